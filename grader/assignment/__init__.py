@@ -1,0 +1,1 @@
+"""A solution notebook as questions, checks and a stub."""

@@ -1,0 +1,65 @@
+"""An assignment, as read from its folder under solutions/."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from enum import StrEnum
+from pathlib import Path
+from typing import Literal
+
+from grader.results.spec import Question
+
+
+class Role(StrEnum):
+    GIVEN = "given"
+    ANSWER = "answer"
+    QUESTION = "question"
+
+
+@dataclass(frozen=True)
+class Cell:
+    id: str  # also its id in the stub
+    number: int  # its position in the solution notebook, from 1
+    role: Role
+    kind: Literal["code", "markdown"]
+    stub: str  # what students get
+    solution: str  # what the reference runs
+    question: str | None = None  # set on answer and question cells
+    names: tuple[str, ...] = ()  # what an answer defines for checks and later cells
+    attachments: dict[str, dict[str, str]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Variant:
+    """A `%%mistake`, which has a hint, or an `%%alternative`, which has none."""
+
+    number: int
+    question: str
+    replaces: str  # the id of an answer cell
+    source: str
+    hint: str | None
+
+
+@dataclass(frozen=True)
+class Notebook:
+    name: str  # the file's name
+    cells: tuple[Cell, ...]
+    questions: tuple[Question, ...]
+    variants: tuple[Variant, ...] = ()
+
+    def answers(self, question: str) -> list[Cell]:
+        return [c for c in self.cells if c.role is Role.ANSWER and c.question == question]
+
+
+@dataclass(frozen=True)
+class Assignment:
+    name: str
+    title: str
+    folder: Path
+    notebooks: tuple[Notebook, ...]
+    files: tuple[str, ...] = ()  # given to students; POSIX paths relative to `folder`
+    hidden_inputs: tuple[str, ...] = ()  # those under hidden/inputs/, likewise
+
+    @property
+    def questions(self) -> Iterator[Question]:
+        for notebook in self.notebooks:
+            yield from notebook.questions

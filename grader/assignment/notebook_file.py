@@ -1,0 +1,63 @@
+"""Reads the cells of an .ipynb file. Nothing else in the file matters, so nothing else can fail."""
+
+import json
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from grader.errors import GraderError
+
+
+@dataclass(frozen=True)
+class FileCell:
+    kind: Literal["code", "markdown", "raw"]
+    source: str
+    id: str | None = None
+    metadata: dict[str, Any] = field(default_factory=dict)
+    attachments: dict[str, Any] = field(default_factory=dict)
+
+
+def read_cells(data: bytes) -> list[FileCell]:
+    """The cells of a notebook in format 3 or 4. The error's text follows the file's name."""
+    if not data.strip():
+        raise GraderError("is empty")
+    try:
+        notebook = json.loads(data)
+    except (ValueError, RecursionError):
+        raise GraderError(_why_not_json(data)) from None
+    match notebook:
+        case {"cells": list(cells)} | {"worksheets": [{"cells": list(cells)}, *_]}:
+            return [_cell(cell) for cell in cells if isinstance(cell, dict)]
+    raise GraderError("is JSON, but not a notebook: it has no cells")
+
+
+def _why_not_json(data: bytes) -> str:
+    start = data[:200].lstrip(b"\xef\xbb\xbf \t\r\n").lower()
+    if start.startswith(b"%pdf"):
+        return "is a PDF, not a notebook"
+    if start.startswith((b"<!doctype", b"<html")):
+        return "is a web page, not a notebook"
+    if start.startswith(b"{"):
+        return "is cut short or damaged: it starts like a notebook but is not valid JSON"
+    return "is not a notebook"
+
+
+def _cell(cell: dict[str, Any]) -> FileCell:
+    source = cell.get("source", cell.get("input"))
+    lines = source if isinstance(source, list) else [source]
+    text = "".join(line for line in lines if isinstance(line, str))
+    # JSON can spell half a surrogate pair, which nothing downstream can store.
+    text = text.encode(errors="replace").decode().replace("\r\n", "\n").replace("\r", "\n")
+    metadata = _mapping(cell.get("metadata"))
+    cell_id = cell.get("id", metadata.get("id"))  # Colab keeps it in the metadata
+    kind = cell.get("cell_type")
+    return FileCell(
+        kind=kind if kind in ("code", "raw") else "markdown",
+        source=text,
+        id=cell_id if isinstance(cell_id, str) else None,
+        metadata=metadata,
+        attachments=_mapping(cell.get("attachments")),
+    )
+
+
+def _mapping(value: object) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {}

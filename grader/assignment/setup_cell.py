@@ -1,0 +1,64 @@
+"""The stub's first cell: it installs the package if need be and carries the public checks."""
+
+import re
+from dataclasses import dataclass
+
+CELL_ID = "mlgrader-setup"
+
+_TEMPLATE = """\
+# Run this cell first. It sets up the checks, and there is nothing in it to edit.
+# Assignment: {assignment}
+# Notebook: {notebook}
+# Questions: {questions}
+import importlib.metadata
+
+if not list(importlib.metadata.distributions(name="mlgrader")):
+{install}
+
+import grader
+
+grader.load("{handout}")"""
+
+_INSTALL = """\
+    import subprocess
+    import sys
+
+    subprocess.check_call([sys.executable, "-m", "pip", "install", "--quiet", {requirement!r}])
+    importlib.invalidate_caches()"""
+
+_NO_ADDRESS = """\
+    raise ImportError("mlgrader is not installed. Ask your instructor where to get it.")"""
+
+_LABEL = re.compile(r"^# Assignment: (.*)\n# Notebook: (.*)\n# Questions: (.*)$", re.MULTILINE)
+_HANDOUT = re.compile(r"""^grader\.load\(\s*["']([^"']*)["']""", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Label:
+    """What a stub says about itself. A student can edit it, so it must never earn a point."""
+
+    assignment: str
+    notebook: str
+    questions: tuple[str, ...]
+
+
+def write(label: Label, handout: str, address: str | None) -> str:
+    # "mlgrader @ ADDRESS" can only ever install from that address, never from an index.
+    install = _INSTALL.format(requirement=f"mlgrader @ {address}") if address else _NO_ADDRESS
+    return _TEMPLATE.format(
+        assignment=label.assignment,
+        notebook=label.notebook,
+        questions=", ".join(label.questions),
+        install=install,
+        handout=handout,
+    )
+
+
+def label_in(source: str) -> Label | None:
+    match = _LABEL.search(source)
+    return Label(match[1], match[2], tuple(match[3].split(", "))) if match else None
+
+
+def handout_in(source: str) -> str | None:
+    match = _HANDOUT.search(source)
+    return match[1] if match else None

@@ -1,0 +1,1 @@
+"""What runs inside a kernel: questions, checks, `watch`, `figures` and the magics."""

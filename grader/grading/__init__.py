@@ -1,0 +1,1 @@
+"""Builds an assignment and grades a batch: plan programs, run, score, cache."""

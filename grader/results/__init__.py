@@ -1,0 +1,1 @@
+"""Verdicts, the result record, scoring, and its short text and HTML forms."""

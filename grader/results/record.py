@@ -1,0 +1,140 @@
+"""The one result record that the terminal, notebook, reports and exports all render."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Literal
+
+
+class Verdict(StrEnum):
+    CORRECT = "correct"
+    PARTIAL = "partial"
+    WRONG = "wrong"
+    ERROR = "error"
+    OVER_LIMIT = "over_limit"
+    NOT_ATTEMPTED = "not_attempted"
+    NEEDS_MARKING = "needs_marking"
+    GRADER_FAULT = "grader_fault"
+
+    @property
+    def pending(self) -> bool:
+        """Whether a person must act before the score is final."""
+        return self in (Verdict.NEEDS_MARKING, Verdict.GRADER_FAULT)
+
+    @classmethod
+    def of_score(cls, score: float, max_score: float) -> "Verdict":
+        if score >= max_score - 1e-9:
+            return cls.CORRECT
+        return cls.PARTIAL if score > 0 else cls.WRONG
+
+
+@dataclass(frozen=True)
+class TraceLine:
+    place: str  # such as "cell 7, line 2, in D_m"
+    code: str
+
+
+@dataclass(frozen=True)
+class Detail:
+    """Why a check failed. Prose marks code with backticks; all of it may quote the student."""
+
+    reason: str
+    got: str = ""
+    expected: str = ""
+    trace: tuple[TraceLine, ...] = ()
+    picture: str = ""  # an SVG document that the grader drew
+
+
+@dataclass(frozen=True)
+class CheckResult:
+    name: str
+    title: str
+    verdict: Verdict
+    score: float
+    max_score: float
+    hidden: bool = False
+    required: bool = False
+    detail: Detail | None = None  # safe to show to the student
+    hint: str = ""  # likewise
+    staff_detail: Detail | None = None  # a hidden check's values: never for students
+
+
+@dataclass(frozen=True)
+class Output:
+    """Something that a cell printed or displayed when the grader ran it. Untrusted."""
+
+    mime: Literal["text/plain", "image/png", "image/jpeg", "image/svg+xml"]
+    data: str  # text, or base64 for every kind of image
+
+
+@dataclass(frozen=True)
+class Text:
+    """A cell as its writer typed it."""
+
+    kind: Literal["code", "markdown"]
+    source: str
+
+
+@dataclass(frozen=True)
+class QuestionResult:
+    name: str
+    title: str
+    verdict: Verdict
+    score: float  # provisional while the verdict is pending
+    max_score: float
+    manual: bool = False
+    checks: tuple[CheckResult, ...] = ()
+    hint: str = ""  # the author's, when the values match a known mistake
+    note: str = ""  # such as "Fix `D_m` first", or that follow-through marks were given
+    answer: tuple[Text, ...] = ()
+    outputs: tuple[Output, ...] = ()  # of the cells since the previous question
+    values_digest: str = ""  # equal for students whose checks returned the same values
+
+
+@dataclass(frozen=True)
+class Result:
+    assignment: str
+    questions: tuple[QuestionResult, ...]
+    repairs: tuple[str, ...] = ()  # what the grader mended or skipped, told to the student
+    problem: str = ""  # why the files, or some of them, could not be graded
+    cells: tuple[Text, ...] = ()  # the whole submission, without saved outputs
+    outputs: tuple[Output, ...] = ()  # of the cells after the last question
+
+    @property
+    def score(self) -> float:
+        return round(sum(question.score for question in self.questions), 6)
+
+    @property
+    def max_score(self) -> float:
+        return round(sum(question.max_score for question in self.questions), 6)
+
+    @property
+    def pending(self) -> bool:
+        return any(question.verdict.pending for question in self.questions)
+
+
+@dataclass(frozen=True)
+class QuestionOutline:
+    """A question as staff see it, beside the students' answers."""
+
+    name: str
+    title: str
+    points: float
+    manual: bool
+    prompt: tuple[Text, ...] = ()
+    reference: tuple[Text, ...] = ()
+    outputs: tuple[Output, ...] = ()  # the reference's
+    forgeable: tuple[str, ...] = ()  # titles of checks that are decided in the student's kernel
+
+
+@dataclass(frozen=True)
+class Outline:
+    """What the gradebook keeps of an assignment, so that reports need no notebook."""
+
+    name: str
+    title: str
+    questions: tuple[QuestionOutline, ...]
+    given_code: tuple[str, ...] = ()  # every code cell of the stub
+
+    @property
+    def max_score(self) -> float:
+        return round(sum(question.points for question in self.questions), 6)

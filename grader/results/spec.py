@@ -1,0 +1,31 @@
+"""What the author asked for: questions and their checks."""
+
+from dataclasses import dataclass, field
+
+from grader.values import Rule
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str  # of the function that `source` defines
+    title: str
+    source: str  # the function and the private helpers it needs, without decorators
+    points: float
+    hidden: bool = False
+    cases: int = 1
+    rule: Rule = field(default_factory=Rule)
+    noisy: bool = False
+    required: bool = False
+    timeout: float | None = None
+    judge: str | None = None  # source of one function
+
+
+@dataclass(frozen=True)
+class Question:
+    name: str
+    title: str
+    points: float
+    checks: tuple[Check, ...] = ()
+    manual: bool = False
+    builds_on: tuple[str, ...] = ()
+    names: tuple[str, ...] = ()  # what its answer cells define for checks and later cells

@@ -1,0 +1,1 @@
+"""Runs a program in a kernel and returns what was observed."""

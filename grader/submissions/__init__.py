@@ -1,0 +1,1 @@
+"""Finds students' files and aligns their cells with the assignment."""
