@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from grader.assignment.notebook_file import FileCell
 from grader.results.record import Text
 
 
@@ -32,3 +33,13 @@ class Alignment:
     attempted: frozenset[str] = frozenset()  # questions whose answers differ from the stub
     unseen: frozenset[str] = frozenset()  # questions added since this student got the stub
     repairs: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Found:
+    """The files of one submission that will be graded."""
+
+    notebooks: dict[str, list[FileCell]]  # by the name of the assignment's notebook
+    modules: dict[str, str] = field(default_factory=dict)  # helpers, by path from the notebook
+    repairs: tuple[str, ...] = ()
+    problem: str = ""  # why a notebook is missing from `notebooks`

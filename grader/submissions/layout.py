@@ -1,0 +1,56 @@
+"""Shares out a listing's files among students."""
+
+import re
+from collections import defaultdict
+from collections.abc import Mapping
+from datetime import datetime
+from functools import partial
+from pathlib import PurePosixPath
+
+from grader.roster import Student, Submission
+from grader.submissions.files import Contents, Entry, Listing
+
+_EXTENSION = re.compile(r"(?<=.)(\.ipynb|\.tar)?\.[^.]+$", re.IGNORECASE)
+_STAFF_FILE = re.compile(r"readme(\..*)?|.*\.(csv|tsv|xlsx?|toml|ya?ml)", re.IGNORECASE)
+
+
+def as_submission(
+    student: Student,
+    entries: Mapping[str, Entry],
+    submitted_at: datetime | None = None,
+    lms: Mapping[str, str] | None = None,
+) -> Submission:
+    """Its `read()` gives a mapping that reads each file when it is looked up."""
+    return Submission(student, partial(Contents, dict(entries)), submitted_at, dict(lms or {}))
+
+
+def by_folder(entries: Listing) -> list[Submission]:
+    """One submission for each `STUDENT.ext` or `STUDENT/`, in order of id."""
+    wrapper = _wrapper(entries)
+    students: dict[str, dict[str, Entry]] = defaultdict(dict)
+    for folder in entries.folders:
+        if folder.startswith(wrapper):
+            students.setdefault(folder.removeprefix(wrapper).partition("/")[0], {})
+    for path, entry in entries.items():
+        top, _, rest = path.removeprefix(wrapper).partition("/")
+        if rest:
+            _add(students[top], rest, entry)
+        elif not _STAFF_FILE.fullmatch(top):
+            _add(students[_EXTENSION.sub("", top)], top, entry)
+    return [as_submission(Student(name), students[name]) for name in sorted(students)]
+
+
+def _add(files: dict[str, Entry], name: str, entry: Entry) -> None:
+    # `ann.ipynb` and `ann/ann.ipynb` are both candidates.
+    files[f"copy/{name}" if name in files else name] = entry
+
+
+def _wrapper(entries: Listing) -> str:
+    """The folder that a whole class was zipped in, with its slash, as against a lone student's."""
+    tops = {"".join(path.partition("/")[:2]) for path in entries}
+    if entries.archive is None or len(tops) != 1 or not (top := tops.pop()).endswith("/"):
+        return ""
+    work = [path for path in entries if path.lower().endswith((".ipynb", ".zip"))] or entries
+    hand_ins = {path.split("/")[1] for path in work}
+    named_alike = PurePosixPath(entries.archive).stem == top[:-1]
+    return top if len(hand_ins) > 1 or named_alike else ""
