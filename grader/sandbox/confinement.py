@@ -1,0 +1,73 @@
+"""Putting the guards together around one run."""
+
+import os
+import socket
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from importlib.machinery import PathFinder
+from pathlib import Path
+
+from grader.errors import GraderError
+from grader.limits import Limits
+from grader.sandbox import grants, privileges
+from grader.sandbox.enforcement import probe
+from grader.sandbox.resources import set_rlimits
+
+
+class Sandbox:
+    """Built once, in the process that forks the runs.
+
+    `protected` folders, and the home folder, stay unreadable but for the packages installed in
+    them. `abi` makes the sandbox use no more of Landlock than an older kernel would offer.
+    """
+
+    def __init__(self, limits: Limits, protected: Sequence[Path], abi: int | None = None) -> None:
+        if not probe().confined:
+            raise GraderError(probe().why_not)
+        from grader.sandbox import landlock, referee, seccomp
+
+        import_module("multiprocessing.synchronize")
+        import_module("grader.sandbox.startup.sitecustomize")
+        self._limits = limits
+        self._abi = abi or probe().landlock_abi
+        self._private = grants.private_folders(protected)
+        self._libraries = grants.libraries(self._private)
+        self._search_folders = [str(folder) for folder in grants.search_folders(self._libraries)]
+        self._switch_user = privileges.can_switch_user()
+        self._filter = seccomp.Filter(self._abi)
+        self._referee = referee.Referee() if self._abi < landlock.SIGNAL_ABI else None
+
+    def confine(self, readable: Sequence[Path], writable: Sequence[Path]) -> None:
+        """Confine this process and all that it starts, for good.
+
+        It must have one thread, lead its own process group, and hold no descriptor that the
+        student's code should not have. Shared memory is kept in the first `writable` folder.
+        """
+        from grader.sandbox import landlock
+
+        if len(os.listdir("/proc/self/task")) > 1 or os.getpgrp() != os.getpid():  # noqa: PTH208
+            raise RuntimeError("Only a process group's single-threaded leader can be confined.")
+        grants.refuse_exposure((path.resolve() for path in (*readable, *writable)), self._private)
+        # Imports list a folder before reading from it. Let them remember these while they can.
+        PathFinder.find_spec("_", self._search_folders)
+        _keep_shared_memory_in(writable[0].resolve())
+        set_rlimits(self._limits, own_user=self._switch_user)
+        privileges.drop(self._switch_user)
+        line = self._referee and self._referee.connect()
+        landlock.restrict(self._abi, [*self._libraries, *readable], [*grants.DEVICES, *writable])
+        listener = self._filter.load()
+        if line:
+            with line:
+                socket.send_fds(line, [b"."], [listener])
+            os.close(listener)
+        sys.dont_write_bytecode = True
+
+
+def _keep_shared_memory_in(folder: Path) -> None:
+    from grader.sandbox.startup import sitecustomize
+
+    os.environ[sitecustomize.FOLDER_VARIABLE] = str(folder)
+    search_path = [str(Path(sitecustomize.__file__).parent), os.environ.get("PYTHONPATH")]
+    os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, search_path))
+    sitecustomize.install()

@@ -1,0 +1,124 @@
+"""Which of this machine's files a confined process may read: programs and libraries."""
+
+import json
+import os
+import site
+import sys
+import sysconfig
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from importlib.util import find_spec
+from pathlib import Path
+
+from grader.errors import GraderError
+
+PACKAGE = Path(__file__).resolve().parents[1]
+
+# Not all of /usr: containers keep their work in /usr/src, and some systems have /usr/home.
+SYSTEM = """
+    /bin /lib /lib32 /lib64 /usr/bin /usr/lib /usr/lib32 /usr/lib64 /usr/libexec /usr/share
+    /usr/local/bin /usr/local/lib /usr/local/lib64 /usr/local/share/fonts /nix/store
+    /etc/ld.so.cache /etc/localtime /etc/timezone /etc/locale.alias /etc/mime.types
+    /etc/os-release /etc/fonts /etc/matplotlibrc /etc/ssl/openssl.cnf /var/cache/fontconfig
+    /dev/random /dev/urandom /proc/cpuinfo /proc/meminfo /proc/stat /proc/loadavg
+    /sys/devices/system/cpu /sys/devices/system/node /sys/kernel/mm/transparent_hugepage
+    /sys/fs/cgroup/cpu.max /sys/fs/cgroup/cpu/cpu.cfs_quota_us /sys/fs/cgroup/cpu/cpu.cfs_period_us
+"""
+DEVICES = (Path("/dev/null"), Path("/dev/zero"))
+
+
+def private_folders(protected: Iterable[Path]) -> list[Path]:
+    """`protected` and the home folder, which a scrubbed HOME no longer names."""
+    import pwd
+
+    folders = [folder.resolve() for folder in protected]
+    with suppress(KeyError):  # containers may run under a user id that has no entry
+        home = Path(pwd.getpwuid(os.getuid()).pw_dir).resolve()
+        if str(home) not in SYSTEM.split():  # as service accounts have
+            folders.append(home)
+    return folders
+
+
+def refuse_exposure(grants: Iterable[Path], private: Sequence[Path]) -> None:
+    for grant in grants:
+        for folder in private:
+            if folder.is_relative_to(grant):
+                raise GraderError(
+                    f"Students' code must be able to use {grant}, which would let it read "
+                    f"{folder}. Keep the course and the submissions outside {grant}, and "
+                    "install Python's packages in a folder of their own, such as .venv."
+                )
+
+
+def libraries(private: Sequence[Path]) -> list[Path]:
+    """Python, its packages, and the system's programs. None of them contains a private folder."""
+    installed = _existing([*map(Path, SYSTEM.split()), PACKAGE, *_python_installation()])
+    # These may be a project's root, so only what can be imported from them is granted.
+    importable = [
+        module
+        for entry in _existing(Path(entry) for entry in sys.path if entry)
+        if not any(map(entry.is_relative_to, installed))
+        for module in _modules_in(entry, private)
+    ]
+    shared_objects = [
+        library
+        for folder in os.environ.get("LD_LIBRARY_PATH", "").split(os.pathsep)
+        if Path(folder).is_absolute()
+        for library in Path(folder).glob("*.so*")
+    ]
+    grants = _existing([*installed, *importable, *shared_objects, *_editable_packages(private)])
+    refuse_exposure(grants, private)
+    return [grant for grant in grants if set(grant.parents).isdisjoint(grants)]
+
+
+def search_folders(granted: Sequence[Path]) -> list[Path]:
+    """The folders on `sys.path` that are only partly granted."""
+    folders = _existing(Path(entry) for entry in sys.path if entry)
+    return [f for f in folders if f.is_dir() and not any(map(f.is_relative_to, granted))]
+
+
+def _existing(paths: Iterable[Path]) -> list[Path]:
+    return sorted({path.resolve() for path in paths if os.access(path, os.F_OK)})
+
+
+def _python_installation() -> Iterator[Path]:
+    yield Path(sys.executable)
+    yield Path(sysconfig.get_path("stdlib"))
+    yield from map(Path, site.getsitepackages())
+    if site.ENABLE_USER_SITE:
+        yield Path(site.getusersitepackages())
+    # Never a whole prefix: `python -m venv .` makes the course folder one.
+    for prefix in {sys.prefix, sys.base_prefix}:
+        for part in ("bin", "lib", "lib64", "pyvenv.cfg", "share/zoneinfo", "etc/fonts", "fonts"):
+            yield Path(prefix, part)
+
+
+def _modules_in(entry: Path, private: Sequence[Path]) -> Iterator[Path]:
+    if entry.is_file():  # a zip of modules
+        yield entry
+    elif any(entry.glob("*.dist-info")) and not _overlaps(entry, private):
+        yield entry  # made by `pip install --target`, with data and libraries beside the packages
+    elif not _overlaps(entry, private):
+        yield from entry.glob("*.py")
+        yield from entry.glob("*.so")
+        yield from (marker.parent for marker in entry.glob("*/__init__.py"))
+
+
+def _overlaps(path: Path, private: Sequence[Path]) -> bool:
+    """Whether `path` holds a private folder, or is part of one other than the home folder."""
+    homes = private_folders([])
+    return any(
+        folder.is_relative_to(path) or (path.is_relative_to(folder) and folder not in homes)
+        for folder in private
+    )
+
+
+def _editable_packages(private: Sequence[Path]) -> Iterator[Path]:
+    """Packages that setuptools serves through an import hook, so that `sys.path` omits them."""
+    for folder in _existing(map(Path, [*site.getsitepackages(), site.getusersitepackages()])):
+        for origin in folder.glob("*.dist-info/direct_url.json"):
+            names = origin.with_name("top_level.txt")
+            if names.exists() and json.loads(origin.read_bytes()).get("dir_info"):
+                for spec in filter(None, map(find_spec, names.read_text().split())):
+                    found = spec.submodule_search_locations or filter(None, [spec.origin])
+                    yield from (p for p in _existing(map(Path, found)) if not _overlaps(p, private))

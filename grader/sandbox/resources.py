@@ -1,0 +1,54 @@
+"""The limits that the kernel itself enforces, and the errors by which they show."""
+
+import errno
+import os
+from pathlib import Path
+
+import psutil
+
+from grader.limits import MB, Limits
+
+OPEN_FILES = 1024
+CORES = os.cpu_count() or 1
+
+
+def thread_limit(limits: Limits) -> int:
+    """Numeric libraries start several pools, each with a thread for every core."""
+    return 4 * limits.processes + 8 * CORES
+
+
+def set_rlimits(limits: Limits, own_user: bool) -> None:
+    import resource
+
+    tasks = thread_limit(limits)
+    if not own_user:
+        # The count covers all that this user runs, so leave room for other runs to start.
+        running = int(Path("/proc/loadavg").read_text().split()[3].partition("/")[2])
+        tasks += running + max(1024, 64 * CORES)
+    preloaded = psutil.Process().memory_info().data
+    for kind, most in (
+        (resource.RLIMIT_DATA, preloaded + limits.memory_mb * MB),
+        (resource.RLIMIT_FSIZE, limits.disk_mb * MB),
+        (resource.RLIMIT_NPROC, tasks),
+        (resource.RLIMIT_NOFILE, OPEN_FILES),
+        (resource.RLIMIT_CORE, 0),
+    ):
+        ceiling = resource.getrlimit(kind)[1]
+        allowed = most if ceiling == resource.RLIM_INFINITY else min(most, ceiling)
+        resource.setrlimit(kind, (allowed, allowed))
+
+
+def exhausted(error: BaseException) -> str | None:
+    """A sentence for the student, if `error` means that their code reached a limit."""
+    number = error.errno if isinstance(error, OSError) else None
+    tensorflow_ran_out = type(error).__name__ == "ResourceExhaustedError"
+    if isinstance(error, MemoryError) or number == errno.ENOMEM or tensorflow_ran_out:
+        return "It asked for more memory than is allowed."
+    if number == errno.EFBIG:
+        return "It wrote a larger file than is allowed."
+    if number == errno.EMFILE:
+        return "It opened more files at once than is allowed."
+    no_thread = isinstance(error, RuntimeError) and error.args == ("can't start new thread",)
+    if number == errno.EAGAIN or no_thread:
+        return "It started more processes or threads than are allowed."
+    return None

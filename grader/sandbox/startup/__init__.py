@@ -1,0 +1,1 @@
+"""On a confined run's PYTHONPATH, so that each Python it starts loads `sitecustomize`."""
