@@ -1,16 +1,226 @@
 """The course folder and its course.toml."""
 
-from dataclasses import dataclass, field
+import re
+import tomllib
+from dataclasses import asdict, dataclass, field
+from datetime import UTC, date, datetime, timedelta, timezone, tzinfo
 from pathlib import Path
+from typing import Annotated, Any, Literal
+from urllib.parse import urlsplit
+from zoneinfo import ZoneInfo, available_timezones
 
-from grader.errors import GraderError, choices
+from dateutil import parser
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainValidator,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
+
+from grader.errors import GraderError, choices, nearest
 from grader.limits import Limits
 
+FORMAT_VERSION = 1
+_TIME_FORM = "Write it as 2027-03-25 or 2027-03-25 17:00."
 
-@dataclass(frozen=True)
-class Settings:
-    package: str | None = None  # the address that stubs install mlgrader from
-    limits: Limits = field(default_factory=Limits)
+
+def parse_deadline(written: object, zone: ZoneInfo | None) -> datetime:
+    """A zone-aware time from a date or text; a bare date means 23:59. Raises ValueError."""
+    text = written.isoformat() if isinstance(written, date) else str(written).strip()
+    moment = _parse_time(text)
+    if moment.tzinfo:
+        return moment.astimezone(zone) if zone else moment
+    if zone is None:
+        raise ValueError(
+            f"`{text}` has no time zone. "
+            'Put a line such as timezone = "Europe/London" at the top of course.toml.'
+        )
+    moment = moment.replace(tzinfo=zone)
+    if moment.utcoffset() != moment.replace(fold=1).utcoffset():
+        raise ValueError(
+            f"The clocks change in {zone} then, so `{text}` happens twice or not at all. "
+            "Choose another time, or add its offset, such as +01:00."
+        )
+    return moment
+
+
+def _parse_time(text: str) -> datetime:
+    def offset(name: str | None, seconds: int | None) -> tzinfo | None:
+        if name and seconds is None:
+            raise LookupError(name)
+        return None if seconds is None else timezone(timedelta(seconds=seconds))
+
+    # dateutil reads "UTC+1" as POSIX does, an hour behind; people mean an hour ahead.
+    plain = re.sub(r"(?i)(UTC|GMT)\s*(?=[+-])", "", text)
+    orders = [False] if re.match(r"\W*([A-Za-z]+\W+)?\d{4}", plain) else [False, True]
+    try:
+        # A part that the text leaves out shows as a difference between the two defaults.
+        readings = [
+            parser.parse(plain, default=default, dayfirst=day_first, tzinfos=offset)
+            for day_first in orders
+            for default in (datetime(2000, 1, 1), datetime(2004, 3, 2, 1))
+        ]
+        readings[0].astimezone(UTC)
+    except LookupError as error:
+        raise ValueError(
+            f"`{error.args[0]}` can name several time zones. "
+            "Leave it out to use the course's, or write an offset such as -05:00."
+        ) from None
+    except (ValueError, OverflowError):
+        raise ValueError(f"`{text}` is not a date. {_TIME_FORM}") from None
+    moment = readings[0]
+    if moment.date() != readings[1].date() or str(moment.year) not in text:
+        raise ValueError(f"`{text}` needs a day, a month and a four-digit year. {_TIME_FORM}")
+    if moment.date() != (other := readings[-1]).date():
+        raise ValueError(f"`{text}` could be {other:%d %B} or {moment:%d %B}. {_TIME_FORM}")
+    return moment if moment.hour == readings[1].hour else moment.replace(hour=23, minute=59)
+
+
+def _zone(name: object) -> ZoneInfo:
+    names = {zone.lower(): zone for zone in available_timezones()}
+    if match := names.get(str(name).strip().lower()):
+        return ZoneInfo(match)
+    cities = {zone.rpartition("/")[2]: zone for zone in sorted(names.values())}
+    city = nearest(str(name).rpartition("/")[2], cities)
+    advice = f"Did you mean `{cities[city]}`?" if city else "Use a name such as Europe/London."
+    raise ValueError(f"`{name}` is not a named time zone. {advice}")
+
+
+def _address(address: str) -> str:
+    address = address.strip()
+    parts = urlsplit(address)
+    known = re.fullmatch(r"((git|hg|svn|bzr)\+(ssh|https?|file))|https?|file", parts.scheme)
+    if not (known and re.fullmatch(r"[^\s:]+://\S+", address)):
+        raise ValueError(
+            f"`{address}` is not an address, and a bare name could install a stranger's package. "
+            "Give a URL without spaces, such as git+https://HOST/PATH or file:///PATH."
+        )
+    return address
+
+
+def _not_boolean(value: object) -> object:
+    if isinstance(value, bool):
+        raise ValueError("It must be a number, not true or false.")
+    return value
+
+
+Amount = Annotated[float, BeforeValidator(_not_boolean), Field(ge=0, allow_inf_nan=False)]
+
+
+def _refuse_unknown_keys(table: object, valid: list[str]) -> None:
+    for key in table if isinstance(table, dict) else ():
+        if key not in valid:
+            advice = choices(key, valid)
+            if key in Settings.model_fields:
+                advice = "It belongs at the top of the file, above every [table]."
+            raise ValueError(f"There is no key `{key}` here. {advice}")
+
+
+class _Table(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, table: object) -> object:
+        _refuse_unknown_keys(table, list(cls.model_fields))
+        return table
+
+
+class LatePolicy(_Table):
+    grace_minutes: Annotated[Amount, Field(le=525_600)] = 0
+    percent_per_day: Annotated[Amount, Field(le=100)] = 0  # of the assignment's full marks
+    max_percent: Annotated[Amount, Field(le=100)] = 100
+
+
+class AssignmentSettings(_Table):
+    due: datetime | None = None  # zone-aware
+    weight: Amount = 1  # relative to the others in its category
+    category: str | None = None
+
+    @field_validator("due", mode="before")
+    @classmethod
+    def _in_course_zone(cls, written: object, info: ValidationInfo) -> datetime | None:
+        zone = (info.context or {}).get("zone")
+        return None if written is None else parse_deadline(written, zone)
+
+
+class Settings(_Table):
+    version: Literal[1] = 1
+    # The address that stubs install mlgrader from.
+    package: Annotated[str, AfterValidator(_address)] | None = None
+    timezone: Annotated[ZoneInfo, PlainValidator(_zone)] | None = None
+    limits: Limits = Limits()
+    late: LatePolicy = LatePolicy()
+    categories: dict[str, Amount] = {}  # each one's share of the course total
+    assignments: dict[str, AssignmentSettings] = {}
+
+    def of(self, assignment: str) -> AssignmentSettings:
+        return self.assignments.get(assignment) or AssignmentSettings()
+
+    @field_validator("version", mode="before")
+    @classmethod
+    def _not_newer(cls, version: object) -> object:
+        if isinstance(version, int) and version > FORMAT_VERSION:
+            raise ValueError(f"Format {version} needs a newer mlgrader. Upgrade mlgrader.")
+        return version
+
+    @field_validator("timezone")
+    @classmethod
+    def _share_zone(cls, zone: ZoneInfo | None, info: ValidationInfo) -> ZoneInfo | None:
+        if info.context is not None:
+            info.context["zone"] = zone  # for the due dates, which are validated later
+        return zone
+
+    @field_validator("limits", mode="before")
+    @classmethod
+    def _known_limits(cls, table: object) -> object:
+        _refuse_unknown_keys(table, list(asdict(Limits())))
+        for key, value in table.items() if isinstance(table, dict) else ():
+            if type(value) not in (int, float) or not 0 < value < float("inf"):
+                raise ValueError(f"`{key}` must be a number above 0, without quotes.")
+        return table
+
+    @field_validator("assignments")
+    @classmethod
+    def _known_categories(
+        cls, assignments: dict[str, AssignmentSettings], info: ValidationInfo
+    ) -> dict[str, AssignmentSettings]:
+        categories = info.data.get("categories", {})
+        for name, assignment in assignments.items():
+            if assignment.category is not None and assignment.category not in categories:
+                raise ValueError(
+                    f"The category of `{name}`, `{assignment.category}`, is not under "
+                    f"[categories]. {choices(assignment.category, categories)}"
+                )
+        return assignments
+
+
+def _read_settings(path: Path) -> Settings:
+    try:
+        table: dict[str, Any] = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        return Settings.model_validate(table, context={})
+    except OSError as error:
+        raise GraderError(f"{path} cannot be read: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise GraderError(f"{path} is not UTF-8 text. Save it again as UTF-8.") from None
+    except tomllib.TOMLDecodeError as error:
+        raise GraderError(
+            f"{path} is not valid TOML: {error}. "
+            'Text goes in straight quotes, as in due = "2027-03-25 17:00".'
+        ) from None
+    except ValidationError as error:
+        first = error.errors()[0]
+        key = ".".join(map(str, first["loc"]))
+        cause = first.get("ctx", {}).get("error") or f"{first['msg']}, not `{first['input']}`."
+        if first["type"] in ("model_type", "dict_type", "dataclass_type"):
+            cause = f"It must be a table: write [{key}], with its keys on the lines below."
+        raise GraderError(f"{path}{f', at `{key}`' if key else ''}: {cause}") from None
 
 
 @dataclass(frozen=True)
@@ -23,12 +233,27 @@ class Course:
         """The course in or above `start`."""
         start = start.resolve()
         for folder in (start, *start.parents):
-            if (folder / "course.toml").is_file() or (folder / "solutions").is_dir():
+            if (folder / "course.toml").is_file():
+                course = cls(folder, _read_settings(folder / "course.toml"))
+                course._refuse_misspelt_assignments()
+                return course
+            if (folder / "solutions").is_dir():
                 return cls(folder)
         raise GraderError(
             f"There is no course in or above {start}: no folder has a course.toml or solutions/. "
             "Change to your course's folder, or make one with `grader init DIR`."
         )
+
+    def _refuse_misspelt_assignments(self) -> None:
+        """A table may precede its notebook, but a misspelt one would drop a deadline unseen."""
+        written, listed = set(self.assignments()), set(self.settings.assignments)
+        for name in sorted(listed - written):
+            if match := nearest(name, sorted(written - listed)):
+                raise GraderError(
+                    f"{self.root / 'course.toml'}, at `assignments.{name}`: solutions/ has no "
+                    f"`{name}`. Did you mean `{match}`? If `{name}` is still to be written, "
+                    f"add a line [assignments.{match}] as well."
+                )
 
     @property
     def gradebook(self) -> Path:

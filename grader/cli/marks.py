@@ -1,0 +1,140 @@
+"""Staff decisions on one student: overrides, extensions and excuses."""
+
+import getpass
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from grader.errors import GraderError, choices
+
+if TYPE_CHECKING:
+    from grader.gradebook import Gradebook, Mark, Stamp, Standing
+
+Name = Annotated[str, typer.Argument(metavar="NAME", help="The assignment.")]
+Who = Annotated[
+    str, typer.Argument(metavar="STUDENT", help="An id, or a name or email that fits one student.")
+]
+Why = Annotated[str, typer.Option(help="The reason, kept in the history for staff.")]
+By = Annotated[str | None, typer.Option(help="Who decided. By default, your login name.")]
+Remove = Annotated[bool, typer.Option("--remove", help="Take it back.")]
+
+
+def override(
+    name: Name,
+    student: Who,
+    question: Annotated[str, typer.Argument(metavar="QUESTION", help="The question's name.")],
+    why: Why,
+    score: Annotated[float | None, typer.Option(help="The question's new score.")] = None,
+    comment: Annotated[str | None, typer.Option(help="A comment for the student.")] = None,
+    by: By = None,
+    confirm: Annotated[
+        bool, typer.Option("--confirm", help="Keep a mark that was given to an earlier answer.")
+    ] = False,
+    remove: Remove = False,
+) -> None:
+    """Set a score or a comment on one student's question. It survives every regrade.
+
+    Example: grader override knn s01 distance --score 3 --why "appeal upheld"
+    """
+    if [score is not None or comment is not None, confirm, remove].count(True) != 1:
+        raise GraderError("Give --score, --comment or both; or else --confirm, or --remove.")
+    with _deciding(name, student, by, why) as (book, who, stamp):
+        standing = book.standing(name, who)
+        old, stale = _present_mark(standing, question)
+        if confirm or remove:
+            if old is None:
+                raise GraderError(f"`{who}` has no mark on `{question}`.")
+            mark = old if confirm else None
+        else:
+            mark = _edited(old, stale, score, comment)
+        book.set_marks(name, question, {who: mark}, stamp)
+
+
+def extend(
+    name: Name,
+    student: Who,
+    why: Why,
+    until: Annotated[
+        str | None, typer.Option(help="The new deadline. A bare date means the end of that day.")
+    ] = None,
+    days: Annotated[int | None, typer.Option(help="Days added to the due date.")] = None,
+    by: By = None,
+    remove: Remove = False,
+) -> None:
+    """Give one student a later deadline, in place of any earlier extension.
+
+    Example: grader extend knn s01 --days 3 --why "doctor's note"
+    """
+    from grader.course import parse_deadline
+    from grader.gradebook import Extension
+
+    if [until is not None, days is not None, remove].count(True) != 1:
+        raise GraderError("Give one of --until, --days and --remove.")
+    with _deciding(name, student, by, why) as (book, who, stamp):
+        try:
+            end = None if until is None else parse_deadline(until, book.course.settings.timezone)
+        except ValueError as error:
+            raise GraderError(f"--until: {error}") from None
+        book.extend(name, who, None if remove else Extension(end, days or 0), stamp)
+
+
+def excuse(name: Name, student: Who, why: Why, by: By = None, remove: Remove = False) -> None:
+    """Leave an assignment out of one student's course total.
+
+    Example: grader excuse knn s01 --why "joined in week 4"
+    """
+    with _deciding(name, student, by, why) as (book, who, stamp):
+        book.excuse(name, who, not remove, stamp)
+
+
+@contextmanager
+def _deciding(
+    name: str, student: str, by: str | None, why: str
+) -> Iterator[tuple["Gradebook", str, "Stamp"]]:
+    """Finds the student, lets the command decide, and prints the outcome."""
+    from grader.course import Course
+    from grader.gradebook import Gradebook, Stamp
+
+    if not why.strip():
+        raise GraderError("--why is empty. Give the reason, for the history.")
+    course = Course.find(Path.cwd())
+    with Gradebook.open(course) as book:
+        found = book.find_student(student)
+        yield book, found.id, Stamp(by or getpass.getuser(), why)
+        event = book.history(name, found.id)[-1]
+        label = f"{found.name} ({found.id})" if found.name else found.id
+        print(f"{label}, {' '.join(filter(None, [name, event.question]))}: {event.what}.")
+        if name in book.assignments():
+            standing = book.standing(name, found.id)
+            if not standing.excused:
+                late = f", after {standing.penalty:g} off for lateness" if standing.penalty else ""
+                print(f"The score is now {standing.score:g} of {standing.max_score:g}{late}.")
+            if standing.held:
+                print(f"Held back from LMS exports: {standing.held}.")
+
+
+def _present_mark(standing: "Standing", question: str) -> tuple["Mark | None", bool]:
+    """The mark on a question, and whether it is stale."""
+    marks = {q.name: (q.mark, q.stale) for q in standing.questions}
+    marks |= {name: (mark, False) for name, mark in standing.stray_marks.items()}
+    if question not in marks:
+        raise GraderError(f"There is no question `{question}`. {choices(question, marks)}")
+    return marks[question]
+
+
+def _edited(old: "Mark | None", stale: bool, score: float | None, comment: str | None) -> "Mark":
+    from grader.gradebook import Mark
+
+    if old and stale and score is None and (old.score is not None or old.items):
+        raise GraderError(
+            "The score on this question was given to an earlier answer. "
+            "First keep it with --confirm, replace it with --score, or drop it with --remove."
+        )
+    mark = old if old and not stale else Mark()
+    if score is not None:
+        mark = replace(mark, score=score, items=())
+    return mark if comment is None else replace(mark, comment=comment)

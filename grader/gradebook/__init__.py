@@ -1,0 +1,37 @@
+"""Keeps submissions, results and people's marks, and works out final scores when read."""
+
+from grader.gradebook.book import Gradebook
+from grader.gradebook.model import (
+    Answer,
+    Attempt,
+    Change,
+    ConflictError,
+    Event,
+    Extension,
+    Mark,
+    QuestionStanding,
+    Rubric,
+    RubricItem,
+    Saved,
+    Stamp,
+    Standing,
+    Total,
+)
+
+__all__ = [
+    "Answer",
+    "Attempt",
+    "Change",
+    "ConflictError",
+    "Event",
+    "Extension",
+    "Gradebook",
+    "Mark",
+    "QuestionStanding",
+    "Rubric",
+    "RubricItem",
+    "Saved",
+    "Stamp",
+    "Standing",
+    "Total",
+]

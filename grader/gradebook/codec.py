@@ -1,0 +1,79 @@
+"""Records as JSON, and big things stored once by digest."""
+
+import hashlib
+import json
+from collections.abc import Callable
+from datetime import datetime
+from functools import cache
+from sqlite3 import Connection
+from typing import Any, TypeVar, cast
+
+from pydantic import TypeAdapter
+
+from grader.results.record import Output, Result
+
+T = TypeVar("T")
+
+_adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
+
+
+def _plain(value: object) -> object:
+    return value.isoformat() if isinstance(value, datetime) else vars(value)
+
+
+def dump(value: object) -> str:
+    # The standard encoder escapes lone surrogates, which students' text can hold.
+    return json.dumps(value, default=_plain)
+
+
+def load(kind: type[T], text: str | bytes) -> T:
+    return cast(T, _adapter(kind).validate_python(json.loads(text)))
+
+
+def read_blob(db: Connection, digest: bytes) -> bytes:
+    return cast(
+        bytes, db.execute("SELECT data FROM blobs WHERE digest = ?", [digest]).fetchone()[0]
+    )
+
+
+def read_result(db: Connection, digest: bytes) -> Result:
+    def with_data(fields: dict[str, Any]) -> dict[str, Any]:
+        if "blob" in fields:
+            fields["data"] = json.loads(read_blob(db, bytes.fromhex(fields.pop("blob"))))
+        return fields
+
+    fields = json.loads(read_blob(db, digest), object_hook=with_data)
+    return cast(Result, _adapter(Result).validate_python(fields))
+
+
+class Blobs:
+    """All that one attempt keeps, hashed before the write lock is taken."""
+
+    def __init__(self) -> None:
+        self._data: dict[bytes, bytes] = {}
+
+    def add(self, data: bytes) -> bytes:
+        digest = hashlib.sha256(data).digest()
+        self._data[digest] = data
+        return digest
+
+    def add_result(self, result: Result) -> bytes:
+        def without_data(value: object) -> object:
+            if isinstance(value, Output) and len(value.data) > 500:
+                return {"mime": value.mime, "blob": self.add(dump(value.data).encode()).hex()}
+            return vars(value)
+
+        return self.add(json.dumps(result, default=without_data).encode())
+
+    def save(self, db: Connection, attempt: int) -> None:
+        """Replaces what the attempt kept before, and frees what nobody else uses."""
+        kept = {
+            row[0] for row in db.execute("SELECT digest FROM uses WHERE attempt = ?", [attempt])
+        }
+        for digest in self._data.keys() - kept:
+            db.execute("INSERT OR IGNORE INTO blobs VALUES (?, ?)", [digest, self._data[digest]])
+            db.execute("INSERT INTO uses VALUES (?, ?)", [attempt, digest])
+        for digest in kept - self._data.keys():
+            db.execute("DELETE FROM uses WHERE attempt = ? AND digest = ?", [attempt, digest])
+            if not db.execute("SELECT 1 FROM uses WHERE digest = ?", [digest]).fetchone():
+                db.execute("DELETE FROM blobs WHERE digest = ?", [digest])

@@ -1,0 +1,192 @@
+"""People's decisions: marks, extensions and excuses. Each goes into the history."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from sqlite3 import Connection
+from typing import NamedTuple
+
+from grader.errors import GraderError
+from grader.gradebook.codec import dump, load
+from grader.gradebook.model import ConflictError, Event, Extension, Mark, Saved, Stamp
+from grader.gradebook.register import Register, log
+
+LONGEST_EXTENSION_DAYS = 3650
+
+
+class _Slot(NamedTuple):
+    """Where one student's mark on one question is kept."""
+
+    key: tuple[str, str, str]  # assignment, student, question
+    stored: str | None
+    marked_attempt: int | None
+    current_attempt: int | None
+    version: int
+
+    @property
+    def mark(self) -> Mark | None:
+        return load(Mark, self.stored) if self.stored else None
+
+
+class Marking(Register):
+    def set_marks(
+        self,
+        assignment: str,
+        question: str,
+        marks: Mapping[str, Mark | None],
+        stamp: Stamp,
+        versions: Mapping[str, int] | None = None,
+    ) -> Saved:
+        """Replaces the marks of these students, all or none. None removes a mark.
+
+        Setting a stale mark again confirms it. With `versions`, from `answers` or an earlier
+        save, a mark or submission that has changed since raises ConflictError.
+        """
+        with self._database.transaction(write=True) as db:
+            slots = {student: self._slot(db, assignment, student, question) for student in marks}
+            if versions is not None:
+                _refuse_conflicts([s for who, s in slots.items() if s.version != versions.get(who)])
+            for mark in set(marks.values()):
+                if mark:
+                    self._validate(db, assignment, question, mark)
+            writes = [
+                (slot, _stored(marks[student], stamp), slot.current_attempt)
+                for student, slot in slots.items()
+            ]
+            return _write(db, writes, stamp)
+
+    def undo(self, change: int, stamp: Stamp) -> Saved:
+        """Puts back the marks that a save replaced, unless they have been changed again."""
+        with self._database.transaction(write=True) as db:
+            rows = db.execute("SELECT * FROM history WHERE change = ?", [change]).fetchall()
+            if not rows:
+                raise GraderError("There is no such change to undo.")
+            slots = [self._slot(db, r["assignment"], r["student"], r["question"]) for r in rows]
+            pairs = list(zip(slots, rows, strict=True))
+            _refuse_conflicts([slot for slot, row in pairs if slot.stored != row["new_mark"]])
+            return _write(db, [(s, row["old_mark"], row["old_attempt"]) for s, row in pairs], stamp)
+
+    def set_split(
+        self, assignment: str, question: str, students: Iterable[str], split: bool
+    ) -> None:
+        """Takes students out of their group of like answers, or puts them back."""
+        with self._database.transaction(write=True) as db:
+            self._question(assignment, question)
+            for student in students:
+                self._enrolment(db, assignment, student)
+                db.execute(
+                    """INSERT INTO marks (assignment, student, question, split) VALUES (?, ?, ?, ?)
+                    ON CONFLICT (assignment, student, question)
+                    DO UPDATE SET split = excluded.split""",
+                    [assignment, student, question, split],
+                )
+
+    def extend(
+        self, assignment: str, student: str, extension: Extension | None, stamp: Stamp
+    ) -> None:
+        """Replaces the student's extension. None removes it."""
+        if extension is None:
+            self._decide(assignment, student, "extension", None, "extension removed", stamp)
+            return
+        self._require_assignment(assignment)
+        due, until = self.course.settings.of(assignment).due, extension.until
+        if due is None:
+            raise GraderError(
+                f"`{assignment}` has no due date to extend. "
+                f"Set `due` under [assignments.{assignment}] in course.toml."
+            )
+        if until and until <= due:
+            raise GraderError(f"That is no later than the due date, {due:%Y-%m-%d %H:%M}.")
+        if not until and not 0 < extension.days <= LONGEST_EXTENSION_DAYS:
+            raise GraderError(f"An extension is from 1 to {LONGEST_EXTENSION_DAYS} days.")
+        what = f"until {until:%Y-%m-%d %H:%M %Z}" if until else f"by {extension.days} day(s)"
+        stored = dump(replace(extension, stamp=stamp))
+        self._decide(assignment, student, "extension", stored, f"extended {what}", stamp)
+
+    def excuse(self, assignment: str, student: str, excused: bool, stamp: Stamp) -> None:
+        stored, what = (dump(stamp), "excused") if excused else (None, "excuse removed")
+        self._decide(assignment, student, "excused", stored, what, stamp)
+
+    def _require_assignment(self, assignment: str) -> None:
+        """Extensions and excuses are often given before any grading."""
+        if assignment not in self.course.assignments():
+            self._questions(assignment)
+
+    def _decide(
+        self, assignment: str, who: str, column: str, stored: str | None, what: str, stamp: Stamp
+    ) -> None:
+        self._require_assignment(assignment)
+        student = self.find_student(who)
+        with self._database.transaction(write=True) as db:
+            self._enrol(db, assignment, student, {})
+            if stored is None and self._enrolment(db, assignment, student.id)[column] is None:
+                raise GraderError(f"`{student.id}` has none on `{assignment}` to remove.")
+            db.execute(
+                f"UPDATE enrolments SET {column} = ? WHERE assignment = ? AND student = ?",
+                [stored, assignment, student.id],
+            )
+            log(db, assignment, Event(student.id, "", what, stamp))
+
+    def _slot(self, db: Connection, assignment: str, student: str, question: str) -> _Slot:
+        key = (assignment, student, question)
+        enrolment = self._enrolment(db, assignment, student)
+        stored, attempt, version = db.execute(
+            """SELECT mark, attempt, version FROM marks
+            WHERE assignment = ? AND student = ? AND question = ?""",
+            key,
+        ).fetchone() or (None, None, 0)
+        return _Slot(key, stored, attempt, enrolment["attempt"], version + enrolment["revision"])
+
+    def _validate(self, db: Connection, assignment: str, question: str, mark: Mark) -> None:
+        points = self._question(assignment, question).points
+        if mark.score is not None and not 0 <= mark.score <= points:
+            raise GraderError(f"`{question}` is scored from 0 to {points:g}, not {mark.score:g}.")
+        for item in mark.items:
+            if not db.execute(
+                "SELECT 1 FROM rubric_items WHERE id = ? AND assignment = ? AND question = ?",
+                [item, assignment, question],
+            ).fetchone():
+                raise GraderError(f"The rubric of `{question}` has no item {item}.")
+
+
+def _stored(mark: Mark | None, stamp: Stamp) -> str | None:
+    if mark is None or (mark.score is None and not mark.comment and not mark.items):
+        return None
+    return dump(replace(mark, stamp=stamp))
+
+
+def _describe(mark: Mark | None) -> str:
+    if mark is None:
+        return "no mark"
+    parts = [] if mark.score is None else [f"score {mark.score:g}"]
+    parts += [f"item {item}" for item in mark.items]
+    return ", ".join([*parts, f"“{mark.comment}”"] if mark.comment else parts)
+
+
+def _refuse_conflicts(slots: list[_Slot]) -> None:
+    if slots:
+        mark = slots[0].mark
+        by = f", by {mark.stamp.by}" if mark and mark.stamp else ""
+        raise ConflictError(
+            f"Nothing was saved: {len(slots)} of these marks or submissions changed meanwhile. "
+            f"The first now has {_describe(mark)}{by}. Look again, then mark.",
+            {slot.key[1]: slot.mark for slot in slots},
+        )
+
+
+def _write(
+    db: Connection, writes: list[tuple[_Slot, str | None, int | None]], stamp: Stamp
+) -> Saved:
+    (change,) = db.execute("SELECT coalesce(max(change), 0) + 1 FROM history").fetchone()
+    for slot, stored, attempt in writes:
+        db.execute(
+            """INSERT INTO marks VALUES (?, ?, ?, ?, ?, 1, 0)
+            ON CONFLICT (assignment, student, question)
+            DO UPDATE SET mark = excluded.mark, attempt = excluded.attempt, version = version + 1""",
+            [*slot.key, stored, attempt],
+        )
+        what = _describe(load(Mark, stored)) if stored else "mark removed"
+        db.execute(
+            "INSERT INTO history VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            [*slot.key, what, dump(stamp), change, slot.stored, slot.marked_attempt, stored],
+        )
+    return Saved(change, {slot.key[1]: slot.version + 1 for slot, _, _ in writes})

@@ -1,0 +1,166 @@
+"""What the gradebook takes and gives."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import Literal
+
+from grader.errors import GraderError
+from grader.results.record import Text, Verdict
+from grader.roster import Student
+
+
+@dataclass(frozen=True)
+class Stamp:
+    """Who decided something, why and when. `why` is for staff."""
+
+    by: str
+    why: str = ""
+    at: datetime = field(default_factory=lambda: datetime.now(UTC))
+
+
+@dataclass(frozen=True)
+class Mark:
+    """A person's decision on one student's answer."""
+
+    score: float | None = None
+    comment: str = ""  # for the student
+    items: tuple[int, ...] = ()  # ids of rubric items
+    stamp: Stamp | None = None  # set by the gradebook
+
+
+@dataclass(frozen=True)
+class Extension:
+    """Either a new deadline, or days added to whatever the due date is."""
+
+    until: datetime | None = None
+    days: int = 0
+    stamp: Stamp | None = None  # set by the gradebook
+
+
+@dataclass(frozen=True)
+class RubricItem:
+    id: int
+    points: float
+    comment: str
+    version: int = 0
+
+
+RubricStart = Literal["automatic", "zero", "full"]
+
+
+@dataclass(frozen=True)
+class Rubric:
+    start: RubricStart = "automatic"  # what items add to, in a mark with no score of its own
+    items: tuple[RubricItem, ...] = ()
+
+
+@dataclass(frozen=True)
+class Saved:
+    change: int  # for `undo`
+    versions: Mapping[str, int]  # by student id, for the next edit
+
+
+class ConflictError(GraderError):
+    """Something changed after the editor read it. Nothing was saved."""
+
+    def __init__(self, message: str, theirs: Mapping[str, Mark | None] | None = None) -> None:
+        super().__init__(message)
+        self.theirs = theirs or {}  # the marks that stand, by student id
+
+
+@dataclass(frozen=True)
+class Change:
+    """An automatic score that a regrade or a resubmission moved."""
+
+    student: Student
+    question: str
+    before: float | None  # None for a question that is new
+    after: float | None  # None for one that is gone
+
+    @property
+    def delta(self) -> float:
+        return round((self.after or 0) - (self.before or 0), 6)
+
+
+@dataclass(frozen=True)
+class Attempt:
+    id: int
+    submitted_at: datetime | None
+    recorded_at: datetime
+    score: float  # automatic, when it was last graded
+    current: bool
+
+
+@dataclass(frozen=True)
+class Event:
+    """One line of the history of people's decisions."""
+
+    student: str  # empty for a change to a rubric
+    question: str  # empty for an extension or an excuse
+    what: str
+    stamp: Stamp
+
+
+@dataclass(frozen=True, slots=True)
+class QuestionStanding:
+    name: str
+    title: str
+    verdict: Verdict  # final
+    score: float  # final, but provisional while `held`
+    max_score: float
+    automatic_verdict: Verdict
+    automatic_score: float
+    mark: Mark | None = None
+    items: tuple[RubricItem, ...] = ()  # the mark's, as they now read
+    stale: bool = False  # the mark was given to an earlier answer, and does not count
+    needs_regrade: bool = False  # the question was added, or its points changed, since grading
+    held: str = ""
+
+    @property
+    def comments(self) -> tuple[str, ...]:
+        """What to tell the student."""
+        if self.mark is None or self.stale:
+            return ()
+        return tuple(filter(None, [*(item.comment for item in self.items), self.mark.comment]))
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    """One row of the marking page."""
+
+    student: Student
+    standing: QuestionStanding
+    text: tuple[Text, ...]
+    values_digest: str
+    split: bool  # taken out of its group
+    version: int  # for `set_marks`
+
+
+@dataclass(frozen=True, slots=True)
+class Standing:
+    """Where one student stands on one assignment. Times are in the course's zone."""
+
+    student: Student
+    lms: Mapping[str, str]
+    submitted_at: datetime | None
+    questions: tuple[QuestionStanding, ...]
+    stray_marks: Mapping[str, Mark]  # on questions that were renamed or removed
+    due: datetime | None  # this student's, after any extension
+    days_late: int
+    penalty: float  # in points
+    extension: Extension | None
+    excused: Stamp | None
+    missing: bool  # listed, but sent nothing
+    problem: str  # why the files, or some of them, could not be graded
+    score: float  # final, after the penalty; it does not count when `excused`
+    max_score: float
+    held: str  # why the score must not go to an LMS yet
+
+
+@dataclass(frozen=True)
+class Total:
+    student: Student
+    scores: Mapping[str, float | None]  # final, by assignment; None where excused
+    percent: float | None  # None when nothing counts
+    held: str

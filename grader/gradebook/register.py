@@ -1,0 +1,150 @@
+"""The assignments and students that everything else in the gradebook refers to."""
+
+import json
+import unicodedata
+from collections.abc import Mapping
+from sqlite3 import Connection, Row
+from typing import NamedTuple
+
+from grader.course import Course
+from grader.errors import GraderError, choices, nearest
+from grader.gradebook.codec import dump, load
+from grader.gradebook.database import Database
+from grader.gradebook.model import Event, Stamp
+from grader.results.record import Outline
+from grader.roster import Student
+
+
+class Question(NamedTuple):
+    name: str
+    title: str
+    points: float
+
+
+def student_of(row: Row) -> Student:
+    return Student(row["student"], row["name"], row["email"])
+
+
+def log(db: Connection, assignment: str, event: Event) -> None:
+    db.execute(
+        "INSERT INTO history (assignment, student, question, what, stamp) VALUES (?, ?, ?, ?, ?)",
+        [assignment, event.student, event.question, event.what, dump(event.stamp)],
+    )
+
+
+def _fold(text: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+
+
+class Register:
+    def __init__(self, course: Course) -> None:
+        self.course = course
+        self._database = Database(course.gradebook)
+
+    def save_outline(self, outline: Outline) -> None:
+        questions = [Question(q.name, q.title, q.points) for q in outline.questions]
+        with self._database.transaction(write=True, create=True) as db:
+            db.execute(
+                "INSERT OR REPLACE INTO assignments VALUES (?, ?, ?)",
+                [outline.name, dump(questions), dump(outline)],
+            )
+
+    def assignments(self) -> list[str]:
+        with self._database.transaction() as db:
+            return [row[0] for row in db.execute("SELECT name FROM assignments ORDER BY name")]
+
+    def outline(self, name: str) -> Outline:
+        return load(Outline, self._assignment(name, "outline"))
+
+    def enrol(self, assignment: str, student: Student, lms: Mapping[str, str]) -> None:
+        """Lists a student, who is missing until recorded. Blanks erase nothing."""
+        with self._database.transaction(write=True, create=True, flush=False) as db:
+            self._enrol(db, assignment, student, lms)
+
+    def find_student(self, text: str) -> Student:
+        """The student of the course with this id, or the only one with this name or email."""
+        with self._database.transaction() as db:
+            students = [Student(*row) for row in db.execute("SELECT id, name, email FROM students")]
+        wanted = _fold(text)
+        matches = [s for s in students if s.id == text] or [
+            s for s in students if wanted and wanted in map(_fold, (s.id, s.name, s.email))
+        ]
+        if len(matches) == 1:
+            return matches[0]
+        if matches:
+            ids = ", ".join(f"{s.id} ({s.email})" if s.email else s.id for s in matches)
+            raise GraderError(f"`{text}` fits {len(matches)} students. Give one id: {ids}.")
+        match = nearest(text, [word for s in students for word in (s.id, s.name, s.email) if word])
+        advice = "Students are known once `grader grade` has seen their work or a class list."
+        raise GraderError(
+            f"There is no student `{text}`. {f'Did you mean `{match}`?' if match else advice}"
+        )
+
+    def attach(self, assignment: str, name: str, data: bytes) -> None:
+        with self._database.transaction(write=True, create=True) as db:
+            db.execute("REPLACE INTO attachments VALUES (?, ?, ?)", [assignment, name, data])
+
+    def attachment(self, assignment: str, name: str) -> bytes | None:
+        with self._database.transaction() as db:
+            row = db.execute(
+                "SELECT data FROM attachments WHERE assignment = ? AND name = ?", [assignment, name]
+            ).fetchone()
+        return row[0] if row else None
+
+    def history(self, assignment: str, student: str) -> list[Event]:
+        """People's decisions on a student, oldest first. The student "" gives the rubrics'."""
+        with self._database.transaction() as db:
+            rows = db.execute(
+                "SELECT * FROM history WHERE assignment = ? AND student = ? ORDER BY id",
+                [assignment, student],
+            )
+            return [Event(student, r["question"], r["what"], load(Stamp, r["stamp"])) for r in rows]
+
+    def _assignment(self, name: str, column: str) -> str:
+        with self._database.transaction() as db:
+            row = db.execute(f"SELECT {column} FROM assignments WHERE name = ?", [name]).fetchone()
+        if row:
+            return str(row[0])
+        known = sorted({*self.assignments(), *self.course.assignments()})
+        if name in known:
+            raise GraderError(f"`{name}` is not graded yet. Run `grader grade {name} SUBMISSIONS`.")
+        raise GraderError(f"There is no assignment `{name}`. {choices(name, known)}")
+
+    def _questions(self, assignment: str) -> dict[str, Question]:
+        rows = json.loads(self._assignment(assignment, "questions"))
+        return {row[0]: Question(*row) for row in rows}
+
+    def _question(self, assignment: str, name: str) -> Question:
+        if name not in (questions := self._questions(assignment)):
+            raise GraderError(
+                f"`{assignment}` has no question `{name}`. {choices(name, questions)}"
+            )
+        return questions[name]
+
+    def _enrol(
+        self, db: Connection, assignment: str, student: Student, lms: Mapping[str, str]
+    ) -> None:
+        db.execute(
+            """INSERT INTO students VALUES (?, ?, ?) ON CONFLICT (id) DO UPDATE SET
+            name = coalesce(nullif(excluded.name, ''), name),
+            email = coalesce(nullif(excluded.email, ''), email)""",
+            [student.id, student.name, student.email],
+        )
+        db.execute(
+            """INSERT INTO enrolments (assignment, student, lms) VALUES (?, ?, ?)
+            ON CONFLICT (assignment, student) DO UPDATE SET lms = json_patch(lms, excluded.lms)""",
+            [assignment, student.id, dump({key: value for key, value in lms.items() if value})],
+        )
+
+    def _enrolment(self, db: Connection, assignment: str, student: str) -> Row:
+        row: Row | None = db.execute(
+            """SELECT * FROM enrolments JOIN students ON id = student
+            WHERE assignment = ? AND student = ?""",
+            [assignment, student],
+        ).fetchone()
+        if row is None:
+            raise GraderError(
+                f"`{student}` is not listed for `{assignment}`. "
+                "Grade their submission, or give `grader grade` a --worksheet that lists them."
+            )
+        return row

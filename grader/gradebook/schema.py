@@ -1,0 +1,48 @@
+"""The tables. A gradebook's version is the number of migrations it has had.
+
+Never edit a released migration: append one.
+"""
+
+APPLICATION_ID = int.from_bytes(b"mlgr")
+
+MIGRATIONS: list[tuple[str, ...]] = [
+    (
+        "CREATE TABLE assignments (name TEXT PRIMARY KEY, questions TEXT, outline TEXT)",
+        "CREATE TABLE students (id TEXT PRIMARY KEY, name TEXT, email TEXT) WITHOUT ROWID",
+        # `attempt` is the one that counts, and `revision` rises whenever it changes.
+        """CREATE TABLE enrolments (
+            assignment TEXT, student TEXT, lms TEXT NOT NULL, attempt INTEGER,
+            revision INTEGER NOT NULL DEFAULT 0, extension TEXT, excused TEXT,
+            PRIMARY KEY (assignment, student)) WITHOUT ROWID""",
+        # `files` is the digest of a path-to-digest table. `latest` is the latest time ever
+        # stated for these files, in Unix seconds, and orders the attempts.
+        """CREATE TABLE attempts (
+            id INTEGER PRIMARY KEY, assignment TEXT, student TEXT, files BLOB, result BLOB,
+            submitted_at TEXT, latest REAL, recorded_at TEXT, problem TEXT,
+            UNIQUE (assignment, student, files))""",
+        """CREATE TABLE scores (
+            attempt INTEGER, question TEXT, verdict TEXT, score REAL, max_score REAL,
+            values_digest TEXT, answer BLOB, PRIMARY KEY (attempt, question)) WITHOUT ROWID""",
+        "CREATE TABLE blobs (digest BLOB PRIMARY KEY, data BLOB)",
+        "CREATE TABLE uses (attempt INT, digest BLOB, PRIMARY KEY (attempt, digest)) WITHOUT ROWID",
+        "CREATE INDEX uses_by_digest ON uses (digest)",
+        """CREATE TABLE attachments (
+            assignment TEXT, name TEXT, data BLOB, PRIMARY KEY (assignment, name))""",
+        # A mark holds for `attempt`. The row outlives a removed mark, so versions only rise.
+        """CREATE TABLE marks (
+            assignment TEXT, student TEXT, question TEXT, mark TEXT, attempt INTEGER,
+            version INTEGER NOT NULL DEFAULT 0, split INTEGER NOT NULL DEFAULT 0,
+            PRIMARY KEY (assignment, student, question)) WITHOUT ROWID""",
+        """CREATE TABLE rubrics (
+            assignment TEXT, question TEXT, start TEXT, PRIMARY KEY (assignment, question))""",
+        """CREATE TABLE rubric_items (
+            id INTEGER PRIMARY KEY, assignment TEXT, question TEXT, points REAL, comment TEXT,
+            version INTEGER NOT NULL DEFAULT 0, deleted INTEGER NOT NULL DEFAULT 0)""",
+        # Append-only. The rows of one `set_marks` share a `change`.
+        """CREATE TABLE history (
+            id INTEGER PRIMARY KEY, assignment TEXT, student TEXT, question TEXT, what TEXT,
+            stamp TEXT, change INTEGER, old_mark TEXT, old_attempt INTEGER, new_mark TEXT)""",
+        "CREATE INDEX history_by_student ON history (assignment, student)",
+        "CREATE INDEX history_by_change ON history (change)",
+    ),
+]
