@@ -79,6 +79,9 @@ def _parse_time(text: str) -> datetime:
         raise ValueError(f"`{text}` needs a day, a month and a four-digit year. {_TIME_FORM}")
     if moment.date() != (other := readings[-1]).date():
         raise ValueError(f"`{text}` could be {other:%d %B} or {moment:%d %B}. {_TIME_FORM}")
+    weekdays = {parser.parserinfo().weekday(word) for word in re.findall("[A-Za-z]+", text)}
+    if weekdays - {None, moment.weekday()}:
+        raise ValueError(f"`{text}` falls on a {moment:%A}. Correct the weekday or the date.")
     return moment if moment.hour == readings[1].hour else moment.replace(hour=23, minute=59)
 
 

@@ -41,7 +41,10 @@ class Attempts(Register):
             "now": datetime.now(UTC).isoformat(),
             "problem": dump(result.problem),
         }
-        answers = [blobs.add(dump(question.answer).encode()) for question in result.questions]
+        # NULL equals nothing: a mark on a question without answer cells is on the whole attempt.
+        answers = [
+            blobs.add(dump(q.answer).encode()) if q.answer else None for q in result.questions
+        ]
         with self._database.transaction(write=True, create=True, flush=False) as db:
             self._enrol(db, assignment, submission.student, submission.lms)
             enrolment = self._enrolment(db, assignment, submission.student.id)

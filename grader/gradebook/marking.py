@@ -181,7 +181,8 @@ def _write(
         db.execute(
             """INSERT INTO marks VALUES (?, ?, ?, ?, ?, 1, 0)
             ON CONFLICT (assignment, student, question)
-            DO UPDATE SET mark = excluded.mark, attempt = excluded.attempt, version = version + 1""",
+            DO UPDATE SET mark = excluded.mark, attempt = excluded.attempt,
+            version = version + 1""",
             [*slot.key, stored, attempt],
         )
         what = _describe(load(Mark, stored)) if stored else "mark removed"

@@ -1,0 +1,76 @@
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from grader.errors import GraderError
+from grader.gradebook import Gradebook
+from grader.results.record import Output
+from grader.roster import Student
+from tests.gradebook.samples import hand_in, outline, result
+
+MONDAY, TUESDAY, FRIDAY = (f"2027-03-{day}T10:00Z" for day in (22, 23, 26))
+
+
+def test_everything_comes_back_as_it_went_in(book):
+    outputs = (Output("image/png", "A" * 9000), Output("text/plain", "\ud800\0é" * 400))
+    graded = result(essay="lone \udc80 and 李", outputs=outputs)
+    assert hand_in(book, graded=graded, data=b"\xff\0") == []
+    book.attach("hw", "worksheet", b"a;b")
+    with Gradebook.open(book.course) as again:
+        assert again.result("hw", "s1") == graded
+        assert again.outline("hw") == outline()
+        assert again.answers("hw", "essay")[0].text == graded.questions[1].answer
+        assert again.attachment("hw", "worksheet") == b"a;b"
+        assert again.attachment("hw", "other") is None
+        [submission] = again.submissions("hw")
+    assert submission.read() == {"a.ipynb": b"\xff\0"}
+
+
+def test_a_regrade_reports_its_effect_and_blanks_erase_nothing(book):
+    ada = Student("s1", "Ada", "ada@example.org")
+    hand_in(book, ada, result(2), at=MONDAY, lms={"participant": "007"})
+    [change] = hand_in(book, "s1", result(5), lms={"participant": "", "group": "g"})
+    assert (change.student, change.question, change.delta) == (ada, "code", 3)
+    standing = book.standing("hw", "s1")
+    assert (standing.submitted_at.day, standing.score) == (22, 5)
+    assert standing.lms == {"participant": "007", "group": "g"}
+    assert len(book.attempts("hw", "s1")) == 1
+
+
+def test_an_older_attempt_never_displaces_a_later_one(book):
+    hand_in(book, graded=result(2), data=b"new", at=TUESDAY)
+    assert hand_in(book, graded=result(6), data=b"old", at=MONDAY) == []
+    assert hand_in(book, graded=result(6), data=b"old") == []
+    new, old = book.attempts("hw", "s1")
+    assert (new.current, new.score, old.current) == (True, 2, False)
+    assert book.result("hw", "s1", old.id).score == 6
+    assert hand_in(book, graded=result(6), data=b"old", at=FRIDAY)[0].delta == 4
+
+
+def test_without_times_the_last_graded_counts(book):
+    for data in (b"1", b"2", b"1"):
+        hand_in(book, data=data)
+        assert book.submissions("hw")[0].read() == {"a.ipynb": data}
+
+
+def test_big_things_are_stored_once_and_replaced_figures_are_freed(book):
+    def regrade(who, letter):
+        figure = (Output("image/png", letter * 100_000),)
+        hand_in(book, who, result(outputs=figure), data=b"d" * 100_000)
+        with closing(sqlite3.connect(book.course.gradebook)) as db:
+            return db.execute("SELECT sum(length(data)) / 100000 FROM blobs").fetchone()[0]
+
+    steps = [("s1", "A"), ("s2", "A"), ("s1", "B"), ("s2", "B")]
+    assert [regrade(*step) for step in steps] == [2, 2, 3, 2]
+    assert book.result("hw", "s1").questions[0].outputs[0].data == "B" * 100_000
+
+
+def test_unknown_names_are_explained(book):
+    book.enrol("hw", Student("s2"), {})
+    with pytest.raises(GraderError, match="Did you mean `hw`"):
+        book.standings("hw1")
+    with pytest.raises(GraderError, match="not listed"):
+        book.standing("hw", "s1")
+    with pytest.raises(GraderError, match="no such submission"):
+        book.result("hw", "s2")

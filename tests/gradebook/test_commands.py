@@ -1,0 +1,82 @@
+import shlex
+
+import pytest
+import typer
+from typer.testing import CliRunner
+
+from grader.cli import marks
+from grader.errors import GraderError
+from grader.roster import Student
+from tests.gradebook.samples import hand_in, outline, result
+
+app = typer.Typer()
+for command in (marks.override, marks.extend, marks.excuse):
+    app.command()(command)
+
+
+@pytest.fixture(autouse=True)
+def small_class(book, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    hand_in(book, Student("s1", "Zoë Ng", "zoe@example.org"), at="2027-03-29T09:00Z")
+    hand_in(book, Student("s2", "Li Wei"))
+    hand_in(book, Student("s3", "Li Wei"))
+    (tmp_path / "solutions/knn").mkdir(parents=True)
+    (tmp_path / "solutions/knn/knn.ipynb").touch()
+
+
+def run(line):
+    name, *words = shlex.split(line)
+    outcome = CliRunner().invoke(app, [name, "--why", "asked", *words], catch_exceptions=False)
+    assert outcome.exit_code == 0, outcome.output
+    return outcome.output
+
+
+def test_override_through_a_resubmission_and_a_removed_question(book):
+    assert "7 of 10, after 2 off" in run("override hw 'zoë  ng' essay --score 3 --by uma")
+    assert "score 3, “Good”" in run("override hw ZOE@example.org essay --comment Good")
+    hand_in(book, graded=result(essay="New"), data=b"2")
+    with pytest.raises(GraderError, match="--confirm"):
+        run("override hw s1 essay --comment Hm")
+    assert "9 of 10" in run("override hw s1 essay --confirm")
+    book.save_outline(outline(code=6))
+    assert "mark removed" in run("override hw s1 essay --remove")
+    assert book.standing("hw", "s1").held == ""
+    stamp = book.history("hw", "s1")[0].stamp
+    assert (stamp.by, stamp.why) == ("uma", "asked")
+
+
+def test_extend_and_excuse(book):
+    assert "5 of 10" in run("extend hw s1 --days 1")
+    assert "until 2027-03-29 23:59 BST" in run("extend hw s1 --until '29 March 2027'")
+    assert "4 of 10" in run("extend hw s1 --remove")
+    assert run("excuse hw s1") == "Zoë Ng (s1), hw: excused.\n"
+    assert "Held back" in run("excuse hw s1 --remove")
+    run("excuse knn s1")
+    book.save_outline(outline("knn"))
+    assert book.standing("knn", "s1").excused.why == "asked"
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("override hw s1 esay --score 1", "Did you mean `essay`"),
+        ("override hw s1 essay", "Give --score"),
+        ("override hw s1 essay --remove", "has no mark"),
+        ("override knn s1 essay --score 1", "not graded yet"),
+        ("excuse hw 'Li Wei'", "fits 2 students. Give one id: s2, s3"),
+        ("excuse hw 'Zoe Ng'", "Did you mean `Zoë Ng`"),
+        ("excuse hw nobody", "Students are known once"),
+        ("excuse hww s1", "Did you mean `hw`"),
+        ("excuse hw s1 --remove", "has none"),
+        ("excuse hw s1 --why ''", "--why is empty"),
+        ("extend hw s1", "Give one of"),
+        ("extend hw s1 --days 0", "from 1 to"),
+        ("extend hw s1 --until 03/04/2027", "03 April or 04 March"),
+        ("extend hw s1 --until 2026-03-29", "no later than the due date"),
+        ("extend knn s1 --days 1", "no due date"),
+    ],
+)
+def test_mistakes_are_explained_and_change_nothing(book, line, message):
+    with pytest.raises(GraderError, match=message):
+        run(line)
+    assert book.history("hw", "s1") == []
