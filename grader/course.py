@@ -54,6 +54,8 @@ def _parse_time(text: str) -> datetime:
     def offset(name: str | None, seconds: int | None) -> tzinfo | None:
         if name and seconds is None:
             raise LookupError(name)
+        if seconds and not -12 <= seconds / 3600 <= 14:
+            raise ValueError  # a range such as 17:00-18:00, not an offset
         return None if seconds is None else timezone(timedelta(seconds=seconds))
 
     # dateutil reads "UTC+1" as POSIX does, an hour behind; people mean an hour ahead.
@@ -220,7 +222,7 @@ def _read_settings(path: Path) -> Settings:
     except ValidationError as error:
         first = error.errors()[0]
         key = ".".join(map(str, first["loc"]))
-        cause = first.get("ctx", {}).get("error") or f"{first['msg']}, not `{first['input']}`."
+        cause = first.get("ctx", {}).get("error") or f"{first['msg']}, not {first['input']!r}."
         if first["type"] in ("model_type", "dict_type", "dataclass_type"):
             cause = f"It must be a table: write [{key}], with its keys on the lines below."
         raise GraderError(f"{path}{f', at `{key}`' if key else ''}: {cause}") from None

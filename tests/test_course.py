@@ -77,6 +77,7 @@ def test_due_dates(tmp_path, written, time):
         (DUE + '"April 2027"', "needs a day"),
         (DUE + '"25/03/27"', "four-digit year"),
         (DUE + '"Friday 5 April 2027"', "falls on a Monday"),
+        (DUE + '"2027-04-05 17:00-18:00"', "not a date"),
         (DUE + '"soon"', "not a date"),
         (DUE + '"2027-04-05 17:00 CST"', "several time zones"),
         (DUE + '"2027-03-28 01:30"', "clocks change"),
