@@ -2,10 +2,8 @@
 
 import os
 import socket
-import sys
 from collections.abc import Sequence
 from importlib import import_module
-from importlib.machinery import PathFinder
 from pathlib import Path
 
 from grader.errors import GraderError
@@ -33,7 +31,7 @@ class Sandbox:
         self._abi = abi or probe().landlock_abi
         self._private = grants.private_folders(protected)
         self._libraries = grants.libraries(self._private)
-        self._search_folders = [str(folder) for folder in grants.search_folders(self._libraries)]
+        self._search_folders = grants.search_folders(self._private)
         self._switch_user = privileges.can_switch_user()
         self._filter = seccomp.Filter(self._abi)
         self._referee = referee.Referee() if self._abi < landlock.SIGNAL_ABI else None
@@ -49,19 +47,34 @@ class Sandbox:
         if len(os.listdir("/proc/self/task")) > 1 or os.getpgrp() != os.getpid():  # noqa: PTH208
             raise RuntimeError("Only a process group's single-threaded leader can be confined.")
         grants.refuse_exposure((path.resolve() for path in (*readable, *writable)), self._private)
-        # Imports list a folder before reading from it. Let them remember these while they can.
-        PathFinder.find_spec("_", self._search_folders)
-        _keep_shared_memory_in(writable[0].resolve())
+        scratch = writable[0].resolve()
+        # One that holds this run's folder would show the other runs' too.
+        listable = [folder for folder in self._search_folders if folder not in scratch.parents]
+        _keep_shared_memory_in(scratch)
         set_rlimits(self._limits, own_user=self._switch_user)
         privileges.drop(self._switch_user)
         line = self._referee and self._referee.connect()
-        landlock.restrict(self._abi, [*self._libraries, *readable], [*grants.DEVICES, *writable])
+        landlock.restrict(
+            self._abi, listable, [*self._libraries, *readable], [*grants.DEVICES, *writable]
+        )
         listener = self._filter.load()
         if line:
             with line:
                 socket.send_fds(line, [b"."], [listener])
             os.close(listener)
-        sys.dont_write_bytecode = True
+
+
+def run_as_stranger(limits: Limits, protected: Sequence[Path], writable: Sequence[Path]) -> None:
+    """In place of `Sandbox.confine`, for root in a one-submission container without Landlock.
+
+    Only file modes protect anything then, and the network stays open.
+    """
+    if os.geteuid() != 0:
+        raise GraderError("Only root can run students' code as another user. Run this as root.")
+    set_rlimits(limits, own_user=privileges.become_stranger(writable))
+    for folder in protected:
+        if os.access(folder, os.X_OK):
+            raise GraderError(f"Every user can enter {folder}. Close it with `chmod 700 {folder}`.")
 
 
 def _keep_shared_memory_in(folder: Path) -> None:

@@ -53,10 +53,9 @@ def refuse_exposure(grants: Iterable[Path], private: Sequence[Path]) -> None:
 def libraries(private: Sequence[Path]) -> list[Path]:
     """Python, its packages, and the system's programs. None of them contains a private folder."""
     installed = _existing([*map(Path, SYSTEM.split()), PACKAGE, *_python_installation()])
-    # These may be a project's root, so only what can be imported from them is granted.
     importable = [
         module
-        for entry in _existing(Path(entry) for entry in sys.path if entry)
+        for entry in _search_path()
         if not any(map(entry.is_relative_to, installed))
         for module in _modules_in(entry, private)
     ]
@@ -71,10 +70,13 @@ def libraries(private: Sequence[Path]) -> list[Path]:
     return [grant for grant in grants if set(grant.parents).isdisjoint(grants)]
 
 
-def search_folders(granted: Sequence[Path]) -> list[Path]:
-    """The folders on `sys.path` that are only partly granted."""
-    folders = _existing(Path(entry) for entry in sys.path if entry)
-    return [f for f in folders if f.is_dir() and not any(map(f.is_relative_to, granted))]
+def search_folders(private: Sequence[Path]) -> list[Path]:
+    """The folders that imports may list, as they do before reading a module."""
+    return [entry for entry in _search_path() if entry.is_dir() and not _overlaps(entry, private)]
+
+
+def _search_path() -> list[Path]:
+    return _existing(Path(entry) for entry in sys.path if entry)
 
 
 def _existing(paths: Iterable[Path]) -> list[Path]:
@@ -94,10 +96,11 @@ def _python_installation() -> Iterator[Path]:
 
 
 def _modules_in(entry: Path, private: Sequence[Path]) -> Iterator[Path]:
-    if entry.is_file():  # a zip of modules
+    """An entry of `sys.path` may be a project's root, or the course's, so it is seldom granted."""
+    # A zip of modules, or the work of `pip install --target`, which keeps data beside packages.
+    installation = entry.is_file() or any(entry.glob("*.dist-info"))
+    if installation and not any(folder.is_relative_to(entry) for folder in private):
         yield entry
-    elif any(entry.glob("*.dist-info")) and not _overlaps(entry, private):
-        yield entry  # made by `pip install --target`, with data and libraries beside the packages
     elif not _overlaps(entry, private):
         yield from entry.glob("*.py")
         yield from entry.glob("*.so")

@@ -27,7 +27,9 @@ WRITE = ~int(AccessFs.MAKE_CHAR | AccessFs.MAKE_BLOCK | AccessFs.IOCTL_DEV)
 ON_FILES = int(AccessFs.READ_FILE | AccessFs.WRITE_FILE | AccessFs.EXECUTE | AccessFs.TRUNCATE)
 
 
-def restrict(abi: int, readable: Iterable[Path], writable: Iterable[Path]) -> None:
+def restrict(
+    abi: int, listable: Iterable[Path], readable: Iterable[Path], writable: Iterable[Path]
+) -> None:
     handled = int(get_supported_fs(ABIVersion(abi)))
     if abi >= UNIX_SOCKET_ABI:
         handled |= RESOLVE_UNIX
@@ -40,10 +42,9 @@ def restrict(abi: int, readable: Iterable[Path], writable: Iterable[Path]) -> No
         add_rule(ruleset, PathBeneathAttr(access & handled, descriptor))
         return descriptor
 
-    for path in readable:
-        os.close(grant(path, READ))
-    for path in writable:
-        os.close(grant(path, WRITE))
+    for paths, access in ((listable, AccessFs.READ_DIR), (readable, READ), (writable, WRITE)):
+        for path in paths:
+            os.close(grant(path, access))
     # Left open: /proc makes a new inode, without the rule, once nothing holds the old one.
     grant(Path("/proc/self"), READ)
     restrict_self(ruleset, None)

@@ -4,7 +4,7 @@ import ctypes
 import os
 import secrets
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -15,19 +15,18 @@ PR_SET_PDEATHSIG, PR_GET_PDEATHSIG, PR_SET_DUMPABLE, PR_SET_SECUREBITS = 1, 2, 4
 PR_SET_NO_NEW_PRIVS, PR_CAP_AMBIENT, PR_CAP_AMBIENT_RAISE = 38, 47, 2
 SECBIT_NO_SETUID_FIXUP = 4
 CAP_DAC_OVERRIDE, CAP_KILL, CAP_SETGID, CAP_SETUID, CAP_SETPCAP = 1, 5, 6, 7, 8
+CAP_SYS_PTRACE = 19
 CAPABILITY_VERSION = 0x20080522
 CAPABILITY_SETS = struct.Struct("6I")  # effective, permitted, inheritable; low words, then high
 
 SPARE_IDS = range(0x7100_0000, 0x7F00_0000)  # above what accounts and containers are given
+NOBODY = 65534
 
 
 def can_switch_user() -> bool:
     """Whether this is the machine's real root, with the powers to run code as someone else."""
     needed = (CAP_DAC_OVERRIDE, CAP_KILL, CAP_SETGID, CAP_SETUID, CAP_SETPCAP)
-    effective = CAPABILITY_SETS.unpack(_capabilities())[0]
-    id_map = Path("/proc/self/uid_map")
-    every_id = not id_map.exists() or id_map.read_text().split() == ["0", "0", "4294967295"]
-    return os.geteuid() == 0 and every_id and all(effective >> power & 1 for power in needed)
+    return os.geteuid() == 0 and _has_every_id() and all(map(_has, needed))
 
 
 def drop(switch_user: bool) -> None:
@@ -48,10 +47,22 @@ def drop(switch_user: bool) -> None:
     libc.prctl(PR_SET_NO_NEW_PRIVS, 1)
 
 
+def become_stranger(own: Sequence[Path]) -> bool:
+    """Become a user with no powers who owns only `own`. Returns whether the id is unshared."""
+    unshared = _has_every_id()
+    user = secrets.choice(SPARE_IDS) if unshared else NOBODY
+    for folder in own:
+        for path in (folder, *folder.rglob("*")):
+            os.lchown(path, user, user)
+    _become(user)
+    drop(switch_user=False)
+    return unshared
+
+
 @contextmanager
 def inspecting(user: int) -> Iterator[None]:
     """Let this thread read a run's details in /proc, which root in a container otherwise cannot."""
-    if user not in SPARE_IDS or os.geteuid() != 0:
+    if user not in SPARE_IDS or os.geteuid() != 0 or _has(CAP_SYS_PTRACE):
         yield
         return
     powers = _capabilities()
@@ -74,6 +85,16 @@ def _become(user: int) -> None:
     # A change of user resets both.
     libc.prctl(PR_SET_PDEATHSIG, death_signal.value)
     libc.prctl(PR_SET_DUMPABLE, 1)
+
+
+def _has_every_id() -> bool:
+    """False in a user namespace, such as a rootless container's."""
+    id_map = Path("/proc/self/uid_map")
+    return not id_map.exists() or id_map.read_text().split() == ["0", "0", "4294967295"]
+
+
+def _has(power: int) -> bool:
+    return bool(CAPABILITY_SETS.unpack(_capabilities())[0] >> power & 1)
 
 
 def _capabilities() -> bytes:

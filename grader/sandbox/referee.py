@@ -31,7 +31,9 @@ class Referee:
             door.listen(socket.SOMAXCONN)
             self._address = door.getsockname()
             command = [sys.executable, "-I", "-S", __file__, str(os.getpid())]
-            self._process = subprocess.Popen(command, stdin=door, stdout=subprocess.DEVNULL)
+            self._process = subprocess.Popen(
+                command, stdin=door.fileno(), stdout=subprocess.DEVNULL
+            )
 
     def connect(self) -> socket.socket:
         """A line on which to send a filter's descriptor. Open it before loading the filter."""

@@ -10,6 +10,7 @@ from grader.limits import MB, Limits
 
 OPEN_FILES = 1024
 CORES = os.cpu_count() or 1
+ROOM_FOR_OTHER_RUNS = max(1024, 64 * CORES)  # in threads
 
 
 def thread_limit(limits: Limits) -> int:
@@ -22,9 +23,9 @@ def set_rlimits(limits: Limits, own_user: bool) -> None:
 
     tasks = thread_limit(limits)
     if not own_user:
-        # The count covers all that this user runs, so leave room for other runs to start.
+        # The count covers all that this user runs, of which the machine's total is a bound.
         running = int(Path("/proc/loadavg").read_text().split()[3].partition("/")[2])
-        tasks += running + max(1024, 64 * CORES)
+        tasks += running + ROOM_FOR_OTHER_RUNS
     preloaded = psutil.Process().memory_info().data
     for kind, most in (
         (resource.RLIMIT_DATA, preloaded + limits.memory_mb * MB),

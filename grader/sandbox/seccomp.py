@@ -31,6 +31,7 @@ HARMLESS = """
     pause alarm getitimer setitimer timer_create timer_settime timer_gettime timer_getoverrun
     timer_delete nanosleep clock_nanosleep clock_gettime clock_getres gettimeofday time times
     getpid getppid gettid getpgrp getpgid getsid getuid geteuid getresuid getgid getegid getresgid
+    setuid setgid setreuid setregid setresuid setresgid
     getgroups capget getrlimit setrlimit getrusage getpriority getcpu getrandom uname sysinfo
     sched_yield sched_getaffinity sched_getparam sched_getscheduler sched_getattr
     sched_get_priority_min sched_get_priority_max
@@ -53,7 +54,7 @@ SOCKET_TYPE_MASK = 0xF
 # Duplicating, flags, locks, pipe size and seals; not F_SETOWN or leases, which send signals.
 FCNTL_COMMANDS = (0, 1, 2, 3, 4, 5, 6, 7, 36, 37, 38, 1030, 1032, 1033, 1034)
 IOCTL_REQUESTS = ("TCGETS", "TIOCGWINSZ", "FIONREAD", "FIONBIO", "FIOCLEX", "FIONCLEX")
-# Every PR_GET that libraries use, and setting the parent-death signal, no-new-privileges, a
+# The common queries, and setting the parent-death signal, no-new-privileges, a
 # thread's name or a mapping's. Not PR_SET_DUMPABLE, which would hide memory from the watchdog.
 PRCTL_OPTIONS = (1, 2, 3, 15, 16, 21, 23, 38, 39, 51, 0x53564D41)
 
@@ -77,7 +78,7 @@ class Filter:
             for name in names.split():
                 if _number(name) >= 0:  # each architecture lacks some
                     rules.add_rule(action, name, *conditions)
-        with open(os.memfd_create("filter"), "w+b") as file:
+        with os.fdopen(os.memfd_create("filter"), "w+b") as file:
             rules.export_bpf(file)
             file.seek(0)
             code = file.read()

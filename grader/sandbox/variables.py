@@ -28,6 +28,6 @@ def environment(home: Path) -> dict[str, str]:
         "JOBLIB_MULTIPROCESSING": "0",
     }
     if search_path := os.environ.get("PYTHONPATH"):
-        folders = (str(Path(entry).resolve()) for entry in search_path.split(os.pathsep))
-        variables["PYTHONPATH"] = os.pathsep.join(folders)
+        entries = filter(None, search_path.split(os.pathsep))
+        variables["PYTHONPATH"] = os.pathsep.join(str(Path(entry).resolve()) for entry in entries)
     return variables
