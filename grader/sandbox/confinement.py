@@ -52,11 +52,11 @@ class Sandbox:
         listable = [folder for folder in self._search_folders if folder not in scratch.parents]
         _keep_shared_memory_in(scratch)
         set_rlimits(self._limits, own_user=self._switch_user)
-        privileges.drop(self._switch_user)
         line = self._referee and self._referee.connect()
         landlock.restrict(
             self._abi, listable, [*self._libraries, *readable], [*grants.DEVICES, *writable]
         )
+        privileges.drop(self._switch_user)
         listener = self._filter.load()
         if line:
             with line:

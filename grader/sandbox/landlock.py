@@ -15,6 +15,7 @@ from py_landlock import (
     restrict_self,
 )
 from py_landlock.abi import get_supported_fs, get_supported_scope
+from py_landlock.prctl import set_no_new_privs
 
 # The first ABI that governs each of these. Before it, the system-call filter has to.
 TRUNCATE_ABI = 3
@@ -47,5 +48,6 @@ def restrict(
             os.close(grant(path, access))
     # Left open: /proc makes a new inode, without the rule, once nothing holds the old one.
     grant(Path("/proc/self"), READ)
+    set_no_new_privs()
     restrict_self(ruleset, None)
     os.close(ruleset)

@@ -30,7 +30,7 @@ def can_switch_user() -> bool:
 
 
 def drop(switch_user: bool) -> None:
-    """Give up every power, for good. The caller goes on to apply Landlock.
+    """Give up every power, for good. The caller has applied Landlock.
 
     The kernel does not limit root's processes, so root's runs each take a user id of their own.
     They keep the power to pass file modes, since Python may live in root's private home folder;

@@ -15,7 +15,7 @@ from grader.sandbox import landlock, libc
 # Each acts on the caller or on what it has open, or on a path, which Landlock governs.
 HARMLESS = """
     read readv pread64 preadv preadv2 write writev pwrite64 pwritev pwritev2 lseek close close_range
-    dup dup2 dup3 pipe pipe2 sendfile splice tee copy_file_range fsync fdatasync flock ftruncate
+    dup dup2 dup3 pipe pipe2 sendfile splice tee copy_file_range fsync fdatasync ftruncate
     fadvise64 readahead creat stat lstat fstat newfstatat statx statfs fstatfs access faccessat
     faccessat2 readlink readlinkat getdents getdents64 getcwd chdir fchdir umask mkdir mkdirat rmdir
     rename renameat renameat2 link linkat symlink symlinkat unlink unlinkat mknod mknodat
@@ -36,10 +36,11 @@ HARMLESS = """
     sched_yield sched_getaffinity sched_getparam sched_getscheduler sched_getattr
     sched_get_priority_min sched_get_priority_max
 """
-# Landlock does not govern these, and a filter cannot see their path. Copying or unpacking a file
-# makes them in passing, so they report success and do nothing.
+# Landlock does not govern these, and a filter cannot see their target. Libraries make them in
+# passing (ZeroMQ aborts if it cannot schedule a thread), so they report success and do nothing.
 IGNORED = """
-    chmod fchmod fchmodat chown fchown lchown fchownat utime utimes utimensat futimesat setpriority
+    chmod fchmod fchmodat chown fchown lchown fchownat utime utimes utimensat futimesat flock
+    setpriority sched_setscheduler sched_setparam sched_setattr sched_setaffinity
 """
 UNSUPPORTED = """
     fallocate getxattr lgetxattr fgetxattr listxattr llistxattr flistxattr
@@ -104,8 +105,8 @@ def _rules(abi: int) -> Iterator[Rule]:
     yield ERRNO(errno.EOPNOTSUPP), UNSUPPORTED, []
     yield ERRNO(errno.EPERM), REFUSED, []
     yield ALLOW, "clone", [Arg(0, MASKED_EQ, CLONE_NAMESPACES | CLONE_PARENT, 0)]
-    yield ALLOW, "prlimit64 sched_setaffinity", [Arg(0, EQ, 0)]
-    yield ERRNO(errno.EPERM), "prlimit64 sched_setaffinity", [Arg(0, NE, 0)]
+    yield ALLOW, "prlimit64", [Arg(0, EQ, 0)]
+    yield ERRNO(errno.EPERM), "prlimit64", [Arg(0, NE, 0)]
     for command in FCNTL_COMMANDS:
         yield ALLOW, "fcntl", [_int_argument(1, command)]
     for request in IOCTL_REQUESTS:
