@@ -1,0 +1,1 @@
+"""Other systems' formats: LMS downloads and uploads, tables, Gradescope, nbgrader and Otter."""
