@@ -2,11 +2,12 @@
 
 import os
 import site
+import sys
 from pathlib import Path
 
 # Exact names only: a prefix such as `TF_` would also pass `TF_TOKEN_...`.
 INHERITED = """
-    PATH LANG LANGUAGE LC_ALL LC_COLLATE LC_CTYPE LC_MESSAGES LC_NUMERIC LC_TIME LOCALE_ARCHIVE TZ
+    LANG LANGUAGE LC_ALL LC_COLLATE LC_CTYPE LC_MESSAGES LC_NUMERIC LC_TIME LOCALE_ARCHIVE TZ
     LD_LIBRARY_PATH DYLD_LIBRARY_PATH DYLD_FALLBACK_LIBRARY_PATH
     PYTHONHOME PYTHONNOUSERSITE PYTHONUTF8 VIRTUAL_ENV CONDA_PREFIX
     OPENBLAS_CORETYPE MKL_CBWR MKL_ENABLE_INSTRUCTIONS MKL_THREADING_LAYER KMP_DUPLICATE_LIB_OK
@@ -21,6 +22,8 @@ def environment(home: Path) -> dict[str, str]:
     variables = {name: os.environ[name] for name in INHERITED.split() if name in os.environ}
     variables |= dict.fromkeys(AT_HOME, str(home))
     variables |= {
+        # `python` is then this one, and no version manager's stand-in in the home folder.
+        "PATH": os.pathsep.join([str(Path(sys.executable).parent), *os.get_exec_path()]),
         "USER": "student",
         "PYTHONUSERBASE": site.getuserbase(),  # otherwise looked for under the new HOME
         # `n_jobs` then works in the one process. Workers would each import the libraries afresh,
