@@ -1,0 +1,33 @@
+"""Observe a value as inert data, compare two, and explain the difference."""
+
+from grader.values.codec import decode, encode
+from grader.values.comparing import Mismatch, compare
+from grader.values.diagnosing import diagnose
+from grader.values.forms import BadValue, Value, ValueTooLarge
+from grader.values.natural import to_python
+from grader.values.noise import calibrate
+from grader.values.observing import observe
+from grader.values.patterns import Diagnosis
+from grader.values.pictures import picture
+from grader.values.tolerance import Rule
+from grader.values.wording import is_placeholder, preview, unusable
+
+__all__ = [
+    "BadValue",
+    "Diagnosis",
+    "Mismatch",
+    "Rule",
+    "Value",
+    "ValueTooLarge",
+    "calibrate",
+    "compare",
+    "decode",
+    "diagnose",
+    "encode",
+    "is_placeholder",
+    "observe",
+    "picture",
+    "preview",
+    "to_python",
+    "unusable",
+]

@@ -1,0 +1,193 @@
+"""Short descriptions of a value, for people."""
+
+import math
+from collections.abc import Iterable, Iterator
+
+from grader.values import forms
+from grader.values.forms import Array, Cells, Items, Mapping, Scalar, Value
+from grader.values.grid import shape_of
+
+PREVIEW_CHARS = 400
+_SHOWN = 8  # items of each container
+
+
+def clip(text: str, limit: int) -> str:
+    """At most `limit` printable characters."""
+    text = "".join(char if char.isprintable() else "?" for char in text[: limit + 1])
+    return text if len(text) <= limit else text[: limit - 1] + "…"
+
+
+def code(text: str) -> str:
+    return "`" + clip(text, 80).replace("`", "'") + "`"
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def cell_text(cell: object, digits: int = 6) -> str:
+    match cell:
+        case int() if cell.bit_length() > 200:
+            return f"<an integer of about {math.ceil(cell.bit_length() * math.log10(2)):,} digits>"
+        case float() | complex():
+            return f"{cell:.{digits}g}"
+        case str() | bytes():
+            return repr(cell[:PREVIEW_CHARS])
+    return "..." if cell is ... else repr(cell)
+
+
+def describe(value: Value) -> str:
+    """What kind of thing the value is, such as "a list of 3 items"."""
+    match value:
+        case Scalar(scalar):
+            kinds = {str: "a string", bytes: "a `bytes` object"}
+            if scalar is None or scalar is ... or isinstance(scalar, bool):
+                return code(cell_text(scalar))
+            return kinds.get(type(scalar), "a single number")
+        case Array(data) if not data.ndim:
+            return "a time" if data.dtype.kind in "mM" else describe(Scalar(data.item()))
+        case Array(data, ()):
+            return f"an array of shape {data.shape}"
+        case Array(data, (kind, *_)) | Items(kind, data):
+            article = "an" if kind == "array" else "a"
+            return f"{article} {kind} of {count(len(data), 'item')}"
+        case Mapping():
+            return "a dictionary"
+        case forms.Series(values):
+            return f"a Series of {count(forms.length(values), 'value')}"
+        case forms.Frame(rows, columns):
+            return f"a DataFrame of {count(rows, 'row')} and {count(len(columns), 'column')}"
+        case forms.Sparse(shape):
+            return f"a sparse matrix of shape {shape}"
+        case forms.Opaque(type_name):
+            return f"an object of type {code(type_name)}"
+    return "a Keras model"
+
+
+def preview(value: Value) -> str:
+    text = ""
+    for piece in _pieces(value):
+        text += piece
+        if len(text) > PREVIEW_CHARS:
+            break
+    shape = shape_of(value) if isinstance(value, Array | Items) else None
+    cut = shape and (len(text) > PREVIEW_CHARS or max(shape) > _SHOWN or 0 in shape[:-1])
+    suffix = clip(f" (shape {shape})", 60) if cut else ""
+    return clip(text, PREVIEW_CHARS - len(suffix)) + suffix
+
+
+def _pieces(value: Value) -> Iterator[str]:
+    """The rendering a little at a time, so that no more is worked out than is shown."""
+    match value:
+        case Scalar(scalar):
+            yield cell_text(scalar, 8)
+        case Array(data, nesting):
+            yield from _array_pieces(data, nesting)
+        case Items("set", ()):
+            yield "set()"
+        case Items(kind, items):
+            yield from _listed(kind, map(_pieces, items))
+        case Mapping(pairs):
+            yield from _listed("set", (_labelled(key, item) for key, item in pairs))
+        case forms.Series(values, index):
+            yield "Series "
+            if index is None:
+                yield from _pieces(values)
+            else:
+                yield from _listed("set", map(_labelled, _head(index), _head(values)))
+        case forms.Frame(rows, columns, _, names):
+            yield f"DataFrame ({rows} × {len(columns)}) "
+            labels = _head(names) if names else map(Scalar, range(len(columns)))
+            yield from _listed("set", map(_labelled, labels, columns))
+        case forms.Model(layers, settings):
+            yield "Keras model "
+            yield from _listed("list", ([layer_text(*layer)] for layer in layers))
+            if settings.pairs:
+                yield " "
+                yield from _pieces(settings)
+        case forms.Sparse(shape, _, data):
+            yield f"sparse matrix of shape {shape} holding "
+            yield from _array_pieces(data, ())
+        case forms.Opaque(type_name):
+            yield f"<{type_name[:100]} object>"
+
+
+def _head(column: forms.Column) -> tuple[Value, ...]:
+    if isinstance(column, Array):
+        return forms.parts(Array(column.data[: _SHOWN + 1]))
+    return column.items
+
+
+def _labelled(label: Value, item: Value) -> Iterator[str]:
+    yield from _pieces(label)
+    yield ": "
+    yield from _pieces(item)
+
+
+def _array_pieces(data: Cells, nesting: tuple[str, ...]) -> Iterator[str]:
+    if data.ndim:
+        rows = (_array_pieces(data[row, ...], nesting[1:]) for row in range(len(data)))
+        yield from _listed(nesting[0] if nesting else "list", rows)
+    else:
+        yield str(data) if data.dtype.kind in "mM" else cell_text(data.item())
+
+
+def _listed(kind: str, members: Iterable[Iterable[str]]) -> Iterator[str]:
+    opening, closing = {"tuple": "()", "set": "{}"}.get(kind, "[]")
+    yield opening
+    place = -1
+    for place, member in enumerate(members):
+        yield ", " if place else ""
+        if place == _SHOWN:
+            yield "…"
+            break
+        yield from member
+    yield ",)" if kind == "tuple" and place == 0 else closing
+
+
+def layer_text(kind: str, settings: Mapping) -> str:
+    main = ("units", "filters", "kernel_size", "pool_size", "output_dim", "rate", "activation")
+    shown = [
+        preview(setting)
+        for name, setting in settings.pairs[:100]
+        if isinstance(name, Scalar) and name.value in main
+    ]
+    return f"{kind[:100]}({', '.join(shown)})"
+
+
+def is_placeholder(value: Value) -> bool:
+    """Whether the value is, or directly holds, the stub's `...`."""
+    return any(
+        isinstance(part, Scalar) and part.value is ... for part in (value, *forms.children(value))
+    )
+
+
+def unusable(value: Value) -> str | None:
+    """Why the value cannot be an answer key, to complete "The check returns …"."""
+    if isinstance(value, Scalar) and value.value is None:
+        return "`None`"
+    if _is_empty(value):
+        return f"an empty value ({describe(value)})"
+    waiting = [value]
+    while waiting:
+        part = waiting.pop()
+        holding = "" if part is value else "a value that holds "
+        if isinstance(part, forms.Opaque):
+            return f"{holding}{describe(part)}, which cannot be compared"
+        if isinstance(part, Scalar) and part.value is ...:
+            return f"{holding}the placeholder `...`"
+        waiting += forms.children(part)
+        if isinstance(part, forms.Series | forms.Frame) and part.index:
+            waiting.append(part.index)
+        if isinstance(part, forms.Frame) and part.names:
+            waiting.append(part.names)
+    if isinstance(value, Items) and all(unusable(item) for item in value.items):
+        return "nothing but `None` and empty values"
+    return None
+
+
+def _is_empty(value: Value) -> bool:
+    match value:
+        case Scalar(str() | bytes() as held) | Items(_, held) | Mapping(held) | forms.Model(held):
+            return not held
+    return 0 in (shape_of(value) or ())
