@@ -1,0 +1,58 @@
+"""Writes reports/NAME/, so that each file is either the old one or the whole new one."""
+
+import os
+import threading
+from collections.abc import Iterable
+from pathlib import Path
+
+import psutil
+
+from grader.course import Course
+from grader.errors import GraderError
+from grader.gradebook import Gradebook
+from grader.reports.file_names import INDEX, file_names, folded, plain_name
+from grader.reports.staff import staff_page
+from grader.reports.student import page_of
+
+
+def write_reports(course: Course, name: str, students: Iterable[str] | None = None) -> Path:
+    """Writes the pages of these students, or of all, and the staff page. Returns the folder."""
+    folder = course.reports(name)
+    with Gradebook.open(course) as book:
+        outline = book.outline(name)
+        standings = book.standings(name)
+        files = file_names(standing.student.id for standing in standings)
+        # Folded, since a newcomer `ab` also changes the file name of `AB`.
+        wanted = set(map(folded, files if students is None else students))
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            _remove_abandoned_drafts(folder)
+            for standing in standings:
+                who = standing.student.id
+                if folded(who) in wanted:
+                    _write(folder / files[who], page_of(book, outline, standing))
+                    if (former := plain_name(who)) and former != files[who]:
+                        (folder / former).unlink(missing_ok=True)
+            _write(folder / INDEX, staff_page(book, outline, standings, files))
+        except OSError as error:
+            raise GraderError(
+                f"The reports cannot be written to {folder}: {error.strerror}. The scores are "
+                f"safe in the gradebook. Put that right, then run `grader report {name}`."
+            ) from error
+    return folder
+
+
+def _write(path: Path, page: str) -> None:
+    draft = path.with_name(f".{os.getpid()}.{threading.get_ident()}.draft")
+    try:
+        draft.write_bytes(page.encode())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _remove_abandoned_drafts(folder: Path) -> None:
+    for draft in folder.glob(".*.draft"):
+        writer = draft.name.split(".")[1]
+        if writer.isdecimal() and not psutil.pid_exists(int(writer)):
+            draft.unlink(missing_ok=True)

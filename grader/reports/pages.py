@@ -1,0 +1,87 @@
+"""The Jinja environment, and the frame that lets a page run or load only what it was given."""
+
+import hashlib
+from base64 import b64encode
+from datetime import datetime
+from functools import cache
+from importlib.resources import files
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from grader.reports.markup import STYLESHEET, encodable, output_html, text_html
+from grader.results.record import Output, Verdict
+from grader.results.short_forms import inline_html
+
+# A sign and a word, so that no verdict rests on colour.
+VERDICTS = {
+    Verdict.CORRECT: ("✓", "Correct"),
+    Verdict.PARTIAL: ("◐", "Partly right"),
+    Verdict.WRONG: ("✗", "Not right"),
+    Verdict.ERROR: ("!", "Raised an error"),
+    Verdict.OVER_LIMIT: ("!", "Over a limit"),
+    Verdict.NOT_ATTEMPTED: ("○", "Not attempted"),
+    Verdict.NEEDS_MARKING: ("…", "To be marked"),
+    Verdict.GRADER_FAULT: ("…", "Not graded yet"),
+}
+
+
+def render(page: str, script: str = "", **context: object) -> str:
+    """Fills templates/PAGE.html, with PAGE.css and the named script inside it."""
+    template = _ENVIRONMENT.get_template(f"{page}.html")
+    return encodable(template.render(_frame(page, script), **context))
+
+
+@cache
+def _frame(page: str, script_name: str) -> dict[str, str]:
+    style = STYLESHEET + _asset(f"{page}.css")
+    script = script_name and _asset(script_name)
+    policy = "default-src 'none'; base-uri 'none'; form-action 'none'; img-src data:"
+    policy += f"; style-src {_hash(style)}" + (script and f"; script-src {_hash(script)}")
+    return {"style": Markup(style), "script": Markup(script), "policy": Markup(policy)}
+
+
+def _asset(name: str) -> str:
+    return (files("grader.reports") / "templates" / name).read_text(encoding="utf-8")
+
+
+def _hash(inline: str) -> str:
+    return f"'sha256-{b64encode(hashlib.sha256(inline.encode()).digest()).decode()}'"
+
+
+def _number(points: float) -> str:
+    return f"{points:z.2f}".rstrip("0").rstrip(".")
+
+
+def _count(amount: float, noun: str) -> str:
+    return f"{_number(amount)} {noun}{'s' * (_number(amount) != '1')}"
+
+
+def _day(moment: datetime) -> str:
+    return f"{moment.day} {moment:%B %Y}"
+
+
+def _picture(svg: str) -> Markup:
+    image = Output("image/svg+xml", b64encode(encodable(svg).encode()).decode())
+    return output_html(image, "Your result beside the expected one")
+
+
+_ENVIRONMENT = Environment(
+    loader=PackageLoader("grader.reports"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+)
+_ENVIRONMENT.globals["VERDICTS"] = VERDICTS
+_ENVIRONMENT.filters.update(
+    inline=lambda text: Markup(inline_html(text)),
+    cell=text_html,
+    output=output_html,
+    picture=_picture,
+    number=_number,
+    counted=_count,
+    day=_day,
+    time=lambda moment: f"{_day(moment)}, {moment:%H:%M %Z}",
+)

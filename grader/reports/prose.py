@@ -1,0 +1,88 @@
+"""Untrusted Markdown as sanitised HTML, with LaTeX as MathML, which needs no script or font."""
+
+import re
+from collections.abc import Sequence
+from html import escape, unescape
+from typing import Any
+from xml.etree.ElementTree import tostring
+
+import nh3
+from latex2mathml.converter import convert_to_element
+from markdown_it import MarkdownIt
+from markdown_it.token import Token
+from mdit_py_plugins.amsmath import amsmath_plugin
+from mdit_py_plugins.dollarmath import dollarmath_plugin
+
+LONGEST_FORMULA = 2000  # characters; a longer one is shown as it was typed
+
+_TYPED_TAGS = "b i u em strong sub sup br code"
+_TYPED_TAG = re.compile(rf"</?({_TYPED_TAGS.replace(' ', '|')})\s*/?>", re.IGNORECASE)
+_MARKDOWN_TAGS = "p a s hr pre blockquote ul ol li img table thead tbody tr th td"
+_MATH_TAGS = """math mrow mi mn mo mtext mspace mstyle mpadded mphantom menclose mfrac msqrt mroot
+    msub msup msubsup munder mover munderover mtable mtr mtd"""
+_MATH_ATTRIBUTES = """display displaystyle mathvariant stretchy fence form accent movablelimits
+    linethickness columnalign"""
+_EMBEDDED_IMAGE = re.compile(r"data:image/(png|jpeg|gif|webp);base64,")
+_MACRO = re.compile(r"\\(def|(re)?new[a-z]+|Declare)")  # a few of these can expand without bound
+
+_CLEANER = nh3.Cleaner(
+    tags=set(f"{_TYPED_TAGS} {_MARKDOWN_TAGS} {_MATH_TAGS}".split()),
+    attributes={"a": {"href"}, "img": {"src", "alt"}, "ol": {"start"}}
+    | {tag: set(_MATH_ATTRIBUTES.split()) for tag in _MATH_TAGS.split()},
+    allowed_classes={"p": {"heading"}},
+    set_tag_attribute_values={"table": {"tabindex": "0"}},  # it may need to be scrolled
+    url_schemes={"http", "https", "mailto", "data"},
+)
+
+
+def markdown_html(source: str) -> str:
+    return f'<div class="prose">{_CLEANER.clean(_MARKDOWN.render(source))}</div>'
+
+
+def _formula(token: Token) -> str:
+    latex = token.content.strip()
+    typed = f"<code>{escape(token.markup + latex + token.markup)}</code>"
+    if len(latex) > LONGEST_FORMULA or _MACRO.search(latex):
+        return typed
+    display = "inline" if token.type == "math_inline" else "block"
+    try:
+        math = convert_to_element(latex, display=display)
+    except Exception:  # the converter's errors share no base class
+        return typed
+    for element in math.iter():
+        # The converter leaves symbols as entities. Its own serialiser would also free any `<`.
+        element.text = element.text and unescape(element.text)
+    return tostring(math, encoding="unicode", short_empty_elements=False)
+
+
+def _image(token: Token) -> str:
+    source, description = str(token.attrs["src"]), escape(token.content or "image")
+    if _EMBEDDED_IMAGE.match(source):
+        return f'<img src="{escape(source)}" alt="{description}">'
+    return f"<em>[{description}: not shown, as it is kept outside the text]</em>"
+
+
+def _typed_tag(token: Token) -> str:
+    """Any other tag is shown as typed, so that `a<b and c>d` loses no words."""
+    return token.content if _TYPED_TAG.fullmatch(token.content) else escape(token.content)
+
+
+def _rule(_: Any, tokens: Sequence[Token], index: int, *__: Any) -> str:
+    return _RULES[tokens[index].type](tokens[index])
+
+
+_RULES = {
+    "image": _image,
+    "html_inline": _typed_tag,
+    # A student's headings must not enter the page's outline.
+    "heading_open": lambda _: '<p class="heading">',
+    "heading_close": lambda _: "</p>",
+    **dict.fromkeys(
+        ["math_inline", "math_inline_double", "math_block", "math_block_label", "amsmath"], _formula
+    ),
+}
+
+_MARKDOWN = MarkdownIt().enable(["table", "strikethrough"]).disable("html_block")
+_MARKDOWN.use(dollarmath_plugin, double_inline=True, allow_digits=False).use(amsmath_plugin)
+for _name in _RULES:
+    _MARKDOWN.add_render_rule(_name, _rule)

@@ -1,0 +1,64 @@
+"""One student's page."""
+
+from dataclasses import dataclass
+
+from grader.gradebook import Gradebook, QuestionStanding, Standing
+from grader.reports.pages import render
+from grader.results.record import Outline, QuestionResult, Result, Verdict
+
+FIRST_FIXES = 3
+
+
+@dataclass(frozen=True)
+class _Question:
+    """The score that counts, beside what the grader found."""
+
+    anchor: str
+    final: QuestionStanding
+    graded: QuestionResult | None
+
+    @property
+    def lost(self) -> float:
+        return round(self.final.max_score - self.final.score, 6)
+
+    @property
+    def advice(self) -> str:
+        """The one most useful thing to say: a person's word, else a hint, else what failed."""
+        if self.final.comments:
+            return " ".join(self.final.comments)
+        if self.final.verdict is Verdict.NOT_ATTEMPTED or self.graded is None:
+            return "No answer was found."
+        failed = sorted((c for c in self.graded.checks if c.detail), key=lambda c: c.hidden)
+        said = [self.graded.hint, self.graded.note, *(check.hint for check in failed)]
+        said += [f"{c.title}: {c.detail.reason}" for c in failed if c.detail]
+        return next(filter(None, said), "")
+
+
+def student_page(book: Gradebook, name: str, student_id: str) -> str:
+    """A self-contained HTML document that holds only what this student may see."""
+    return page_of(book, book.outline(name), book.standing(name, student_id))
+
+
+def page_of(book: Gradebook, outline: Outline, standing: Standing) -> str:
+    name = outline.name
+    result = Result(name, ()) if standing.missing else book.result(name, standing.student.id)
+    graded = {question.name: question for question in result.questions}
+    questions = [
+        _Question(f"q{number}", final, None if final.needs_regrade else graded.get(final.name))
+        for number, final in enumerate(standing.questions, 1)
+    ]
+    return render(
+        "student",
+        title=outline.title,
+        standing=standing,
+        result=result,
+        questions=questions if graded or any(q.mark for q in standing.questions) else [],
+        fixes=_first_fixes(questions) if graded else [],
+        waiting=[question.final for question in questions if question.final.verdict.pending],
+        zone=book.course.settings.timezone,
+    )
+
+
+def _first_fixes(questions: list[_Question]) -> list[_Question]:
+    """In the notebook's order, since later answers build on earlier ones."""
+    return [q for q in questions if q.lost > 0 and not q.final.verdict.pending][:FIRST_FIXES]
