@@ -9,6 +9,7 @@ from functools import lru_cache
 # These only time or mute the code under them, which must still run and define its names.
 _WRAPPING_MAGIC = re.compile(r"\A(\s*(?:#.*\n\s*)*)%%(?:time|timeit|capture|prun)\b.*")
 _TIME_PREFIX = re.compile(r"^([ \t]*)%time[ \t]+", re.MULTILINE)
+_IPYTHON_LINE = re.compile(r"^([ \t]*)[!%].*", re.MULTILINE)
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 
@@ -16,7 +17,7 @@ _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 @lru_cache(maxsize=1024)
 def parse(source: str) -> ast.Module | None:
     """The cell as Python, line for line, or None on a syntax error. Shared: do not change it."""
-    if (tree := _parse_python(source)) is not None:
+    if (tree := parse_python(source)) is not None:
         return tree
     # Importing IPython is slow, and most cells are plain Python.
     from IPython.core.inputtransformer2 import TransformerManager
@@ -25,13 +26,15 @@ def parse(source: str) -> ast.Module | None:
     lines = source.split("\n")
     blank = next((n for n, line in enumerate(lines) if line.strip()), 0)
     try:
-        python = TransformerManager().transform_cell("\n".join(lines[blank:]))
+        with warnings.catch_warnings(action="ignore"):
+            python = TransformerManager().transform_cell("\n".join(lines[blank:]))
     except Exception:  # its tokenizer fails in many ways on broken code
         return None
-    return _parse_python("\n" * blank + python)
+    return parse_python("\n" * blank + python)
 
 
-def _parse_python(source: str) -> ast.Module | None:
+def parse_python(source: str) -> ast.Module | None:
+    """As `parse`, but IPython's own syntax is an error."""
     try:
         with warnings.catch_warnings(action="ignore"):
             return ast.parse(source)
@@ -39,10 +42,29 @@ def _parse_python(source: str) -> ast.Module | None:
         return None
 
 
+def syntax_error(source: str) -> SyntaxError:
+    """What is wrong with a cell that `parse` refused."""
+    python = _IPYTHON_LINE.sub(r"\1pass", source)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            ast.parse(python)
+    except SyntaxError as error:
+        return error
+    except (ValueError, RecursionError, MemoryError):
+        pass
+    return SyntaxError("Python cannot read this cell", ("", 1, 1, ""))
+
+
+def imported_names(node: ast.AST | None) -> set[str]:
+    """Those of the names in `binds` that an import defines."""
+    aliases = (child for child in same_scope(node) if isinstance(child, ast.alias))
+    return set[str]().union(*map(binds, aliases))
+
+
 def binds(node: ast.AST | None) -> set[str]:
     """The notebook-level names that this code defines."""
     names: set[str] = set()
-    for child in _same_scope(node):
+    for child in same_scope(node):
         match child:
             case ast.Name(id=name, ctx=ast.Store()):
                 names.add(name)
@@ -53,25 +75,34 @@ def binds(node: ast.AST | None) -> set[str]:
     return names
 
 
-def reads(node: ast.AST | None) -> set[str]:
+def reads(node: ast.AST | None, *, when_called: bool = True) -> set[str]:
     """The notebook-level names that this code uses, at once or when its functions are called."""
     names: set[str] = set()
-    pending: list[tuple[ast.AST, frozenset[str]]] = [(node, frozenset())] if node else []
+    pending: list[tuple[ast.AST, tuple[set[str], ...]]] = [(node, ())] if node else []
     while pending:
-        child, local = pending.pop()
-        inner = local
+        child, scopes = pending.pop()
         match child:
             case ast.Name(id=name, ctx=ast.Load()) | ast.AugAssign(target=ast.Name(id=name)):
-                if name not in local:
+                if not any(name in scope for scope in scopes):
                     names.add(name)
             case ast.FunctionDef() | ast.AsyncFunctionDef() | ast.Lambda():
-                inner = local | _locals(child)
+                # Default arguments and decorators are evaluated at once, outside the function.
+                outside = [child.args, *getattr(child, "decorator_list", ())]
+                outside += filter(None, [getattr(child, "returns", None)])
+                pending.extend((part, scopes) for part in outside)
+                if when_called:
+                    inner = (*scopes, _locals(child))
+                    body = child.body if isinstance(child.body, list) else [child.body]
+                    pending.extend((part, inner) for part in body)
+                continue
             case _ if isinstance(child, _COMPREHENSIONS):
-                inner = local.union(*(binds(loop.target) for loop in child.generators))
-                pending.append((child.generators[0].iter, local))
-        for part in ast.iter_child_nodes(child):
-            # Default arguments are evaluated outside the function.
-            pending.append((part, local if isinstance(part, ast.arguments) else inner))
+                first = child.generators[0]
+                inner = (*scopes, set().union(*(binds(loop.target) for loop in child.generators)))
+                parts = [*ast.iter_child_nodes(child), *first.ifs]
+                pending.extend((part, inner) for part in parts if part is not first)
+                pending.append((first.iter, scopes))
+                continue
+        pending.extend((part, scopes) for part in ast.iter_child_nodes(child))
     return names
 
 
@@ -107,7 +138,8 @@ def _locals(function: ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda) -> se
     return names
 
 
-def _same_scope(node: ast.AST | None) -> Iterator[ast.AST]:
+def same_scope(node: ast.AST | None) -> Iterator[ast.AST]:
+    """Every part of this code, without the insides of functions, classes and comprehensions."""
     pending = [node] if node else []
     while pending:
         child = pending.pop()

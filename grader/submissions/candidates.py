@@ -1,0 +1,97 @@
+"""Reads every file of a submission that could be a notebook, inside zips too."""
+
+import io
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+
+from grader.assignment.notebook_file import FileCell, read_cells
+from grader.errors import GraderError
+from grader.limits import MB, Limits
+from grader.submissions.files import Contents, open_zip, over_limit, too_large, without_litter
+from grader.submissions.scripts import script_cells
+
+_DEEPEST_ZIP = 3
+_MOST_CANDIDATES = 100
+_MAYBE_NOTEBOOK = ("", ".json", ".txt")  # browsers and mail programs rename downloads
+_DOCUMENTS = {".pdf": "a PDF", ".html": "a web page", ".doc": "a Word document"}
+_DOCUMENTS[".docx"] = _DOCUMENTS[".doc"]
+_OTHER_ARCHIVES = (".rar", ".7z", ".tar", ".gz", ".tgz")
+
+
+@dataclass(frozen=True)
+class Candidate:
+    path: PurePosixPath  # a zip counts as a folder
+    cells: list[FileCell]
+    script: str | None = None  # the text of a `.py` file
+
+
+class Search:
+    def __init__(self, files: Mapping[str, bytes], limits: Limits, given: frozenset[str]) -> None:
+        """Data files named in `given` are the assignment's own, and are not opened."""
+        self._limits = limits
+        self._given = given
+        # Shared by all the zips inside one another, so that nesting multiplies nothing.
+        self._bytes_left = limits.archive_mb * MB
+        self._files_left = limits.archive_files
+        self.found: list[Candidate] = []
+        self.problems: list[str] = []  # with files that were meant to be graded
+        self.others: list[str] = []  # what the remaining files are
+        self._search(files, PurePosixPath(), 0)
+
+    def _search(self, files: Mapping[str, bytes], folder: PurePosixPath, depth: int) -> None:
+        for name in sorted(without_litter(files), key=_priority):
+            path = folder / name
+            suffix = path.suffix.lower()
+            self._files_left -= 1
+            if self._files_left < 0 or self._bytes_left < 0:
+                self.problems.append("The zips inside one another hold too much to search.")
+                return
+            if path.name in self._given and suffix not in (".py", ".ipynb"):
+                continue
+            try:
+                if suffix in (".ipynb", ".py", ".zip", *_MAYBE_NOTEBOOK):
+                    if len(self.found) < _MOST_CANDIDATES:
+                        self._read(files[name], path, depth)
+                elif suffix in _OTHER_ARCHIVES:
+                    self.others.append(f"`{path}` is an archive, but only zips can be opened.")
+                else:
+                    what = f"{_DOCUMENTS[suffix]}, " if suffix in _DOCUMENTS else ""
+                    self.others.append(f"`{path}` is {what}not a notebook.")
+            except GraderError as error:
+                (self.others if suffix in _MAYBE_NOTEBOOK else self.problems).append(str(error))
+
+    def _read(self, data: bytes, path: PurePosixPath, depth: int) -> None:
+        self._bytes_left -= len(data)
+        if len(data) > self._limits.file_mb * MB:
+            raise too_large(str(path), self._limits)
+        if data.startswith(b"PK\x03\x04") or path.suffix.lower() == ".zip":
+            if depth >= _DEEPEST_ZIP:
+                raise GraderError(f"`{path}` is inside too many other zips.")
+            with open_zip(io.BytesIO(data), str(path), self._limits) as listing:
+                self._search(Contents(listing), path, depth + 1)
+        elif path.suffix.lower() == ".py":
+            self._check_size(len(data), path)
+            script = io.TextIOWrapper(io.BytesIO(data), "utf-8-sig", "replace").read()
+            self._add(Candidate(path, script_cells(script), script))
+        else:
+            try:
+                cells = read_cells(data)
+            except GraderError as error:
+                raise GraderError(f"`{path}` {error}.") from None
+            self._check_size(sum(len(cell.source) for cell in cells), path)
+            self._add(Candidate(path, cells))
+
+    def _check_size(self, size: int, path: PurePosixPath) -> None:
+        if size > self._limits.code_mb * MB:
+            what = f"has over {self._limits.code_mb} MB of code and text"
+            raise over_limit(str(path), what, "code_mb")
+
+    def _add(self, candidate: Candidate) -> None:
+        if len(candidate.cells) > self._limits.cells:
+            raise over_limit(str(candidate.path), f"has over {self._limits.cells} cells", "cells")
+        self.found.append(candidate)
+
+
+def _priority(name: str) -> tuple[bool, bool, int]:
+    return not name.lower().endswith(".ipynb"), not name.lower().endswith(".zip"), name.count("/")

@@ -1,0 +1,172 @@
+"""A student's cells, each with the surest guess at what it is and where in the stub it stands."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+
+from grader.assignment.model import Role
+from grader.assignment.notebook_file import FileCell
+from grader.submissions.lexing import line_keys
+from grader.submissions.statements import Kind, Statement, statements_of
+from grader.submissions.template import Slot, Template
+
+
+@dataclass(eq=False, slots=True)
+class Part:
+    """A cell, or the run of it between two `grader.check` calls."""
+
+    cell: int
+    source: str  # of the whole cell
+    statements: list[Statement]
+    is_code: bool = False
+    whole: bool = False
+    hint: Slot | None = None  # what its id says
+    landmark: Slot | None = None  # what it surely is, at least in part
+    after: Slot | None = None  # the nearest landmarks on either side
+    before: Slot | None = None
+    owners: dict[Statement, Slot] = field(default_factory=dict)
+    dropped: set[Statement] = field(default_factory=set)
+
+    def stands_at(self, slot: Slot) -> bool:
+        """Whether this is where that cell of the stub would be."""
+        low, high = self.after, self.before
+        if low and high and low.position > high.position:  # cells were moved
+            return (
+                low.position <= slot.position <= low.closes
+                or high.opens < slot.position <= high.position
+            )
+        return (not low or low.position <= slot.position) and (
+            not high or slot.position <= high.position
+        )
+
+    @property
+    def free(self) -> list[Statement]:
+        return [s for s in self.statements if s not in self.owners and s not in self.dropped]
+
+
+def read_parts(template: Template, cells: list[FileCell], code: Mapping[int, str]) -> list[Part]:
+    """`code` has the source of each cell that is to be read as code."""
+    parts: list[Part] = []
+    for index, cell in enumerate(cells):
+        hint = _hint(template, cell)
+        if index in code:
+            parts += _code_parts(template, index, code[index], hint, _is_old_test(cell, hint))
+        else:
+            landmark = _prose_landmark(template, cell.source, hint)
+            parts.append(Part(index, cell.source, [], hint=hint, landmark=landmark))
+    _add_named_landmarks(template, parts)
+    _place(parts)
+    return parts
+
+
+def _hint(template: Template, cell: FileCell) -> Slot | None:
+    match cell.metadata:
+        case {"nbgrader": {"grade_id": str(name)}} if cell.id not in template.by_id:
+            return template.by_id.get(name)
+    return template.by_id.get(cell.id or "")
+
+
+def _is_old_test(cell: FileCell, hint: Slot | None) -> bool:
+    """Whether it is a test cell of an nbgrader stub, which the question's checks replace."""
+    match cell.metadata:
+        case {"nbgrader": {"grade": True, "solution": False}}:
+            return "assert" in cell.source
+    return hint is not None and hint.cell.role is Role.QUESTION and "assert" in cell.source
+
+
+def _code_parts(
+    template: Template, index: int, source: str, hint: Slot | None, old_test: bool
+) -> Iterator[Part]:
+    everything = statements_of(source)
+    if old_test:
+        if hint and hint.cell.role is Role.QUESTION:
+            yield Part(index, source, [], landmark=hint)
+        kept = [s for s in everything if s.kind in (Kind.IMPORT, Kind.DEFINITION)]
+        yield Part(index, source, kept, is_code=True)
+        return
+    run: list[Statement] = []
+    for statement in (*everything, None):
+        check = template.checks.get(statement.checked_question or "") if statement else None
+        if statement and not check:
+            merged_prose = statement.kind is Kind.BROKEN and statement.lines <= template.prose_lines
+            if statement.kind is not Kind.PLUMBING and not merged_prose:
+                run.append(statement)
+            continue
+        if run or not everything:
+            part = Part(index, source, run, True, len(run) == len(everything), hint)
+            part.landmark = _code_landmark(template, part)
+            yield part
+            run, hint = [], None
+        if check:
+            yield Part(index, source, [], landmark=check)
+
+
+def _prose_landmark(template: Template, source: str, hint: Slot | None) -> Slot | None:
+    same = template.by_source.get(source.strip(), [])
+    if hint in same or len(same) == 1:
+        slot = hint if hint in same else same[0]
+        return slot if slot and slot.cell.kind == "markdown" else None
+    told = template.told_by(line_keys(source))
+    if hint and hint.cell.kind == "markdown" and (hint in told or hint.cell.role is Role.ANSWER):
+        return hint
+    return next((slot for slot, _ in told.most_common() if slot.cell.kind == "markdown"), None)
+
+
+def _code_landmark(template: Template, part: Part) -> Slot | None:
+    hint, statements = part.hint, part.statements
+    same = template.by_keys.get(tuple(statement.key for statement in statements), [])
+    if hint in same:
+        return hint
+    binds = {name for statement in statements for name in statement.binds}
+    lines = _lines(part)
+    told = template.told_by(lines)
+    if hint and hint.is_code_answer:
+        if hint in told or binds & hint.names:
+            return hint
+        # With none of its names, the id stands unless the content is plainly another cell.
+        other_answer = hint.names and not binds.isdisjoint(template.answers_by_name)
+        if not other_answer and not (hint.names and same):
+            return hint
+    if hint and hint.is_given_code and (hint in told or binds & hint.binds):
+        return hint
+    if len(same) == 1 and same[0].is_code_answer:
+        return same[0]
+    marked = any(statement.marked for statement in statements)
+    for slot, _ in told.most_common():
+        if slot.is_code_answer and (marked or template.vouches(slot, lines)):
+            return slot
+    return None
+
+
+def _lines(part: Part) -> frozenset[str]:
+    lines = frozenset[str]().union(*(statement.lines for statement in part.statements))
+    return lines or line_keys(part.source)
+
+
+def _add_named_landmarks(template: Template, parts: list[Part]) -> None:
+    """Without ids, the first cell that is a given cell, or defines an answer, stands for it."""
+    seen = {part.landmark for part in parts}
+    for part in parts:
+        if part.landmark or not part.statements:
+            continue
+        same = template.by_keys.get(tuple(statement.key for statement in part.statements), [])
+        named = (
+            slots
+            for statement in part.statements
+            for name in sorted(statement.binds)
+            if (slots := template.answers_by_name.get(name))
+            and (statement.marked or statement.kind is Kind.DEFINITION)
+        )
+        told = [slot for slot in template.told_by(_lines(part)) if slot.is_code_answer]
+        slots = same or next(named, told)
+        if len(slots) == 1 and slots[0] not in seen:
+            part.landmark = slots[0]
+            seen.add(part.landmark)
+
+
+def _place(parts: list[Part]) -> None:
+    nearest = None
+    for part in parts:
+        part.after, nearest = nearest, part.landmark or nearest
+    nearest = None
+    for part in reversed(parts):
+        part.before, nearest = nearest, part.landmark or nearest

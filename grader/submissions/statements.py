@@ -1,0 +1,249 @@
+"""A code cell as top-level statements, each with what it defines and needs."""
+
+import ast
+import re
+import textwrap
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from enum import Enum, auto
+from functools import lru_cache
+from itertools import pairwise
+
+from grader.assignment import code
+from grader.submissions.lexing import (
+    PLACEHOLDER,
+    code_tokens,
+    key_of,
+    line_keys,
+    statement_starts,
+)
+
+# A larger cell is never cut, and runs as typed. This keeps the work linear in its size.
+_MOST_STATEMENTS, _MOST_LINES, _MOST_MAGICS = 300, 2000, 20
+
+_MAGIC_LINE = re.compile(r"^[ \t]*[!%?]|= *[!%]|\?$", re.MULTILINE)
+_FOREIGN_CELL = re.compile(r"\s*%%(?!time|capture|prun)")
+_SEEMS_TO_BIND = re.compile(r"^(?:(?:def|class) +(\w+)|(\w+) *=(?!=))", re.MULTILINE)
+_CHECK = re.compile(r'(?:(?:print|display) \( )?grader \. check \( "([^"]*)"')
+_PLUMBING = re.compile(
+    r"(?:(?:print|display) \( )?grader \. (?:check|check_all|export|load) \("
+    r"|import (?:grader|otter|importlib \. metadata)$|grader = otter \. Notebook \("
+    r'|if not list \( importlib \. metadata \. distributions \( name = "mlgrader"'
+)
+_CHANGING_METHODS = {"fit", "partial_fit", "fit_transform", "fit_predict", "pop", "assign"}
+_DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+
+
+class Kind(Enum):
+    IMPORT = auto()
+    DEFINITION = auto()
+    ASSIGNMENT = auto()
+    OTHER = auto()
+    BROKEN = auto()
+    PLUMBING = auto()  # of the setup and check cells, ours or Otter's
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Statement:
+    kind: Kind
+    line: int  # where `text` starts in its cell, from 0
+    text: str  # as typed, with the comments above it
+    key: str  # see `key_of`
+    words: frozenset[str]
+    lines: frozenset[str]  # see `line_keys`
+    marked: bool  # still has the stub's placeholder comment
+    binds: frozenset[str] = frozenset()
+    changes: frozenset[str] = frozenset()  # objects that it may alter in place
+    needs: frozenset[str] = frozenset()  # names that it reads as it runs
+    reads: frozenset[str] = frozenset()  # those, and what its functions read when called
+    head: str = ""  # the function that it calls, the parameters it declares, or its syntax
+    blank: bool = False  # a placeholder and nothing else
+
+    @property
+    def touches(self) -> frozenset[str]:
+        return self.binds | self.changes
+
+    @property
+    def shape(self) -> frozenset[str] | str:
+        """What survives an edit."""
+        return self.binds or self.head
+
+    @property
+    def checked_question(self) -> str | None:
+        match = _CHECK.match(self.key) if self.kind is Kind.PLUMBING else None
+        return match[1] if match else None
+
+    def resembles(self, other: "Statement") -> bool:
+        shared = len(self.words & other.words)
+        return shared >= 0.6 * (len(self.words) + len(other.words) - shared)
+
+
+@lru_cache(maxsize=2048)  # most cells are the same for the whole class
+def statements_of(source: str) -> tuple[Statement, ...]:
+    if not code_tokens(source):
+        return ()
+    lines = source.split("\n")
+    first_line = next(line for line in lines if line.strip())
+    if first_line[0] in " \t":  # IPython forgives a cell that is indented as a whole
+        lines = textwrap.dedent(source).split("\n")
+    if len(lines) <= _MOST_LINES and not _FOREIGN_CELL.match(source):
+        spans = _spans(lines)
+        if 0 < len(spans) <= _MOST_STATEMENTS:
+            return tuple(_describe(*span) for span in _with_comments(spans, lines))
+    return (_describe(0, source, _parse(source)),)
+
+
+def render(statements: Sequence[Statement]) -> str:
+    """These statements of one cell, each on its own line, with blank lines for the rest."""
+    parts: list[str] = []
+    line = 0
+    for statement in statements:
+        gap = statement.line - line
+        parts += ["; " if parts and gap <= 0 else "\n" * gap, statement.text]
+        line = max(line, statement.line) + statement.text.count("\n")
+    return "".join(parts)
+
+
+@dataclass(frozen=True)
+class _Span:
+    first: int
+    last: int
+    node: ast.AST | None
+    columns: tuple[int, int] | None = None  # in bytes
+
+
+def _spans(lines: list[str]) -> list[_Span]:
+    source = "\n".join(lines)
+    if tree := code.parse_python(source):
+        return [_span(node, 0) for node in tree.body]
+    spans = []
+    starts = sorted({0, *statement_starts(source), len(lines)})
+    for start, end in pairwise(starts) if len(starts) <= _MOST_STATEMENTS else ():
+        chunk = "\n".join(lines[start:end])
+        if tree := code.parse_python(chunk):
+            spans += [_span(node, start) for node in tree.body]
+        elif (tree := _parse(chunk)) is None or tree.body:
+            while end - 1 > start and lines[end - 1][:1] in ("", "#"):
+                end -= 1
+            spans.append(_Span(start, end - 1, tree))
+    return spans
+
+
+def _span(node: ast.stmt, offset: int) -> _Span:
+    first = min(part.lineno for part in (node, *getattr(node, "decorator_list", ())))
+    last = node.end_lineno or first
+    columns = (node.col_offset, node.end_col_offset or 0)
+    return _Span(offset + first - 1, offset + last - 1, node, columns)
+
+
+def _parse(source: str) -> ast.Module | None:
+    # IPython reads the source again for each magic in it.
+    many = len(_MAGIC_LINE.findall(source)) > _MOST_MAGICS and not _FOREIGN_CELL.match(source)
+    return code.parse_python(source) if many else code.parse(source)
+
+
+def _with_comments(
+    spans: list[_Span], lines: list[str]
+) -> Iterator[tuple[int, str, ast.AST | None]]:
+    """Shares out every line of the cell: comments go with the statement below them."""
+    start, start_column = 0, 0
+    for span, following in zip(spans, [*spans[1:], None], strict=True):
+        end = span.last if following else len(lines) - 1
+        while following and end + 1 < following.first and lines[end + 1][:1] in (" ", "\t"):
+            end += 1
+        own = [line.encode() for line in lines[start : end + 1]]
+        shares_line = following is not None and following.first == span.last
+        if shares_line and span.columns:
+            own[-1] = own[-1][: span.columns[1]]
+        own[0] = own[0][start_column:]
+        yield start, b"\n".join(own).decode(errors="replace"), span.node
+        start = end if shares_line else end + 1
+        start_column = (
+            following.columns[0] if shares_line and following and following.columns else 0
+        )
+
+
+def _describe(line: int, text: str, node: ast.AST | None) -> Statement:
+    tokens = code_tokens(text)
+    key = key_of(tokens)
+    words = frozenset(token for token in tokens if token.isidentifier())
+    written = (line, text, key, words, line_keys(text), bool(PLACEHOLDER.search(text)))
+    if node is None:
+        seeming = frozenset(a or b for a, b in _SEEMS_TO_BIND.findall(text))
+        return Statement(Kind.BROKEN, *written, binds=seeming)
+    if isinstance(node, ast.Module) and len(node.body) == 1:
+        node = node.body[0]
+    elif isinstance(node, ast.Module):
+        return Statement(Kind.OTHER, *written, *_names(node, Kind.OTHER))
+    if _PLUMBING.match(key):
+        return Statement(Kind.PLUMBING, *written)
+    kind = _kind(node)
+    return Statement(kind, *written, *_names(node, kind), _head(node), _is_blank(node))
+
+
+def _names(
+    node: ast.AST, kind: Kind
+) -> tuple[frozenset[str], frozenset[str], frozenset[str], frozenset[str]]:
+    binds = frozenset(code.binds(node))
+    needs = frozenset(code.reads(node, when_called=False))
+    # A loop or a block reads the names that it has just bound.
+    fresh = binds if kind is Kind.OTHER and not isinstance(node, ast.AugAssign) else frozenset()
+    return binds, frozenset(_changes(node)), needs - fresh, frozenset(code.reads(node))
+
+
+def _kind(node: ast.AST) -> Kind:
+    match node:
+        case ast.Import() | ast.ImportFrom():
+            return Kind.IMPORT
+        case ast.Assign(value=ast.Lambda()):
+            return Kind.DEFINITION
+        case ast.Assign() | ast.AnnAssign():
+            return Kind.ASSIGNMENT
+    return Kind.DEFINITION if isinstance(node, _DEFINITIONS) else Kind.OTHER
+
+
+def _head(node: ast.AST) -> str:
+    match node:
+        case ast.FunctionDef(args=declared) | ast.Assign(value=ast.Lambda(args=declared)):
+            return f"({','.join(arg.arg for arg in (*declared.posonlyargs, *declared.args))})"
+        case ast.Assign(value=value) | ast.Expr(value=value):
+            match value:
+                case ast.Call(func=ast.Name(id=name) | ast.Attribute(attr=name)):
+                    return name
+                case ast.Constant() | ast.List() | ast.Tuple() | ast.UnaryOp():
+                    return "literal"
+            return type(value).__name__
+    return type(node).__name__
+
+
+def _is_blank(node: ast.AST) -> bool:
+    match node:
+        case ast.FunctionDef(body=body):
+            docstring = ast.get_docstring(node) is not None
+            return all(_is_blank(part) for part in body[docstring:])
+        case ast.Expr(value=value) | ast.Assign(value=value) | ast.Return(value=value):
+            return isinstance(value, ast.Constant) and value.value is ...
+        case ast.Raise(exc=ast.Name(id=name) | ast.Call(func=ast.Name(id=name))):
+            return name == "NotImplementedError"
+    return isinstance(node, ast.Pass)
+
+
+def _changes(node: ast.AST) -> Iterator[str]:
+    for child in code.same_scope(node):
+        match child:
+            case ast.Expr(value=ast.Call(func=ast.Attribute(attr="shuffle"), args=[target])):
+                pass
+            case ast.Expr(value=ast.Call(func=ast.Attribute(value=target))):
+                pass
+            case ast.Call(func=ast.Attribute(value=target, attr=name)) if name in _CHANGING_METHODS:
+                pass
+            case ast.Subscript() | ast.Attribute() if not isinstance(child.ctx, ast.Load):
+                target = child
+            case ast.Name(ctx=ast.Del()):
+                target = child
+            case _:
+                continue
+        while isinstance(target, ast.Subscript | ast.Attribute):
+            target = target.value
+        if isinstance(target, ast.Name):
+            yield target.id

@@ -1,0 +1,328 @@
+from dataclasses import replace
+
+import pytest
+
+from grader.assignment.model import Notebook
+from grader.assignment.notebook_file import FileCell
+from grader.results.record import Text
+from grader.submissions import Aligner, Piece
+from tests.submissions.lesson import (
+    ALIGNER,
+    CELLS,
+    CHECKS,
+    RIGHT,
+    anonymous,
+    answer,
+    at,
+    check,
+    code,
+    given,
+    insert,
+    lost,
+    merge,
+    run,
+    setup,
+    solved,
+    stub,
+    text,
+    without,
+)
+
+STUB = {cell.id: cell.stub for cell in CELLS}
+D_M, D_C = RIGHT["slope"].split("\n\n\n")
+WRONG_SLOPE = RIGHT["slope"].replace("-2", "2")
+ALTERED = STUB["data"].replace("-1.0", "-7.0")
+HELPER_SLOPE = RIGHT["slope"].replace("sum(", "total(")
+PASTED = [code(source) for name, source in RIGHT.items() if name != "why"]
+CHECK_IDS = [f"check-{name}" for name in CHECKS]
+
+
+def move(cells, cell_id, after):
+    return insert(without(cells, cell_id), after, cells[at(cells, cell_id)])
+
+
+def as_text(cell_id, source, kind="markdown"):
+    return [FileCell(kind, source, c.id) if c.id == cell_id else c for c in solved()]
+
+
+FULL_MARKS = {
+    "as given": solved(),
+    "pasted into a blank notebook": PASTED,
+    "pasted with the data": [code("import math"), code(STUB["data"]), *PASTED],
+    "pasted into one cell": [code("\n\n".join(cell.source for cell in PASTED))],
+    "pasted backwards": PASTED[::-1],
+    "no text cells": [cell for cell in solved() if cell.kind == "code"],
+    "no checks": without(solved(), *CHECK_IDS),
+    "no given cells": without(solved(), "imports", "data", "build", "start", "drawing", "end"),
+    "checks all at the end": [*without(solved(), *CHECK_IDS), *(code(STUB[n]) for n in CHECK_IDS)],
+    "check above its answer": move(solved(), "check-loss", "title"),
+    "answer inside the check cell": stub(
+        **RIGHT
+        | {"slope": STUB["slope"], "check-slope": f"{RIGHT['slope']}\n{STUB['check-slope']}"}
+    ),
+    "answers swapped": move(move(solved(), "slope", "t7"), "loss", "t1"),
+    "answer moved to the end": move(solved(), "settings", "bye"),
+    "data moved to the end": move(solved(), "data", "bye"),
+    "last given moved to the top": move(solved(), "end", "title"),
+    "data altered": solved(data=ALTERED),
+    "data retyped": solved(data="xs = list(range(9))\nys = xs\nlog = [1]"),
+    "data changed in place": solved(data=STUB["data"] + "\nxs.append(5)\nys[0] = 9\nxs *= 2"),
+    "data with a syntax error": solved(data=STUB["data"].replace("4]", "4")),
+    "data altered in a second copy": insert(solved(), "data", ALTERED),
+    "data altered in a far copy": insert(solved(), "check-slope", ALTERED),
+    "data split and altered": insert(solved(data="xs = [1, 2]"), "data", "ys = [3, 4]\nlog = []"),
+    "start altered": solved(start="m, c = 0, 0"),
+    "given cell twice": insert(solved(), "build", STUB["build"]),
+    "given call edited": solved(build=STUB["build"].replace("built", "done")),
+    "import added to a given cell": solved(
+        imports="import math\nfrom math import fsum as total", slope=HELPER_SLOPE
+    ),
+    "import shadows a given one": solved(imports="import cmath as math"),
+    "helper added to altered data": solved(data=f"{ALTERED}; total = sum", slope=HELPER_SLOPE),
+    "helper added to the setup cell": [
+        replace(setup(), source=setup().source + "\ntotal = sum"),
+        *solved(slope=HELPER_SLOPE)[1:],
+    ],
+    "helper at the end": [*solved(slope=HELPER_SLOPE), code("def total(v):\n    return sum(v)")],
+    "chain of helpers at the end": [
+        *solved(slope=HELPER_SLOPE),
+        code("total = lambda v: add(v)\nprint(total([1]), rmse(1, 1))"),
+        code("from builtins import sum as add"),
+    ],
+    "star import at the end": [
+        *solved(slope=RIGHT["slope"].replace("len(xs)", "length_hint(xs)")),
+        code("from operator import *"),
+    ],
+    "import from a later answer": solved(
+        settings="SHAPE = [1]\nlr = statistics.mean([0.01, 0.01])"
+    ),
+    "builtin reused at the end": [*solved(), code("sum = 0")],
+    "the stub's import deleted": solved(loss=RIGHT["loss"].partition("\n\n\n")[2]),
+    "functions split": insert(solved(slope=D_M), "slope", D_C),
+    "step split": insert(
+        solved(step="dm = D_m(m, c, xs, ys)"),
+        "step",
+        "dc = D_c(m, c, xs, ys)",
+        "m = m - lr * dm",
+        "c = c - lr * dc",
+    ),
+    "picture split": insert(
+        solved(picture=RIGHT["picture"].partition("\n")[0]), "picture", "draw('residuals')"
+    ),
+    "value finished in a second cell": insert(
+        solved(settings="SHAPE = []\nlr = 0.02"), "settings", "SHAPE.append(1)", "lr = lr / 2"
+    ),
+    "given and answer merged": merge(solved(data=ALTERED), "imports", "slope", "data"),
+    "answer and given merged": merge(solved(), "settings", "build", "settings"),
+    "altered start and step merged": merge(solved(start="m, c = 3.0, 0.5"), "start", "step"),
+    "everything merged": merge(solved(data=ALTERED), "imports", "end", "slope"),
+    "everything merged, no checks": merge(without(solved(), *CHECK_IDS), "imports", "end"),
+    "wrong copy first": insert(solved(slope=WRONG_SLOPE), "slope", RIGHT["slope"]),
+    "right copy at the end": [*solved(slope=WRONG_SLOPE), code(RIGHT["slope"])],
+    "one function fixed at the end": [*solved(slope=f"{D_M.replace('-2', '2')}\n{D_C}"), code(D_M)],
+    "settings copied at the end": [*solved(settings="SHAPE = 2\nlr = 1"), code(RIGHT["settings"])],
+    "setting fixed before the check": insert(
+        solved(settings="SHAPE = [1]\nlr = 1"), "settings", "lr = 0.01"
+    ),
+    "step twice": insert(solved(), "step", RIGHT["step"]),
+    "picture twice": insert(solved(), "picture", RIGHT["picture"]),
+    "stub below the attempt": insert(solved(), "slope", FileCell("code", STUB["slope"], "slope")),
+    "stubs at the end": [*solved(), code(STUB["settings"]), code(STUB["slope"])],
+    "stub left above the attempt": insert(solved(step=STUB["step"]), "step", RIGHT["step"]),
+    "stub left above the picture": insert(
+        solved(picture=STUB["picture"]), "picture", RIGHT["picture"]
+    ),
+    "function's name reused": insert(solved(), "check-slope", "D_m = D_m(1, 2, xs, ys)"),
+    "function's name reused at once": insert(solved(), "slope", "D_m = D_m(1, 2, xs, ys)"),
+    "function redefined with other parameters": [*solved(), code("def D_m(x):\n    return x")],
+    "settings reused": insert(solved(), "check-step", "lr = 5", "SHAPE = xs.__len__()"),
+    "setting tried before": insert(solved(), "data", "lr = 5\nprint(lr)"),
+    "setting reused inside a later answer": solved(loss=f"lr = 5\n{RIGHT['loss']}"),
+    "given name reused": insert(solved(), "check-picture", "log = 3\nprint(log)", "drawn = 1"),
+    "answer as Markdown": as_text("slope", RIGHT["slope"]),
+    "answer as a raw cell": as_text("settings", RIGHT["settings"], "raw"),
+    "answer in a fence": as_text("step", f"Here it is:\n```python\n{RIGHT['step']}\n```\nDone."),
+    "picture as Markdown": as_text("picture", RIGHT["picture"]),
+    "wrong Markdown below right code": insert(solved(), "slope", FileCell("markdown", WRONG_SLOPE)),
+    "cells reused for each other": solved(slope=RIGHT["settings"], settings=RIGHT["slope"]),
+    "given cell reused for an answer": solved(data=RIGHT["slope"], slope=""),
+    "timed": solved(step=f"%%time\n{RIGHT['step']}", data=f"%%time\n{ALTERED}"),
+    "indented as a whole": solved(settings="  SHAPE = [1]\n  lr = 0.01"),
+}
+
+
+@pytest.mark.parametrize("name", FULL_MARKS)
+@pytest.mark.parametrize("ids", [list, anonymous])
+def test_right_answers_are_seen(name, ids):
+    cells = ids(FULL_MARKS[name])
+    assert lost(cells) == set()
+    assert ALIGNER.align(cells).attempted >= set(CHECKS) - {"why"}
+
+
+@pytest.mark.parametrize("ids", [list, anonymous])
+def test_an_ordinary_notebook_needs_no_repair_and_runs_as_typed(ids):
+    alignment = ALIGNER.align(ids(solved()))
+    assert alignment.repairs == ()
+    assert alignment.unseen == set()
+    pieces = [(p.anchor, p.source) for p in alignment.order if isinstance(p, Piece)]
+    wanted = [c for c in CELLS if c.kind == "code" and not c.id.startswith("check")]
+    assert pieces == [(cell.id, RIGHT.get(cell.id, cell.stub)) for cell in wanted]
+    assert alignment.answers["slope"] == (Text("code", RIGHT["slope"]),)
+    assert alignment.answers["why"] == (Text("markdown", RIGHT["why"]),)
+
+
+@pytest.mark.parametrize("ids", [list, anonymous])
+def test_the_stub_attempts_nothing(ids):
+    commented = stub(settings="# no idea\nSHAPE=...\nlr = ...", slope=STUB["slope"] + "()")
+    for cells in (stub(), commented, insert(stub(), "data", "print(xs)")):
+        alignment = ALIGNER.align(ids(cells))
+        assert (alignment.attempted, alignment.repairs) == (set(), ())
+
+
+def test_a_question_without_an_answer_cell_follows_the_one_before():
+    assert ALIGNER.align(stub(loss=RIGHT["loss"])).attempted == {"loss", "again"}
+    assert ALIGNER.align(stub(slope=RIGHT["slope"])).attempted == {"slope"}
+
+
+def test_a_renamed_answer_is_an_attempt():
+    for ids in (list, anonymous):
+        assert ALIGNER.align(ids(stub(settings="Shape = [1]\nLR = 0.1"))).attempted == {"settings"}
+
+
+@pytest.mark.parametrize("ids", [list, anonymous])
+def test_a_later_wrong_copy_counts(ids):
+    cells = ids([*solved(), code(WRONG_SLOPE)])
+    assert "slope" in lost(cells)
+    assert ALIGNER.align(cells).repairs == (
+        "The answer to `slope` is in more than one place: cell 30 counted, and cell 6 did not.",
+    )
+
+
+@pytest.mark.parametrize(
+    "broken", ["def rmse(m, c)\n    return 1", "def rmse(m, c):\n    return f(1"]
+)
+def test_a_syntax_error_in_a_merged_cell_loses_only_its_own_question(broken):
+    cells = merge(without(move(solved(loss=broken), "loss", "data"), *CHECK_IDS), "data", "step")
+    assert lost(cells) == {"loss", "again"}
+    alignment = ALIGNER.align(cells)
+    (piece,) = [p for p in alignment.order if isinstance(p, Piece) and broken in p.source]
+    assert (piece.anchor, piece.source.strip()) == ("loss", broken)
+    assert piece.source.index("def") == cells[piece.origin].source.partition(broken)[0].count("\n")
+    assert any("syntax error in cell 4" in repair for repair in alignment.repairs)
+
+
+def test_a_broken_answer_runs_as_typed_and_still_lends_its_import():
+    broken = "from math import fsum as total\nSHAPE =\nlr = 0.01"
+    cells = solved(settings=broken, loss=RIGHT["loss"].replace("sqrt(", "sqrt(total([0]) + "))
+    assert Piece(broken, "settings", at(cells, "settings")) in ALIGNER.align(cells).order
+    assert lost(cells) == {"settings"}
+
+
+def test_repairs_name_the_cells():
+    cells = [*without(solved(data=ALTERED, slope=HELPER_SLOPE), "start"), code("total = sum")]
+    assert ALIGNER.align(insert(cells, "build", STUB["build"])).repairs == (
+        "The given code in cell 4 differs from the assignment's current version, which ran in its "
+        "place. Any imports and new names there were kept.",
+        "One given cell was not in the notebook, and ran from the assignment's copy.",
+        "Given code appears again in cell 11. It ran once, as given.",
+        "`total` in cell 30 is needed further up, so it ran earlier.",
+    )
+    assert ALIGNER.align(as_text("slope", RIGHT["slope"])).repairs == (
+        "The answer in cell 6 was saved as text, and was run as code.",
+    )
+
+
+def test_questions_added_after_release_are_unseen():
+    cells = [setup(questions=("slope", "settings", "step", "picture", "why")), *solved()[1:]]
+    assert ALIGNER.align(cells).unseen == {"loss", "again"}
+    assert ALIGNER.align(solved()[1:]).unseen == set()
+
+
+def test_otter_plumbing_is_dropped():
+    start = code('# Initialize Otter\nimport otter\ngrader = otter.Notebook("line.ipynb")')
+    end = code("# Save your notebook first, then run this cell.\ngrader.export(run_tests=True)")
+    cells = anonymous([start, *solved()[1:], code("grader.check_all()"), end])
+    alignment = ALIGNER.align(cells)
+    assert [p for p in alignment.order if isinstance(p, Piece) and not p.anchor] == []
+    assert (lost(cells), alignment.repairs) == (set(), ())
+
+
+def test_an_nbgrader_stub_is_matched_by_grade_id_and_its_tests_do_not_run():
+    def old(source, name, **flags):
+        return FileCell("code", source, "f3a1", {"nbgrader": {"grade_id": name, **flags}})
+
+    test = old(
+        "del D_m\nlog.append(1)\nassert D_c(2, -1, xs, ys) == 0", "t", grade=True, solution=False
+    )
+    cells = insert(without(solved(), "check-slope", "picture", "t5"), "slope", test)
+    cells = [*cells, old(RIGHT["picture"], "picture", solution=True)]
+    assert lost(cells) == set()
+    blank = old("# YOUR CODE HERE\nraise NotImplementedError()", "slope", solution=True)
+    assert ALIGNER.align([blank]).attempted == set()
+
+
+@pytest.mark.parametrize("ids", [list, anonymous])
+def test_two_answers_may_define_the_same_name(ids):
+    todo = "model = ...  # YOUR CODE HERE"
+    cells = (
+        given("data", "size = 2"),
+        *(answer("small", todo, "model"), check("small")),
+        text("t", "Now make a larger one."),
+        *(answer("large", todo, "model"), check("large")),
+    )
+    aligner = Aligner(Notebook("n.ipynb", cells, ()), ())
+    sources = {"small": "model = [size]", "large": "model = [size] * 2"}
+    whole = [FileCell(c.kind, sources.get(c.id, c.stub), c.id) for c in cells]
+    for notebook in (whole, [cell for cell in whole if cell.id in sources]):
+        seen = run(ids(notebook), aligner, {"small": "model", "large": "model"})
+        assert seen == {"small": "[2]", "large": "[2, 2]"}
+
+
+def test_an_answer_may_repeat_given_code():
+    cells = solved(picture="m, c = 3.0, 0.5\ndraw(m, c)")
+    for ids in (list, anonymous):
+        assert run(ids(cells))["picture"] == "[(3.0, 0.5)]"
+
+
+def test_an_answer_that_needs_an_added_value_gets_it():
+    cells = insert(solved(picture="draw(xs)"), "t5", "xs = 'mine'")
+    assert run(cells)["picture"] == "[('mine',)]"
+
+
+PROSE = "The steps grow because each one overshoots."
+WRITTEN = {
+    "new cell": insert(stub(), "why", FileCell("markdown", PROSE)),
+    "in place of the cell": insert(without(stub(), "why"), "t6", FileCell("markdown", PROSE)),
+    "under the prompt": stub(t6=f"{STUB['t6']}\n\n{PROSE}"),
+    "beside the placeholder": stub(why=f"{STUB['why']} {PROSE}"),
+    "comment": insert(stub(), "why", f"# {PROSE}"),
+    "printed": insert(stub(), "why", f"print('{PROSE}')"),
+    "typed as code": [code(PROSE) if cell.id == "why" else cell for cell in stub()],
+    "after the check": insert(stub(), "check-why", FileCell("markdown", PROSE)),
+    "at the very end": [*stub(), FileCell("raw", PROSE)],
+    "in a blank notebook": [*PASTED, FileCell("markdown", PROSE)],
+}
+
+
+@pytest.mark.parametrize("name", WRITTEN)
+@pytest.mark.parametrize("ids", [list, anonymous])
+def test_a_written_answer_is_never_missed(name, ids):
+    alignment = ALIGNER.align(ids(WRITTEN[name]))
+    assert "why" in alignment.attempted
+    assert any(PROSE in text.source for text in alignment.answers["why"])
+
+
+def test_unplaced_prose_goes_only_to_unanswered_questions():
+    note = FileCell("markdown", "Thanks for a fun week.")
+    assert ALIGNER.align([*solved(), note]).answers["why"] == (Text("markdown", RIGHT["why"]),)
+    assert ALIGNER.align([*stub(), note]).repairs == (
+        "The text in cell 30 is shown with the written questions left blank.",
+    )
+
+
+def test_an_answer_is_shown_with_its_helpers():
+    cells = [*solved(slope=HELPER_SLOPE), code("total = sum"), code("print(1)")]
+    assert [t.source for t in ALIGNER.align(cells).answers["slope"]] == [
+        HELPER_SLOPE,
+        "total = sum",
+    ]
