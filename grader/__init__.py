@@ -1,1 +1,35 @@
-"""An autograder for machine-learning notebook exercises."""
+"""An autograder for machine-learning notebook exercises.
+
+Students call `check`. Authors call `question`, and `watch` and `figures` inside checks.
+"""
+
+import sys
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from grader.checks.authoring import question
+    from grader.checks.figures import figures
+    from grader.checks.live import check, load
+    from grader.checks.watch import watch
+
+__all__ = ["check", "figures", "load", "question", "watch"]
+
+# Loaded on first use, so that `grader --help` does not wait for NumPy.
+_HOMES = {
+    "check": "live",
+    "figures": "figures",
+    "load": "live",
+    "question": "authoring",
+    "watch": "watch",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'grader' has no attribute {name!r}")
+    return getattr(import_module(f"grader.checks.{_HOMES[name]}"), name)
+
+
+if "IPython" in sys.modules:
+    import_module("grader.checks.authoring").register_magics()

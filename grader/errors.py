@@ -11,7 +11,7 @@ class GraderError(Exception):
 
 
 class VerificationError(GraderError):
-    """The assignment is at fault: an author's error, or a failed build verification."""
+    """The assignment was read and run, and it failed verification."""
 
     exit_status = 1
 

@@ -1,7 +1,9 @@
-"""Reads the cells of an .ipynb file. Nothing else in the file matters, so nothing else can fail."""
+"""Reads and writes the cells of an .ipynb file. Nothing else in it matters, or can fail."""
 
 import json
+from collections.abc import Iterable
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, Literal
 
 from grader.errors import GraderError
@@ -61,3 +63,28 @@ def _cell(cell: dict[str, Any]) -> FileCell:
 
 def _mapping(value: object) -> dict[str, Any]:
     return value if isinstance(value, dict) else {}
+
+
+def write_cells(path: Path, cells: Iterable[FileCell]) -> None:
+    """Writes a notebook in format 4.5, with no outputs."""
+    kernel = {"display_name": "Python 3", "language": "python", "name": "python3"}
+    notebook = {
+        "cells": [_cell_json(cell, number) for number, cell in enumerate(cells, 1)],
+        "metadata": {"kernelspec": kernel, "language_info": {"name": "python"}},
+        "nbformat": 4,
+        "nbformat_minor": 5,
+    }
+    text = json.dumps(notebook, indent=1, ensure_ascii=False, sort_keys=True)
+    path.write_text(text + "\n", encoding="utf-8")
+
+
+def _cell_json(cell: FileCell, number: int) -> dict[str, Any]:
+    data = {
+        "cell_type": cell.kind,
+        "id": cell.id or f"cell-{number}",
+        "metadata": cell.metadata,
+        "source": cell.source.splitlines(keepends=True),
+    }
+    if cell.kind == "code":
+        return {**data, "execution_count": None, "outputs": []}
+    return {**data, "attachments": cell.attachments} if cell.attachments else data

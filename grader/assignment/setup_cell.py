@@ -62,3 +62,9 @@ def label_in(source: str) -> Label | None:
 def handout_in(source: str) -> str | None:
     match = _HANDOUT.search(source)
     return match[1] if match else None
+
+
+def abridged(source: str) -> str:
+    """The cell without its packed checks, which mean nothing to a reader."""
+    handout = handout_in(source)
+    return source.replace(handout, "…") if handout else source

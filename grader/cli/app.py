@@ -1,10 +1,46 @@
-"""The command table. Each command is a plain function in the module of its kind of user."""
+"""The command table. Each command is a plain function in a module beside this one."""
+
+from typing import Annotated
 
 import typer
+
+from grader.cli import author, doctor, grade, marks, report
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 
 
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"mlgrader {version('mlgrader')}")
+        raise typer.Exit
+
+
 @app.callback()
-def options() -> None:
-    """Grade machine-learning notebook exercises."""
+def options(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    """Grade machine-learning notebook exercises.
+
+    Commands work on the course in or above the current folder. To see it all: grader demo
+    """
+
+
+for command in (
+    author.check,
+    author.init,
+    author.demo,
+    author.build,
+    grade.grade,
+    grade.status,
+    report.report,
+    marks.override,
+    marks.extend,
+    marks.excuse,
+    doctor.doctor,
+):
+    app.command()(command)

@@ -98,6 +98,7 @@ def _deciding(
     """Finds the student, lets the command decide, and prints the outcome."""
     from grader.course import Course
     from grader.gradebook import Gradebook, Stamp
+    from grader.reports import write_reports
 
     if not why.strip():
         raise GraderError("--why is empty. Give the reason, for the history.")
@@ -109,6 +110,7 @@ def _deciding(
         label = f"{found.name} ({found.id})" if found.name else found.id
         print(f"{label}, {' '.join(filter(None, [name, event.question]))}: {event.what}.")
         if name in book.assignments():
+            write_reports(course, name, [found.id])
             standing = book.standing(name, found.id)
             if not standing.excused:
                 late = f", after {standing.penalty:g} off for lateness" if standing.penalty else ""

@@ -29,3 +29,8 @@ class Question:
     manual: bool = False
     builds_on: tuple[str, ...] = ()
     names: tuple[str, ...] = ()  # what its answer cells define for checks and later cells
+
+    @property
+    def label(self) -> str:
+        """How a message to a student refers to it."""
+        return f"`{self.names[0]}`" if len(self.names) == 1 else f"“{self.title}”"

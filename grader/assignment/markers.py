@@ -1,0 +1,134 @@
+"""Cuts the marked solutions out of a cell."""
+
+import ast
+import re
+
+from grader.assignment import code
+from grader.errors import GraderError
+
+PROMPT = "# YOUR CODE HERE"
+WRITTEN_PROMPT = "*YOUR ANSWER HERE*"
+
+_BLOCK = r"[ \t]*(?P<edge>BEGIN|END)[ _\t]*SOLUTIONS?\b"
+_CODE_BLOCK = re.compile(rf"(?P<indent>[ \t]*)#[#=\- \t]*{_BLOCK}", re.IGNORECASE)
+_MARKDOWN_BLOCK = re.compile(rf"(?P<indent>)[#=*<!\- \t]*{_BLOCK}[#=*>\- \t]*$", re.IGNORECASE)
+_LINE = re.compile(r"#+[ \t]*SOLUTION\b")
+_STRAY = re.compile(r"\b(BEGIN|END)[ _]*(SOLUTION|HIDDEN TESTS|MARK SCHEME)")
+_LABELLED = re.compile(r"""\s*(\w+\s*=(?!=)\s*|(["']).*?\2\s*:\s*)?""")
+
+
+def has_marker(text: str) -> bool:
+    return bool(_STRAY.search(text) or _LINE.search(text))
+
+
+def stub_of(source: str, kind: str) -> str:
+    """The cell as students get it; unchanged if it holds no solution."""
+    lines: list[str | None] = list(source.split("\n"))
+    tree = code.parse(source) if kind == "code" else None
+    for first, last, indent in _blocks(source, _CODE_BLOCK if kind == "code" else _MARKDOWN_BLOCK):
+        lines[first : last + 1] = [None] * (last + 1 - first)
+        lines[first] = (
+            _block_prompt(tree, first, last, indent) if kind == "code" else WRITTEN_PROMPT
+        )
+    for index in range(len(lines)):
+        line = lines[index]
+        if line and (stray := _STRAY.search(line)):
+            raise GraderError(
+                f"line {index + 1} has `{stray[0]}`, which is not a marker there, so students "
+                "would see what follows. Put `### BEGIN SOLUTION` and `### END SOLUTION` on "
+                "lines of their own, and hidden tests under `@q.check(hidden=True)`."
+            )
+        if line and tree and _LINE.search(line):
+            _blank_statement(lines, index, tree)
+    stub = "\n".join(line for line in lines if line is not None)
+    if tree and code.parse(stub) is None:
+        raise GraderError(
+            "it is not valid Python once the solution is cut out. "
+            "Put `### BEGIN SOLUTION` and `### END SOLUTION` around whole statements."
+        )
+    return stub
+
+
+def without_markers(source: str, kind: str) -> str:
+    """The solution as a student might have typed it."""
+    block = _CODE_BLOCK if kind == "code" else _MARKDOWN_BLOCK
+    lines = (line for line in source.split("\n") if not block.match(line))
+    return "\n".join(_LINE.split(line)[0].rstrip() for line in lines)
+
+
+def _blocks(source: str, pattern: re.Pattern[str]) -> list[tuple[int, int, str]]:
+    blocks = []
+    opened: int | None = None
+    for index, line in enumerate(lines := source.split("\n")):
+        if not (marker := pattern.match(line)):
+            continue
+        if marker["edge"].upper() == "BEGIN":
+            if opened is not None:
+                break
+            opened = index
+        elif opened is None:
+            raise GraderError(
+                f"`END SOLUTION` on line {index + 1} has no `BEGIN SOLUTION` above it. "
+                "Add `### BEGIN SOLUTION` where the solution starts."
+            )
+        else:
+            body = [text for text in lines[opened + 1 : index] if text.strip()[:1] not in "#"]
+            first = body[0] if body else lines[opened]
+            blocks.append((opened, index, first.removesuffix(first.lstrip())))
+            opened = None
+    if opened is not None:
+        raise GraderError(
+            f"`BEGIN SOLUTION` on line {opened + 1} is never closed. "
+            "Add `### END SOLUTION` where the solution ends."
+        )
+    return blocks
+
+
+def _block_prompt(tree: ast.Module | None, first: int, last: int, indent: str) -> str:
+    # At the top level a `raise` would stop "Run all" at the first unanswered question.
+    in_function = tree and any(
+        isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef)
+        and node.lineno <= first
+        and any(first < statement.lineno <= last for statement in _statements(node))
+        for node in ast.walk(tree)
+    )
+    if in_function:
+        return f"{indent}{PROMPT}\n{indent}raise NotImplementedError"
+    return f"{indent}...  {PROMPT}"
+
+
+def _blank_statement(lines: list[str | None], index: int, tree: ast.Module) -> None:
+    number = index + 1
+    holders = [s for s in _statements(tree) if s.lineno <= number <= (s.end_lineno or 0)]
+    statement = holders[-1] if holders else None
+    line = lines[index] or ""
+    if statement is None or hasattr(statement, "body") or line.lstrip().startswith("#"):
+        raise GraderError(
+            f"`# SOLUTION` on line {number} does not end a simple statement. "
+            "Put `### BEGIN SOLUTION` and `### END SOLUTION` around the solution instead."
+        )
+    first, end = statement.lineno - 1, statement.end_lineno or number
+    if first < index < end - 1:  # one argument or item of a longer statement
+        label = _LABELLED.match(line)
+        lines[index] = f"{label[0] if label else ''}...,  {PROMPT}"
+        return
+    opening = (lines[first] or "").encode()
+    keep = statement.col_offset
+    value = statement.value if isinstance(statement, ast.Assign | ast.AnnAssign) else None
+    if value and value.lineno == statement.lineno:
+        keep = opening.rindex(b"=", 0, value.col_offset) + 1
+    prefix = opening[:keep].decode() + " " * (keep > statement.col_offset)
+    blank = "..."
+    match statement:
+        case ast.Return():
+            blank = "return ..."
+        case ast.Assign(targets=[ast.Tuple(elts=targets)]) if keep > statement.col_offset:
+            blank = ", ".join(["..."] * len(targets))
+        case ast.Assign(targets=targets) if keep == statement.col_offset:
+            prefix += "".join(f"{ast.unparse(target)} = " for target in targets)
+    lines[first:end] = [f"{prefix}{blank}  {PROMPT}", *[None] * (end - first - 1)]
+
+
+def _statements(tree: ast.AST) -> list[ast.stmt]:
+    """Outer ones before inner ones."""
+    return [node for node in ast.walk(tree) if isinstance(node, ast.stmt)]

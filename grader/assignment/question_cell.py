@@ -1,0 +1,223 @@
+"""Reads a question cell as a question and its self-contained checks."""
+
+import ast
+import builtins
+import copy
+import re
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any
+
+from grader.assignment import code
+from grader.assignment.options import CheckOptions, QuestionOptions, constant, read_options
+from grader.errors import GraderError
+from grader.results.spec import Check, Question
+from grader.values import Rule
+
+_DECLARES = re.compile(r"^[^#\n]*\bgrader\.question\s*\(|^\s*\w+\s*=\s*question\s*\(", re.MULTILINE)
+_DECORATES = re.compile(r"^\s*@\s*\w+\.(check|judge)\b", re.MULTILINE)
+
+
+@dataclass
+class _Declared:
+    function: ast.FunctionDef
+    options: CheckOptions
+    judge: str | None = None
+
+
+def is_question(source: str) -> bool:
+    if _DECLARES.search(source):
+        return True
+    if _DECORATES.search(source):
+        raise GraderError(
+            "it has a check or a judge but no `grader.question(...)`, so students would see it. "
+            "Move it into its question's cell."
+        )
+    return False
+
+
+def read_question(tree: ast.Module) -> Question:
+    constants: dict[str, Any] = {}
+    questions: list[QuestionOptions] = []
+    declared: dict[str, _Declared] = {}
+    helpers: list[ast.stmt] = []
+    for statement in tree.body:
+        match statement:
+            case ast.Assign(value=ast.Call() as call) | ast.Expr(value=ast.Call() as call) if (
+                ast.unparse(call.func) in ("grader.question", "question")
+            ):
+                questions.append(read_options(QuestionOptions, call, constants))
+            case ast.FunctionDef() if _DECORATES.match(_first_decorator(statement)):
+                _declare(statement, declared, constants)
+            case _ if _DECORATES.search(ast.unparse(statement)):
+                raise GraderError(
+                    f"the check on line {statement.lineno} must be a plain function at the top "
+                    "level of the cell, with `@q.check` as its first decorator. For many inputs, "
+                    "use `cases=`."
+                )
+            case ast.Expr(value=ast.Constant()):
+                pass
+            case _:
+                helpers.append(statement)
+                if isinstance(statement, ast.Assign):
+                    with suppress(GraderError):
+                        value = constant(statement.value, constants)
+                        constants |= dict.fromkeys(code.binds(statement), value)
+    if len(questions) != 1:
+        raise GraderError(
+            "a question cell needs exactly one `q = grader.question(...)`, at its top level. "
+            "Give each question a cell of its own."
+        )
+    return _assemble(questions[0], list(declared.values()), helpers)
+
+
+def _first_decorator(function: ast.FunctionDef) -> str:
+    return "".join(f"@{ast.unparse(node)}" for node in function.decorator_list[:1])
+
+
+def _declare(
+    function: ast.FunctionDef, declared: dict[str, _Declared], constants: dict[str, Any]
+) -> None:
+    decorator = function.decorator_list[0]
+    call = decorator if isinstance(decorator, ast.Call) else None
+    owner, _, kind = ast.unparse(call.func if call else decorator).rpartition(".")
+    bare = copy.copy(function)
+    bare.decorator_list = function.decorator_list[1:]
+    if kind == "judge":
+        if owner not in declared:
+            raise GraderError(
+                f"`@{owner}.judge` does not name a check above it. "
+                "Write `@NAME.judge`, where NAME is the check's function."
+            )
+        declared[owner].judge = _judge_source(bare)
+        return
+    if function.name in declared:
+        raise GraderError(f"two checks are called `{function.name}`. Rename one.")
+    if function.name in code.reads(bare):
+        raise GraderError(
+            f"the check `{function.name}` has the same name as something that it uses. "
+            "Rename the check."
+        )
+    if extra := {arg.arg for arg in function.args.args + function.args.kwonlyargs} - {"rng"}:
+        raise GraderError(
+            f"the check `{function.name}` has a parameter `{min(extra)}`. A check takes only "
+            "`rng`, or nothing; it reads the notebook's names directly."
+        )
+    declared[function.name] = _Declared(bare, read_options(CheckOptions, call, constants))
+
+
+def _judge_source(function: ast.FunctionDef) -> str:
+    if len(function.args.args) != 2:
+        raise GraderError(f"the judge `{function.name}` must take `(got, expected)`.")
+    if outside := code.reads(function) - {function.name, *dir(builtins)}:
+        raise GraderError(
+            f"the judge `{function.name}` uses `{min(outside)}`, but a judge has none of the "
+            "notebook's names. Import or define it inside the judge."
+        )
+    return ast.unparse(function)
+
+
+def _assemble(
+    options: QuestionOptions, declared: list[_Declared], helpers: list[ast.stmt]
+) -> Question:
+    if not declared and not options.manual:
+        raise GraderError(
+            f"the question `{options.name}` has no checks. "
+            "Add one with `@q.check`, or pass `manual=True` for a person to mark it."
+        )
+    points, share = _points(options, [check.options for check in declared])
+    private = set().union(*map(code.binds, helpers))
+    touched = [(helper, _touches(helper, private)) for helper in helpers]
+    return Question(
+        name=options.name,
+        title=options.title or _sentence(options.name),
+        points=points,
+        checks=tuple(_check(check, share, touched) for check in declared),
+        manual=options.manual,
+        builds_on=options.builds_on,
+    )
+
+
+def _points(question: QuestionOptions, checks: list[CheckOptions]) -> tuple[float, float]:
+    """The question's points, and the share of each check that names none."""
+    named = sum(check.points or 0 for check in checks)
+    unnamed = sum(check.points is None and not check.required for check in checks)
+    points = question.points
+    if points is None:
+        points = named + unnamed if named else 1
+    left = points - named
+    if left < -1e-9 or (not question.manual and left > 1e-9 and not unnamed):
+        raise GraderError(
+            f"the points of `{question.name}` do not add up: it is worth {points:g}, and its "
+            f"checks are worth {named:g}. Change one of the numbers."
+        )
+    if unnamed and points and left < 1e-9:
+        raise GraderError(
+            f"the points of `{question.name}` do not add up: checks with `points=` take all "
+            f"{points:g}, which leaves none for the others. Give those `points=` too, even 0."
+        )
+    return points, left / unnamed if unnamed else 0
+
+
+def _check(declared: _Declared, share: float, helpers: list[tuple[ast.stmt, set[str]]]) -> Check:
+    function, options = declared.function, declared.options
+    docstring = (ast.get_docstring(function) or "").partition("\n")[0]
+    check = Check(
+        name=function.name,
+        title=options.title or docstring or _sentence(function.name),
+        source="\n".join(map(ast.unparse, [*_needed(function, helpers), function])),
+        points=share if options.points is None else options.points,
+        hidden=options.hidden,
+        cases=options.cases,
+        rule=Rule(options.rtol, options.atol, options.at_most, options.at_least, options.up_to),
+        noisy=options.noisy,
+        required=options.required,
+        timeout=options.timeout,
+        judge=declared.judge,
+    )
+    if not check.hidden and re.search(r"""["']hidden["'/]""", check.source + (check.judge or "")):
+        raise GraderError(
+            f"the check `{check.name}` reads hidden/, which students do not have. "
+            "Give it `hidden=True`."
+        )
+    return replace(check, points=0) if check.required else check
+
+
+def _touches(helper: ast.stmt, private: set[str]) -> set[str]:
+    """The cell's own names that this statement defines or may change."""
+    changed = set(code.binds(helper))
+    if isinstance(helper, ast.FunctionDef | ast.ClassDef):
+        return changed
+    for node in ast.walk(helper):
+        match node:
+            case ast.Subscript(ctx=ast.Store()) | ast.Attribute(ctx=ast.Store()):
+                changed |= {_root(node)} & private
+            case ast.Expr(value=ast.Call() as call):
+                changed |= {_root(call)} & private or code.reads(call) & private
+    if not changed and not code.calls(helper) <= {"print", "display"}:
+        raise GraderError(
+            f"line {helper.lineno} would never run in grading, since it defines nothing that a "
+            "check can use. Move it into a check, or into a cell of its own."
+        )
+    return changed
+
+
+def _root(node: ast.expr) -> str:
+    while isinstance(node, ast.Attribute | ast.Subscript | ast.Call):
+        node = node.func if isinstance(node, ast.Call) else node.value
+    return node.id if isinstance(node, ast.Name) else ""
+
+
+def _needed(function: ast.stmt, helpers: list[tuple[ast.stmt, set[str]]]) -> list[ast.stmt]:
+    """Only what a check uses goes with it, so a public one ships no hidden one's helpers."""
+    wanted = code.reads(function)
+    while True:
+        needed = [helper for helper, names in helpers if names & wanted]
+        if (more := wanted.union(*map(code.reads, needed))) == wanted:
+            return needed
+        wanted = more
+
+
+def _sentence(name: str) -> str:
+    words = name.replace("_", " ").strip()
+    return words[:1].upper() + words[1:]

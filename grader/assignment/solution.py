@@ -1,0 +1,198 @@
+"""Reads a solution notebook as cells, questions and variants."""
+
+import ast
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+from grader.assignment import code, markers
+from grader.assignment.model import Cell, Notebook, Role, Variant
+from grader.assignment.notebook_file import FileCell
+from grader.assignment.question_cell import is_question, read_question
+from grader.errors import GraderError, choices, nearest
+from grader.results.spec import Question
+
+_VARIANT = re.compile(r"\s*%%(mistake|alternative)\b(.*)\n?")
+_ANY_MAGIC = re.compile(r"^[ \t]*%+[ \t]*(\w+)", re.MULTILINE)
+_VALID_ID = re.compile(r"[A-Za-z0-9_-]{1,64}")
+
+
+def read_solution(name: str, place: str, file_cells: list[FileCell]) -> Notebook:
+    """`place` is how errors name the notebook."""
+    cells: list[Cell] = []
+    questions: dict[str, Question] = {}
+    variants: list[tuple[int, str, str, str | None]] = []
+    for number, file_cell in enumerate(file_cells, 1):
+        with _errors_at(place, number):
+            source = file_cell.source
+            if not source.strip():
+                continue
+            if file_cell.kind == "code" and (magic := _VARIANT.match(source)):
+                variants.append((number, *_variant(magic, list(questions))))
+                continue
+            cell = _cell(file_cell, number, taken={cell.id for cell in cells})
+            if cell.role is Role.QUESTION:
+                question = read_question(_valid_python(source))
+                _verify_links(question, questions)
+                if question.builds_on and all(c.role is Role.GIVEN or c.question for c in cells):
+                    raise GraderError(
+                        f"`{question.name}` has `builds_on` but no answer cell of its own, so "
+                        "follow-through would give its marks away. Remove `builds_on`."
+                    )
+                questions[question.name] = question
+                cell = replace(cell, stub=f'grader.check("{question.name}")', solution="")
+                cells.append(cell)
+                cells = [
+                    c if c.role is Role.GIVEN or c.question else replace(c, question=question.name)
+                    for c in cells
+                ]
+            else:
+                cells.append(cell)
+    _verify_complete(place, cells, questions)
+    cells = _with_names(cells, list(questions.values()))
+    notebook = Notebook(name, tuple(cells), tuple(_named(q, cells) for q in questions.values()))
+    placed = []
+    for number, *variant in variants:
+        with _errors_at(place, number):
+            placed.append(place_variant(notebook, number, *variant))  # type: ignore[arg-type]
+    return replace(notebook, variants=tuple(placed))
+
+
+@contextmanager
+def _errors_at(place: str, number: int) -> Iterator[None]:
+    try:
+        yield
+    except GraderError as error:
+        raise GraderError(f"{place}, cell {number}: {error}") from None
+
+
+def _cell(file_cell: FileCell, number: int, taken: set[str]) -> Cell:
+    source, cell_id = file_cell.source, file_cell.id or ""
+    if not _VALID_ID.fullmatch(cell_id) or cell_id in taken:
+        cell_id = f"mlgrader-{number}"
+    is_code = file_cell.kind == "code"
+    if is_code:
+        _refuse_misplaced_variant(source)
+    stub = markers.stub_of(source, file_cell.kind)
+    role = Role.GIVEN if stub == source else Role.ANSWER
+    if is_code:
+        _valid_python(source)
+        if is_question(source):
+            if role is Role.ANSWER:
+                raise GraderError(
+                    "it holds both a solution and `grader.question(...)`. "
+                    "Put the question in a cell of its own, below the answer."
+                )
+            role = Role.QUESTION
+    # A picture that only the solution shows must not travel with the stub.
+    attachments = {name: data for name, data in file_cell.attachments.items() if name in stub}
+    kind = "code" if is_code else "markdown"
+    return Cell(cell_id, number, role, kind, stub, source, attachments=attachments)  # type: ignore[arg-type]
+
+
+def _valid_python(source: str) -> ast.Module:
+    if tree := code.parse(source):
+        return tree
+    error = code.syntax_error(source)
+    raise GraderError(f"line {error.lineno} is not valid Python: {error.msg}. Correct it.")
+
+
+def _refuse_misplaced_variant(source: str) -> None:
+    for magic in _ANY_MAGIC.finditer(source):
+        if meant := nearest(magic[1], ("mistake", "alternative")):
+            raise GraderError(
+                f"`{magic[0].strip()}` does not make this cell a variant, so students would see "
+                f"it. Make `%%{meant}` the cell's very first line."
+            )
+
+
+def _variant(magic: re.Match[str], questions: list[str]) -> tuple[str, str, str | None]:
+    kind, hint = magic[1], magic[2].strip()
+    if not questions:
+        raise GraderError(f"`%%{kind}` comes before any question. Move it below its question cell.")
+    if kind == "mistake" and not hint:
+        raise GraderError("`%%mistake` has no hint. Write the hint after it, on the same line.")
+    return questions[-1], magic.string[magic.end() :], hint if kind == "mistake" else None
+
+
+def _verify_links(question: Question, earlier: dict[str, Question]) -> None:
+    if question.name in earlier:
+        raise GraderError(f"there is already a question called `{question.name}`. Rename one.")
+    for name in question.builds_on:
+        if name not in earlier:
+            raise GraderError(
+                f"`builds_on` names `{name}`, which is not an earlier question of this notebook. "
+                f"{choices(name, earlier)}"
+            )
+
+
+def _verify_complete(place: str, cells: list[Cell], questions: dict[str, Question]) -> None:
+    for cell in cells:
+        if cell.role is Role.ANSWER and cell.question is None:
+            raise GraderError(
+                f"{place}, cell {cell.number}: no question owns this answer. "
+                'Add a cell below it with `q = grader.question("name", points=1)` and its checks.'
+            )
+    if not questions:
+        raise GraderError(
+            f"{place} has no questions. Add a cell with `grader.question(...)`, "
+            "or move the notebook into a subfolder to hand it out as a plain file."
+        )
+
+
+def _with_names(cells: list[Cell], questions: list[Question]) -> list[Cell]:
+    """Marks which of an answer's names matter to others; the rest are the reference's own."""
+    used = set[str]().union(
+        *(code.reads(code.parse(c.source)) for q in questions for c in q.checks)
+    )
+    named = []
+    for cell in reversed(cells):
+        if cell.kind == "code" and cell.role is not Role.QUESTION:
+            solution = code.parse(cell.solution)
+            if cell.role is Role.ANSWER:
+                shown = code.binds(code.parse(cell.stub))
+                names = (code.binds(solution) & (used | shown)) - code.imported_names(solution)
+                order = sorted(names, key=lambda name: (cell.solution.find(name), name))
+                cell = replace(cell, names=tuple(order))
+            used |= code.reads(solution) - (code.binds(solution) if cell.question else set())
+        named.append(cell)
+    return named[::-1]
+
+
+def _named(question: Question, cells: list[Cell]) -> Question:
+    names = (name for cell in cells if cell.question == question.name for name in cell.names)
+    return replace(question, names=tuple(dict.fromkeys(names)))
+
+
+def place_variant(
+    notebook: Notebook, number: int, question: str, source: str, hint: str | None
+) -> Variant:
+    """Finds the answer cell that defines the same names."""
+    defined = code.binds(code.parse(source))
+    answers = [
+        cell
+        for cell in notebook.cells
+        if cell.role is Role.ANSWER and cell.kind == "code" and cell.number < number
+    ]
+    own = [cell for cell in answers if cell.question == question]
+    target = max(
+        answers,
+        key=lambda cell: (
+            cell in own and bool(defined & {*cell.names}),
+            len(defined & {*cell.names}),
+            cell.number,
+        ),
+        default=None,
+    )
+    if target is None or not defined & {*target.names}:
+        if len(own) != 1:
+            names = ", ".join(f"`{name}`" for cell in own for name in cell.names) or "none"
+            raise GraderError(
+                f"this variant defines none of the names that the answers to `{question}` do "
+                f"({names}). Make it a whole replacement for one answer cell."
+            )
+        target = own[0]
+    if defined and defined < {*target.names}:  # it changes some of the cell's names, not all
+        source = f"{markers.without_markers(target.solution, 'code')}\n{source}"
+    return Variant(number, question, target.id, source, hint)

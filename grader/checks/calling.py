@@ -1,0 +1,99 @@
+"""Calls one check on a notebook's names and records what came out."""
+
+import copy
+import inspect
+import random
+import traceback
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from types import CodeType, FrameType
+from typing import Any
+
+import numpy as np
+
+from grader import values
+from grader.checks.copies import copy_data
+from grader.checks.randomness import globals_kept, seed_for, seed_frameworks, seed_globals
+from grader.errors import nearest
+from grader.limits import MB, Limits
+from grader.results.observation import Frame, Outcome, Raised
+
+_CHECK_FILE = "<check>"
+_MESSAGE_LENGTH = 1000
+_FRAMES = 20
+_GENERATORS = (np.random.Generator, np.random.RandomState, random.Random)
+
+
+@dataclass(frozen=True)
+class Call:
+    """All of a check that enters a kernel. Its points, tolerance and judge stay outside."""
+
+    question: str
+    name: str
+    source: str
+    cases: int
+
+
+def call_check(call: Call, names: Mapping[str, Any], limits: Limits, seed: int = 0) -> Outcome:
+    """The check's values. Whatever the notebook's code raises is left to the caller."""
+    code = compile(call.source, _CHECK_FILE, "exec")
+    used = {name: names[name] for name in _names_in(code) if name in names}
+    encoded: list[str] = []
+    room = limits.value_mb * MB * 4 // 3  # base64 makes three bytes four
+    with globals_kept():
+        for case in range(call.cases):
+            identity = (call.question, call.name, case)
+            seed_frameworks(seed_for(seed, *identity))
+            seed_globals(seed_for(seed, *identity))
+            scope = {"__name__": "__main__", **{k: _private(v) for k, v in used.items()}}
+            exec(code, scope)
+            result = _call(scope[call.name], seed_for("rng", *identity))
+            try:
+                encoded.append(values.encode(values.observe(result, limits)))
+            except values.ValueTooLarge as error:
+                return Outcome(over_limit=f"Its result is too large: {error}")
+            if (room := room - len(encoded[-1])) < 0:
+                return Outcome(over_limit=f"Its results take more than {limits.value_mb} MB.")
+    return Outcome(tuple(encoded))
+
+
+def describe(
+    error: BaseException, names: Mapping[str, Any], is_own: Callable[[FrameType], bool]
+) -> Raised:
+    """The error as inert data, with only the frames that `is_own` accepts."""
+    frames = [
+        Frame(frame.f_code.co_filename, line or 0, frame.f_code.co_name)
+        for frame, line in traceback.walk_tb(error.__traceback__)
+        if frame.f_code.co_filename != _CHECK_FILE and is_own(frame)
+    ]
+    try:
+        message = error.msg if isinstance(error, SyntaxError) else str(error)
+    except Exception:
+        message = ""
+    missing = str(error.name or "") if type(error) is NameError else ""
+    defined = (name for name in names if isinstance(name, str) and not name.startswith("_"))
+    lookalike = nearest(missing, defined) if missing else None
+    return Raised(
+        type=type(error).__name__,
+        message=str(message)[:_MESSAGE_LENGTH].encode(errors="replace").decode(),
+        frames=tuple(frames[-_FRAMES:]),
+        missing=missing,
+        lookalike=lookalike if lookalike and lookalike != missing else "",
+    )
+
+
+def _call(function: Callable[..., Any], seed: int) -> Any:
+    if "rng" in inspect.signature(function).parameters:
+        return function(rng=np.random.default_rng(seed))
+    return function()
+
+
+def _private(value: Any) -> Any:
+    return copy.deepcopy(value) if type(value) in _GENERATORS else copy_data(value)
+
+
+def _names_in(code: CodeType) -> Iterator[str]:
+    yield from code.co_names
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _names_in(constant)

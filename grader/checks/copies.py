@@ -1,0 +1,59 @@
+"""Copies of plain data, so that one piece of code cannot change what another sees."""
+
+import sys
+from typing import Any
+
+import numpy as np
+
+from grader import values
+from grader.limits import Limits
+
+_BYTES_PER_ITEM = 512  # a Python object takes about as long to copy as this much of an array
+
+
+class _TooLarge(Exception):
+    pass
+
+
+def copy_data(value: Any, max_bytes: float = float("inf")) -> Any:
+    """Copies arrays, frames and built-in containers. Other objects, and large ones, are shared."""
+    pandas = sys.modules.get("pandas")
+    frames = (pandas.DataFrame, pandas.Series) if pandas else ()
+    copies: dict[int, Any] = {}
+
+    def spend(size: int) -> None:
+        nonlocal max_bytes
+        max_bytes -= size
+        if max_bytes < 0:
+            raise _TooLarge
+
+    def copy(item: Any) -> Any:
+        kind = type(item)
+        if id(item) in copies:
+            return copies[id(item)]
+        if kind is np.ndarray:
+            spend(item.nbytes)
+            made = item.copy(order="K")
+        elif kind in frames:
+            spend(item.size * 8)
+            made = item.copy()
+        elif kind in (list, tuple, set, dict):
+            spend(len(item) * _BYTES_PER_ITEM)
+            made = {k: copy(v) for k, v in item.items()} if kind is dict else kind(map(copy, item))
+        else:
+            return item
+        copies[id(item)] = made
+        return made
+
+    try:
+        return copy(value)
+    except (_TooLarge, RecursionError):
+        return value
+
+
+def fingerprint(value: Any) -> str | None:
+    """Text that is equal for equal data, or None for data too large to tell."""
+    try:
+        return values.encode(values.observe(value, Limits()))
+    except values.BadValue:
+        return None

@@ -1,0 +1,130 @@
+"""`grader.check`, in the student's own kernel."""
+
+import linecache
+import sys
+from base64 import b64decode
+from contextlib import redirect_stdout
+from dataclasses import dataclass, field, replace
+from io import StringIO
+from pathlib import Path
+from types import FrameType
+from typing import Any
+
+from grader.checks.calling import Call, call_check, describe
+from grader.checks.figures import gallery
+from grader.checks.handout import Handout
+from grader.errors import GraderError, choices
+from grader.limits import Limits
+from grader.results.check_scoring import Setting
+from grader.results.key import Key
+from grader.results.observation import Frame, Outcome
+from grader.results.record import QuestionResult, TraceLine, Verdict
+from grader.results.scoring import blame_earlier, passed, score_question
+from grader.results.short_forms import Feedback
+from grader.results.spec import Check
+
+
+@dataclass
+class _Session:
+    keys: dict[str, Key] = field(default_factory=dict)
+    grading: bool = False  # the runner calls the checks itself
+
+
+session = _Session()
+
+
+def load(packed: str) -> Feedback | None:
+    """Sets up a stub's checks and unpacks its data files. The stub's first cell calls this."""
+    if session.grading:
+        return None
+    try:
+        handout = Handout.unpack(packed)
+    except GraderError as error:
+        return Feedback(notes=(str(error),))
+    if not session.keys:
+        _watch_figures()
+    session.keys = {key.question.name: key for key in handout.keys}
+    for name, data in handout.files.items():
+        if not (path := Path(name)).exists():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(b64decode(data))
+    absent = [name for name in handout.large_files if not Path(name).exists()]
+    notes = [
+        f"Put `{name}` beside this notebook: it is too large to travel in it." for name in absent
+    ]
+    return Feedback(notes=tuple(notes)) if notes else None
+
+
+def check(name: str | None = None) -> Feedback | None:
+    """Runs the public checks of one question, or of all of them."""
+    if session.grading:
+        return None
+    if not session.keys:
+        return Feedback(
+            notes=("No checks are loaded. Run the first cell of the student notebook.",)
+        )
+    if name is not None and name not in session.keys:
+        advice = choices(str(name), session.keys)
+        return Feedback(notes=(f"There is no question `{name}`. {advice}",))
+    if name is not None:
+        gallery.close_question(name)
+    checker = _Checker(sys._getframe(1).f_globals)
+    return Feedback(tuple(map(checker.result, [name] if name else session.keys)))
+
+
+class _Checker:
+    def __init__(self, names: dict[str, Any]) -> None:
+        self._names = names
+        self._results: dict[str, QuestionResult] = {}
+
+    def result(self, name: str) -> QuestionResult:
+        if name not in self._results:
+            self._results[name] = self._score(session.keys[name])
+        return self._results[name]
+
+    def _score(self, key: Key) -> QuestionResult:
+        usable = {name for name, expected in key.expected.items() if not expected.needs_seeds}
+        live = key.restricted_to(usable)
+        outcomes = {check.name: self._outcome(key, check) for check in live.question.checks}
+        result = score_question(live, outcomes, Setting(_locate))
+        if len(usable) < len(key.expected):
+            note = "Some checks depend on random draws, so only `grader check NOTEBOOK` runs them."
+            result = replace(result, note=f"{result.note} {note}".strip())
+        if passed(result):
+            return result
+        if self._untouched(key, outcomes):
+            return replace(result, verdict=Verdict.NOT_ATTEMPTED)
+        causes = [name for name in key.question.builds_on if not passed(self.result(name))]
+        return blame_earlier(result, [session.keys[name].question for name in causes])
+
+    def _outcome(self, key: Key, check: Check) -> Outcome:
+        call = Call(key.question.name, check.name, check.source, check.cases)
+        try:
+            with gallery.showing(call.question), redirect_stdout(StringIO()):
+                return call_check(call, self._names, Limits())
+        except (Exception, SystemExit) as error:
+            return Outcome(raised=describe(error, self._names, self._is_own))
+
+    def _is_own(self, frame: FrameType) -> bool:
+        return frame.f_globals is self._names
+
+    def _untouched(self, key: Key, outcomes: dict[str, Outcome]) -> bool:
+        """Whether the answer's names are all still blank, and none is just misspelt."""
+        misspelt = any(o.raised and o.raised.lookalike for o in outcomes.values())
+        names = key.question.names
+        return bool(names) and not misspelt and all(self._names.get(n, ...) is ... for n in names)
+
+
+def _locate(frame: Frame) -> TraceLine:
+    code = linecache.getline(frame.file, frame.line).strip()
+    return TraceLine(f"line {frame.line}, in {frame.function}", code)
+
+
+def _watch_figures() -> None:
+    ipython = sys.modules.get("IPython")
+    if shell := ipython and ipython.get_ipython():
+        gallery.install(shell)
+        shell.events.register(
+            "pre_run_cell",
+            lambda info: gallery.start_cell(getattr(info, "cell_id", None) or info.raw_cell),
+        )

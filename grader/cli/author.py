@@ -1,0 +1,141 @@
+"""Commands that run the user's own code: `init`, `build`, `check` and `demo`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from grader.cli.output import count, warn
+from grader.errors import GraderError
+
+if TYPE_CHECKING:
+    from grader.course import Course
+    from grader.grading.build import Prepared
+    from grader.grading.runs import Runs
+
+
+def init(folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where to make it.")]) -> None:
+    """Make a new course, with one example assignment.
+
+    Example: grader init my-course
+    """
+    from grader.demo.new_course import init_course
+
+    init_course(folder)
+    print(f"Made a course in {folder}. Each assignment is a folder under solutions/.")
+    print(f"Next: cd {folder}, then `grader build`.")
+
+
+def build(
+    name: Annotated[
+        str | None, typer.Argument(metavar="[NAME]", help="The assignment. By default, all.")
+    ] = None,
+    mutate: Annotated[
+        bool, typer.Option("--mutate", help="List small changes to the solution that still pass.")
+    ] = False,
+) -> None:
+    """Verify an assignment and write what students get to exercises/NAME/.
+
+    Example: grader build knn --mutate
+    """
+    from grader.course import Course
+    from grader.grading.runs import local_runs
+
+    course = Course.find(Path.cwd())
+    names = [name] if name else course.assignments()
+    if not names:
+        raise GraderError("There are no assignments. Put a notebook in solutions/NAME/.")
+    status = 0
+    for each in names:
+        try:
+            with local_runs(course) as runs:
+                prepared = build_one(course, each, runs)
+                if mutate:
+                    _print_survivors(prepared)
+        except GraderError as error:
+            typer.echo(f"Error: {error}", err=True)
+            status = max(status, error.exit_status)
+    if not status and not course.settings.package:
+        print("For stubs to install mlgrader on Colab, set `package` in course.toml.")
+    raise typer.Exit(status)
+
+
+def build_one(course: "Course", name: str, runs: "Runs") -> "Prepared":
+    from grader.cli.output import working
+    from grader.grading.build import build
+
+    with working(f"Verifying {name}"):
+        prepared = build(course, name, runs)
+    for warning in prepared.findings.warnings:
+        warn(warning)
+    questions = list(prepared.assignment.questions)
+    variants = [v for notebook in prepared.assignment.notebooks for v in notebook.variants]
+    mistakes = sum(variant.hint is not None for variant in variants)
+    print(
+        f"Built exercises/{name}/: {count(len(questions), 'question')}, "
+        f"{count(sum(q.points for q in questions), 'point')}; {count(mistakes, 'mistake')} caught, "
+        f"{count(len(variants) - mistakes, 'alternative')} accepted."
+    )
+    return prepared
+
+
+def _print_survivors(prepared: "Prepared") -> None:
+    from grader.cli.output import working
+    from grader.grading.mutation import survivors
+
+    for key in prepared.keys:
+        with working(f"Trying changes to {key.notebook.name}"):
+            alive, tried = survivors(key)
+        print(
+            f"{len(alive)} of {count(tried, 'change')} to {key.notebook.name} still earn full marks."
+        )
+        for mutant in alive:
+            place = f"cell {mutant.cell.number}, line {mutant.line}"
+            print(f"  {place} ({mutant.cell.question}): `{mutant.before}` to `{mutant.after}`")
+
+
+def check(
+    notebook: Annotated[Path, typer.Argument(metavar="NOTEBOOK", help="Your saved notebook.")],
+) -> None:
+    """Run your notebook in a fresh kernel, as grading will, and show the public checks.
+
+    Exits with status 1 if one fails.
+
+    Example: grader check knn.ipynb
+    """
+    from grader.cli.output import working
+    from grader.grading.self_check import self_check
+
+    with working(f"Running {notebook.name}"):
+        feedback = self_check(notebook)
+    print(feedback)
+    raise typer.Exit(0 if feedback.passed else 1)
+
+
+def demo(
+    folder: Annotated[Path, typer.Argument(metavar="[DIR]", help="A new folder.")] = Path("demo"),
+) -> None:
+    """Grade a simulated class on the bundled course, in a folder of its own.
+
+    Example: grader demo
+    """
+    from grader.assignment.folder import read_assignment
+    from grader.cli.grade import grade_with
+    from grader.demo.simulation import demo_course, missing_packages, simulate_class
+    from grader.grading.runs import local_runs
+
+    course = demo_course(folder)
+    graded = []
+    for name in course.assignments():
+        if missing := missing_packages(read_assignment(course.solution(name))):
+            print(f"Left out {name}. To add it: pip install {' '.join(missing)}\n")
+            continue
+        with local_runs(course) as runs:
+            submissions = simulate_class(course, build_one(course, name, runs).assignment)
+            grade_with(course, name, runs, submissions, None)
+        graded.append(name)
+        print()
+    if graded:
+        print(f"The reports are in {course.root / 'reports'}. Start with:")
+        print(f"  {(course.reports(graded[0]) / 'index.html').as_uri()}")
+        print(f"To mark the written answers: cd {folder}, then `grader review`.")

@@ -1,0 +1,173 @@
+"""`grader grade` and `grader status`."""
+
+import time
+from contextlib import ExitStack, closing
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from grader.cli.output import count, progress, section, warn, working
+from grader.errors import GraderError, VerificationError
+
+if TYPE_CHECKING:
+    from grader.course import Course
+    from grader.gradebook import Change, Standing
+    from grader.grading.runs import Runs
+    from grader.roster import Student
+
+
+def grade(
+    name: Annotated[str, typer.Argument(metavar="NAME", help="The assignment.")],
+    submissions: Annotated[
+        Path | None,
+        typer.Argument(
+            metavar="[SUBMISSIONS]",
+            help="A folder, or the zip from your LMS. Leave it out to regrade from the gradebook.",
+        ),
+    ] = None,
+    worksheet: Annotated[
+        Path | None, typer.Option(help="The LMS's grade sheet, or a class list (CSV or xlsx).")
+    ] = None,
+    jobs: Annotated[
+        int | None, typer.Option(min=1, help="Notebooks to run at once. By default, one per core.")
+    ] = None,
+    no_sandbox: Annotated[
+        bool, typer.Option("--no-sandbox", help="Run students' code with all of your own access.")
+    ] = False,
+) -> None:
+    """Grade a class, store the results and write the reports.
+
+    Example: grader grade knn downloads/knn.zip --worksheet grades.csv
+    """
+    from grader.course import Course
+    from grader.grading.runs import local_runs
+
+    course = Course.find(Path.cwd())
+    course.solution(name)
+    if worksheet and not submissions:
+        raise GraderError("--worksheet goes with SUBMISSIONS. Name the folder or zip as well.")
+    source = submissions and submissions.resolve()
+    protected = [source] if source else []
+    with local_runs(course, jobs=jobs, confined=not no_sandbox, protected=protected) as runs:
+        grade_with(course, name, runs, source, worksheet and worksheet.resolve())
+
+
+def grade_with(
+    course: "Course", name: str, runs: "Runs", source: Path | None, worksheet: Path | None
+) -> None:
+    from grader.gradebook import Gradebook
+    from grader.grading import batch
+    from grader.grading.build import prepare
+    from grader.interop.lms import intake
+    from grader.reports import write_reports
+
+    started = time.monotonic()
+    with ExitStack() as stack:
+        book = stack.enter_context(Gradebook.open(course))
+        received = source and stack.enter_context(intake(course, book, name, source, worksheet))
+        submissions = list(received.submissions) if received else book.submissions(name)
+        if not submissions and not (received and received.unmatched):
+            raise GraderError(
+                f"There are no submissions in {source or 'the gradebook'}. "
+                "Name a folder of STUDENT.ipynb files or STUDENT/ folders, or an LMS's zip."
+            )
+        try:
+            with working(f"Verifying {name}"):
+                prepared = prepare(course, name, runs)
+        except VerificationError as error:
+            raise GraderError(
+                f"Nobody was graded, since the reference does not earn full marks here.\n{error}"
+            ) from None
+        for problem in prepared.findings.problems:
+            warn(problem)
+        book.save_outline(batch.outline(prepared))
+        if received:
+            received.save()
+            submissions += batch.left_behind(prepared, book, submissions)
+        ran_before = runs.count
+        graded = stack.enter_context(closing(batch.grade_class(prepared, submissions, book, runs)))
+        changes = [
+            c
+            for done in progress(graded, len(submissions), f"Grading {name}")
+            for c in done.changes
+        ]
+        batch.mark_finished(book, prepared.assignment)
+        standings = book.standings(name)
+    with working("Writing reports"):
+        index = write_reports(course, name) / "index.html"
+
+    system = f" from {received.system}" if received and received.system != "folder" else ""
+    print(
+        f"Graded {count(len(submissions), 'submission')}{system} for {name} in "
+        f"{time.monotonic() - started:.1f} s; "
+        f"{count(runs.count - ran_before, 'notebook')} had to run."
+    )
+    _print_class(standings, changes)
+    if received:
+        section("Files that match nobody:", received.unmatched)
+        section("Notes:", received.notes)
+    print(f"Reports: {index}")
+
+
+def _print_class(standings: list["Standing"], changes: list["Change"]) -> None:
+    from grader.results.record import Verdict
+
+    if read := [s for s in standings if not s.missing and not s.problem]:
+        scores = [standing.score for standing in read]
+        print(
+            f"Scores out of {read[0].max_score:g}: mean {sum(scores) / len(scores):.1f}, "
+            f"lowest {min(scores):.4g}, highest {max(scores):.4g}."
+        )
+    section(
+        "Scores that moved:",
+        [
+            f"{_label(c.student)}, {c.question}: "
+            f"{c.before or 0:.4g} to {c.after or 0:.4g} ({c.delta:+.4g})"
+            for c in sorted(changes, key=lambda change: change.student.id)
+        ],
+    )
+    section(
+        "Could not be graded:",
+        [f"{_label(s.student)}: {s.problem}" for s in standings if s.problem],
+    )
+    faulty = [s for s in standings if any(q.verdict is Verdict.GRADER_FAULT for q in s.questions)]
+    section(
+        "The grader failed on these; run the command again:", [_label(s.student) for s in faulty]
+    )
+    stale = [f"{_label(s.student)}, {q.name}" for s in standings for q in s.questions if q.stale]
+    section("Marks given to an answer that has since changed:", stale)
+    missing = [_label(s.student) for s in standings if s.missing and not s.excused]
+    section("Sent nothing:", missing, rest="see the staff page")
+    if unmarked := sum(q.verdict is Verdict.NEEDS_MARKING for s in standings for q in s.questions):
+        print(f"{count(unmarked, 'answer')} to mark: run `grader review`.")
+
+
+def _label(student: "Student") -> str:
+    return f"{student.name} ({student.id})" if student.name else student.id
+
+
+def status() -> None:
+    """Show where each assignment stands, and the next command to run.
+
+    Example: grader status
+    """
+    from dataclasses import astuple
+
+    from grader.course import Course
+    from grader.gradebook import Gradebook
+    from grader.grading.status import statuses
+
+    with Gradebook.open(Course.find(Path.cwd())) as book:
+        rows = [tuple(map(str, astuple(status))) for status in statuses(book)]
+    if not rows:
+        print("There are no assignments yet. Put a notebook in solutions/NAME/.")
+        return
+    rows.insert(
+        0, ("Assignment", "Built", "Graded", "Missing", "Unmarked", "Late", "Faulty", "Next")
+    )
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        print(
+            "  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip()
+        )

@@ -1,0 +1,57 @@
+"""How commands print. Progress goes to standard error, and only when that is a terminal."""
+
+import re
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import TypeVar
+
+import typer
+
+Item = TypeVar("Item")
+_LISTED = 30
+
+
+def count(number: float, noun: str) -> str:
+    return f"{number:g} {noun}{'s' * (number != 1)}"
+
+
+def warn(message: str) -> None:
+    typer.echo(f"Warning: {message}", err=True)
+
+
+def section(heading: str, lines: list[str], rest: str = "") -> None:
+    """Lists all the lines, or the first few if `rest` says where the others are."""
+    if not lines:
+        return
+    shown = lines[:_LISTED] if rest else lines
+    print(heading)
+    for line in shown:
+        print("  " + re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", line))  # names come from students
+    if len(shown) < len(lines):
+        print(f"  and {len(lines) - len(shown)} more: {rest}")
+
+
+@contextmanager
+def working(description: str) -> Iterator[None]:
+    if not sys.stderr.isatty():
+        yield
+        return
+    from rich.console import Console
+    from rich.text import Text
+
+    with Console(stderr=True).status(Text(description)):
+        yield
+
+
+def progress(items: Iterable[Item], total: int, description: str) -> Iterator[Item]:
+    if not sys.stderr.isatty():
+        yield from items
+        return
+    from rich.console import Console
+    from rich.markup import escape
+    from rich.progress import MofNCompleteColumn, Progress
+
+    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+    with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+        yield from bar.track(items, total, description=escape(description))

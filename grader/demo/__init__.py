@@ -1,0 +1,1 @@
+"""Ways to start: a new course, and a simulated class graded end to end."""

@@ -1,0 +1,69 @@
+"""Verifies an assignment and writes its exercise."""
+
+from dataclasses import dataclass, replace
+
+from grader.assignment.folder import read_assignment
+from grader.assignment.model import Assignment
+from grader.course import Course
+from grader.errors import VerificationError
+from grader.grading.answer_key import AnswerKey
+from grader.grading.reference import Reference
+from grader.grading.runs import Runs
+from grader.grading.stub import write_exercise
+from grader.grading.verification import Findings, verify
+from grader.results.record import Verdict
+
+
+@dataclass(frozen=True)
+class Prepared:
+    assignment: Assignment
+    keys: list[AnswerKey]  # one for each notebook
+    findings: Findings
+
+
+def prepare(course: Course, name: str, runs: Runs) -> Prepared:
+    """Everything that grading needs. After a build, all of its runs come from the cache."""
+    assignment = read_assignment(course.solution(name))
+    limits, downloads = course.settings.limits, course.cache / "downloads" / name
+    keys, findings = [], Findings()
+    for notebook in assignment.notebooks:
+        keys.append(AnswerKey(Reference(assignment, notebook, limits, runs, downloads)))
+        verify(keys[-1], findings)
+    return Prepared(assignment, keys, findings)
+
+
+def verified(course: Course, name: str, runs: Runs) -> Prepared:
+    prepared = prepare(course, name, runs)
+    if problems := prepared.findings.problems:
+        raise VerificationError("\n\n".join(problems))
+    return prepared
+
+
+def build(course: Course, name: str, runs: Runs) -> Prepared:
+    prepared = verified(course, name, runs)
+    warnings = prepared.findings.warnings
+    for key in prepared.keys:
+        warnings += _mark_unseeded(key)
+    for path in write_exercise(course, prepared.assignment, prepared.keys):
+        warnings.append(f"`{path}` is too large to travel in the stub. Hand it out beside it.")
+    return prepared
+
+
+def _mark_unseeded(key: AnswerKey) -> list[str]:
+    """A live check must not fail a right answer because the student's own draws differ."""
+    planner = key.reference.planner
+    if not (key.planner.baseline.states or {"keras", "torch"} & set(planner.preload.modules)):
+        return []
+    [reading] = key.run([planner.plan(planner.order(), seeds=(1, 0))])
+    warnings = []
+    for name, question_key in key.keys.items():
+        for check in reading.score(question_key).checks:
+            if check.verdict is not Verdict.CORRECT and not check.hidden:
+                expected = question_key.expected
+                expected[check.name] = replace(expected[check.name], needs_seeds=True)
+                warnings.append(
+                    f"{key.reference.at_question(name)}: the check `{check.name}` depends on "
+                    "unseeded draws, so it works in grading but not live in the notebook. Set a "
+                    "seed in a given cell, or give it `noisy=True`."
+                )
+    return warnings

@@ -1,0 +1,154 @@
+"""Runs a solution notebook, and says exactly what is wrong when it cannot serve as the key."""
+
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+from grader import values
+from grader.assignment.folder import file_digest, place
+from grader.assignment.model import Assignment, Notebook, Role
+from grader.errors import GraderError, VerificationError
+from grader.grading import downloads
+from grader.grading.planner import Materials, Plan, Planner
+from grader.grading.reading import Reading
+from grader.grading.runs import Runs
+from grader.limits import Limits
+from grader.results.check_scoring import explain_failure
+from grader.results.key import Expected
+from grader.results.observation import Outcome
+from grader.runner.executor import Executor
+from grader.runner.program import Observations, Skipped
+
+_SANDBOX_REMEDY = (
+    "The reference works outside the sandbox but not inside it, where students' code runs: there "
+    "is no network there, and no file outside the assignment's folder. Save the data in {folder} "
+    "and read it by its name, or fetch it through a library's cache, such as `keras.datasets` or "
+    "scikit-learn's `fetch_*`."
+)
+
+
+class Reference:
+    """The first run of one solution notebook. Raises VerificationError if it fails."""
+
+    def __init__(
+        self, assignment: Assignment, notebook: Notebook, limits: Limits, runs: Runs, store: Path
+    ) -> None:
+        """`store` keeps what the notebook downloads."""
+        self.assignment, self.notebook, self.runs = assignment, notebook, runs
+        self._limits, self._store = limits, store
+        self._run()
+        if not runs.executor.confined and not self._faults():
+            self._fetch_once_unconfined()
+        elif self._faults() and runs.executor.confined:
+            self._retry_with_network()
+        if faults := self._faults():
+            raise VerificationError(faults[0])
+        self.students = self.planner.calibrated(self.plan, self.observations)
+
+    def read(self, plan: Plan, observations: Observations) -> Reading:
+        if observations.fault:
+            raise GraderError(observations.fault)
+        return Reading(self.notebook, plan, observations, self.assignment.folder)
+
+    def at_cell(self, number: int) -> str:
+        return f"{place(self.assignment.folder, self.notebook.name)}, cell {number}"
+
+    def at_question(self, question: str) -> str:
+        cells = (
+            c for c in self.notebook.cells if c.role is Role.QUESTION and c.question == question
+        )
+        return self.at_cell(next(cells).number)
+
+    def warnings(self) -> Iterator[str]:
+        for step, piece in self.plan.pieces.items():
+            for skipped in self.observations.steps[step].skipped:
+                if skipped.kind != "install":
+                    yield self._skip_message(self.reading, step, (piece.origin or 0) + 1, skipped)
+
+    def faults_in(self, reading: Reading) -> Iterator[str]:
+        for step, piece in reading.plan.pieces.items():
+            seen, number = reading.seen[step], (piece.origin or 0) + 1
+            for skipped in filter(_is_fatal, seen.skipped):
+                remedy = "Install what it needs where the grader is installed, or remove the line."
+                yield f"{self._skip_message(reading, step, number, skipped)} {remedy}"
+            if seen.outcome.failed:
+                yield self._failure(reading, self.at_cell(number), "the reference", seen.outcome)
+        for (question, check), step in reading.plan.checks.items():
+            where, outcome = self.at_question(question), reading.seen[step].outcome
+            if outcome.failed:
+                yield self._failure(reading, where, f"the check `{check}`", outcome)
+            for why in filter(None, map(values.unusable, Expected(outcome.values).values)):
+                yield (
+                    f"{where}: the check `{check}` returns {why}. A check must `return` the value "
+                    "to compare; the grader does the comparing."
+                )
+
+    def _run(self) -> None:
+        folder = self.assignment.folder
+        given = {path: folder / path for path in self.assignment.files} | downloads.kept(
+            self._store
+        )
+        hidden = {path: folder / path for path in self.assignment.hidden_inputs}
+        executor = self.runs.executor
+        materials = Materials(offer_files(executor, given), offer_files(executor, hidden))
+        self.planner = Planner(self.notebook, self._limits, materials)
+        self.plan = self.planner.plan(self.planner.order())
+        self.observations = self.runs.all([self.plan.program])[0]
+        self.reading = self.read(self.plan, self.observations)
+
+    def _faults(self) -> list[str]:
+        return list(self.faults_in(self.reading))
+
+    def _fetch(self) -> Reading:
+        collect = partial(downloads.collect, self._store)
+        return self.read(self.plan, self.runs.executor.run_with_network(self.plan.program, collect))
+
+    def _fetch_once_unconfined(self) -> None:
+        """With no sandbox nothing fails, yet every student's run would download the data."""
+        if not self._store.exists():
+            self._fetch()
+            self._store.mkdir(parents=True, exist_ok=True)
+            self._run()
+
+    def _retry_with_network(self) -> None:
+        if any(step.outcome.over_limit for step in self.observations.steps):
+            return
+        if fault := next(self.faults_in(self._fetch()), None):
+            raise VerificationError(fault)
+        self._run()
+        if faults := self._faults():
+            remedy = _SANDBOX_REMEDY.format(folder=place(self.assignment.folder))
+            raise VerificationError(f"{faults[0].rpartition(chr(10))[0] or faults[0]}\n{remedy}")
+
+    def _skip_message(self, reading: Reading, step: int, number: int, skipped: Skipped) -> str:
+        text = reading.line(step, skipped.line)[1]
+        return f"{self.at_cell(number)}: `{text}` was passed over: {skipped.reason}."
+
+    def _failure(self, reading: Reading, where: str, what: str, outcome: Outcome) -> str:
+        trace = explain_failure(outcome, reading.setting).trace
+        lines = [f"    {line.place}: {line.code}" for line in trace]
+        if outcome.raised is None:
+            remedy = "Make it lighter, or raise that limit under [limits] in course.toml."
+            return "\n".join([f"{where}: {what} was stopped. {outcome.over_limit}", remedy])
+        remedy = "Correct it, so that the notebook runs from top to bottom and each check returns."
+        if outcome.raised.missing:
+            remedy += " A name made in a question cell is private to that question's checks."
+        if outcome.raised.type == "FileNotFoundError":
+            remedy = (
+                f"Put the file in {place(self.assignment.folder)} and read it by its name. Of "
+                "hidden/, cells see nothing, hidden checks see inputs/, and their judges see all."
+            )
+        return "\n".join([f"{where}: {what} raised {outcome.raised}", *lines, remedy])
+
+
+def offer_files(executor: Executor, paths: dict[str, Path]) -> dict[str, str]:
+    """Makes the files available to runs, and returns their digests by name."""
+    digests = {name: file_digest(path) for name, path in paths.items()}
+    executor.offer({digests[name]: path for name, path in paths.items()})
+    return digests
+
+
+def _is_fatal(skipped: Skipped) -> bool:
+    """A package that the notebook imports must be there, since students' answers may use it."""
+    colab_only = "'google.colab'" in skipped.reason or "'google'" in skipped.reason
+    return (skipped.kind == "import" and not colab_only) or "`%%" in skipped.reason

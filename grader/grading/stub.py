@@ -1,0 +1,152 @@
+"""Writes what students get."""
+
+import hashlib
+import shutil
+from base64 import b64encode
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from pydantic import TypeAdapter
+
+from grader.assignment import code, setup_cell
+from grader.assignment.folder import file_digest
+from grader.assignment.model import Assignment, Notebook
+from grader.assignment.notebook_file import FileCell, read_cells, write_cells
+from grader.checks.handout import FORMAT, Handout
+from grader.course import Course
+from grader.errors import GraderError
+from grader.grading.answer_key import AnswerKey
+from grader.grading.baseline import Baseline
+from grader.limits import MB, Limits
+from grader.results.key import Key
+
+_CARRIED_BYTES = 2 * MB
+_FOLDED = {"jupyter": {"source_hidden": True}, "cellView": "form"}  # in JupyterLab, in Colab
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The assignment without anything that is the reference's or hidden."""
+
+    notebook: Notebook
+    baseline: Baseline
+    limits: Limits
+
+
+LAYOUT = TypeAdapter(Layout)
+
+
+def source_digest(course: Course, assignment: Assignment) -> str:
+    """Changes whenever the stubs should be built again."""
+    digest = hashlib.sha256(f"{FORMAT} {course.settings.package}".encode())
+    digest.update(TypeAdapter(tuple[Notebook, ...]).dump_json(assignment.notebooks))
+    for name in assignment.files:
+        digest.update(f"{name} {file_digest(assignment.folder / name)}".encode())
+    return digest.hexdigest()[:32]
+
+
+def is_current(course: Course, assignment: Assignment) -> bool:
+    """Whether exercises/NAME/ is what `build` would write from the solutions as they are now."""
+    folder, digest = course.exercise(assignment.name), source_digest(course, assignment)
+    try:
+        for notebook in assignment.notebooks:
+            cells = read_cells((folder / notebook.name).read_bytes())
+            if [cell.source for cell in cells[1:]] != [cell.stub for cell in notebook.cells]:
+                return False
+            if handout_of(cells).source_digest != digest:
+                return False
+        return all(
+            file_digest(folder / n) == file_digest(assignment.folder / n) for n in assignment.files
+        )
+    except (OSError, GraderError):
+        return False
+
+
+def handout_of(cells: list[FileCell]) -> Handout:
+    for cell in cells:
+        if packed := setup_cell.handout_in(cell.source):
+            return Handout.unpack(packed)
+    raise GraderError(
+        "This notebook has no set-up cell, which holds the checks. Copy the first cell of the "
+        "notebook that you were given into it. For a solution notebook, use `grader build`."
+    )
+
+
+def write_exercise(course: Course, assignment: Assignment, keys: list[AnswerKey]) -> list[str]:
+    """Returns the files that are too large to travel in the stub."""
+    folder = course.exercise(assignment.name)
+    folder.mkdir(parents=True, exist_ok=True)
+    _remove_withdrawn(folder, assignment)
+    for name in assignment.files:
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(assignment.folder / name, folder / name)
+    carried = _small_files(assignment)
+    large = tuple(name for name in assignment.files if name not in carried)
+    digest = source_digest(course, assignment)
+    for key in keys:
+        layout = LAYOUT.dump_json(_layout(key, course.settings.limits)).decode()
+        handout = Handout(_public_keys(key), carried, large, layout, digest)
+        label = setup_cell.Label(assignment.name, key.notebook.name, tuple(key.keys))
+        setup = setup_cell.write(label, handout.pack(), course.settings.package)
+        cells = [FileCell(c.kind, c.stub, c.id, {}, c.attachments) for c in key.notebook.cells]
+        first = FileCell("code", setup, setup_cell.CELL_ID, _FOLDED)
+        write_cells(folder / key.notebook.name, [first, *cells])
+    return list(large)
+
+
+def _remove_withdrawn(folder: Path, assignment: Assignment) -> None:
+    """A file that has moved into hidden/ must not stay behind from an earlier build."""
+    earlier: set[str] = set()
+    for stub in folder.glob("*.ipynb"):
+        with suppress(GraderError):
+            handout = handout_of(read_cells(stub.read_bytes()))
+            earlier.update(handout.files, handout.large_files)
+    for name in earlier - set(assignment.files):
+        if (path := folder / name).resolve().is_relative_to(folder.resolve()):
+            path.unlink(missing_ok=True)
+
+
+def _small_files(assignment: Assignment) -> dict[str, str]:
+    sizes = {name: (assignment.folder / name).stat().st_size for name in assignment.files}
+    carried, room = {}, _CARRIED_BYTES
+    for name in sorted(sizes, key=sizes.__getitem__):
+        if (room := room - sizes[name]) >= 0:
+            carried[name] = b64encode((assignment.folder / name).read_bytes()).decode()
+    return carried
+
+
+def _public_keys(key: AnswerKey) -> tuple[Key, ...]:
+    names = {question.name: question.names for question in _public_notebook(key).questions}
+    return tuple(
+        replace(public, question=replace(public.question, names=names[name]))
+        for name, whole in key.keys.items()
+        for public in [whole.restricted_to({c.name for c in whole.question.checks if not c.hidden})]
+    )
+
+
+def _public_notebook(key: AnswerKey) -> Notebook:
+    checks = {q.name: tuple(c for c in q.checks if not c.hidden) for q in key.notebook.questions}
+    sources = [cell.stub for cell in key.notebook.cells if cell.kind == "code"]
+    sources += [check.source for public in checks.values() for check in public]
+    trees = list(map(code.parse, sources))
+    shown = set[str]().union(*map(code.reads, trees), *map(code.binds, trees))
+
+    def public(names: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(name for name in names if name in shown)
+
+    cells = (
+        replace(c, solution="", names=public(c.names), attachments={}, number=n)
+        for n, c in enumerate(key.notebook.cells, 2)
+    )
+    questions = (
+        replace(q, checks=checks[q.name], names=public(q.names)) for q in key.notebook.questions
+    )
+    return Notebook(key.notebook.name, tuple(cells), tuple(questions))
+
+
+def _layout(key: AnswerKey, limits: Limits) -> Layout:
+    baseline = key.planner.baseline
+    hidden = {f"{q.name}/{c.name}" for q in key.notebook.questions for c in q.checks if c.hidden}
+    seconds = {name: time for name, time in baseline.seconds.items() if name not in hidden}
+    return Layout(_public_notebook(key), replace(baseline, seconds=seconds), limits)

@@ -1,0 +1,198 @@
+"""Grades one student's notebook."""
+
+import ast
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from grader.assignment import code
+from grader.assignment.notebook_file import FileCell
+from grader.grading.planner import Order, Planner
+from grader.grading.reading import Reading
+from grader.results.key import Key
+from grader.results.record import Detail, Output, QuestionResult, Verdict
+from grader.results.scoring import blame_earlier, passed
+from grader.results.spec import Question
+from grader.runner.program import Observations, Program
+from grader.submissions import Aligner, Alignment, Checkpoint, Piece
+
+_DEFINITIONS = (ast.Import, ast.ImportFrom, ast.FunctionDef, ast.ClassDef)
+_UNSEEN = (
+    "This question was added after you got your copy of the notebook, so staff will decide it."
+)
+
+
+class GraderFault(Exception):
+    """The grader could not run the notebook, through no doing of the student's."""
+
+
+@dataclass(frozen=True)
+class Graded:
+    questions: tuple[QuestionResult, ...]
+    repairs: tuple[str, ...] = ()
+    outputs: tuple[Output, ...] = ()  # of the cells after the last question
+
+
+class NotebookGrader:
+    def __init__(
+        self,
+        planner: Planner,
+        keys: Mapping[str, Key],
+        run: Callable[[Program], Observations],
+        folder: Path,
+    ) -> None:
+        """`folder` is where judges run."""
+        self.notebook = planner.notebook
+        self._planner, self._keys, self._run, self._folder = planner, keys, run, folder
+        self._aligner = Aligner(self.notebook, list(planner.materials.files))
+
+    def grade(self, cells: list[FileCell], modules: Mapping[str, str]) -> Graded:
+        alignment = self._aligner.align(cells)
+        typed = [cell.source for cell in cells]
+        reading = self._read(alignment.order, modules, typed)
+        first = {
+            name: reading.score(key, name in alignment.attempted)
+            for name, key in self._keys.items()
+        }
+        retried = self._follow_through(alignment, modules, first)
+        questions = []
+        for name, result in first.items():
+            question = self._keys[name].question
+            if name in retried and retried[name].score > result.score:
+                result = _with_follow_through(
+                    result, retried[name], self._wrong_bases(question, first)
+                )
+            elif name not in retried or not passed(retried[name]):
+                result = blame_earlier(result, self._wrong_used(question, alignment, first))
+            if name in alignment.unseen and result.verdict is Verdict.NOT_ATTEMPTED:
+                result = replace(result, verdict=Verdict.NEEDS_MARKING, note=_UNSEEN)
+            answer = alignment.answers.get(name, ())
+            questions.append(replace(result, answer=answer, outputs=reading.outputs(name)))
+        return Graded(
+            tuple(questions), (*alignment.repairs, *reading.notes()), reading.outputs(None)
+        )
+
+    def _read(
+        self,
+        order: Order,
+        modules: Mapping[str, str],
+        typed: list[str] | None,
+        only: list[str] | None = None,
+    ) -> Reading:
+        plan = self._planner.plan(order, modules=modules, only=only)
+        observations = self._run(plan.program)
+        if observations.fault:
+            raise GraderFault(observations.fault)
+        return Reading(self.notebook, plan, observations, self._folder, typed)
+
+    def _wrong_bases(
+        self, question: Question, results: Mapping[str, QuestionResult]
+    ) -> list[Question]:
+        """The failed questions that this one builds on, directly or not, in order."""
+        bases = set(question.builds_on)
+        for earlier in reversed(self.notebook.questions):
+            if earlier.name in bases:
+                bases.update(earlier.builds_on)
+        return [
+            q for q in self.notebook.questions if q.name in bases and not passed(results[q.name])
+        ]
+
+    def _wrong_used(
+        self, question: Question, alignment: Alignment, results: Mapping[str, QuestionResult]
+    ) -> list[Question]:
+        """The failed earlier questions whose names this answer or its public checks use."""
+        if passed(results[question.name]):
+            return []
+        sources = [
+            text.source for text in alignment.answers.get(question.name, ()) if text.kind == "code"
+        ]
+        sources += [check.source for check in question.checks if not check.hidden]
+        used = set[str]().union(*(code.reads(code.parse(source)) for source in sources)) - {
+            *question.names
+        }
+        earlier = self.notebook.questions[: self.notebook.questions.index(question)]
+        return [q for q in earlier if used & {*q.names} and not passed(results[q.name])]
+
+    def _follow_through(
+        self,
+        alignment: Alignment,
+        modules: Mapping[str, str],
+        results: Mapping[str, QuestionResult],
+    ) -> dict[str, QuestionResult]:
+        """Tries failed answers again on top of the reference's earlier ones."""
+        by_bases: dict[tuple[str, ...], list[str]] = defaultdict(list)
+        for question in self.notebook.questions:
+            if question.name in alignment.attempted and not passed(results[question.name]):
+                bases = self._wrong_bases(question, results)
+                by_bases[tuple(base.name for base in bases)].append(question.name)
+        retried: dict[str, QuestionResult] = {}
+        for bases_replaced, names in by_bases.items():
+            if bases_replaced and self._has_solutions():
+                order = self._on_reference(alignment.order, bases_replaced)
+                reading = self._read(order, modules, None, only=names)
+                retried |= {name: reading.score(self._keys[name]) for name in names}
+        return retried
+
+    def _has_solutions(self) -> bool:
+        """A self-check knows only the stub."""
+        return any(cell.solution for cell in self.notebook.cells)
+
+    def _on_reference(self, order: Order, questions: tuple[str, ...]) -> Order:
+        answers = {
+            c.id: c for name in questions for c in self.notebook.answers(name) if c.kind == "code"
+        }
+        last = {item.anchor: n for n, item in enumerate(order) if isinstance(item, Piece)}
+        replaced: list[Piece | Checkpoint] = []
+        for n, item in enumerate(order):
+            if isinstance(item, Checkpoint):
+                due = [
+                    c for c in answers.values() if c.question == item.question and c.id not in last
+                ]
+            elif item.anchor in answers:
+                # Their imports and helpers stay, since later answers may use them.
+                replaced.append(Piece(_definitions(item.source)))
+                due = [answers[item.anchor]] if last[item.anchor] == n else []
+            else:
+                due = []
+            replaced += [Piece(c.solution, c.id) for c in due]
+            if isinstance(item, Checkpoint) or item.anchor not in answers:
+                replaced.append(item)
+        return replaced
+
+
+def _definitions(source: str) -> str:
+    tree = code.parse(source)
+    kept = [
+        statement
+        for statement in (tree.body if tree else ())
+        if isinstance(statement, _DEFINITIONS)
+    ]
+    try:
+        return ast.unparse(ast.Module(list(kept), []))
+    except (ValueError, RecursionError):
+        return source
+
+
+def _with_follow_through(
+    first: QuestionResult, retried: QuestionResult, bases: list[Question]
+) -> QuestionResult:
+    """Takes only the scores of the second run, since it held the reference's code."""
+    checks = []
+    for before, after in zip(first.checks, retried.checks, strict=True):
+        right = after.verdict is Verdict.CORRECT
+        detail = (
+            None if right else before.detail or Detail("This fails on correct earlier answers.")
+        )
+        check = replace(before, verdict=after.verdict, score=after.score, detail=detail)
+        checks.append(replace(check, hint="", staff_detail=None) if right else check)
+    names = " and ".join(base.label for base in bases)
+    note = f"This was tried again with a correct {names}, so that one mistake costs marks once."
+    return replace(
+        first,
+        verdict=retried.verdict,
+        score=retried.score,
+        checks=tuple(checks),
+        hint="",
+        note=note,
+    )

@@ -1,0 +1,86 @@
+"""Finds where an assignment is unfair or weak: what passes that should not, and the reverse."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from grader import values
+from grader.assignment.model import Role
+from grader.grading.answer_key import AnswerKey, first_failure, staff_text
+from grader.grading.planner import Plan, up_to
+from grader.grading.reading import Reading
+from grader.results.scoring import passed
+from grader.results.spec import Question
+
+
+@dataclass
+class Findings:
+    problems: list[str] = field(default_factory=list)  # `build` refuses these
+    warnings: list[str] = field(default_factory=list)
+
+
+def verify(key: AnswerKey, findings: Findings) -> None:
+    planner, notebook = key.planner, key.notebook
+    alternatives = [variant for variant in notebook.variants if variant.hint is None]
+    built_on = [question for question in notebook.questions if question.builds_on]
+    blank, *readings = key.run(
+        [
+            planner.plan(planner.order(_stubs(key))),
+            *(planner.plan(planner.order({v.replaces: v.source})) for v in alternatives),
+            *(_blank_on_reference(key, question) for question in built_on),
+        ]
+    )
+    for question in notebook.questions:
+        findings.problems += _free_marks(key, question, blank, "the untouched stub")
+    for variant, reading in zip(alternatives, readings, strict=False):
+        for name, question_key in key.keys.items():
+            if check := first_failure(reading.score(question_key)):
+                findings.problems.append(
+                    f"{key.reference.at_cell(variant.number)}: this alternative loses points on "
+                    f"`{name}`. If it is right, loosen the check; if not, make it a `%%mistake`.\n"
+                    f"{staff_text(check)}"
+                )
+                break
+    for question, reading in zip(built_on, readings[len(alternatives) :], strict=True):
+        what = "an untouched answer on top of the reference's earlier ones"
+        findings.problems += _free_marks(key, question, reading, what)
+    for variant, result in zip(key.mistakes, key.mistake_results, strict=True):
+        if passed(result) or 0 < result.max_score <= result.score:
+            findings.problems.append(
+                f"{key.reference.at_cell(variant.number)}: this mistake loses no points on "
+                f"`{variant.question}`. Add a check that catches it, or, if it is in fact right, "
+                "make it an `%%alternative`."
+            )
+    findings.warnings += [*key.reference.warnings(), *_guessable(key)]
+
+
+def _stubs(key: AnswerKey) -> dict[str, str]:
+    return {cell.id: cell.stub for cell in key.notebook.cells if cell.role is Role.ANSWER}
+
+
+def _blank_on_reference(key: AnswerKey, question: Question) -> Plan:
+    order = key.planner.order({cell.id: cell.stub for cell in key.notebook.answers(question.name)})
+    return key.planner.plan(up_to(order, [question.name]), only=[question.name])
+
+
+def _free_marks(key: AnswerKey, question: Question, reading: Reading, what: str) -> list[str]:
+    result = reading.score(key.keys[question.name])
+    earning = [f"`{check.name}`" for check in result.checks if check.score and result.score]
+    if not earning:
+        return []
+    return [
+        f"{key.reference.at_question(question.name)}: {what} earns points from "
+        f"{', '.join(earning)}. Check something that needs the student's answer, mark the "
+        "solution with `### BEGIN SOLUTION`, or make a rule `required=True`."
+    ]
+
+
+def _guessable(key: AnswerKey) -> Iterator[str]:
+    for name, question_key in key.keys.items():
+        for check in question_key.question.checks:
+            expected = question_key.expected[check.name].values
+            if check.points and all(values.preview(value) == "True" for value in expected):
+                yield (
+                    f"{key.reference.at_question(name)}: the check `{check.name}` returns `True`, "
+                    "which a student's code can fake and the grader cannot explain. Return the "
+                    "values that it compares."
+                )

@@ -1,0 +1,172 @@
+"""Turns one check's outcome into points and an explanation."""
+
+import builtins
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from grader import values
+from grader.limits import Limits
+from grader.results.judges import JudgeError, judge
+from grader.results.key import Expected
+from grader.results.observation import Frame, Outcome, Raised
+from grader.results.record import CheckResult, Detail, TraceLine, Verdict
+from grader.results.spec import Check
+from grader.values import Value
+
+_TRACE_LINES = 6
+_HIDDEN_REASONS = {
+    Verdict.WRONG: "The result is not the expected one.",
+    Verdict.PARTIAL: "The result is partly right.",
+    Verdict.OVER_LIMIT: "Your code went over a limit on time, memory or size, or it crashed.",
+    Verdict.NOT_ATTEMPTED: "There is no answer to check yet.",
+}
+
+
+@dataclass(frozen=True)
+class Setting:
+    """What scoring needs to know about where the notebook ran."""
+
+    locate: Callable[[Frame], TraceLine | None]  # finds a frame in the student's own text
+    limits: Limits = field(default_factory=Limits)
+    folder: Path = Path()  # where judges run
+
+
+@dataclass(frozen=True)
+class _Finding:
+    verdict: Verdict
+    detail: Detail | None = None
+    fraction: float = 0.0
+    diagnosis: values.Diagnosis | None = None
+
+
+def score_check(
+    check: Check, expected: Expected, outcome: Outcome, setting: Setting
+) -> CheckResult:
+    finding = _examine(check, expected, outcome, setting)
+    result = CheckResult(
+        name=check.name,
+        title=check.title,
+        verdict=finding.verdict,
+        score=check.points * finding.fraction,
+        max_score=check.points,
+        hidden=check.hidden,
+        required=check.required,
+    )
+    if finding.detail is None:
+        return result
+    if not check.hidden:
+        hint = finding.diagnosis.specific if finding.diagnosis else ""
+        return replace(result, detail=finding.detail, hint=hint)
+    reason = _HIDDEN_REASONS.get(finding.verdict) or f"Your code raised {_safe_type(outcome)}."
+    hint = finding.diagnosis.general if finding.diagnosis else ""
+    return replace(result, detail=Detail(reason), staff_detail=finding.detail, hint=hint)
+
+
+def returned_values(outcome: Outcome, cases: int, limits: Limits) -> list[Value]:
+    if len(outcome.values) != cases:
+        raise values.BadValue("it holds the wrong number of cases")
+    return [values.decode(text, limits) for text in outcome.values]
+
+
+def explain_failure(outcome: Outcome, setting: Setting) -> Detail:
+    """Why a cell or a check gave no value."""
+    raised = outcome.raised
+    if raised is None:
+        return Detail(f"Your code was stopped. {outcome.over_limit}")
+    located = (setting.locate(frame) for frame in raised.frames)
+    trace = tuple(dict.fromkeys(line for line in located if line))[-_TRACE_LINES:]
+    return Detail(_explain_raised(raised), trace=trace)
+
+
+def _explain_raised(raised: Raised) -> str:
+    if raised.type == "NotImplementedError":
+        return "Your code reached `raise NotImplementedError`. Replace that line with your answer."
+    if raised.missing and raised.lookalike:
+        return (
+            f"`{raised.missing}` is not defined, but `{raised.lookalike}` is. "
+            f"Did you mean `{raised.missing}`?"
+            if not raised.frames
+            else f"`{raised.missing}` is not defined. Did you mean `{raised.lookalike}`?"
+        )
+    if raised.missing:
+        return f"`{raised.missing}` is not defined. Has the cell that defines it been run?"
+    return f"Your code raised {raised}"
+
+
+def _safe_type(outcome: Outcome) -> str:
+    """Only built-in names are shown, since a class can be named after a hidden input."""
+    name = outcome.raised.type if outcome.raised else ""
+    known = getattr(builtins, name, None)
+    is_builtin = isinstance(known, type) and issubclass(known, BaseException)
+    return f"`{name}`" if is_builtin else "an exception"
+
+
+def _examine(check: Check, expected: Expected, outcome: Outcome, setting: Setting) -> _Finding:
+    if outcome.failed:
+        verdict = Verdict.ERROR if outcome.raised else Verdict.OVER_LIMIT
+        if outcome.raised and outcome.raised.type == "NotImplementedError":
+            verdict = Verdict.NOT_ATTEMPTED
+        return _Finding(verdict, explain_failure(outcome, setting))
+    try:
+        got = returned_values(outcome, check.cases, setting.limits)
+    except values.ValueTooLarge as error:
+        return _Finding(Verdict.OVER_LIMIT, Detail(f"The result is too large: {error}"))
+    except values.BadValue as error:
+        return _Finding(Verdict.WRONG, Detail(f"The result could not be read: {error}"))
+    if any(map(values.is_placeholder, got)):
+        reason = "The answer is still `...`. Replace that with your code."
+        return _Finding(Verdict.NOT_ATTEMPTED, Detail(reason))
+    if check.judge:
+        return _judged(check.judge, got, expected.values, setting.folder)
+    return _compared(check, got, expected)
+
+
+def _compared(check: Check, got: list[Value], expected: Expected) -> _Finding:
+    mismatches = [
+        values.compare(value, expected.values[case], check.rule, margin_of(expected, case))
+        for case, value in enumerate(got)
+    ]
+    failures = [(case, mismatch) for case, mismatch in enumerate(mismatches) if mismatch]
+    if not failures:
+        return _Finding(Verdict.CORRECT, fraction=1.0)
+    case, mismatch = failures[0]
+    reason = _in_case(mismatch.reason, case, len(failures), len(got))
+    bounded = check.rule.at_most is not None or check.rule.at_least is not None
+    detail = Detail(
+        reason,
+        got=values.preview(got[case]),
+        expected="" if bounded else values.preview(expected.values[case]),
+        picture="" if bounded else values.picture(got[case], expected.values[case]),
+    )
+    diagnosis = values.diagnose(got, expected.values, check.rule, expected.margins)
+    return _Finding(Verdict.WRONG, detail, diagnosis=diagnosis)
+
+
+def margin_of(expected: Expected, case: int) -> Value | None:
+    return expected.margins[case] if expected.margins else None
+
+
+def _judged(source: str, got: list[Value], expected: list[Value], folder: Path) -> _Finding:
+    rulings = []
+    for value, reference in zip(got, expected, strict=True):
+        try:
+            rulings.append(judge(source, value, reference, folder))
+        except JudgeError as error:
+            # The judge accepts the reference's value, so this one is of the wrong form.
+            mismatch = values.compare(value, reference)
+            cause = f" {mismatch.reason}" if mismatch else ""
+            rulings.append((0.0, f"The result could not be judged: the judge {error}.{cause}"))
+    case, (fraction, message) = min(enumerate(rulings), key=lambda ruling: ruling[1][0])
+    if fraction == 1:
+        return _Finding(Verdict.CORRECT, fraction=1.0)
+    failures = sum(earned < 1 for earned, _ in rulings)
+    reason = _in_case(message or "The result is not accepted.", case, failures, len(got))
+    detail = Detail(reason, got=values.preview(got[case]))
+    return _Finding(Verdict.of_score(fraction, 1), detail, fraction)
+
+
+def _in_case(reason: str, case: int, failures: int, cases: int) -> str:
+    if cases == 1:
+        return reason
+    return f"{failures} of {cases} cases failed. Case {case + 1}: {reason}"

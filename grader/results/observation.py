@@ -1,0 +1,35 @@
+"""What a check did inside a kernel. From a student's kernel, none of it is trusted."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Frame:
+    file: str
+    line: int
+    function: str
+
+
+@dataclass(frozen=True)
+class Raised:
+    type: str
+    message: str
+    frames: tuple[Frame, ...] = ()  # in the notebook's own code, outermost first
+    missing: str = ""  # the name that a NameError could not find
+    lookalike: str = ""  # a name that the notebook does define
+
+    def __str__(self) -> str:
+        return f"{self.type}: {self.message}" if self.message else self.type
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """How a cell or a check ended."""
+
+    values: tuple[str, ...] = ()  # encoded, one for each case of a check
+    raised: Raised | None = None
+    over_limit: str = ""  # a sentence that names the limit
+
+    @property
+    def failed(self) -> bool:
+        return self.raised is not None or bool(self.over_limit)

@@ -1,0 +1,131 @@
+"""Turns the outcomes of a question's checks into its verdict. Live checks and grading share it."""
+
+import hashlib
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from grader import values
+from grader.results.check_scoring import Setting, margin_of, returned_values, score_check
+from grader.results.key import Key, Mistake
+from grader.results.observation import Outcome
+from grader.results.record import CheckResult, QuestionResult, Verdict
+from grader.results.spec import Check, Question
+
+_WORST_FIRST = (Verdict.OVER_LIMIT, Verdict.ERROR, Verdict.WRONG, Verdict.NOT_ATTEMPTED)
+
+
+def score_question(
+    key: Key, outcomes: Mapping[str, Outcome], setting: Setting, attempted: bool | None = None
+) -> QuestionResult:
+    """`attempted` says whether the answer differs from the stub; None when it cannot be seen."""
+    question = key.question
+    checks = tuple(
+        score_check(check, key.expected[check.name], outcomes[check.name], setting)
+        for check in question.checks
+    )
+    failed = [check for check in checks if check.verdict is not Verdict.CORRECT]
+    broken_rules = [check for check in failed if check.required]
+    score = 0.0 if broken_rules else _total(question, checks)
+    verdict = _verdict(question, checks, score, attempted)
+    explain = bool(failed) and verdict is not Verdict.NOT_ATTEMPTED
+    note = ""
+    if explain and broken_rules and any(check.score for check in checks):
+        note = f"This question earns nothing until the rule “{broken_rules[0].title}” is met."
+    return QuestionResult(
+        name=question.name,
+        title=question.title,
+        verdict=verdict,
+        score=score,
+        max_score=question.points,
+        manual=question.manual,
+        checks=checks,
+        hint=_mistake_hint(key, outcomes, failed, setting) if explain else "",
+        note=note,
+        values_digest=_digest(outcomes),
+    )
+
+
+def passed(result: QuestionResult) -> bool:
+    """Whether every check passed, whatever a person has yet to say."""
+    return all(check.verdict is Verdict.CORRECT for check in result.checks)
+
+
+def blame_earlier(result: QuestionResult, causes: Sequence[Question]) -> QuestionResult:
+    """Points the student to the earlier wrong answers that this one relies on."""
+    if not causes or passed(result) or result.verdict is Verdict.NOT_ATTEMPTED:
+        return result
+    names = " and ".join(cause.label for cause in causes)
+    return replace(
+        result, note=f"Fix {names} first: this answer relies on it. {result.note}".strip()
+    )
+
+
+def _total(question: Question, checks: Sequence[CheckResult]) -> float:
+    return round(min(sum(check.score for check in checks), question.points), 6)
+
+
+def _verdict(
+    question: Question, checks: Sequence[CheckResult], score: float, attempted: bool | None
+) -> Verdict:
+    verdicts = {check.verdict for check in checks}
+    if question.manual:
+        blank = attempted is False and score == 0
+        return Verdict.NOT_ATTEMPTED if blank else Verdict.NEEDS_MARKING
+    if verdicts <= {Verdict.CORRECT}:
+        return Verdict.CORRECT
+    if score > 0:
+        return Verdict.PARTIAL
+    if attempted is False or (attempted is None and Verdict.NOT_ATTEMPTED in verdicts):
+        return Verdict.NOT_ATTEMPTED
+    worst = next((verdict for verdict in _WORST_FIRST if verdict in verdicts), Verdict.WRONG)
+    # Something was written, though a placeholder is still in its way.
+    return Verdict.ERROR if worst is Verdict.NOT_ATTEMPTED else worst
+
+
+def _mistake_hint(
+    key: Key, outcomes: Mapping[str, Outcome], failed: Sequence[CheckResult], setting: Setting
+) -> str:
+    """The hint of the mistake that behaves like this answer on every check."""
+    failed_names = {check.name for check in failed}
+    # A noisy check's values say little about the cause, so they count only when nothing else does.
+    steady = [check for check in key.question.checks if not check.noisy]
+    if not any(check.name in failed_names for check in steady):
+        steady = list(key.question.checks)
+    for mistake in key.mistakes:
+        if all(
+            (check.name in failed_names) == (check.name in mistake.fails)
+            and (check.name not in failed_names or _alike(check, key, mistake, outcomes, setting))
+            for check in steady
+        ):
+            return mistake.hint
+    return ""
+
+
+def _alike(
+    check: Check, key: Key, mistake: Mistake, outcomes: Mapping[str, Outcome], setting: Setting
+) -> bool:
+    outcome = outcomes[check.name]
+    if outcome.failed or check.name not in mistake.returned:
+        return outcome.raised is not None and str(outcome.raised) == mistake.raised.get(check.name)
+    try:
+        got = returned_values(outcome, check.cases, setting.limits)
+    except values.BadValue:
+        return False
+    rule = replace(check.rule, at_most=None, at_least=None)
+    return not any(
+        values.compare(value, wrong, rule, margin_of(key.expected[check.name], case))
+        for case, (value, wrong) in enumerate(
+            zip(got, mistake.returned[check.name].values, strict=True)
+        )
+    )
+
+
+def _digest(outcomes: Mapping[str, Outcome]) -> str:
+    if not outcomes:
+        return ""
+    digest = hashlib.sha256()
+    for name, outcome in sorted(outcomes.items()):
+        digest.update(f"{name}\0{outcome.raised}\0{outcome.over_limit}\0".encode())
+        for text in outcome.values:
+            digest.update(text.encode())
+    return digest.hexdigest()[:32]

@@ -1,0 +1,174 @@
+"""Drives one kernel with nbclient, and holds each step to its limits."""
+
+import asyncio
+import logging
+import threading
+import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from typing import Any
+
+import psutil
+import zmq
+import zmq.asyncio
+from jupyter_client.asynchronous.client import AsyncKernelClient
+from jupyter_client.channels import AsyncZMQSocketChannel
+from jupyter_client.session import Session
+from nbclient import NotebookClient
+from nbclient.exceptions import CellExecutionComplete
+from nbformat import NotebookNode
+from pydantic import TypeAdapter
+
+from grader.limits import MB
+from grader.results.observation import Outcome
+from grader.runner.launch import Launch, RunFolder
+from grader.runner.program import Observation, Request
+from grader.runner.relay import Relay, endpoint, new_address
+from grader.runner.starters import StartError
+from grader.sandbox import Watchdog
+
+CRASHED = "It crashed the kernel."
+_POLL_SECONDS = 0.2
+_WORTH_A_LOOK_SECONDS = 0.03  # a quicker step cannot have used much of anything
+_START_SECONDS = 300
+_REQUEST = TypeAdapter(Request)
+_OBSERVATION = TypeAdapter(Observation)
+_SILENT = logging.Logger("runner", logging.CRITICAL)
+
+
+class Cancelled(Exception):
+    """The command is stopping."""
+
+
+class _Channels(AsyncKernelClient):
+    """Just the two channels that executing a cell needs."""
+
+    shell_channel: Any = None
+    iopub_channel: Any = None
+
+    async def is_alive(self) -> bool:
+        return True  # `Connection` watches the process itself
+
+
+class _Client(NotebookClient):
+    def process_message(self, msg: dict[str, Any], cell: NotebookNode, cell_index: int) -> None:
+        """Outputs arrive in the reply, so nothing that is broadcast is kept."""
+        if msg["content"].get("execution_state") == "idle":
+            raise CellExecutionComplete
+
+
+class Connection:
+    def __init__(
+        self, launch: Launch, pid: int, relays: list[Relay], stopping: threading.Event
+    ) -> None:
+        limits = launch.settings.limits
+        self._relays, self._stopping = relays, stopping
+        self._carriers = [asyncio.create_task(relay.carry()) for relay in relays]
+        self._watchdog = Watchdog(pid, launch.folder.scratch, limits)
+        self._pid = pid
+        self._most_bytes = (2 * max(limits.value_mb, limits.output_mb) + 1) * MB
+        self._reply: dict[str, Any] = {}
+        self.client = _Client(
+            NotebookNode(cells=[None]),
+            log=_SILENT,
+            allow_errors=True,
+            record_timing=False,
+            iopub_timeout=_START_SECONDS,
+            on_cell_executed=lambda execute_reply, **_: self._reply.update(execute_reply),
+        )
+
+    async def execute(self, request: Request) -> Observation:
+        """What the step did. After one that is over a limit, the kernel is not to be used."""
+        source = _REQUEST.dump_json(request).decode()
+        self._relays[0].room, self._relays[1].room = self._most_bytes, 2 * len(source) + MB
+        self._watchdog.start_step(request.step.seconds)
+        started = time.monotonic()
+        cell = NotebookNode(cell_type="code", source=source, metadata=NotebookNode())
+        running = asyncio.create_task(self.client.async_execute_cell(cell, 0))
+        try:
+            if breach := await self._supervise(running):
+                return Observation(Outcome(over_limit=breach))
+        finally:
+            running.cancel()
+        try:
+            running.result()
+            observation = _OBSERVATION.validate_json(self._reply.pop("content")["observation"])
+        except Exception:  # whatever came back, it was not a reply
+            return Observation(Outcome(over_limit=CRASHED))
+        # What a step leaves behind must be charged to it, not to the next slow one.
+        if time.monotonic() - started > _WORTH_A_LOOK_SECONDS and (left := self._watchdog.breach()):
+            return Observation(Outcome(over_limit=left))
+        return observation
+
+    async def _supervise(self, running: "asyncio.Task[Any]") -> str | None:
+        while True:
+            await asyncio.wait(
+                [running, *self._carriers], timeout=_POLL_SECONDS, return_when="FIRST_COMPLETED"
+            )
+            if self._stopping.is_set():
+                raise Cancelled
+            if running.done():
+                return None
+            if any(relay.room < 0 for relay in self._relays):
+                return "It sent back more data than is allowed."
+            if any(carrier.done() for carrier in self._carriers) or not _is_running(self._pid):
+                return CRASHED
+            if breach := self._watchdog.breach():
+                return breach
+
+
+def kernel_addresses(folder: RunFolder) -> list[tuple[str, int]]:
+    return [new_address(folder.sockets, name) for name in ("shell", "iopub")]
+
+
+@asynccontextmanager
+async def connect(
+    launch: Launch, addresses: list[tuple[str, int]], pid: int, stopping: threading.Event
+) -> AsyncIterator[Connection]:
+    near = [new_address(launch.folder.root, name) for name in ("shell", "iopub")]
+    relays = [Relay(*pair) for pair in zip(near, addresses, strict=True)]
+    context = zmq.asyncio.Context.instance()
+    shell, iopub = context.socket(zmq.DEALER), context.socket(zmq.SUB)
+    try:
+        for relay in relays:
+            await _reach(relay, launch, pid)
+        session = Session(key=launch.key.encode(), username="grader")
+        channels = _Channels(session=session, context=context, allow_stdin=False, log=_SILENT)
+        iopub.subscribe(b"")
+        for end, address in zip((shell, iopub), near, strict=True):
+            end.reconnect_ivl = -1
+            end.maxmsgsize = 4 * launch.settings.limits.value_mb * MB + 64 * MB
+            end.connect(endpoint(address))
+        channels.shell_channel = AsyncZMQSocketChannel(shell, session)
+        channels.iopub_channel = AsyncZMQSocketChannel(iopub, session)
+        connection = Connection(launch, pid, relays, stopping)
+        connection.client.kc = channels
+        yield connection
+    finally:
+        others = asyncio.all_tasks() - {asyncio.current_task()}
+        for task in others:
+            task.cancel()
+        await asyncio.gather(*others, return_exceptions=True)
+        shell.close(linger=0)
+        iopub.close(linger=0)
+        for relay in relays:
+            relay.close()
+
+
+async def _reach(relay: Relay, launch: Launch, pid: int) -> None:
+    started = time.monotonic()
+    while not relay.reach_kernel():
+        waited = time.monotonic() - started
+        if waited > _START_SECONDS or (waited > _POLL_SECONDS and not _is_running(pid)):
+            cause = "it did not answer"
+            with suppress(OSError, IndexError):
+                cause = launch.folder.error.read_text().strip().splitlines()[-1]
+            raise StartError(cause)
+        await asyncio.sleep(0.003)
+
+
+def _is_running(pid: int) -> bool:
+    try:
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    except psutil.Error:
+        return False

@@ -1,0 +1,104 @@
+"""An IPython shell with nobody at the keyboard, which installs nothing."""
+
+import builtins
+import getpass
+import os
+import re
+import subprocess
+import sys
+from collections.abc import Callable
+from typing import Any
+
+from IPython.core.displaypub import DisplayPublisher
+from IPython.core.interactiveshell import InteractiveShell
+from traitlets.config import Config
+
+from grader.runner.kernel.outputs import IMAGE_TYPES, Outputs
+
+_INSTALLS = re.compile(
+    r"\b(pip[\d.]*|conda|mamba|micromamba|uv|apt|apt-get|brew|npm)\b.*\b(install|uninstall|add)\b"
+)
+# These would install, wait for a person, or change how the rest of the notebook is run.
+_IGNORED_MAGICS = {"matplotlib", "config", "load_ext", "reload_ext", "autoreload", "autocall"}
+_IGNORED_MAGICS |= {"reset", "reset_selective", "debug", "pdb", "tensorflow_version", "gui"}
+_INSTALL_MAGICS = {"pip", "conda", "mamba", "micromamba", "uv"}
+_MOST_INPUTS = 100
+
+outputs = Outputs()
+
+
+class _Publisher(DisplayPublisher):
+    def publish(self, data: dict[str, Any], *args: Any, **kwargs: Any) -> None:
+        outputs.display(data)
+
+    def clear_output(self, wait: bool = False) -> None:
+        outputs.take()
+
+
+class Shell(InteractiveShell):
+    on_skip: Callable[[Any, str], None]  # called with the kind and the reason
+    inputs = 0
+
+    @classmethod
+    def create(cls) -> "Shell":
+        config = Config({"HistoryManager": {"enabled": False}})
+        shell: Shell = cls.instance(config=config, display_pub_class=_Publisher)
+        shell.on_skip = lambda kind, reason: None
+        assert shell.display_formatter is not None
+        shell.display_formatter.active_types = ["text/plain", *IMAGE_TYPES]
+        shell.builtin_trap.activate()
+        shell.user_ns.update(exit=sys.exit, quit=sys.exit)
+        builtins.input = getpass.getpass = shell._no_input
+        sys.breakpointhook = lambda *args, **kwargs: None
+        return shell
+
+    def enable_gui(self, gui: str | None = None) -> None:
+        """There is no window to drive."""
+
+    def system(self, cmd: str) -> None:
+        outputs.write(self._run(cmd))
+
+    def getoutput(self, cmd: str, split: bool = True, depth: int = 0) -> Any:
+        from IPython.utils.text import SList
+
+        return SList(self._run(cmd).splitlines())
+
+    def run_line_magic(self, magic_name: str, line: str, _stack_depth: int = 1) -> Any:
+        if magic_name in _INSTALL_MAGICS:
+            self.on_skip("install", "nothing is installed during grading")
+        elif magic_name not in _IGNORED_MAGICS:
+            if self.find_line_magic(magic_name):
+                return super().run_line_magic(magic_name, line, _stack_depth + 1)
+            self.on_skip("magic", f"there is no magic `%{magic_name}` here")
+        return None
+
+    def run_cell_magic(self, magic_name: str, line: str, cell: str) -> Any:
+        if magic_name in ("bash", "sh"):
+            return self.system(cell)
+        if self.find_cell_magic(magic_name):
+            return super().run_cell_magic(magic_name, line, cell)
+        return self.on_skip("magic", f"there is no magic `%%{magic_name}` here")
+
+    def _run(self, command: str) -> str:
+        if _INSTALLS.search(command):
+            self.on_skip("install", "nothing is installed during grading")
+            return ""
+        # IPython's own way needs a pty, which the sandbox does not offer.
+        done = subprocess.run(
+            self.var_expand(command),
+            shell=True,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            check=False,
+        )
+        if done.returncode:
+            self.on_skip("shell", f"the command ended with status {done.returncode}")
+        return os.fsdecode(done.stdout)
+
+    def _no_input(self, prompt: object = "", stream: object = None) -> str:
+        self.inputs += 1
+        self.on_skip("input", "nobody can type during grading, so it got no text")
+        if self.inputs > _MOST_INPUTS:
+            raise EOFError("nobody can type during grading")
+        return ""

@@ -1,0 +1,89 @@
+"""Carries out a program's steps in this process."""
+
+import os
+import sys
+import time
+from contextlib import nullcontext, suppress
+from dataclasses import replace
+from pathlib import Path
+
+import grader
+from grader.checks import live
+from grader.checks.calling import call_check
+from grader.checks.figures import gallery
+from grader.checks.randomness import seed_for, seed_globals
+from grader.limits import MB
+from grader.results.observation import Outcome
+from grader.runner.kernel import streams
+from grader.runner.kernel.cells import Cells, failure
+from grader.runner.kernel.names import Names
+from grader.runner.kernel.shell import Shell, outputs
+from grader.runner.program import Observation, Request, RunCell, RunCheck, Settings, cell_file
+
+
+class Steps:
+    def __init__(self, shell: Shell, settings: Settings, hidden: Path) -> None:
+        self._settings = settings
+        self._scratch, self._hidden = Path.cwd(), hidden
+        self._cells = Cells(shell)
+        self._names = Names(shell.user_ns, settings.changeable)
+        shell.user_ns["grader"] = grader
+        live.session.grading = True
+        outputs.room = settings.limits.output_mb * MB
+        seed_globals(seed_for(settings.seed))
+
+    async def carry_out(self, request: Request) -> Observation:
+        sys.stdout = sys.stderr = outputs
+        for question in request.snapshots:
+            self._names.snapshot(question)
+            gallery.close_question(question)
+        started = time.process_time()
+        if isinstance(request.step, RunCell):
+            observation = await self._cell(request.step, request.number)
+        else:
+            observation = Observation(self._check(request.step))
+        return replace(observation, seconds=time.process_time() - started)
+
+    async def _cell(self, step: RunCell, number: int) -> Observation:
+        names, reference = self._names, self._settings.reference
+        gallery.start_cell(number)
+        streams.prepare(step.draws, self._settings.seed, names.given)
+        before = streams.states(names.given) if reference else {}
+        if step.given:
+            self._go_home()
+        lending = names.for_given_cell(step.uses, step.provides, restore_data=not reference)
+        with lending if step.given else nullcontext():
+            outcome, skipped = await self._cells.run(step.source, cell_file(number), step.given)
+        observation = Observation(outcome, outputs.take(), skipped)
+        if not reference:
+            return observation
+        after = streams.states(names.given)
+        drawn = {name: state for name, state in before.items() if state != after.get(name)}
+        return replace(observation, states=drawn, changed=names.changed())
+
+    def _check(self, step: RunCheck) -> Outcome:
+        names, settings = self._names, self._settings
+        self._go_home()
+        if step.phase == "hidden" and any(self._hidden.iterdir()):
+            self._link_hidden_inputs()
+        in_place = nullcontext(names.live | names.as_given())
+        try:
+            with (
+                in_place if step.phase == "public" else names.at(step.call.question) as view,
+                gallery.showing(step.call.question),
+            ):
+                return call_check(step.call, view, settings.limits, settings.check_seed)
+        except BaseException as error:
+            return failure(error, names.live)
+        finally:
+            outputs.take()
+
+    def _go_home(self) -> None:
+        """Given code reads its files by relative paths, wherever the student has moved to."""
+        with suppress(OSError):
+            os.chdir(self._scratch)
+
+    def _link_hidden_inputs(self) -> None:
+        with suppress(OSError):
+            Path("hidden").mkdir(exist_ok=True)
+            Path("hidden/inputs").symlink_to(self._hidden / "hidden/inputs", True)

@@ -1,0 +1,162 @@
+"""Runs programs on this machine."""
+
+import asyncio
+import errno
+import os
+import secrets
+import shutil
+import sys
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from tempfile import mkdtemp
+
+from grader.errors import GraderError
+from grader.limits import MB, Limits
+from grader.runner import client
+from grader.runner.launch import Launch, RunFolder, ServerSettings
+from grader.runner.program import Observations, Preload, Program
+from grader.runner.relay import endpoint
+from grader.runner.replay import Replay
+from grader.runner.starters import ColdStarter, ForkStarter, StartError
+from grader.runner.workspace import Workspace, remove
+from grader.sandbox import environment
+
+_LEAST_FREE_BYTES = 16 * MB
+_NETWORK_VARIABLES = ("_PROXY", "SSL_CERT_FILE", "SSL_CERT_DIR", "_CA_BUNDLE")
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+
+
+class LocalExecutor:
+    def __init__(
+        self,
+        *,
+        confined: bool,
+        slots: int | None = None,
+        protected: Sequence[Path] = (),
+        cache: Path | None = None,
+        fork: bool = sys.platform == "linux",
+    ) -> None:
+        self.slots = slots or cores()
+        self.confined = confined
+        self._protected, self._cache, self._fork = tuple(protected), cache, fork
+        self._free = threading.Semaphore(self.slots)
+        self._stopping = threading.Event()
+        self._lock = threading.Lock()
+        self._offered: dict[str, Path] = {}
+        self._sites: dict[tuple[Preload, Limits], _Site] = {}
+
+    def offer(self, sources: Mapping[str, Path]) -> None:
+        self._offered |= sources
+
+    def run(self, program: Program) -> Observations:
+        return self._run(program, None)
+
+    def run_with_network(
+        self, program: Program, collect: Callable[[Path], None] = lambda folder: None
+    ) -> Observations:
+        return self._run(program, collect)
+
+    def stop(self) -> None:
+        self._stopping.set()
+
+    def close(self) -> None:
+        self.stop()
+        for _ in range(self.slots):
+            self._free.acquire()
+        for site in self._sites.values():
+            site.close()
+        self._free.release(self.slots)
+
+    def _run(self, program: Program, collect: Callable[[Path], None] | None) -> Observations:
+        with self._free:
+            try:
+                return self._replay(program, collect)
+            except StartError as error:
+                return Observations(fault=f"A kernel could not be started: {error}")
+            except OSError as error:
+                if error.errno in (errno.ENOSPC, errno.EDQUOT):
+                    raise _disk_full() from None
+                return Observations(fault=f"A kernel could not be run: {error}")
+
+    def _replay(self, program: Program, collect: Callable[[Path], None] | None) -> Observations:
+        replay, finished = Replay(program), False
+        while not finished and not replay.exhausted:
+            if self._stopping.is_set():
+                raise client.Cancelled
+            site = self._site(program.preload, program.settings.limits)
+            with site.workspace.folder(program) as (folder, readable):
+                addresses = client.kernel_addresses(folder)
+                launch = self._launch(program, folder, addresses, readable, trusted=bool(collect))
+                with site.starter.kernel(launch) as pid:
+                    reveal = partial(site.workspace.reveal_hidden, program, folder)
+                    finished = asyncio.run(self._attempt(replay, launch, addresses, pid, reveal))
+                if collect and finished:
+                    collect(folder.scratch)
+            # With its own files gone, a run that still has no room was not the one at fault.
+            if site.root.exists() and shutil.disk_usage(site.root).free < _LEAST_FREE_BYTES:
+                raise _disk_full()
+        return replay.observations()
+
+    async def _attempt(
+        self,
+        replay: Replay,
+        launch: Launch,
+        addresses: list[tuple[str, int]],
+        pid: int,
+        reveal_hidden: Callable[[], None],
+    ) -> bool:
+        async with client.connect(launch, addresses, pid, self._stopping) as connection:
+            return await replay.attempt(connection, reveal_hidden)
+
+    def _launch(
+        self,
+        program: Program,
+        folder: RunFolder,
+        addresses: list[tuple[str, int]],
+        readable: tuple[str, ...],
+        trusted: bool,
+    ) -> Launch:
+        variables = environment(folder.scratch) | {"MPLCONFIGDIR": str(folder.scratch / ".mpl")}
+        if trusted:
+            variables |= {
+                k: v for k, v in os.environ.items() if k.upper().endswith(_NETWORK_VARIABLES)
+            }
+        shell, iopub = map(endpoint, addresses)
+        confined = self.confined and not trusted
+        key = secrets.token_hex(16)
+        return Launch(folder, shell, iopub, key, program.settings, readable, variables, confined)
+
+    def _site(self, preload: Preload, limits: Limits) -> "_Site":
+        with self._lock:
+            site = self._sites.get((preload, limits))
+            if site is None or not site.starter.alive:
+                root = Path(mkdtemp(prefix="grader-")).resolve()
+                settings = ServerSettings(preload, limits, self.confined, self._protected, root)
+                starter = ForkStarter if self._fork else ColdStarter
+                fonts = (self._cache or root) / "matplotlib"
+                site = self._sites[preload, limits] = _Site(root, starter(settings, fonts))
+            site.workspace.offer(self._offered)
+            return site
+
+
+class _Site:
+    """A way to start kernels, and the temporary folder that they work in."""
+
+    def __init__(self, root: Path, starter: ForkStarter | ColdStarter) -> None:
+        self.root, self.starter, self.workspace = root, starter, Workspace(root)
+
+    def close(self) -> None:
+        self.starter.close()
+        remove(self.root)
+
+
+def _disk_full() -> GraderError:
+    return GraderError(
+        "The disk that holds the temporary folder is full. Free some space, or set TMPDIR to "
+        "another disk, and run the command again; it will finish the rest."
+    )

@@ -1,0 +1,77 @@
+"""Carries one channel's bytes between the runner and a kernel, and counts them.
+
+ZeroMQ buffers a message of any number of parts before handing it over, and reconnects to whatever
+then stands at an address. Neither is safe when the other end runs a student's code.
+"""
+
+import asyncio
+import socket
+from contextlib import suppress
+from pathlib import Path
+
+_CHUNK = 256 * 1024
+
+
+def new_address(folder: Path, name: str) -> tuple[str, int]:
+    """A transport's address in Jupyter's form: a path stem and 1, or loopback and a free port."""
+    if hasattr(socket, "AF_UNIX"):
+        return str(folder / name), 1
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return "127.0.0.1", probe.getsockname()[1]
+
+
+def endpoint(address: tuple[str, int]) -> str:
+    host, port = address
+    return f"tcp://{host}:{port}" if host == "127.0.0.1" else f"ipc://{host}-{port}"
+
+
+def _socket_for(address: tuple[str, int]) -> tuple[socket.socket, str | tuple[str, int]]:
+    host, port = address
+    if host == "127.0.0.1":
+        return socket.socket(), address
+    return socket.socket(socket.AF_UNIX), f"{host}-{port}"
+
+
+class Relay:
+    def __init__(self, near: tuple[str, int], far: tuple[str, int]) -> None:
+        self.room = 0  # bytes that the kernel may still send
+        self._far = far
+        self._door, name = _socket_for(near)
+        self._sockets = [self._door]
+        self._door.bind(name)
+        self._door.listen()
+
+    def reach_kernel(self) -> bool:
+        """Tries once. This happens before any student code runs, and never again."""
+        kernel, name = _socket_for(self._far)
+        if kernel.connect_ex(name):
+            kernel.close()
+            return False
+        self._sockets.append(kernel)
+        return True
+
+    async def carry(self) -> None:
+        """Returns when the kernel has gone, or has sent too much."""
+        loop = asyncio.get_running_loop()
+        for end in self._sockets:
+            end.setblocking(False)
+        kernel, (client, _) = self._sockets[1], await loop.sock_accept(self._door)
+        self._sockets.append(client)
+        outward = asyncio.create_task(self._pump(client, kernel, counted=False))
+        try:
+            await self._pump(kernel, client, counted=True)
+        finally:
+            outward.cancel()
+
+    async def _pump(self, source: socket.socket, target: socket.socket, counted: bool) -> None:
+        loop = asyncio.get_running_loop()
+        with suppress(OSError):
+            while chunk := await loop.sock_recv(source, _CHUNK):
+                self.room -= len(chunk) * counted
+                if self.room < 0:
+                    return
+                await loop.sock_sendall(target, chunk)
+
+    def close(self) -> None:
+        for end in self._sockets:
+            end.close()

@@ -1,0 +1,93 @@
+"""The process that starts kernels: `python -m grader.runner.server fork|single`.
+
+It reads its settings, then one request a line: a launch, or the pid of a kernel to end. When its
+input closes, because the grader has finished or was killed, it ends every kernel that it started.
+"""
+
+import os
+import shutil
+import signal
+import sys
+import threading
+import time
+from contextlib import suppress
+
+import psutil
+from pydantic import TypeAdapter
+
+from grader.errors import GraderError
+from grader.runner.kernel.preload import prepare
+from grader.runner.kernel.serve import serve
+from grader.runner.kernel.shell import Shell
+from grader.runner.launch import Launch, ServerSettings
+from grader.sandbox import Sandbox
+
+_LAUNCH = TypeAdapter(Launch)
+
+
+def main(mode: str) -> None:
+    grader = psutil.Process().parent()
+    # Libraries print as they load, so replies get a descriptor of their own.
+    replies = os.dup(1)
+    os.dup2(2, 1)
+    settings = TypeAdapter(ServerSettings).validate_json(sys.stdin.readline())
+    shell = prepare(settings.preload)
+    sandbox = Sandbox(settings.limits, settings.protected) if settings.confined else None
+    if mode == "fork":
+        _fork_kernels(shell, sandbox, replies, settings)
+    launch = _LAUNCH.validate_json(sys.stdin.readline())
+    os.write(replies, b"%d\n" % os.getpid())
+    os.close(replies)
+    if not launch.confined:  # only a single thread can be confined
+        threading.Thread(target=_exit_with, args=[grader], daemon=True).start()
+    serve(shell, launch, sandbox if launch.confined else None)
+
+
+def _fork_kernels(
+    shell: Shell, sandbox: Sandbox | None, replies: int, settings: ServerSettings
+) -> None:
+    running: set[int] = set()
+    ended: set[int] = set()
+    try:
+        for line in sys.stdin:
+            if line.strip().isdecimal():
+                running.remove(pid := int(line))
+                _end(pid)
+                ended.add(pid)
+                continue
+            ended = {pid for pid in ended if not os.waitpid(pid, os.WNOHANG)[0]}
+            launch = _LAUNCH.validate_json(line)
+            if (pid := os.fork()) == 0:
+                os.setsid()
+                os.close(replies)
+                serve(shell, launch, sandbox if launch.confined else None)
+            running.add(pid)
+            os.write(replies, b"%d\n" % pid)
+    finally:
+        for pid in running:
+            _end(pid)
+        if running or sys.exception():
+            time.sleep(0.1)  # for the kernels to stop writing
+        shutil.rmtree(settings.temporary, ignore_errors=True)
+    os._exit(0)
+
+
+def _end(pid: int) -> None:
+    # A kernel is reaped only after this, so its pid cannot have passed to a stranger.
+    with suppress(ProcessLookupError):
+        os.kill(pid, signal.SIGKILL)  # in case it has yet to lead a group
+    with suppress(ProcessLookupError):
+        os.killpg(pid, signal.SIGKILL)
+
+
+def _exit_with(grader: psutil.Process | None) -> None:
+    while grader and grader.is_running():
+        time.sleep(1)
+    os._exit(1)
+
+
+if __name__ == "__main__":
+    try:
+        main(sys.argv[1])
+    except GraderError as error:
+        sys.exit(str(error))

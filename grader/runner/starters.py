@@ -1,0 +1,131 @@
+"""Starts kernels: forked from a server where that is safe, otherwise one process each."""
+
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import psutil
+from pydantic import TypeAdapter
+
+from grader.runner.launch import Launch, ServerSettings
+from grader.sandbox import environment
+
+_LAUNCH = TypeAdapter(Launch)
+# One thread each: kernels already fill the cores, and sums then come out the same on any machine.
+_THREAD_COUNTS = (
+    "OMP_NUM_THREADS OPENBLAS_NUM_THREADS MKL_NUM_THREADS NUMEXPR_NUM_THREADS "
+    "VECLIB_MAXIMUM_THREADS TF_NUM_INTRAOP_THREADS TF_NUM_INTEROP_THREADS"
+)
+
+
+class StartError(Exception):
+    """No kernel could be started. It is never the student's doing."""
+
+
+class _Server:
+    def __init__(self, mode: str, settings: ServerSettings, font_cache: Path) -> None:
+        self._home = Path(tempfile.mkdtemp(dir=settings.temporary))
+        variables = environment(self._home) | dict.fromkeys(_THREAD_COUNTS.split(), "1")
+        variables |= {
+            "PYTHONHASHSEED": "0",
+            "MPLBACKEND": "module://matplotlib_inline.backend_inline",
+            "MPLCONFIGDIR": str(font_cache),
+            "KERAS_HOME": ".keras",  # read once on import, so relative to each run's folder
+            "CUDA_VISIBLE_DEVICES": "-1",
+            "TF_CPP_MIN_LOG_LEVEL": "3",
+            "TF_ENABLE_ONEDNN_OPTS": "0" if settings.preload.small_models else "1",
+            "PIP_NO_INDEX": "1",
+        }
+        with (self._home / "log").open("wb") as log:
+            self.process = subprocess.Popen(
+                [sys.executable, "-P", "-m", "grader.runner.server", mode],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=log,
+                cwd=self._home,
+                env=variables,
+                start_new_session=True,  # Ctrl-C is for the grader, which then ends the kernels
+            )
+        self.tell(TypeAdapter(ServerSettings).dump_json(settings))
+
+    def tell(self, line: bytes) -> None:
+        assert self.process.stdin
+        with suppress(OSError, ValueError):  # it has ended, as `launch` will find
+            self.process.stdin.write(line + b"\n")
+            self.process.stdin.flush()
+
+    def launch(self, launch: Launch) -> int:
+        assert self.process.stdout
+        self.tell(_LAUNCH.dump_json(launch))
+        with suppress(OSError, ValueError):
+            return int(self.process.stdout.readline())
+        self.process.wait()
+        cause = f"it ended with status {self.process.returncode}"
+        with suppress(OSError, IndexError):
+            cause = (self._home / "log").read_text(errors="replace").strip().splitlines()[-1]
+        raise StartError(cause)
+
+    def close(self) -> None:
+        with suppress(OSError):
+            self.process.__exit__(None, None, None)
+
+
+class ForkStarter:
+    def __init__(self, settings: ServerSettings, font_cache: Path) -> None:
+        self._server = _Server("fork", settings, font_cache)
+        self._lock = threading.Lock()
+
+    @property
+    def alive(self) -> bool:
+        return self._server.process.poll() is None
+
+    @contextmanager
+    def kernel(self, launch: Launch) -> Iterator[int]:
+        with self._lock:
+            pid = self._server.launch(launch)
+        try:
+            yield pid
+        finally:
+            with self._lock:
+                self._server.tell(b"%d" % pid)
+            if not self.alive:
+                _end_group(pid)
+
+    def close(self) -> None:
+        with self._lock:
+            self._server.close()
+
+
+class ColdStarter:
+    alive = True
+
+    def __init__(self, settings: ServerSettings, font_cache: Path) -> None:
+        self._settings, self._font_cache = settings, font_cache
+
+    @contextmanager
+    def kernel(self, launch: Launch) -> Iterator[int]:
+        server = _Server("single", self._settings, self._font_cache)
+        try:
+            yield server.launch(launch)
+        finally:
+            if server.process.returncode is None:
+                _end_group(server.process.pid)
+            server.close()
+
+    def close(self) -> None:
+        """Each kernel has ended with its run."""
+
+
+def _end_group(pid: int) -> None:
+    with suppress(OSError, psutil.Error):
+        if hasattr(os, "killpg"):
+            os.killpg(pid, signal.SIGKILL)
+        else:
+            for process in [*psutil.Process(pid).children(recursive=True), psutil.Process(pid)]:
+                process.kill()
