@@ -22,6 +22,8 @@ class QuestionOptions(_Options):
     title: str | None = None
     manual: bool = False
     builds_on: Annotated[tuple[str, ...], Field(strict=False)] = ()
+    all_or_nothing: bool = False
+    imported: bool = False
 
     @field_validator("name")
     @classmethod
@@ -36,10 +38,15 @@ class QuestionOptions(_Options):
         return [names] if isinstance(names, str) else names
 
 
-class CheckOptions(_Options):
+class AssertionOptions(_Options):
     title: str | None = None
     hidden: bool = False
     points: _Amount | None = None
+    required: bool = False
+    timeout: Annotated[_Number, Field(gt=0)] | None = None
+
+
+class CheckOptions(AssertionOptions):
     rtol: _Amount | None = None
     atol: _Amount | None = None
     cases: Annotated[int, Field(ge=1, le=10_000)] = 1
@@ -47,8 +54,6 @@ class CheckOptions(_Options):
     at_most: _Number | None = None
     at_least: _Number | None = None
     up_to: Literal["order", "relabeling", "sign"] | None = None
-    required: bool = False
-    timeout: Annotated[_Number, Field(gt=0)] | None = None
 
     @model_validator(mode="after")
     def _consistent(self) -> "CheckOptions":
@@ -65,7 +70,7 @@ Options = TypeVar("Options", bound=_Options)
 
 def read_options(kind: type[Options], call: ast.Call | None, constants: dict[str, Any]) -> Options:
     valid = list(kind.model_fields)
-    if call and call.args and kind is CheckOptions:
+    if call and call.args and kind is not QuestionOptions:
         raise GraderError("a check's options need names, as in `@q.check(hidden=True)`.")
     written = dict(zip(valid, call.args, strict=False)) if call else {}
     written |= {keyword.arg or "**": keyword.value for keyword in (call.keywords if call else ())}

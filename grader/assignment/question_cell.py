@@ -9,13 +9,19 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from grader.assignment import code
-from grader.assignment.options import CheckOptions, QuestionOptions, constant, read_options
+from grader.assignment.options import (
+    AssertionOptions,
+    CheckOptions,
+    QuestionOptions,
+    constant,
+    read_options,
+)
 from grader.errors import GraderError
-from grader.results.spec import Check, Question
+from grader.results.spec import EARNED, Check, Question
 from grader.values import Rule
 
 _DECLARES = re.compile(r"^[^#\n]*\bgrader\.question\s*\(|^\s*\w+\s*=\s*question\s*\(", re.MULTILINE)
-_DECORATES = re.compile(r"^\s*@\s*\w+\.(check|judge)\b", re.MULTILINE)
+_DECORATES = re.compile(r"^\s*@\s*\w+\.(check|assertion|judge)\b", re.MULTILINE)
 
 
 @dataclass
@@ -23,6 +29,22 @@ class _Declared:
     function: ast.FunctionDef
     options: CheckOptions
     judge: str | None = None
+    assertion: bool = False
+
+    @property
+    def statements(self) -> list[ast.stmt]:
+        """What runs in the kernel."""
+        if not self.assertion:
+            return [self.function]
+        *body, last = self.function.body
+        if isinstance(last, ast.Return):
+            last = ast.parse(f"{EARNED} = {ast.unparse(last.value or ast.Constant(None))}").body[0]
+        if any(isinstance(node, ast.Return) for s in (*body, last) for node in code.same_scope(s)):
+            raise GraderError(
+                f"the assertion `{self.function.name}` may `return` only on its last line, since "
+                "its body runs as notebook code. Set a variable, and return that."
+            )
+        return [*body, last]
 
 
 def is_question(source: str) -> bool:
@@ -84,7 +106,7 @@ def _declare(
     bare = copy.copy(function)
     bare.decorator_list = function.decorator_list[1:]
     if kind == "judge":
-        if owner not in declared:
+        if owner not in declared or declared[owner].assertion:
             raise GraderError(
                 f"`@{owner}.judge` does not name a check above it. "
                 "Write `@NAME.judge`, where NAME is the check's function."
@@ -103,7 +125,10 @@ def _declare(
             f"the check `{function.name}` has a parameter `{min(extra)}`. A check takes only "
             "`rng`, or nothing; it reads the notebook's names directly."
         )
-    declared[function.name] = _Declared(bare, read_options(CheckOptions, call, constants))
+    if kind == "assertion":
+        read_options(AssertionOptions, call, constants)
+    options = read_options(CheckOptions, call, constants)
+    declared[function.name] = _Declared(bare, options, assertion=kind == "assertion")
 
 
 def _judge_source(function: ast.FunctionDef) -> str:
@@ -135,6 +160,8 @@ def _assemble(
         checks=tuple(_check(check, share, touched) for check in declared),
         manual=options.manual,
         builds_on=options.builds_on,
+        all_or_nothing=options.all_or_nothing,
+        imported=options.imported,
     )
 
 
@@ -165,7 +192,7 @@ def _check(declared: _Declared, share: float, helpers: list[tuple[ast.stmt, set[
     check = Check(
         name=function.name,
         title=options.title or docstring or _sentence(function.name),
-        source="\n".join(map(ast.unparse, [*_needed(function, helpers), function])),
+        source="\n".join(map(ast.unparse, [*_needed(function, helpers), *declared.statements])),
         points=share if options.points is None else options.points,
         hidden=options.hidden,
         cases=options.cases,
@@ -174,6 +201,7 @@ def _check(declared: _Declared, share: float, helpers: list[tuple[ast.stmt, set[
         required=options.required,
         timeout=options.timeout,
         judge=declared.judge,
+        assertion=declared.assertion,
     )
     if not check.hidden and re.search(r"""["']hidden["'/]""", check.source + (check.judge or "")):
         raise GraderError(

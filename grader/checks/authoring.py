@@ -44,6 +44,20 @@ class DeclaredQuestion:
         """Declares a function whose value must match the reference's."""
         return DeclaredCheck(function) if function else DeclaredCheck
 
+    def assertion(
+        self,
+        function: Function | None = None,
+        /,
+        *,
+        title: str | None = None,
+        hidden: bool = False,
+        points: float | None = None,
+        required: bool = False,
+        timeout: float | None = None,
+    ) -> DeclaredCheck | type[DeclaredCheck]:
+        """Declares statements that must finish. A student's code can fake that: prefer `check`."""
+        return self.check(function)
+
 
 def question(
     name: str,
@@ -51,6 +65,8 @@ def question(
     title: str | None = None,
     manual: bool = False,
     builds_on: Sequence[str] = (),
+    all_or_nothing: bool = False,
+    imported: bool = False,
 ) -> DeclaredQuestion:
     """Declares a question, which owns the answer cells since the previous one."""
     return DeclaredQuestion()

@@ -2,6 +2,7 @@
 
 import copy
 import inspect
+import numbers
 import random
 import traceback
 from collections.abc import Callable, Iterator, Mapping
@@ -17,6 +18,7 @@ from grader.checks.randomness import globals_kept, seed_for, seed_frameworks, se
 from grader.errors import nearest
 from grader.limits import MB, Limits
 from grader.results.observation import Frame, Outcome, Raised
+from grader.results.spec import EARNED, Check
 
 _CHECK_FILE = "<check>"
 _MESSAGE_LENGTH = 1000
@@ -32,6 +34,20 @@ class Call:
     name: str
     source: str
     cases: int
+    assertion: bool = False
+
+    @classmethod
+    def of(cls, question: str, check: Check) -> "Call":
+        return cls(question, check.name, check.source, check.cases, check.assertion)
+
+
+def run_assertion(call: Call, names: dict[str, Any]) -> Outcome:
+    """Its value, the evidence that it finished, is the points that it returned, or else True."""
+    names.pop(EARNED, None)
+    exec(compile(call.source, _CHECK_FILE, "exec"), names)
+    earned = names.pop(EARNED, None)
+    partial = isinstance(earned, numbers.Real) and not isinstance(earned, bool)
+    return Outcome((values.encode(values.observe(float(earned) if partial else True, Limits())),))
 
 
 def call_check(call: Call, names: Mapping[str, Any], limits: Limits, seed: int = 0) -> Outcome:

@@ -10,7 +10,7 @@ from pathlib import Path
 from types import FrameType
 from typing import Any
 
-from grader.checks.calling import Call, call_check, describe
+from grader.checks.calling import Call, call_check, describe, run_assertion
 from grader.checks.figures import gallery
 from grader.checks.handout import Handout
 from grader.errors import GraderError, choices
@@ -98,9 +98,11 @@ class _Checker:
         return blame_earlier(result, [session.keys[name].question for name in causes])
 
     def _outcome(self, key: Key, check: Check) -> Outcome:
-        call = Call(key.question.name, check.name, check.source, check.cases)
+        call = Call.of(key.question.name, check)
         try:
             with gallery.showing(call.question), redirect_stdout(StringIO()):
+                if check.assertion:
+                    return run_assertion(call, self._names)
                 return call_check(call, self._names, Limits())
         except (Exception, SystemExit) as error:
             return Outcome(raised=describe(error, self._names, self._is_own))

@@ -5,6 +5,7 @@ import random
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import numpy as np
 
@@ -29,12 +30,21 @@ def seed_frameworks(seed: int) -> None:
         torch.manual_seed(seed)
 
 
+def random_state() -> Any:
+    """Of Python's and NumPy's global streams."""
+    return random.getstate(), np.random.get_state()
+
+
+def set_random_state(state: Any) -> None:
+    random.setstate(state[0])
+    np.random.set_state(state[1])
+
+
 @contextmanager
 def globals_kept() -> Iterator[None]:
-    """Undoes the draws made inside from Python's and NumPy's global streams."""
-    python, numpy = random.getstate(), np.random.get_state()
+    """Undoes the draws made inside from the global streams."""
+    state = random_state()
     try:
         yield
     finally:
-        random.setstate(python)
-        np.random.set_state(numpy)
+        set_random_state(state)

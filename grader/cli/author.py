@@ -87,7 +87,7 @@ def _print_survivors(prepared: "Prepared") -> None:
         with working(f"Trying changes to {key.notebook.name}"):
             alive, tried = survivors(key)
         print(
-            f"{len(alive)} of {count(tried, 'change')} to {key.notebook.name} still earn full marks."
+            f"{key.notebook.name}: {len(alive)} of {count(tried, 'change')} still earn full marks."
         )
         for mutant in alive:
             place = f"cell {mutant.cell.number}, line {mutant.line}"

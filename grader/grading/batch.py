@@ -149,6 +149,7 @@ def _outline(key: AnswerKey, question: Question) -> QuestionOutline:
         prompt=tuple(text for text in prompt if text.source.strip()),
         reference=tuple(Text(c.kind, markers.without_markers(c.solution, c.kind)) for c in answers),
         outputs=key.reference.reading.outputs(question.name),
+        forgeable=tuple(check.title for check in question.checks if check.assertion),
     )
 
 

@@ -65,7 +65,6 @@ class Planner:
         self.preload = _preload(notebook)
         self._is_reference = baseline is None
         self.baseline = baseline or _static_baseline(notebook)
-        self._cells = {cell.id: cell for cell in notebook.cells}
         self._questions = {question.name: question for question in notebook.questions}
         self._given = {c.id: self._given_step(c) for c in _code(notebook, Role.GIVEN)}
 
@@ -129,11 +128,11 @@ class Planner:
         timed = cells | {"/".join(names): seen[step] for names, step in plan.checks.items()}
         baseline = replace(
             self.baseline,
-            changeable=tuple(sorted({name for cell in cells.values() for name in cell.changed})),
+            changeable=tuple(sorted({name for o in timed.values() for name in o.changed})),
             seconds={
                 key: s for key, o in timed.items() if (s := allowance(o.seconds)) > allowance(0)
             },
-            states={key: cell.states for key, cell in cells.items() if cell.states},
+            states={key: o.states for key, o in timed.items() if o.states},
         )
         return Planner(self.notebook, self.limits, self.materials, baseline)
 
@@ -158,9 +157,13 @@ class Planner:
         )
 
     def _check(self, question: str, check: Check) -> RunCheck:
-        seconds = self._seconds(self.baseline.seconds.get(f"{question}/{check.name}", 0))
-        call = Call(question, check.name, check.source, check.cases)
-        return RunCheck(call, check.timeout or seconds, "hidden" if check.hidden else "public")
+        identity = f"{question}/{check.name}"
+        return RunCheck(
+            Call.of(question, check),
+            check.timeout or self._seconds(self.baseline.seconds.get(identity, 0)),
+            "hidden" if check.hidden else "public",
+            self._draws(identity) if check.assertion else Draws(),
+        )
 
     def _seconds(self, scaled: float) -> float:
         if self._is_reference:
@@ -204,6 +207,8 @@ def _static_baseline(notebook: Notebook) -> Baseline:
             runs_on.append(cell.id)
         if frameworks_run_on or called & _FRAMEWORK_SEEDS:
             frameworks_run_on.append(cell.id)
+    for check in (c for question in notebook.questions for c in question.checks if c.assertion):
+        bound[Role.ANSWER] |= code.binds(code.parse(check.source))
     return Baseline(
         protected=tuple(sorted(bound[Role.GIVEN] - bound[Role.ANSWER])),
         runs_on=tuple(runs_on),

@@ -131,6 +131,8 @@ class Reference:
             remedy = "Make it lighter, or raise that limit under [limits] in course.toml."
             return "\n".join([f"{where}: {what} was stopped. {outcome.over_limit}", remedy])
         remedy = "Correct it, so that the notebook runs from top to bottom and each check returns."
+        if outcome.raised.type == "AssertionError":
+            remedy = "The reference fails its own test. Correct the solution or the test."
         if outcome.raised.missing:
             remedy += " A name made in a question cell is private to that question's checks."
         if outcome.raised.type == "FileNotFoundError":

@@ -30,7 +30,8 @@ def verify(key: AnswerKey, findings: Findings) -> None:
         ]
     )
     for question in notebook.questions:
-        findings.problems += _free_marks(key, question, blank, "the untouched stub")
+        listed = findings.warnings if question.imported else findings.problems
+        listed += _free_marks(key, question, blank, "the untouched stub")
     for variant, reading in zip(alternatives, readings, strict=False):
         for name, question_key in key.keys.items():
             if check := first_failure(reading.score(question_key)):
@@ -50,7 +51,7 @@ def verify(key: AnswerKey, findings: Findings) -> None:
                 f"`{variant.question}`. Add a check that catches it, or, if it is in fact right, "
                 "make it an `%%alternative`."
             )
-    findings.warnings += [*key.reference.warnings(), *_guessable(key)]
+    findings.warnings += [*key.reference.warnings(), *_forgeable(key)]
 
 
 def _stubs(key: AnswerKey) -> dict[str, str]:
@@ -74,11 +75,20 @@ def _free_marks(key: AnswerKey, question: Question, reading: Reading, what: str)
     ]
 
 
-def _guessable(key: AnswerKey) -> Iterator[str]:
+def _forgeable(key: AnswerKey) -> Iterator[str]:
     for name, question_key in key.keys.items():
+        if assertions := [f"`{c.name}`" for c in question_key.question.checks if c.assertion]:
+            yield (
+                f"{key.reference.at_question(name)}: a student's code could forge a pass of "
+                f"{', '.join(assertions)}, since assertions are decided in their kernel."
+            )
         for check in question_key.question.checks:
             expected = question_key.expected[check.name].values
-            if check.points and all(values.preview(value) == "True" for value in expected):
+            if (
+                check.points
+                and not check.assertion
+                and all(values.preview(value) == "True" for value in expected)
+            ):
                 yield (
                     f"{key.reference.at_question(name)}: the check `{check.name}` returns `True`, "
                     "which a student's code can fake and the grader cannot explain. Return the "

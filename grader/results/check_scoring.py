@@ -107,6 +107,10 @@ def _examine(check: Check, expected: Expected, outcome: Outcome, setting: Settin
         verdict = Verdict.ERROR if outcome.raised else Verdict.OVER_LIMIT
         if outcome.raised and outcome.raised.type == "NotImplementedError":
             verdict = Verdict.NOT_ATTEMPTED
+        if check.assertion and outcome.raised and outcome.raised.type == "AssertionError":
+            detail = explain_failure(outcome, setting)
+            reason = f"An assertion failed. {outcome.raised.message}".strip()
+            return _Finding(Verdict.WRONG, replace(detail, reason=reason))
         return _Finding(verdict, explain_failure(outcome, setting))
     try:
         got = returned_values(outcome, check.cases, setting.limits)
@@ -117,9 +121,19 @@ def _examine(check: Check, expected: Expected, outcome: Outcome, setting: Settin
     if any(map(values.is_placeholder, got)):
         reason = "The answer is still `...`. Replace that with your code."
         return _Finding(Verdict.NOT_ATTEMPTED, Detail(reason))
+    if check.assertion:
+        return _asserted(values.to_python(got[0]), check.points)
     if check.judge:
         return _judged(check.judge, got, expected.values, setting.folder)
     return _compared(check, got, expected)
+
+
+def _asserted(earned: object, points: float) -> _Finding:
+    if earned is True or (isinstance(earned, float) and earned >= points):
+        return _Finding(Verdict.CORRECT, fraction=1.0)
+    fraction = earned / points if isinstance(earned, float) and earned > 0 else 0.0
+    reason = f"The test gave {fraction * points:g} of its {points:g} points."
+    return _Finding(Verdict.of_score(fraction, 1), Detail(reason), fraction)
 
 
 def _compared(check: Check, got: list[Value], expected: Expected) -> _Finding:

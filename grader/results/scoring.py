@@ -24,13 +24,13 @@ def score_question(
         for check in question.checks
     )
     failed = [check for check in checks if check.verdict is not Verdict.CORRECT]
-    broken_rules = [check for check in failed if check.required]
+    broken_rules = [check for check in failed if check.required or question.all_or_nothing]
     score = 0.0 if broken_rules else _total(question, checks)
     verdict = _verdict(question, checks, score, attempted)
     explain = bool(failed) and verdict is not Verdict.NOT_ATTEMPTED
     note = ""
     if explain and broken_rules and any(check.score for check in checks):
-        note = f"This question earns nothing until the rule “{broken_rules[0].title}” is met."
+        note = f"This question earns nothing until “{broken_rules[0].title}” passes."
     return QuestionResult(
         name=question.name,
         title=question.title,

@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 
 from grader.values import Rule
 
+EARNED = "__earned__"  # where an assertion leaves the points that it returns, if any
+
 
 @dataclass(frozen=True)
 class Check:
@@ -18,6 +20,8 @@ class Check:
     required: bool = False
     timeout: float | None = None
     judge: str | None = None  # source of one function
+    # `source` is then plain statements that run among the notebook's names and must finish.
+    assertion: bool = False
 
 
 @dataclass(frozen=True)
@@ -28,6 +32,8 @@ class Question:
     checks: tuple[Check, ...] = ()
     manual: bool = False
     builds_on: tuple[str, ...] = ()
+    all_or_nothing: bool = False
+    imported: bool = False  # from another tool, so `build` only warns of marks that come free
     names: tuple[str, ...] = ()  # what its answer cells define for checks and later cells
 
     @property

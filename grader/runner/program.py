@@ -44,6 +44,7 @@ class RunCheck:
     seconds: float
     # In place; again at the end, for a missing name; or after all that the student will see.
     phase: Literal["public", "retry", "hidden"] = "public"
+    draws: Draws = field(default_factory=Draws)  # an assertion draws as a cell does
     kind: Literal["check"] = "check"
 
 

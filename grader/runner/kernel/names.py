@@ -2,12 +2,22 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import Any
 
 from grader.checks.copies import copy_data, fingerprint
+from grader.checks.randomness import random_state, set_random_state
 from grader.limits import MB
 
 _COPIED_BYTES = 4 * MB  # larger data is guarded against rebinding only
+
+
+@dataclass(eq=False)
+class _Snapshot:
+    live: dict[str, Any]
+    given: dict[str, Any]
+    originals: dict[str, Any]  # what `live` holds copies of
+    random: Any
 
 
 class Names:
@@ -16,10 +26,8 @@ class Names:
         self.given: dict[str, Any] = {}
         self._changeable = set(changeable)
         self._pristine: dict[str, Any] = {}  # copies of given data that nothing should change
-        self._snapshots: dict[str, tuple[dict[str, Any], dict[str, Any]]] = {}
-
-    def as_given(self) -> dict[str, Any]:
-        return self.given | self._pristine
+        self._snapshots: dict[str, _Snapshot] = {}
+        self._entered: dict[str, Any] | None = None  # the names on entering `at`
 
     @contextmanager
     def for_given_cell(
@@ -58,20 +66,36 @@ class Names:
             name: value if str(name).startswith("_") else copy_data(value, _COPIED_BYTES)
             for name, value in self.live.items()
         }
-        given = {
-            name: copy_data(value, _COPIED_BYTES)
-            for name, value in self.given.items()
-            if name in self._changeable
-        }
-        self._snapshots[question] = (live, self.as_given() | given)
+        changeable = self.given.keys() & self._changeable
+        given = self.given | self._pristine
+        given |= {name: copy_data(given[name], _COPIED_BYTES) for name in changeable}
+        self._snapshots[question] = _Snapshot(live, given, dict(self.live), random_state())
+
+    def seen_by_check(self, question: str) -> dict[str, Any]:
+        return self.live | self._snapshots[question].given
 
     @contextmanager
-    def at(self, question: str) -> Iterator[dict[str, Any]]:
-        """Binds the names as at the question, keeping later ones. Yields what a check sees."""
-        live, given = self._snapshots[question]
-        final = dict(self.live)
-        self.live.update(live)
+    def at(self, question: str) -> Iterator[None]:
+        """Binds the names as they were at the question, and keeps those defined since."""
+        snapshot, final = self._snapshots[question], dict(self.live)
+        self.live.update(snapshot.live)
+        self._entered = dict(self.live)
+        set_random_state(snapshot.random)
         try:
-            yield self.live | given
+            yield
         finally:
             self.live.update(final)
+            self._entered = None
+
+    def update_snapshots(self, question: str) -> None:
+        """Lets later tests see what an assertion defined, as if all had run in their places."""
+        if (entered := self._entered) is None:
+            self.snapshot(question)
+            return
+        made = {k: v for k, v in self.live.items() if k not in entered or entered[k] is not v}
+        snapshots, own = list(self._snapshots.values()), self._snapshots[question]
+        for later in snapshots[snapshots.index(own) :]:
+            for name, value in made.items():
+                if later.originals.get(name) is own.originals.get(name):  # not rebound between
+                    later.live[name] = value
+        own.random = random_state()

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import grader
 from grader.checks import live
-from grader.checks.calling import call_check
+from grader.checks.calling import call_check, run_assertion
 from grader.checks.figures import gallery
 from grader.checks.randomness import seed_for, seed_globals
 from grader.limits import MB
@@ -37,41 +37,46 @@ class Steps:
         for question in request.snapshots:
             self._names.snapshot(question)
             gallery.close_question(question)
-        started = time.process_time()
-        if isinstance(request.step, RunCell):
-            observation = await self._cell(request.step, request.number)
-        else:
-            observation = Observation(self._check(request.step))
-        return replace(observation, seconds=time.process_time() - started)
+        step, names, started = request.step, self._names, time.process_time()
+        question = (
+            step.call.question if isinstance(step, RunCheck) and step.phase != "public" else ""
+        )
+        with names.at(question) if question else nullcontext():
+            streams.prepare(step.draws, self._settings.seed, names.given)
+            before = streams.states(names.given) if self._settings.reference else {}
+            if isinstance(step, RunCell):
+                observation = await self._cell(step, request.number)
+            else:
+                observation = Observation(self._check(step))
+            if self._settings.reference:
+                after = streams.states(names.given)
+                drawn = {name: state for name, state in before.items() if state != after.get(name)}
+                observation = replace(observation, states=drawn)
+            if isinstance(step, RunCheck) and step.call.assertion:
+                names.update_snapshots(step.call.question)
+        changed = names.changed() if self._settings.reference else ()
+        return replace(observation, seconds=time.process_time() - started, changed=changed)
 
     async def _cell(self, step: RunCell, number: int) -> Observation:
-        names, reference = self._names, self._settings.reference
         gallery.start_cell(number)
-        streams.prepare(step.draws, self._settings.seed, names.given)
-        before = streams.states(names.given) if reference else {}
         if step.given:
             self._go_home()
-        lending = names.for_given_cell(step.uses, step.provides, restore_data=not reference)
+        restore_data = not self._settings.reference
+        lending = self._names.for_given_cell(step.uses, step.provides, restore_data)
         with lending if step.given else nullcontext():
             outcome, skipped = await self._cells.run(step.source, cell_file(number), step.given)
-        observation = Observation(outcome, outputs.take(), skipped)
-        if not reference:
-            return observation
-        after = streams.states(names.given)
-        drawn = {name: state for name, state in before.items() if state != after.get(name)}
-        return replace(observation, states=drawn, changed=names.changed())
+        return Observation(outcome, outputs.take(), skipped)
 
     def _check(self, step: RunCheck) -> Outcome:
         names, settings = self._names, self._settings
         self._go_home()
         if step.phase == "hidden" and any(self._hidden.iterdir()):
             self._link_hidden_inputs()
-        in_place = nullcontext(names.live | names.as_given())
         try:
-            with (
-                in_place if step.phase == "public" else names.at(step.call.question) as view,
-                gallery.showing(step.call.question),
-            ):
+            with gallery.showing(step.call.question):
+                if step.call.assertion:
+                    return run_assertion(step.call, names.live)
+                view = names.seen_by_check(step.call.question)
                 return call_check(step.call, view, settings.limits, settings.check_seed)
         except BaseException as error:
             return failure(error, names.live)
