@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import takewhile
 
 from grader.assignment.model import Role
-from grader.submissions.answers import Block
+from grader.submissions.blocks import Block
 from grader.submissions.statements import Kind, Statement
 from grader.submissions.template import Slot, Template
 

@@ -9,7 +9,8 @@ from grader.assignment.model import Notebook, Role
 from grader.assignment.notebook_file import FileCell
 from grader.results.record import Text
 from grader.submissions import repairs
-from grader.submissions.answers import Block, cut_blocks
+from grader.submissions.blocks import Block, cut_blocks
+from grader.submissions.claims import claim_answers
 from grader.submissions.copies import Choice, choose_copies
 from grader.submissions.givens import Copies, claim_givens
 from grader.submissions.model import Alignment
@@ -74,7 +75,8 @@ class Aligner:
     def _read(self, cells: list[FileCell], code: Mapping[int, str]) -> _Reading:
         parts = read_parts(self.template, cells, code)
         givens = claim_givens(self.template, parts)
-        blocks = cut_blocks(self.template, parts, givens.first)
+        claim_answers(self.template, parts)
+        blocks = cut_blocks(parts, givens.first)
         return _Reading(parts, givens, blocks, choose_copies(self.template, blocks))
 
     def _code_in_text(self, reading: _Reading) -> Iterator[tuple[int, str]]:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 
 from grader.submissions.adoption import adopt
-from grader.submissions.answers import Block
+from grader.submissions.blocks import Block
 from grader.submissions.statements import Kind, Statement
 from grader.submissions.template import Slot, Template
 
@@ -70,8 +70,8 @@ def _choose(template: Template, slot: Slot, blocks: list[Block]) -> tuple[list[B
                 else:
                     old.blocks.append(block)
             elif old is None or _replaces(new, old, name, slot):
-                is_copy = old and (old.sure or old.is_like(new) or name == _UNNAMED)
-                copies.update(old.blocks if old and is_copy else ())
+                if old and (old.sure or name == _UNNAMED or old.blocks[0].part.stands_at(slot)):
+                    copies.update(old.blocks)
                 current[name] = new
             elif _continues(new, old, name, slot):
                 old.blocks.append(block)
@@ -95,10 +95,20 @@ class _Attempt:
     blank: bool
 
     def is_like(self, other: "_Attempt") -> bool:
-        ours, theirs = self.blocks[-1].statements, other.blocks[-1].statements
+        """Whether one is the other with small edits at most."""
+        ours, theirs = self.blocks[0].statements, other.blocks[0].statements
+        if len(ours) == len(theirs) == 1 and len(ours[0].words) < 4:
+            return ours[0].key == theirs[0].key
         return len(ours) == len(theirs) and all(
-            a.key == b.key for a, b in zip(ours, theirs, strict=True)
+            a.shape == b.shape and a.resembles(b) for a, b in zip(ours, theirs, strict=True)
         )
+
+    def builds_on(self, name: str) -> bool:
+        """Whether it uses the name's earlier value."""
+        statements = self.blocks[0].statements
+        before = statements[: statements.index(self.first)]
+        own = self.first.kind is not Kind.DEFINITION and name in self.first.reads
+        return own or any(name in statement.needs for statement in before)
 
 
 def _by_name(block: Block, slot: Slot) -> dict[str, list[Statement]]:
@@ -117,7 +127,7 @@ def _is_untouched(block: Block, slot: Slot) -> bool:
 
 
 def _is_blank(block: Block, statements: list[Statement], slot: Slot) -> bool:
-    unfilled = all(slot.is_untouched(s) and (s.blank or s.marked) for s in statements)
+    unfilled = all(s.blank or (slot.is_untouched(s) and "..." in s.text) for s in statements)
     return unfilled or _is_untouched(block, slot)
 
 
@@ -142,21 +152,21 @@ def _is_sure(template: Template, block: Block, slot: Slot) -> bool:
 def _restarts(new: _Attempt, old: _Attempt, name: str) -> bool:
     """Whether it starts the work again, as against carrying it on after a split."""
     if name == _UNNAMED:
-        ours, theirs = old.blocks[-1].statements, new.blocks[-1].statements
+        ours, theirs = old.blocks[0].statements, new.blocks[0].statements
         marked = any(s.marked for s in ours) and any(s.marked for s in theirs)
         alike = [s.shape for s in ours] == [s.shape for s in theirs]
-        edited = alike and len(ours) > 1 and all(map(Statement.resembles, ours, theirs))
-        return old.is_like(new) or (alike and marked) or edited or _same_id(old, new)
-    if new.first.kind is Kind.DEFINITION or name not in new.first.reads:
+        alone = len(ours) == 1 and ours[0].key != theirs[0].key
+        return (old.is_like(new) and not alone) or (alike and marked) or _same_id(old, new)
+    if not new.builds_on(name):
         return True
-    return name in old.first.reads and new.first.resembles(old.first)
+    return old.builds_on(name) and (new.first.resembles(old.first) or old.is_like(new))
 
 
 def _same_id(old: _Attempt, new: _Attempt) -> bool:
     """Two cells that each claim to be the answer's, and open alike."""
     ours, theirs = old.blocks[0].part, new.blocks[0].part
     both = ours is not theirs and ours.landmark is not None and ours.landmark is theirs.landmark
-    return both and old.first.shape == new.first.shape
+    return both and old.first.shape == new.first.shape and old.first.resembles(new.first)
 
 
 def _replaces(new: _Attempt, old: _Attempt, name: str, slot: Slot) -> bool:
@@ -166,7 +176,9 @@ def _replaces(new: _Attempt, old: _Attempt, name: str, slot: Slot) -> bool:
     if not _restarts(new, old, name):
         scratch = name != _UNNAMED and not old.sure and not old.blocks[0].part.stands_at(slot)
         return scratch and new.sure
-    if new.sure or old.blank or name == _UNNAMED or (here and old.is_like(new)):
+    if new.sure or old.blank or name == _UNNAMED:
+        return True
+    if here and (old.is_like(new) or old.first.key == new.first.key):
         return True
     if new.first.kind is Kind.DEFINITION:
         heads = {old.first.head, *(s.head for s in slot.statements if name in s.binds)}

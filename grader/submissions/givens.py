@@ -29,6 +29,7 @@ class _Search:
         self._parts = [part for part in parts if part.statements]
         self._missing = {slot: list(slot.statements) for slot in template.givens}
         self._copies = Copies()
+        self._parts_binding: dict[Slot, list[Part]] = {}
         answered = {
             part.landmark
             for part in self._parts
@@ -110,6 +111,8 @@ class _Search:
         here = part.hint is slot or part.stands_at(slot)
         if not pairs:
             return {}
+        if part.hint is not slot:
+            rest += [s for s in pairs if s.key != pairs[s].key and self._is_needed(part, s, slot)]
         if answers := self._answers_in(part, rest):
             return self._merged_copy(part, slot, answers)
         exact = [a for a, b in pairs.items() if a.key == b.key]
@@ -124,6 +127,24 @@ class _Search:
         if any(statement.kind is not Kind.IMPORT for statement in exact):
             return pairs if most or here else {}
         return pairs if here and (most or not rest or exact) else {}
+
+    def _is_needed(self, part: Part, statement: Statement, given: Slot) -> bool:
+        """Whether an answer that sets the same name would be left with no code but for this."""
+        for slot in self._open_answers:
+            if statement.binds & slot.names and part.stands_at(slot):
+                rivals = self._binders(slot)
+                if part in (rivals[-1:] if given.position < slot.position else rivals[:1]):
+                    return True
+        return False
+
+    def _binders(self, slot: Slot) -> list[Part]:
+        if slot not in self._parts_binding:
+            self._parts_binding[slot] = [
+                part
+                for part in self._parts
+                if part.stands_at(slot) and any(s.binds & slot.names for s in part.free)
+            ]
+        return self._parts_binding[slot]
 
     def _merged_copy(self, part: Part, slot: Slot, answers: list[Slot]) -> Pairs:
         """Given code in an answer's cell. When in doubt it is the answer's, and runs."""
@@ -172,8 +193,9 @@ class _Search:
         found = [
             slot
             for statement in statements
-            for name in statement.binds - given
+            for name in sorted(statement.binds)
             for slot in self._template.answers_by_name.get(name, ())
+            if name not in given or (slot in self._open_answers and part.stands_at(slot))
         ]
         if part.landmark and part.landmark.is_code_answer:
             found.append(part.landmark)

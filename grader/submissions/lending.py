@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from functools import cached_property
 
-from grader.submissions.answers import Block
+from grader.submissions.blocks import Block
 from grader.submissions.model import Piece
 from grader.submissions.statements import Kind, Statement
 from grader.submissions.template import Slot

@@ -11,7 +11,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from grader.assignment.model import Role
-from grader.submissions.answers import Block
+from grader.submissions.blocks import Block
 from grader.submissions.lending import Lending
 from grader.submissions.model import Checkpoint, Piece
 from grader.submissions.statements import Kind, Statement, render

@@ -70,7 +70,8 @@ def _is_old_test(cell: FileCell, hint: Slot | None) -> bool:
     match cell.metadata:
         case {"nbgrader": {"grade": True, "solution": False}}:
             return "assert" in cell.source
-    return hint is not None and hint.cell.role is Role.QUESTION and "assert" in cell.source
+    is_question = hint is not None and hint.cell.role is Role.QUESTION
+    return is_question and "assert" in cell.source and "grader.check" not in cell.source
 
 
 def _code_parts(
@@ -124,7 +125,7 @@ def _code_landmark(template: Template, part: Part) -> Slot | None:
             return hint
         # With none of its names, the id stands unless the content is plainly another cell.
         other_answer = hint.names and not binds.isdisjoint(template.answers_by_name)
-        if not other_answer and not (hint.names and same):
+        if not other_answer and not same:
             return hint
     if hint and hint.is_given_code and (hint in told or binds & hint.binds):
         return hint
@@ -161,6 +162,8 @@ def _add_named_landmarks(template: Template, parts: list[Part]) -> None:
         if len(slots) == 1 and slots[0] not in seen:
             part.landmark = slots[0]
             seen.add(part.landmark)
+        elif same and part.hint and part.hint.is_code_answer:  # an answer just like given code
+            part.landmark = part.hint
 
 
 def _place(parts: list[Part]) -> None:

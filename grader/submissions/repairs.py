@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Iterator
 
-from grader.submissions.answers import Block
+from grader.submissions.blocks import Block
 from grader.submissions.copies import Choice
 from grader.submissions.givens import Copies
 from grader.submissions.statements import Kind

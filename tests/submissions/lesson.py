@@ -1,9 +1,10 @@
 """A small assignment, a right submission to it, and a way to see what an alignment computes."""
 
+import io
 import json
+import zipfile
 from contextlib import redirect_stdout, suppress
 from dataclasses import replace
-from io import StringIO
 from pathlib import Path
 
 from grader.assignment import setup_cell
@@ -65,6 +66,7 @@ CELLS = (
     given("end", "log.append('end')"),
     text("bye", "That is all for this week."),
 )
+STUB = {cell.id: cell.stub for cell in CELLS}
 RIGHT = {
     "slope": (
         "def D_m(m, c, xs, ys):\n"
@@ -140,11 +142,19 @@ def ipynb(cells):
     return json.dumps({"cells": cells}).encode()
 
 
+def zipped(files, compression=zipfile.ZIP_DEFLATED):
+    data = io.BytesIO()
+    with zipfile.ZipFile(data, "w", compression) as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
+    return data.getvalue()
+
+
 def run(cells, aligner=ALIGNER, checks=CHECKS):
     """What each check sees, when the pieces run as a kernel would run them."""
     names, seen = {}, {}
     for step in aligner.align(cells).order:
-        with suppress(Exception), redirect_stdout(StringIO()):
+        with suppress(Exception), redirect_stdout(io.StringIO()):
             if isinstance(step, Checkpoint):
                 seen[step.question] = repr(eval(checks[step.question], names))
             else:

@@ -11,6 +11,7 @@ from tests.submissions.lesson import (
     CELLS,
     CHECKS,
     RIGHT,
+    STUB,
     anonymous,
     answer,
     at,
@@ -28,7 +29,6 @@ from tests.submissions.lesson import (
     without,
 )
 
-STUB = {cell.id: cell.stub for cell in CELLS}
 D_M, D_C = RIGHT["slope"].split("\n\n\n")
 WRONG_SLOPE = RIGHT["slope"].replace("-2", "2")
 ALTERED = STUB["data"].replace("-1.0", "-7.0")
@@ -117,6 +117,19 @@ FULL_MARKS = {
     "altered start and step merged": merge(solved(start="m, c = 3.0, 0.5"), "start", "step"),
     "everything merged": merge(solved(data=ALTERED), "imports", "end", "slope"),
     "everything merged, no checks": merge(without(solved(), *CHECK_IDS), "imports", "end"),
+    "start and step merged under the given id": merge(solved(), "start", "step", "start"),
+    "placeholder left above the step": without(
+        solved(step=f"{STUB['step']}\n{RIGHT['step']}"), "check-step", "t4", "drawing", "t5"
+    ),
+    "two answers in one's cell": solved(
+        slope=f"{RIGHT['slope']}\nSHAPE = [1]\nlr = 0.01", settings=STUB["settings"]
+    ),
+    "ids shifted by a later release": [
+        replace(cell, id=other.id) for cell, other in zip(solved(), solved()[1:], strict=False)
+    ],
+    "wrong step first": insert(
+        solved(step=RIGHT["step"].replace("- lr", "+ lr")), "step", RIGHT["step"]
+    ),
     "wrong copy first": insert(solved(slope=WRONG_SLOPE), "slope", RIGHT["slope"]),
     "right copy at the end": [*solved(slope=WRONG_SLOPE), code(RIGHT["slope"])],
     "one function fixed at the end": [*solved(slope=f"{D_M.replace('-2', '2')}\n{D_C}"), code(D_M)],
@@ -276,6 +289,17 @@ def test_two_answers_may_define_the_same_name(ids):
     for notebook in (whole, [cell for cell in whole if cell.id in sources]):
         seen = run(ids(notebook), aligner, {"small": "model", "large": "model"})
         assert seen == {"small": "[2]", "large": "[2, 2]"}
+
+
+@pytest.mark.parametrize("ids", [list, anonymous])
+def test_an_answer_may_borrow_the_name_of_one_that_is_left_blank(ids):
+    cells = ids(stub(settings="m = [1]\nSHAPE = m\nc = 0.01\nlr = c"))
+    assert "settings" not in lost(cells)
+    assert ALIGNER.align(cells).attempted == {"settings"}
+
+
+def test_an_answer_is_not_taken_for_a_missing_given_cell_that_sets_the_same_name():
+    assert run([code("m, c = 1, 2")])["step"] == "(1, 2)"
 
 
 def test_an_answer_may_repeat_given_code():

@@ -7,7 +7,7 @@ from grader.assignment.model import Role
 from grader.assignment.notebook_file import FileCell
 from grader.submissions import Checkpoint, Piece
 from grader.submissions.statements import render, statements_of
-from tests.submissions.lesson import ALIGNER, CELLS, CHECKS, RIGHT, code, lost, solved
+from tests.submissions.lesson import ALIGNER, CELLS, CHECKS, RIGHT, STUB, code, lost, solved
 
 GIVEN_CODE = [cell for cell in CELLS if cell.role is Role.GIVEN and cell.kind == "code"]
 
@@ -29,6 +29,12 @@ def merge(cells, n, keep):
 
 def duplicate(cells, n, keep):
     cells.insert(n + 1, replace(cells[n], id=cells[n].id if keep % 2 else None))
+
+
+def duplicate_harmless(cells, n, keep):
+    """Once two copies of these are cut up, nothing tells them from the student's own code."""
+    if cells[n].source not in (RIGHT["step"], RIGHT["picture"], STUB["data"], STUB["build"]):
+        duplicate(cells, n, keep)
 
 
 def delete(cells, n, _):
@@ -61,12 +67,18 @@ def after(steps, cells):
 
 @settings(max_examples=200)
 @given(
-    mishaps(duplicate, delete, forget_id),
+    mishaps(duplicate_harmless, delete, forget_id),
     mishaps(split, merge, forget_id, alter_data),
     mishaps(add_scratch),
 )
 def test_right_answers_survive_any_mix_of_mishaps(copying, cutting, adding):
     assert lost(after(copying + cutting + adding, solved())) == set()
+
+
+@settings(max_examples=50)
+@given(mishaps(duplicate, delete, forget_id, add_scratch))
+def test_a_repeated_cell_runs_once(steps):
+    assert lost(after(steps, solved())) == set()
 
 
 @settings(max_examples=50)
