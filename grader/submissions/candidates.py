@@ -12,7 +12,8 @@ from grader.submissions.files import Contents, open_zip, over_limit, too_large, 
 from grader.submissions.scripts import script_cells
 
 _DEEPEST_ZIP = 3
-_MOST_CANDIDATES = 100
+_MOST_CANDIDATES = 200
+_MOST_CODE = 8  # in all the candidates, in units of `code_mb`
 _MAYBE_NOTEBOOK = ("", ".json", ".txt")  # browsers and mail programs rename downloads
 _DOCUMENTS = {".pdf": "a PDF", ".html": "a web page", ".doc": "a Word document"}
 _DOCUMENTS[".docx"] = _DOCUMENTS[".doc"]
@@ -34,6 +35,7 @@ class Search:
         # Shared by all the zips inside one another, so that nesting multiplies nothing.
         self._bytes_left = limits.archive_mb * MB
         self._files_left = limits.archive_files
+        self._code_left = _MOST_CODE * limits.code_mb * MB
         self.found: list[Candidate] = []
         self.problems: list[str] = []  # with files that were meant to be graded
         self.others: list[str] = []  # what the remaining files are
@@ -51,8 +53,12 @@ class Search:
                 continue
             try:
                 if suffix in (".ipynb", ".py", ".zip", *_MAYBE_NOTEBOOK):
-                    if len(self.found) < _MOST_CANDIDATES:
-                        self._read(files[name], path, depth)
+                    if len(self.found) >= _MOST_CANDIDATES or self._code_left < 0:
+                        self.problems.append(
+                            f"`{path}` comes after too many other files to search."
+                        )
+                        return
+                    self._read(files[name], path, depth)
                 elif suffix in _OTHER_ARCHIVES:
                     self.others.append(f"`{path}` is an archive, but only zips can be opened.")
                 else:
@@ -86,6 +92,7 @@ class Search:
         if size > self._limits.code_mb * MB:
             what = f"has over {self._limits.code_mb} MB of code and text"
             raise over_limit(str(path), what, "code_mb")
+        self._code_left -= size
 
     def _add(self, candidate: Candidate) -> None:
         if len(candidate.cells) > self._limits.cells:

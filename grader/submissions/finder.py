@@ -72,9 +72,12 @@ class Finder:
             # It was made from some other stub, though perhaps this one under an earlier name.
             return shared >= 0.6 or (named >= 0.8 and len(names) > 1)
         has_function = any(s.kind is Kind.DEFINITION and s.binds & names for s in statements)
+        has_answer = any(len(slot.names) > 1 and slot.names <= names for slot in template.answers)
         if not template.answers_by_name and candidate.path.name == notebook.name:
             return bool(lines)
-        return has_function or named >= 0.5 or shared >= 0.4 or (named > 0 and shared >= 0.2)
+        if has_function or has_answer:
+            return True
+        return named >= 0.5 or shared >= 0.4 or (named > 0 and shared >= 0.2)
 
     def _attempts(self, notebook: Notebook, candidate: Candidate) -> int:
         aligner = self._aligners[notebook.name]

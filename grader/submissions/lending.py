@@ -55,10 +55,9 @@ class Lending:
         }
         new = sorted(name for name in names if name not in self._lent)
         for name, statement in names.items():
-            # A later answer that calls a function cannot mean the value that took its name.
-            overwritten = name in self.functions and statement.kind is not Kind.DEFINITION
-            last_use = -1 if overwritten else self._last_uses.get(name, -1)
-            self._lent[name] = max(last_use, slot.closes if slot else -1)
+            self._lent[name] = max(
+                self._last_use(block, statement, name), slot.closes if slot else -1
+            )
         return [Piece(_KEEP.format(names=new))] if new else []
 
     def take_back(self, step: Slot) -> list[Piece]:
@@ -68,19 +67,31 @@ class Lending:
             del self._lent[name]
         return [Piece(_RESTORE.format(names=due))] if due else []
 
+    def _last_use(self, block: Block, statement: Statement, name: str) -> int:
+        """The last checkpoint of an answer that means the student's value, if any does."""
+        if name in self.functions and statement.kind is not Kind.DEFINITION:
+            return -1  # an answer that calls a function cannot mean the value that took its name
+        users = [slot for slot, uses in self._uses.items() if name in uses]
+        prepares = block.slot or name in statement.needs or any(map(block.part.stands_at, users))
+        return max((slot.closes for slot in users), default=-1) if prepares else -1
+
     @cached_property
-    def _last_uses(self) -> dict[str, int]:
-        """For each name, the last checkpoint of an answer that may mean the student's value."""
-        helpers: dict[str, list[Statement]] = defaultdict(list)
+    def _uses(self) -> dict[Slot, set[str]]:
+        """The names that each answer reads, itself or through the student's added code."""
+        through: dict[str, list[Statement]] = defaultdict(list)
         for block in self._blocks:
             for statement in block.statements if block.is_added else ():
-                for name in statement.binds if statement.kind is Kind.DEFINITION else ():
-                    helpers[name].append(statement)
-        last_uses: dict[str, int] = {}
-        for slot in sorted(self._groups, key=lambda slot: -slot.position):
-            pending = [name for block in self._groups[slot] for name in block.reads]
+                for name in statement.touches:
+                    through[name].append(statement)
+        uses: dict[Slot, set[str]] = {}
+        for slot, group in self._groups.items():
+            names = uses[slot] = set()
+            followed: set[Statement] = set()
+            pending = [name for block in group for name in block.reads]
             while pending:
-                if (name := pending.pop()) not in last_uses:
-                    last_uses[name] = slot.closes
-                    pending += [read for s in helpers.get(name, ()) for read in s.reads]
-        return last_uses
+                if (name := pending.pop()) not in names:
+                    names.add(name)
+                    new = set(through.get(name, ())) - followed
+                    followed |= new
+                    pending += [read for statement in new for read in statement.reads]
+        return uses

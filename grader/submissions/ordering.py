@@ -96,7 +96,9 @@ class Schedule:
             if step.is_given_code:
                 self._provide(self._needs(step.statements), len(self._blocks))
                 self._emit(Piece(step.cell.stub, step.cell.id), step.statements)
-                self._lending.own(step.binds)
+                self._lending.own(
+                    name for s in step.statements if s.kind is not Kind.OTHER for name in s.binds
+                )
             elif step.is_code_answer:
                 self._run_preamble(step)
             else:

@@ -149,6 +149,10 @@ FULL_MARKS = {
     "function's name reused at once": insert(solved(), "slope", "D_m = D_m(1, 2, xs, ys)"),
     "function redefined with other parameters": [*solved(), code("def D_m(x):\n    return x")],
     "settings reused": insert(solved(), "check-step", "lr = 5", "SHAPE = xs.__len__()"),
+    "setting tried out before its next use": insert(
+        solved(), "check-settings", "lr = 5\nprint(lr)"
+    ),
+    "data's name reused before its next use": insert(solved(), "check-slope", "xs = range(3)"),
     "setting tried before": insert(solved(), "data", "lr = 5\nprint(lr)"),
     "setting reused inside a later answer": solved(loss=f"lr = 5\n{RIGHT['loss']}"),
     "given name reused": insert(solved(), "check-picture", "log = 3\nprint(log)", "drawn = 1"),

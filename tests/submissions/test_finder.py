@@ -104,8 +104,9 @@ def test_an_export_keeps_its_written_answers_and_invents_none(export):
     assert align(stub()).attempted == set()
 
 
-def test_one_pasted_answer_is_enough():
-    assert FINDER.find({"x.ipynb": ipynb([code(RIGHT["loss"])])}).problem == ""
+@pytest.mark.parametrize("question", ["loss", "settings"])
+def test_one_pasted_answer_is_enough(question):
+    assert FINDER.find({"x.ipynb": ipynb([code(RIGHT[question])])}).problem == ""
 
 
 PROBLEMS = {
@@ -122,6 +123,7 @@ PROBLEMS = {
     "seems to be for the wrong assignment": {"line.ipynb": ipynb(OTHER)},
     "`a.zip` is cut short": {"a.zip": zipped({"a.ipynb": WORK})[:200]},
     "too many other zips": {"a.zip": zipped({"b.zip": zipped({"c.zip": zipped({"d.zip": b""})})})},
+    "too many other files": {f"{n}.ipynb": ipynb([]) for n in range(201)},
     "`file_mb`": {"a.zip": zipped({"a.ipynb": WORK + b" " * 3 * MB})},
     "`code_mb`": {"a.ipynb": ipynb([*solved(), code("#" * MB)])},
     "`cells`": {"a.ipynb": ipynb(solved() * 4)},
