@@ -52,3 +52,4 @@ class ServerSettings:
     confined: bool
     protected: tuple[Path, ...]
     temporary: Path  # removed by the server if the grader dies
+    as_stranger: bool = False  # confine by running as another user, for want of Landlock

@@ -40,10 +40,13 @@ class LocalExecutor:
         protected: Sequence[Path] = (),
         cache: Path | None = None,
         fork: bool = sys.platform == "linux",
+        as_stranger: bool = False,
+        replay: Callable[[Program], Replay] = Replay,
     ) -> None:
         self.slots = slots or cores()
         self.confined = confined
         self._protected, self._cache, self._fork = tuple(protected), cache, fork
+        self._as_stranger, self._new_replay = as_stranger, replay
         self._free = threading.Semaphore(self.slots)
         self._stopping = threading.Event()
         self._lock = threading.Lock()
@@ -84,7 +87,7 @@ class LocalExecutor:
                 return Observations(fault=f"A kernel could not be run: {error}")
 
     def _replay(self, program: Program, collect: Callable[[Path], None] | None) -> Observations:
-        replay, finished = Replay(program), False
+        replay, finished = self._new_replay(program), False
         while not finished and not replay.exhausted:
             if self._stopping.is_set():
                 raise client.Cancelled
@@ -136,7 +139,9 @@ class LocalExecutor:
             site = self._sites.get((preload, limits))
             if site is None or not site.starter.alive:
                 root = Path(mkdtemp(prefix="grader-")).resolve()
-                settings = ServerSettings(preload, limits, self.confined, self._protected, root)
+                settings = ServerSettings(
+                    preload, limits, self.confined, self._protected, root, self._as_stranger
+                )
                 starter = ForkStarter if self._fork else ColdStarter
                 fonts = (self._cache or root) / "matplotlib"
                 site = self._sites[preload, limits] = _Site(root, starter(settings, fonts))

@@ -20,7 +20,7 @@ from grader.runner.kernel.preload import prepare
 from grader.runner.kernel.serve import serve
 from grader.runner.kernel.shell import Shell
 from grader.runner.launch import Launch, ServerSettings
-from grader.sandbox import Sandbox
+from grader.sandbox import Confinement, Sandbox, Stranger
 
 _LAUNCH = TypeAdapter(Launch)
 
@@ -32,7 +32,7 @@ def main(mode: str) -> None:
     os.dup2(2, 1)
     settings = TypeAdapter(ServerSettings).validate_json(sys.stdin.readline())
     shell = prepare(settings.preload)
-    sandbox = Sandbox(settings.limits, settings.protected) if settings.confined else None
+    sandbox = _confinement(settings) if settings.confined else None
     if mode == "fork":
         _fork_kernels(shell, sandbox, replies, settings)
     launch = _LAUNCH.validate_json(sys.stdin.readline())
@@ -43,8 +43,14 @@ def main(mode: str) -> None:
     serve(shell, launch, sandbox if launch.confined else None)
 
 
+def _confinement(settings: ServerSettings) -> Confinement:
+    if settings.as_stranger:
+        return Stranger(settings.limits, settings.protected, settings.temporary)
+    return Sandbox(settings.limits, settings.protected)
+
+
 def _fork_kernels(
-    shell: Shell, sandbox: Sandbox | None, replies: int, settings: ServerSettings
+    shell: Shell, sandbox: Confinement | None, replies: int, settings: ServerSettings
 ) -> None:
     running: set[int] = set()
     ended: set[int] = set()

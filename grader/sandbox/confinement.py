@@ -5,12 +5,17 @@ import socket
 from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
+from typing import Protocol
 
 from grader.errors import GraderError
 from grader.limits import Limits
 from grader.sandbox import grants, privileges
 from grader.sandbox.enforcement import probe
 from grader.sandbox.resources import set_rlimits
+
+
+class Confinement(Protocol):
+    def confine(self, readable: Sequence[Path], writable: Sequence[Path]) -> None: ...
 
 
 class Sandbox:
@@ -62,19 +67,6 @@ class Sandbox:
             with line:
                 socket.send_fds(line, [b"."], [listener])
             os.close(listener)
-
-
-def run_as_stranger(limits: Limits, protected: Sequence[Path], writable: Sequence[Path]) -> None:
-    """In place of `Sandbox.confine`, for root in a one-submission container without Landlock.
-
-    Only file modes protect anything then, and the network stays open.
-    """
-    if os.geteuid() != 0:
-        raise GraderError("Only root can run students' code as another user. Run this as root.")
-    set_rlimits(limits, own_user=privileges.become_stranger(writable))
-    for folder in protected:
-        if os.access(folder, os.X_OK):
-            raise GraderError(f"Every user can enter {folder}. Close it with `chmod 700 {folder}`.")
 
 
 def _keep_shared_memory_in(folder: Path) -> None:

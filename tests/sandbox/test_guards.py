@@ -22,13 +22,13 @@ from grader.errors import GraderError
 from grader.limits import Limits
 from grader.sandbox import (
     Sandbox,
+    Stranger,
     landlock,
     libc,
     privileges,
     probe,
     referee,
     resources,
-    run_as_stranger,
 )
 from grader.sandbox.trials import ACTIONS, DONE, LIMITS, attempt, in_child, targets
 
@@ -323,7 +323,7 @@ def test_a_stranger_cannot_read_the_course(as_user):
         with targets() as aims:
 
             def stranger():
-                run_as_stranger(LIMITS, [aims.course], [aims.scratch])
+                Stranger(LIMITS, [aims.course], aims.course.parent).confine([], [aims.scratch])
                 (aims.scratch / "note").write_text("mine")
                 aims.secret.read_text()
 

@@ -19,7 +19,7 @@ from grader.runner.kernel.shell import Shell
 from grader.runner.kernel.steps import Steps
 from grader.runner.launch import Launch
 from grader.runner.program import Observation, Request
-from grader.sandbox import Sandbox
+from grader.sandbox import Confinement
 
 _REQUEST = TypeAdapter(Request)
 _OBSERVATION = TypeAdapter(Observation)
@@ -40,7 +40,7 @@ class StepKernel(Kernel):
         return {"status": "ok", "execution_count": 0, "observation": reply}
 
 
-def serve(shell: Shell, launch: Launch, sandbox: Sandbox | None) -> NoReturn:
+def serve(shell: Shell, launch: Launch, sandbox: Confinement | None) -> NoReturn:
     """Turns this process into the kernel for one run. The runner ends it."""
     try:
         _move_in(launch)
