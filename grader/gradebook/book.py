@@ -12,6 +12,7 @@ from grader.course import Course
 from grader.gradebook import rules
 from grader.gradebook.attempts import Attempts, time_of
 from grader.gradebook.codec import load
+from grader.gradebook.failures import Failures
 from grader.gradebook.marking import Marking
 from grader.gradebook.model import (
     Answer,
@@ -35,7 +36,7 @@ _CLASS = """enrolments e JOIN students ON students.id = e.student
     LEFT JOIN attempts a ON a.id = e.attempt"""
 
 
-class Gradebook(Attempts, Marking, Rubrics):
+class Gradebook(Attempts, Failures, Marking, Rubrics):
     """Threads may share one, and several processes may each open their own."""
 
     @classmethod

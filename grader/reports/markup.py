@@ -18,7 +18,7 @@ SHOWN_LINES = 100  # of one output
 SHOWN_COLUMNS = 2000  # of one of its lines
 
 _LONGEST_CACHED = 4000
-_TERMINAL_CODES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
+TERMINAL_CODES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
 _PLAIN = Markup('<pre class="output" tabindex="0">\n{}</pre>')
 
 
@@ -57,6 +57,6 @@ def _as_on_screen(printed: str) -> str:
     if (extra := len(lines) - SHOWN_LINES) > 1:
         half = SHOWN_LINES // 2
         lines[half:-half] = [f"… {extra:,} lines left out …"]
-    redrawn = (_TERMINAL_CODES.sub("", line.rstrip("\r").rpartition("\r")[2]) for line in lines)
+    redrawn = (TERMINAL_CODES.sub("", line.rstrip("\r").rpartition("\r")[2]) for line in lines)
     cut = (line[:SHOWN_COLUMNS] + " …" * (len(line) > SHOWN_COLUMNS) for line in redrawn)
     return encodable("\n".join(cut))

@@ -9,7 +9,7 @@ from importlib.resources import files
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from grader.reports.markup import STYLESHEET, encodable, output_html, text_html
+from grader.reports.markup import STYLESHEET, TERMINAL_CODES, encodable, output_html, text_html
 from grader.results.record import Output, Verdict
 from grader.results.short_forms import inline_html
 
@@ -49,16 +49,25 @@ def _hash(inline: str) -> str:
     return f"'sha256-{b64encode(hashlib.sha256(inline.encode()).digest()).decode()}'"
 
 
-def _number(points: float) -> str:
+def number(points: float) -> str:
     return f"{points:z.2f}".rstrip("0").rstrip(".")
 
 
-def _count(amount: float, noun: str) -> str:
-    return f"{_number(amount)} {noun}{'s' * (_number(amount) != '1')}"
+def counted(amount: float, noun: str) -> str:
+    return f"{number(amount)} {noun}{'s' * (number(amount) != '1')}"
 
 
 def _day(moment: datetime) -> str:
     return f"{moment.day} {moment:%B %Y}"
+
+
+def time(moment: datetime) -> str:
+    return f"{_day(moment)}, {moment:%H:%M %Z}"
+
+
+def _inline(text: str) -> Markup:
+    # Keras, for one, writes terminal colours into its exceptions' messages.
+    return Markup(inline_html(TERMINAL_CODES.sub("", text)))
 
 
 def _picture(svg: str) -> Markup:
@@ -76,12 +85,12 @@ _ENVIRONMENT = Environment(
 )
 _ENVIRONMENT.globals["VERDICTS"] = VERDICTS
 _ENVIRONMENT.filters.update(
-    inline=lambda text: Markup(inline_html(text)),
+    inline=_inline,
     cell=text_html,
     output=output_html,
     picture=_picture,
-    number=_number,
-    counted=_count,
+    number=number,
+    counted=counted,
     day=_day,
-    time=lambda moment: f"{_day(moment)}, {moment:%H:%M %Z}",
+    time=time,
 )

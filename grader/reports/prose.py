@@ -21,9 +21,10 @@ _MARKDOWN_TAGS = "p a s hr pre blockquote ul ol li img table thead tbody tr th t
 _MATH_TAGS = """math mrow mi mn mo mtext mspace mstyle mpadded mphantom menclose mfrac msqrt mroot
     msub msup msubsup munder mover munderover mtable mtr mtd"""
 _MATH_ATTRIBUTES = """display displaystyle mathvariant stretchy fence form accent movablelimits
-    linethickness columnalign"""
+    linethickness columnalign width minsize maxsize lspace rspace"""
 _EMBEDDED_IMAGE = re.compile(r"data:image/(png|jpeg|gif|webp);base64,")
-_MACRO = re.compile(r"\\(def|(re)?new[a-z]+|Declare)")  # a few of these can expand without bound
+# Nested, these double the formula at each level.
+_EXPANDING = re.compile(r"\\(def|(re)?new(command|environment)|Declare|sideset)")
 
 _CLEANER = nh3.Cleaner(
     tags=set(f"{_TYPED_TAGS} {_MARKDOWN_TAGS} {_MATH_TAGS}".split()),
@@ -42,13 +43,17 @@ def markdown_html(source: str) -> str:
 def _formula(token: Token) -> str:
     latex = token.content.strip()
     typed = f"<code>{escape(token.markup + latex + token.markup)}</code>"
-    if len(latex) > LONGEST_FORMULA or _MACRO.search(latex):
+    if len(latex) > LONGEST_FORMULA or _EXPANDING.search(latex):
         return typed
     display = "inline" if token.type == "math_inline" else "block"
     try:
-        math = convert_to_element(latex, display=display)
+        return _mathml(latex, display)
     except Exception:  # the converter's errors share no base class
         return typed
+
+
+def _mathml(latex: str, display: str) -> str:
+    math = convert_to_element(latex, display=display)
     for element in math.iter():
         # The converter leaves symbols as entities. Its own serialiser would also free any `<`.
         element.text = element.text and unescape(element.text)

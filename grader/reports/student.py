@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from grader.gradebook import Gradebook, QuestionStanding, Standing
+from grader.reports.mistakes import main_mistake
 from grader.reports.pages import render
 from grader.results.record import Outline, QuestionResult, Result, Verdict
 
@@ -19,19 +20,19 @@ class _Question:
 
     @property
     def lost(self) -> float:
-        return round(self.final.max_score - self.final.score, 6)
+        return round(self.final.max_score - self.final.score, 2)
 
     @property
     def advice(self) -> str:
-        """The one most useful thing to say: a person's word, else a hint, else what failed."""
-        if self.final.comments:
-            return " ".join(self.final.comments)
-        if self.final.verdict is Verdict.NOT_ATTEMPTED or self.graded is None:
+        """The one most useful thing to say. A person's word comes before the grader's."""
+        final = self.final
+        if final.comments and final.mark:
+            deductions = " ".join(item.comment for item in final.items if item.points < 0)
+            if said := final.mark.comment or deductions:
+                return said
+        if final.automatic_verdict is Verdict.NOT_ATTEMPTED:
             return "No answer was found."
-        failed = sorted((c for c in self.graded.checks if c.detail), key=lambda c: c.hidden)
-        said = [self.graded.hint, self.graded.note, *(check.hint for check in failed)]
-        said += [f"{c.title}: {c.detail.reason}" for c in failed if c.detail]
-        return next(filter(None, said), "")
+        return main_mistake(self.graded) if self.graded else ""
 
 
 def student_page(book: Gradebook, name: str, student_id: str) -> str:

@@ -1,0 +1,103 @@
+import re
+from html import unescape
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from grader.reports.markup import LONGEST_FORMATTED, output_html, text_html
+from grader.results.record import Output, Text
+from tests.reports.samples import CODE
+
+
+def words(html):
+    return unescape(re.sub("<[^>]*>", "", html))
+
+
+def prose(source):
+    return str(text_html(Text("markdown", source)))
+
+
+def printed(text):
+    return words(output_html(Output("text/plain", text))).strip()
+
+
+def test_code_is_coloured_line_by_line():
+    lines = str(text_html(Text("code", CODE))).split('<span class="line">')[1:]
+    assert len(lines) == 5
+    assert '<span class="keyword">def</span>' in lines[0]
+    assert '<span class="string">    with respect to m."""</span>' in lines[2]
+    assert '<span class="comment"># how far' in lines[3]
+    assert '<span class="number">2</span> / <span class="builtin">len</span>' in lines[4]
+
+
+def test_an_unclosed_quote_colours_only_its_line():
+    assert '<span class="keyword">pass' in text_html(Text("code", "x = 'open\npass"))
+
+
+@given(st.lists(st.sampled_from([*"<>&;'\"\\#\n 1e.", '"""', "if", "rb", "&lt;", "</span>"])))
+def test_colouring_keeps_every_character(pieces):
+    source = "".join(pieces)
+    html = str(text_html(Text("code", source)))
+    assert words(html) == source.rstrip() + "\n"
+    assert html.count("<span") == html.count("</span>")
+
+
+@pytest.mark.parametrize(
+    ("source", "part"),
+    [
+        (r"$\alpha<x^2$", "<mi>α</mi><mo>&lt;</mo><msup>"),
+        (r"so $$\frac12$$ it is", '<math display="block">'),
+        (r"\begin{align} a &= b \\ c &= d \end{align}", "<mtable"),
+        (r"$\text{<b>}$", "<mtext>&lt;b&gt;</mtext>"),
+        ("$x^$", "<code>$x^$</code>"),
+        (r"$\def\a{\a\a}\a$", r"<code>$\def"),
+        (r"$\sideset{_a}{_b}{x}$", r"<code>$\sideset"),
+        ("from $5 to $10", "from $5 to $10"),
+        ("a<b and c>d", "a&lt;b and c&gt;d"),
+        ("x<sub>1</sub> <b>open", "x<sub>1</sub> <b>open</b>"),
+        ("</div><script>x</script>", "&lt;/div&gt;&lt;script&gt;"),
+        ("# Full marks", '<p class="heading">Full marks</p>'),
+        ("![plot](https://uni.test/a.png)", "[plot: not shown"),
+        (
+            "![plot](data:image/png;base64,AAAA)",
+            '<img src="data:image/png;base64,AAAA" alt="plot">',
+        ),
+        ("[notes](https://uni.test)", 'href="https://uni.test" rel="noopener noreferrer"'),
+        ("[x](javascript:alert(1))", "[x](javascript:alert(1))"),
+        ("half \ud800", "half ?"),
+    ],
+)
+def test_markdown(source, part):
+    assert part in prose(source)
+
+
+PIECES = [*"$\\{}[]()<>|`*_^&#!- \nx", "$$", r"\frac", r"\text", r"\begin{align}", r"\end{align}"]
+
+
+@given(st.lists(st.sampled_from([*PIECES, "<script>", "<div>", "</div>", "\n\n", "> "])))
+def test_any_markdown_stays_within_its_box(pieces):
+    html = prose("".join(pieces))
+    assert re.findall("</?(?:div|script)", html) == ["<div", "</div"]
+
+
+def test_mathematics_carries_no_link_or_style():
+    html = prose(r"$\href{https://uni.test}{x} \color{white}{y} \style{position:fixed}{z}$")
+    assert "<math" in html
+    assert not re.search("href=|color=|style=", html)
+
+
+def test_a_huge_cell_is_shown_whole_but_plain():
+    source = "*<a>* " * LONGEST_FORMATTED
+    assert words(prose(source)) == "\n" + source
+
+
+def test_output_reads_as_it_did_on_screen():
+    assert printed("1/2\b\b\r\x1b[1m2/2\x1b[0m <done>\r\nnext\n") == "2/2 <done>\nnext"
+
+
+def test_a_long_log_keeps_both_ends():
+    lines = printed("\n".join(map(str, range(5000))) + "x" * 5000).split("\n")
+    assert (lines[0], lines[50], len(lines)) == ("0", "… 4,900 lines left out …", 101)
+    assert lines[-1].startswith("4999x")
+    assert lines[-1].endswith("x …")
