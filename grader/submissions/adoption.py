@@ -35,6 +35,23 @@ def adopt(template: Template, blocks: list[Block], waiting: list[Slot], lost: se
     for slot in waiting:
         if not slot.names and slot not in present:
             _find_unnamed(template, blocks, slot, lost)
+    _adopt_first_halves(blocks, lost)
+
+
+def _adopt_first_halves(blocks: list[Block], lost: set[Block]) -> None:
+    """Cells just above an answer that work out values for it."""
+    slot: Slot | None = None
+    wanted: set[str] = set()
+    for block in reversed(blocks):
+        if block.slot and block.slot is not slot:
+            slot, wanted = block.slot, set()
+        elif block.is_added and slot and block not in lost and block.part.stands_at(slot):
+            values = (s for s in block.statements if s.kind not in (Kind.IMPORT, Kind.DEFINITION))
+            if any(statement.touches & wanted for statement in values):
+                block.slot = slot
+        if slot and block.slot:
+            own = (s for s in block.statements if not slot.is_untouched(s))
+            wanted.update(name for statement in own for name in statement.needs)
 
 
 def _carries_on(block: Block, slot: Slot, names: set[str]) -> bool:

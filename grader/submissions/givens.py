@@ -131,7 +131,7 @@ class _Search:
     def _is_needed(self, part: Part, statement: Statement, given: Slot) -> bool:
         """Whether an answer that sets the same name would be left with no code but for this."""
         for slot in self._open_answers:
-            if statement.binds & slot.names and part.stands_at(slot):
+            if statement.touches & slot.names and part.stands_at(slot):
                 rivals = self._binders(slot)
                 if part in (rivals[-1:] if given.position < slot.position else rivals[:1]):
                     return True
@@ -156,11 +156,12 @@ class _Search:
             for s in part.free
             if not s.marked
             and (s.key not in stub or keys.count(s.key) > 1)
-            and (s.key in slot.keys or not s.binds & names)
+            and (s.key in slot.keys or not s.touches & names)
         ]
         pairs = self._unbroken(part, self._pair(eligible, self._missing[slot]))
         whole = len(pairs) == len(self._missing[slot])
-        telling = any(s.binds or s.changes & self._template.given_data for s in pairs)
+        data = self._template.given_data
+        telling = any(s.binds or (s.changes & data and s.key in slot.keys) for s in pairs)
         neighbour = any(self._are_neighbours(slot, answer) for answer in answers)
         if not (part.hint is slot or neighbour or part.stands_at(slot)):
             return {}
@@ -193,9 +194,10 @@ class _Search:
         found = [
             slot
             for statement in statements
-            for name in sorted(statement.binds)
+            for name in sorted(statement.touches)
             for slot in self._template.answers_by_name.get(name, ())
-            if name not in given or (slot in self._open_answers and part.stands_at(slot))
+            if (name in statement.binds and name not in given)
+            or (slot in self._open_answers and part.stands_at(slot))
         ]
         if part.landmark and part.landmark.is_code_answer:
             found.append(part.landmark)

@@ -189,6 +189,13 @@ def test_an_ordinary_notebook_needs_no_repair_and_runs_as_typed(ids):
 
 
 @pytest.mark.parametrize("ids", [list, anonymous])
+def test_every_piece_of_a_split_answer_carries_its_anchor(ids):
+    for way, anchor, count in (("step split", "step", 4), ("picture split", "picture", 2)):
+        order = ALIGNER.align(ids(FULL_MARKS[way])).order
+        assert [p.anchor for p in order if isinstance(p, Piece)].count(anchor) == count
+
+
+@pytest.mark.parametrize("ids", [list, anonymous])
 def test_the_stub_attempts_nothing(ids):
     commented = stub(settings="# no idea\nSHAPE=...\nlr = ...", slope=STUB["slope"] + "()")
     for cells in (stub(), commented, insert(stub(), "data", "print(xs)")):

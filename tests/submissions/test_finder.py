@@ -70,6 +70,10 @@ FOUND = {
     "zip named as a notebook": {"line.ipynb": zipped({"c.ipynb": WORK})},
     "saved as text": {"line.ipynb.txt": WORK},
     "with a byte order mark": {"line.ipynb": b"\xef\xbb\xbf" + WORK},
+    "with data in the setup cell": {"a.ipynb": WORK.replace(b"abc", b"a" * 2 * MB)},
+    "with much saved output": {
+        "a.ipynb": WORK.replace(b'"id"', b'"outputs": "%b", "id"' % (b"a" * 2 * MB), 1)
+    },
     "format 3": {"line.ipynb": json.dumps(OLD_FORMAT).encode()},
     "beside the stub": {"line.ipynb": ipynb(stub()), "mine.ipynb": WORK},
     "beside a draft": {"line.ipynb": ipynb(stub(slope=RIGHT["slope"])), "mine.ipynb": WORK},
