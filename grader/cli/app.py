@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from grader.cli import author, doctor, grade, marks, report
+from grader.cli import author, doctor, export, grade, marks, report, review
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 
@@ -37,7 +37,9 @@ for command in (
     author.build,
     grade.grade,
     grade.status,
+    review.review,
     report.report,
+    export.export,
     marks.override,
     marks.extend,
     marks.excuse,
