@@ -11,6 +11,7 @@ from sqlite3 import Connection
 from grader.errors import GraderError
 from grader.gradebook.codec import Blobs, dump, read_blob, read_result
 from grader.gradebook.database import Database
+from grader.gradebook.likeness import likeness
 from grader.gradebook.model import Attempt, Change
 from grader.gradebook.register import Register, student_of
 from grader.results.record import Result
@@ -43,7 +44,8 @@ class Attempts(Register):
         }
         # NULL equals nothing: a mark on a question without answer cells is on the whole attempt.
         answers = [
-            blobs.add(dump(q.answer).encode()) if q.answer else None for q in result.questions
+            (likeness(q, result), blobs.add(dump(q.answer).encode()) if q.answer else None)
+            for q in result.questions
         ]
         with self._database.transaction(write=True, create=True, flush=False) as db:
             self._enrol(db, assignment, submission.student, submission.lms)
@@ -56,8 +58,8 @@ class Attempts(Register):
             db.executemany(
                 "INSERT INTO scores VALUES (?, ?, ?, ?, ?, ?, ?)",
                 [
-                    (attempt, q.name, q.verdict.value, q.score, q.max_score, q.values_digest, text)
-                    for q, text in zip(result.questions, answers, strict=True)
+                    (attempt, q.name, q.verdict.value, q.score, q.max_score, *answer)
+                    for q, answer in zip(result.questions, answers, strict=True)
                 ],
             )
             if attempt != current:
@@ -90,6 +92,13 @@ class Attempts(Register):
                 )
                 for row in rows
             ]
+
+    def current_attempts(self, assignment: str) -> dict[str, int | None]:
+        """The id of the attempt that counts, for everyone listed. None if nothing was handed in."""
+        with self._database.transaction() as db:
+            self._questions(assignment)
+            query = "SELECT student, attempt FROM enrolments WHERE assignment = ?"
+            return dict(db.execute(query, [assignment]))
 
     def attempts(self, assignment: str, student: str) -> list[Attempt]:
         """In the order that they were first graded."""

@@ -3,7 +3,7 @@
 import json
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from datetime import UTC, datetime
 from functools import lru_cache
 from sqlite3 import Row
@@ -48,6 +48,14 @@ class Gradebook(Attempts, Failures, Marking, Rubrics):
             book.assignments()  # a file that cannot be used is refused before any work
             yield book
 
+    def snapshot(self) -> AbstractContextManager[object]:
+        """Reads within it see the gradebook at one moment."""
+        return self._database.transaction()
+
+    def atomic(self) -> AbstractContextManager[object]:
+        """Nobody else writes between the reads and the changes made within it."""
+        return self._database.transaction(write=True)
+
     def standings(self, assignment: str) -> list[Standing]:
         """Everyone listed for the assignment, by id."""
         return self._standings(assignment, None)
@@ -58,22 +66,24 @@ class Gradebook(Attempts, Failures, Marking, Rubrics):
             self._enrolment(db, assignment, student)
             return self._standings(assignment, student)[0]
 
-    def answers(self, assignment: str, question: str) -> list[Answer]:
-        """The answers to one question of all who handed something in, by id."""
+    def answers(self, assignment: str, question: str, student: str | None = None) -> list[Answer]:
+        """The answers to one question of all who handed something in, by id, or of one."""
         with self._database.transaction() as db:
             asked = self._question(assignment, question)
             rubric = self.rubric(assignment, question)
             rows = db.execute(
                 f"""SELECT e.student, name, email, e.attempt, problem, verdict, score, max_score,
-                    values_digest, data, mark, m.attempt AS marked, split,
+                    likeness, data, mark, m.attempt AS marked, split,
                     revision + coalesce(version, 0) AS version
                 FROM {_CLASS}
                 LEFT JOIN scores s ON s.attempt = e.attempt AND s.question = :question
                 LEFT JOIN blobs ON digest = answer
                 LEFT JOIN marks m ON m.assignment = e.assignment AND m.student = e.student
                     AND m.question = :question
-                WHERE e.assignment = :assignment AND e.attempt IS NOT NULL ORDER BY e.student""",
-                {"assignment": assignment, "question": question},
+                WHERE e.assignment = :assignment AND e.attempt IS NOT NULL
+                    {"" if student is None else "AND e.student = :student"}
+                ORDER BY e.student""",
+                {"assignment": assignment, "question": question, "student": student},
             ).fetchall()
         answers = []
         for row in rows:
@@ -84,8 +94,8 @@ class Gradebook(Attempts, Failures, Marking, Rubrics):
                     student_of(row),
                     _question_standing(asked, rubric, row, graded, marked),
                     tuple(Text(**cell) for cell in json.loads(row["data"] or "[]")),
-                    row["values_digest"] or "",
-                    bool(row["split"]),
+                    row["likeness"] or "",
+                    row["split"] or 0,
                     row["version"],
                 )
             )

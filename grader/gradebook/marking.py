@@ -66,9 +66,9 @@ class Marking(Register):
             return _write(db, [(s, row["old_mark"], row["old_attempt"]) for s, row in pairs], stamp)
 
     def set_split(
-        self, assignment: str, question: str, students: Iterable[str], split: bool
+        self, assignment: str, question: str, students: Iterable[str], split: int
     ) -> None:
-        """Takes students out of their group of like answers, or puts them back."""
+        """Takes students out of their group of like answers, or with 0 puts them back."""
         with self._database.transaction(write=True) as db:
             self._question(assignment, question)
             for student in students:

@@ -83,6 +83,14 @@ class Change:
         return round((self.after or 0) - (self.before or 0), 6)
 
 
+@dataclass(frozen=True, slots=True)
+class Enrolment:
+    assignment: str
+    student: Student
+    lms: Mapping[str, str]
+    handed_in: bool
+
+
 @dataclass(frozen=True)
 class Attempt:
     id: int
@@ -132,8 +140,8 @@ class Answer:
     student: Student
     standing: QuestionStanding
     text: tuple[Text, ...]
-    values_digest: str
-    split: bool  # taken out of its group
+    likeness: str  # equal for answers that one mark may cover; empty if it was not graded
+    split: int  # 0, or a number shared by those taken out of their group together
     version: int  # for `set_marks`
 
 

@@ -22,7 +22,7 @@ MIGRATIONS: list[tuple[str, ...]] = [
             UNIQUE (assignment, student, files))""",
         """CREATE TABLE scores (
             attempt INTEGER, question TEXT, verdict TEXT, score REAL, max_score REAL,
-            values_digest TEXT, answer BLOB, PRIMARY KEY (attempt, question)) WITHOUT ROWID""",
+            likeness TEXT, answer BLOB, PRIMARY KEY (attempt, question)) WITHOUT ROWID""",
         "CREATE TABLE blobs (digest BLOB PRIMARY KEY, data BLOB)",
         "CREATE TABLE uses (attempt INT, digest BLOB, PRIMARY KEY (attempt, digest)) WITHOUT ROWID",
         "CREATE INDEX uses_by_digest ON uses (digest)",
