@@ -1,0 +1,1 @@
+"""The marking page: TAs mark a class by answer, not by student."""

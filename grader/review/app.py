@@ -1,0 +1,50 @@
+"""Puts the routes together behind the guard, and turns errors into words."""
+
+from importlib.resources import files
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import PlainTextResponse
+
+from grader.errors import GraderError
+from grader.gradebook import ConflictError
+from grader.reports.markup import STYLESHEET
+from grader.review import copying, marking, questions, rubric, students
+from grader.review.desk import Desk, NamelessError
+from grader.review.guard import Guard
+from grader.review.rendering import plain_page
+
+_STATIC = files("grader.review") / "static"
+
+
+def guarded_app(desk: Desk, token: str) -> Guard:
+    app = FastAPI(openapi_url=None)
+    app.state.desk = desk
+    for module in (questions, students, copying, marking, rubric):
+        app.include_router(module.router)
+
+    @app.get("/review.css")
+    def stylesheet() -> Response:
+        own = (_STATIC / "review.css").read_text(encoding="utf-8")
+        return Response(STYLESHEET + own, media_type="text/css")
+
+    @app.get("/review.js")
+    def script() -> Response:
+        return Response((_STATIC / "review.js").read_bytes(), media_type="text/javascript")
+
+    @app.exception_handler(GraderError)
+    def explain(request: Request, error: GraderError) -> Response:
+        status = 409 if isinstance(error, ConflictError) else 400
+        if request.method == "POST":
+            return PlainTextResponse(str(error), status)
+        if isinstance(error, NamelessError):
+            return plain_page("name", 200)
+        return plain_page("error", status, str(error))
+
+    @app.exception_handler(RequestValidationError)
+    def explain_input(request: Request, error: RequestValidationError) -> Response:
+        first = error.errors()[0]
+        cause = first["msg"].partition(", unable")[0].replace("Input", "It")
+        return explain(request, GraderError(f"Check “{first['loc'][-1]}”. {cause}."))
+
+    return Guard(app, token)

@@ -1,0 +1,98 @@
+"""Students whose answers are alike, and who are therefore marked together."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Collection, Hashable, Iterable
+from dataclasses import dataclass
+from functools import cache
+
+from grader.errors import GraderError
+from grader.gradebook import Answer, Mark, QuestionStanding
+from grader.results.record import Text, Verdict
+
+
+@cache
+def alias(assignment: str, student: str) -> str:
+    """Stands for a student in pages and addresses, since an id is often a name."""
+    return hashlib.sha256(f"{assignment}/{student}".encode(errors="replace")).hexdigest()[:12]
+
+
+@dataclass(frozen=True)
+class Group:
+    members: dict[str, Answer]  # by alias
+
+    @property
+    def first(self) -> str:
+        return next(iter(self.members))
+
+    @property
+    def answer(self) -> Answer:
+        return next(iter(self.members.values()))
+
+    @property
+    def standing(self) -> QuestionStanding:
+        return self.answer.standing
+
+    @property
+    def versions(self) -> dict[str, int]:
+        return {member: answer.version for member, answer in self.members.items()}
+
+    @property
+    def mark(self) -> Mark:
+        """What an edit builds on. A mark given to an earlier answer is not that."""
+        standing = self.standing
+        return standing.mark if standing.mark and not standing.stale else Mark()
+
+    @property
+    def marked(self) -> bool:
+        return self.mark.score is not None or bool(self.standing.comments or self.standing.items)
+
+    @property
+    def unread(self) -> bool:
+        """Whether points were lost on a real attempt that no person has looked at."""
+        settled = self.standing.verdict in (Verdict.CORRECT, Verdict.NOT_ATTEMPTED)
+        return not settled and not self.marked
+
+    def wordings(self) -> list[list[str]]:
+        """The members by the exact text of their answer, the commonest first."""
+        by_text: dict[tuple[Text, ...], list[str]] = defaultdict(list)
+        for member, answer in self.members.items():
+            by_text[answer.text].append(member)
+        return sorted(by_text.values(), key=len, reverse=True)
+
+
+def grouped(assignment: str, answers: Iterable[Answer]) -> list[Group]:
+    """Largest first. A group has one mark, so marking it cannot overwrite a member's own."""
+    groups: dict[Hashable, dict[str, Answer]] = defaultdict(dict)
+    by_alias = {alias(assignment, answer.student.id): answer for answer in answers}
+    for member in sorted(by_alias):
+        answer = by_alias[member]
+        standing = answer.standing
+        key = (answer.likeness or member, answer.split, standing.mark, standing.stale)
+        groups[key][member] = answer
+    return [Group(members) for members in sorted(groups.values(), key=len, reverse=True)]
+
+
+def position(groups: list[Group], member: str) -> int:
+    for number, group in enumerate(groups):
+        if member in group.members:
+            return number
+    raise GraderError("That student has no answer to this question. Open the question again.")
+
+
+def next_unmarked(groups: list[Group], after: int, taken: Collection[str]) -> Group | None:
+    """What holds back grades comes first, and a group that another TA has open comes last."""
+    onward = groups[after + 1 :] + groups[: max(after, 0)]
+    waiting = [group for group in onward if group.standing.held]
+    waiting = waiting or [group for group in onward if group.unread]
+    free = (group for group in waiting if group.members.keys().isdisjoint(taken))
+    return next(free, waiting[0] if waiting else None)
+
+
+def marked_twin(groups: list[Group], group: Group) -> Group | None:
+    """The same answer, already marked: as when a student is graded after the others."""
+    likeness = group.answer.likeness
+    if group.marked or group.answer.split or not likeness:
+        return None
+    twins = (g for g in groups if g.answer.likeness == likeness and not g.answer.split)
+    return next((twin for twin in twins if twin.marked), None)

@@ -1,0 +1,101 @@
+"""The pages that a TA works from: the assignments, one's progress, and one question."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from fastapi import APIRouter
+from fastapi.responses import HTMLResponse
+
+from grader.errors import GraderError
+from grader.gradebook import QuestionStanding
+from grader.review.desk import Visit
+from grader.review.groups import grouped, marked_twin, next_unmarked, position
+from grader.review.rendering import page
+
+router = APIRouter()
+
+NEIGHBOURS = 30  # groups listed on each side of the open one
+
+
+@dataclass(frozen=True)
+class Progress:
+    answers: int
+    waiting: int  # each holds back a grade
+    markers: Counter[str]
+
+    @classmethod
+    def of(cls, standings: Iterable[QuestionStanding]) -> "Progress":
+        every = list(standings)
+        stamps = (s.mark.stamp for s in every if s.mark and not s.held)
+        markers = Counter(stamp.by for stamp in stamps if stamp)
+        return cls(len(every), sum(bool(standing.held) for standing in every), markers)
+
+
+@router.get("/")
+def home(visit: Visit) -> HTMLResponse:
+    names = visit.book.assignments()
+    if len(names) == 1:
+        return progress(visit, names[0])
+    return page(visit, "home", "", outlines=[visit.book.outline(name) for name in names])
+
+
+@router.get("/progress")
+def progress(visit: Visit, assignment: str) -> HTMLResponse:
+    outline, standings = visit.book.outline(assignment), visit.book.standings(assignment)
+    present = [standing.questions for standing in standings if not standing.missing]
+    rows = [
+        (asked, Progress.of(questions[number] for questions in present))
+        for number, asked in enumerate(outline.questions)
+    ]
+    held = sum(bool(standing.held) for standing in standings)
+    return page(
+        visit, "progress", assignment, outline=outline, rows=rows, handed_in=len(present), held=held
+    )
+
+
+@router.get("/question")
+def question(
+    visit: Visit, assignment: str, question: str, at: str = "", onward: bool = False
+) -> HTMLResponse:
+    """The group of the student `at`, or with `onward` the next one that needs a person."""
+    book = visit.book
+    with book.snapshot():
+        answers = book.answers(assignment, question)
+        if not answers:
+            raise GraderError(f"Nobody has handed in `{assignment}` yet.")
+        groups = grouped(assignment, answers)
+        colleagues = visit.desk.colleagues(visit.ta, f"{assignment}/{question}")
+        finished = False
+        if onward or not at:
+            found = next_unmarked(groups, position(groups, at) if at else -1, colleagues)
+            finished = found is None
+            at = found.wordings()[0][0] if found else at or groups[0].wordings()[0][0]
+        visit.desk.arrive(visit.ta, f"{assignment}/{question}", at)
+        number = position(groups, at)
+        group = groups[number]
+        result = book.result(assignment, group.members[at].student.id)
+        outline, rubric = book.outline(assignment), book.rubric(assignment, question)
+    wordings = group.wordings()
+    start = max(0, number - NEIGHBOURS)
+    return page(
+        visit,
+        "question",
+        assignment,
+        outline=outline,
+        asked=next(asked for asked in outline.questions if asked.name == question),
+        graded=next((graded for graded in result.questions if graded.name == question), None),
+        rubric=rubric,
+        uses=Counter(item.id for answer in answers for item in answer.standing.items),
+        progress=Progress.of(answer.standing for answer in answers),
+        groups=groups,
+        listed=range(start, min(len(groups), start + 2 * NEIGHBOURS + 1)),
+        number=number,
+        group=group,
+        at=at,
+        wordings=wordings,
+        wording=next(n for n, members in enumerate(wordings) if at in members),
+        twin=marked_twin(groups, group),
+        colleagues=colleagues,
+        finished=finished,
+    )

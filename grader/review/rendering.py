@@ -1,0 +1,76 @@
+"""Fills the templates, with the same filters as the reports."""
+
+import json
+import re
+from collections.abc import Collection, Sequence
+from itertools import count
+from urllib.parse import urlencode
+
+from fastapi.responses import HTMLResponse
+from jinja2 import PackageLoader
+from markupsafe import Markup
+
+from grader.reports.markup import encodable, text_html
+from grader.reports.pages import _ENVIRONMENT as _REPORTS
+from grader.results.record import Text
+from grader.review.desk import NAME_COOKIE, Visit
+from grader.review.groups import alias
+
+_ENVIRONMENT = _REPORTS.overlay(loader=PackageLoader("grader.review"))
+counted = _REPORTS.filters["counted"]
+
+
+def page(visit: Visit, template: str, assignment: str, **context: object) -> HTMLResponse:
+    def url(path: str, **query: object) -> str:
+        query = {"assignment": assignment, "names": visit.names, **query}
+        return f"/{path}?{urlencode({key: value for key, value in query.items() if value})}"
+
+    zone = visit.book.course.settings.timezone
+    return _filled(
+        template,
+        200,
+        ta=visit.ta,
+        names=visit.names,
+        assignment=assignment,
+        url=url,
+        alias=lambda student: alias(assignment, student),
+        local=lambda moment: moment.astimezone(zone),
+        report_problem=visit.desk.reports.problem,
+        **context,
+    )
+
+
+def plain_page(template: str, status: int, message: str = "") -> HTMLResponse:
+    """For when there is no TA or no assignment to speak of."""
+    return _filled(template, status, ta="", assignment="", report_problem="", message=message)
+
+
+def _filled(template: str, status: int, **context: object) -> HTMLResponse:
+    html = _ENVIRONMENT.get_template(f"{template}.html").render(context, NAME_COOKIE=NAME_COOKIE)
+    return HTMLResponse(encodable(html), status)
+
+
+def _with_lines_marked(cell: Text, lines: Collection[int]) -> Markup:
+    numbers = count(1)
+    return Markup(
+        re.sub(
+            '<span class="line">',
+            lambda tag: '<span class="line shared">' if next(numbers) in lines else tag[0],
+            text_html(cell),
+        )
+    )
+
+
+def _gist(answer: Sequence[Text]) -> str:
+    """A line to know an answer by. Code usually opens with what was given, so take its end."""
+    if not answer:
+        return ""
+    text = answer[-1].source.strip()
+    return " ".join((text.rpartition("\n")[2] if answer[-1].kind == "code" else text)[:90].split())
+
+
+_ENVIRONMENT.filters = _REPORTS.filters | {
+    "gist": _gist,
+    "json": lambda value: json.dumps(value, default=vars),
+    "with_lines_marked": _with_lines_marked,
+}
