@@ -1,7 +1,7 @@
 """Walk two values together, down to blocks of cells that can be compared."""
 
 import math
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -54,10 +54,10 @@ def align(
     got: Value, expected: Value, any_order: bool = False, path: str = ""
 ) -> Iterator[Block | Bag]:
     """The pieces to compare, in an order that depends on `expected` alone. Raises `Misfit`."""
-    if isinstance(got, Scalar) and (got.value is None or got.value is ...):
-        if not (isinstance(expected, Scalar) and expected.value is got.value):
-            empty = "is `None`. Is a `return` missing?"
-            raise Misfit(path, empty if got.value is None else "is still the placeholder `...`.")
+    if forms.is_just(got, None) and not forms.is_just(expected, None):
+        raise Misfit(path, "is `None`. Is a `return` missing?")
+    if forms.is_just(got, ...):
+        raise Misfit(path, "is still the placeholder `...`.")
     if isinstance(got, forms.Opaque) or isinstance(expected, forms.Opaque):
         raise _wrong_type(path, got, expected)
     if isinstance(expected, forms.Model):
@@ -275,26 +275,25 @@ def _check_model(got: forms.Model, expected: forms.Model, path: str) -> None:
         if mine[0] != wanted[0]:
             raise Misfit(
                 path,
-                f"is a model whose layer {number} is {code(layer_text(*mine))}, but "
-                f"{code(layer_text(*wanted))} was expected.",
+                f"is a model whose layer {number} is {code(layer_text(mine))}, but "
+                f"{code(layer_text(wanted))} was expected.",
             )
         whose = f"is a model whose layer {number} ({code(wanted[0])}) has"
-        _check_settings(mine[1], wanted[1], lambda text: Misfit(path, f"{whose} {text}"))  # noqa: B023
-    _check_settings(
-        got.settings, expected.settings, lambda text: Misfit(path, f"is a model with {text}")
-    )
+        if difference := _setting_difference(mine[1], wanted[1]):
+            raise Misfit(path, f"{whose} {difference}")
+    if difference := _setting_difference(got.settings, expected.settings):
+        raise Misfit(path, f"is a model with {difference}")
 
 
-def _check_settings(
-    got: forms.Mapping, expected: forms.Mapping, misfit: Callable[[str], Misfit]
-) -> None:
+def _setting_difference(got: forms.Mapping, expected: forms.Mapping) -> str | None:
     mine = {identity(name): setting for name, setting in got.pairs}
     for key, wanted in expected.pairs:
         name = identity(key)
         label = name if isinstance(name, str) else preview(key)
         if name not in mine:
             remedy = " Did you call `compile`?" if name in ("loss", "optimizer") else ""
-            raise misfit(f"no {code(label)}, but {code(preview(wanted))} was expected.{remedy}")
+            return f"no {code(label)}, but {code(preview(wanted))} was expected.{remedy}"
         if identity(mine[name]) != identity(wanted):
             setting = code(f"{label}={preview(mine[name])}")
-            raise misfit(f"{setting}, but {code(preview(wanted))} was expected.")
+            return f"{setting}, but {code(preview(wanted))} was expected."
+    return None

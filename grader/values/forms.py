@@ -22,7 +22,7 @@ class ValueTooLarge(BadValue):
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Scalar:
-    value: None | EllipsisType | bool | int | float | complex | str | bytes
+    value: EllipsisType | bool | int | float | complex | str | bytes | None
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -117,3 +117,7 @@ def children(value: Value) -> tuple[Value, ...]:
 
 def is_set(value: Value) -> bool:
     return isinstance(value, Items) and value.kind == "set"
+
+
+def is_just(value: Value, constant: EllipsisType | None) -> bool:
+    return isinstance(value, Scalar) and value.value is constant

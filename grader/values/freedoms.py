@@ -101,7 +101,7 @@ def _reorder(block: Block, wanted: Target) -> Block:
         )
     order = _sorted_pairing(got, wanted)
     if not wanted.accepts(got[order]).all() and rows[0] * got.data.size <= _PAIRWISE_CELLS:
-        fits = wanted[:, None].accepts(got[None]).all(axis=2)
+        fits = np.asarray(wanted[:, None].accepts(got[None]).all(axis=2))
         order = np.array(pair_up([np.flatnonzero(row).tolist() for row in fits]))
     labels = block.labels and (block.labels[0][order], block.labels[1])
     return replace(block, got=block.got[order], labels=labels)

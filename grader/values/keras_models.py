@@ -147,10 +147,10 @@ def _plain(config: Any) -> Any:
             return {"kind": kind, **_plain(inner)}
         case {"class_name": "function", "config": str(name)}:
             return name
-        case dict():
+        case {**options}:
             return {
                 name: _plain(setting)
-                for name, setting in config.items()
+                for name, setting in options.items()
                 if name not in _NOT_STRUCTURE and not str(name).endswith("_initializer")
             }
         case list() | tuple():

@@ -78,8 +78,25 @@ def _unsteady(cause: str) -> BadValue:
 def _room(runs: Cells, centre: Cells, varying: int) -> Cells:
     """How far below and above the centre each cell may lie."""
     mean, deviation = runs.mean(axis=0), runs.std(axis=0, ddof=1)
-    skew = np.nan_to_num((((runs - mean) / deviation).real ** 3).mean(axis=0))
-    widening = 1 + 0.3 * math.log(varying)
-    below = widening * (5 + 5 * np.maximum(-skew, 0)) * deviation + (centre - mean).real
-    above = widening * (5 + 5 * np.maximum(skew, 0)) * deviation + (mean - centre).real
-    return np.nan_to_num(np.array([below, above], float))
+    scores = ((runs - mean) / deviation).real
+    below = _reach(-scores, varying) * deviation + (centre - mean).real
+    above = _reach(scores, varying) * deviation + (mean - centre).real
+    room: Cells = np.nan_to_num(np.array([below, above], float))
+    return room
+
+
+def _reach(scores: Cells, varying: int) -> Cells:
+    """How many standard deviations above the mean to allow, given each run's standard score.
+
+    The constants were chosen by simulation: see benchmarks/noise.py.
+    """
+    # Runs bunched against a floor have a long tail above, even if none of them shows it.
+    bunching = np.clip(-1 / scores.min(axis=0) - 0.6, 0, 0.6)
+    skew = np.clip((scores**3).mean(axis=0), 0, 1.5)
+    tail = np.maximum(16 * bunching, 6 * skew)
+    known = np.isfinite(tail)
+    # Some of many cells will hide their tail by chance, so each gets at least the average one.
+    tail = np.fmax(tail, tail[known].mean() if known.any() else 0)
+    many = math.log(varying)
+    reach: Cells = 6 + 0.4 * many + tail * (1 + 0.35 * many + 0.06 * many**2)
+    return reach

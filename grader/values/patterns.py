@@ -182,8 +182,7 @@ def _rounded(evidence: Evidence) -> Diagnosis | None:
         return None
     unit = 10.0**-places
     # Short numbers land beside the right ones by chance.
-    guess = Target(array_grid(np.unique(got[:1000].round(places))), *np.zeros((2, 1)))
-    digits = np.log2(np.maximum(np.abs(guess.grid.numbers) / unit, 1)).sum()
+    digits = np.log2(np.maximum(np.unique(np.abs(scaled[:1000].round())), 1)).sum()
     if digits < 7 or not np.any(np.abs(expected / unit - np.round(expected / unit)) > 1e-3):
         return None
     error = np.abs(got - expected)
@@ -246,7 +245,7 @@ def _named_factor(whole: int, factor: float) -> Diagnosis:
     size = "large" if abs(factor) > 1 else "small"
     sign = " and has the wrong sign" if factor < 0 else ""
     if whole == 2:
-        cause = f"is a factor {'too many' if size == 'large' else 'missing'}?"
+        cause = "is a 2 or a ½ missing from your formula, or is there one too many?"
     elif whole == 100:
         cause = "a percentage and a fraction mixed up?"
     else:

@@ -69,11 +69,11 @@ def within_bounds(got: Grid, expected: Grid, rule: Rule) -> Cells:
         inside &= numbers - slack <= rule.at_most
     if rule.at_least is not None:
         inside &= numbers + slack >= rule.at_least
-    return np.where(expected.is_number, inside, got.data == expected.data)
+    return np.asarray(np.where(expected.is_number, inside, got.data == expected.data))
 
 
 def _allowance(expected: Grid, rule: Rule) -> Cells:
-    size = np.nan_to_num(np.abs(expected.numbers), nan=0, posinf=0)
+    size: Cells = np.nan_to_num(np.abs(expected.numbers), nan=0, posinf=0)
     if rule.atol is not None:
         # The last term lets 0.31 lie within 0.01 of 0.3.
         relative = (rule.rtol or 0) + (4e-16 if rule.atol else 0)
@@ -81,7 +81,7 @@ def _allowance(expected: Grid, rule: Rule) -> Cells:
     if rule.rtol == 0:
         return np.zeros(size.shape)
     # A whole number is exact, but for the last digits of a float64 that stands for it.
-    allowed = np.minimum(NOISE[64] * np.maximum(size, 1), 1e-3) * (size < EXACT_IN_FLOAT)
+    allowed: Cells = np.minimum(NOISE[64] * np.maximum(size, 1), 1e-3) * (size < EXACT_IN_FLOAT)
     for bits in DEFAULT_RTOL:
         if np.any(floats := expected.bits == bits):
             allowed[floats] = _float_allowance(size[floats], bits, rule.rtol)

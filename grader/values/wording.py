@@ -40,7 +40,7 @@ def describe(value: Value) -> str:
     """What kind of thing the value is, such as "a list of 3 items"."""
     match value:
         case Scalar(scalar):
-            kinds = {str: "a string", bytes: "a `bytes` object"}
+            kinds: dict[type, str] = {str: "a string", bytes: "a `bytes` object"}
             if scalar is None or scalar is ... or isinstance(scalar, bool):
                 return code(cell_text(scalar))
             return kinds.get(type(scalar), "a single number")
@@ -101,7 +101,7 @@ def _pieces(value: Value) -> Iterator[str]:
             yield from _listed("set", map(_labelled, labels, columns))
         case forms.Model(layers, settings):
             yield "Keras model "
-            yield from _listed("list", ([layer_text(*layer)] for layer in layers))
+            yield from _listed("list", ([layer_text(layer)] for layer in layers))
             if settings.pairs:
                 yield " "
                 yield from _pieces(settings)
@@ -145,26 +145,25 @@ def _listed(kind: str, members: Iterable[Iterable[str]]) -> Iterator[str]:
     yield ",)" if kind == "tuple" and place == 0 else closing
 
 
-def layer_text(kind: str, settings: Mapping) -> str:
+def layer_text(layer: tuple[str, Mapping]) -> str:
+    kind, settings = layer
     main = ("units", "filters", "kernel_size", "pool_size", "output_dim", "rate", "activation")
     shown = [
         preview(setting)
-        for name, setting in settings.pairs[:100]
-        if isinstance(name, Scalar) and name.value in main
+        for key, setting in settings.pairs[:100]
+        if isinstance(key, Scalar) and isinstance(key.value, str) and key.value in main
     ]
     return f"{kind[:100]}({', '.join(shown)})"
 
 
 def is_placeholder(value: Value) -> bool:
     """Whether the value is, or directly holds, the stub's `...`."""
-    return any(
-        isinstance(part, Scalar) and part.value is ... for part in (value, *forms.children(value))
-    )
+    return any(forms.is_just(part, ...) for part in (value, *forms.children(value)))
 
 
 def unusable(value: Value) -> str | None:
     """Why the value cannot be an answer key, to complete "The check returns …"."""
-    if isinstance(value, Scalar) and value.value is None:
+    if forms.is_just(value, None):
         return "`None`"
     if _is_empty(value):
         return f"an empty value ({describe(value)})"
@@ -174,7 +173,7 @@ def unusable(value: Value) -> str | None:
         holding = "" if part is value else "a value that holds "
         if isinstance(part, forms.Opaque):
             return f"{holding}{describe(part)}, which cannot be compared"
-        if isinstance(part, Scalar) and part.value is ...:
+        if forms.is_just(part, ...):
             return f"{holding}the placeholder `...`"
         waiting += forms.children(part)
         if isinstance(part, forms.Series | forms.Frame) and part.index:

@@ -1,0 +1,54 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from benchmarks.noise import SPREADS, measure
+from grader.values import BadValue, Rule, calibrate, compare, decode, encode
+from tests.values.helpers import LIMITS, sent
+
+
+def calibrated(samples, **options):
+    rule = Rule(**options)
+    band = calibrate(list(map(sent, samples)), rule)
+    centre, margin = (decode(encode(value), LIMITS) for value in band)
+    return lambda got: compare(sent(got), centre, rule, margin) is None
+
+
+@pytest.mark.parametrize("name", ["normal", "chi-square, 1 d.f."])
+def test_correct_answers_are_rarely_rejected(name):
+    rate, reach = measure(SPREADS[name], 1, 150)
+    assert rate < 1e-3 and reach < 16
+    assert measure(SPREADS[name], 300, 5)[0] < 1e-3
+
+
+def test_each_part_has_its_own_margin():
+    def run(loss=1e-4, prediction=19.0, epochs=300):
+        return {"loss": loss, "at_10": [prediction], "epochs": epochs, "optimizer": "sgd"}
+
+    noise = np.random.default_rng(0).normal(size=20)
+    passes = calibrated([run(1e-4 * z**2, 19 + 0.01 * z) for z in noise])
+    assert passes(run(7e-4, 19.03)) and passes(run(0.0))
+    assert not any(map(passes, [run(loss=0.01), run(prediction=19.2), run(epochs=301)]))
+
+
+def test_an_allowed_difference_is_not_noise():
+    rng = np.random.default_rng(0)
+    samples = [rng.choice([-1, 1]) * rng.normal([3, 4], 0.01) for _ in range(20)]
+    passes = calibrated(samples, up_to="sign")
+    assert passes([-3, -4]) and not passes([4, 3])
+
+
+@pytest.mark.parametrize(
+    ("samples", "cause"),
+    [
+        (["a", "b"], "not a number"),
+        ([[1], [1, 2]], "structure changes"),
+        ([1.0, np.nan], "NaN"),
+        ([pd.Series([1], ["a"]), pd.Series([1], ["b"])], "row labels"),
+        ([{(1,), (2, 3)}, {(1,), (2, 4)}], "no order"),
+        ([1.0], "two seeds"),
+    ],
+)
+def test_what_cannot_be_calibrated(samples, cause):
+    with pytest.raises(BadValue, match=cause):
+        calibrated(samples)
