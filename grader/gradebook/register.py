@@ -10,7 +10,7 @@ from grader.course import Course
 from grader.errors import GraderError, choices, nearest
 from grader.gradebook.codec import dump, load
 from grader.gradebook.database import Database
-from grader.gradebook.model import Event, Stamp
+from grader.gradebook.model import Enrolment, Event, Stamp
 from grader.results.record import Outline
 from grader.roster import Student
 
@@ -60,6 +60,44 @@ class Register:
         """Lists a student, who is missing until recorded. Blanks erase nothing."""
         with self._database.transaction(write=True, create=True, flush=False) as db:
             self._enrol(db, assignment, student, lms)
+
+    def enrolments(self) -> list[Enrolment]:
+        """Everyone listed for any assignment."""
+        with self._database.transaction() as db:
+            rows = db.execute("SELECT * FROM enrolments JOIN students ON id = student")
+            return [
+                Enrolment(r["assignment"], student_of(r), json.loads(r["lms"]), bool(r["attempt"]))
+                for r in rows
+            ]
+
+    def merge(self, old: str, student: Student) -> None:
+        """Moves `old`'s work and marks to `student`, whose own marks prevail, and forgets `old`."""
+        ids = {"old": old, "new": student.id}
+        with self._database.transaction(write=True, flush=False) as db:
+            for row in db.execute("SELECT * FROM enrolments WHERE student = ?", [old]).fetchall():
+                self._enrol(db, row["assignment"], student, {})
+                key = {**row, **ids}
+                where = "WHERE assignment = :assignment AND student = :old"
+                db.execute(
+                    """DELETE FROM marks
+                    WHERE assignment = :assignment AND student = :new AND mark IS NULL""",
+                    key,
+                )
+                for table in ("attempts", "marks", "history"):
+                    db.execute(f"UPDATE OR IGNORE {table} SET student = :new {where}", key)
+                db.execute(
+                    """UPDATE enrolments SET lms = json_patch(:lms, lms),
+                    attempt = (SELECT max(id) FROM attempts WHERE student = :new
+                        AND id IN (enrolments.attempt, :attempt)),
+                    revision = revision + :revision + 1,
+                    extension = coalesce(extension, :extension),
+                    excused = coalesce(excused, :excused)
+                    WHERE assignment = :assignment AND student = :new""",
+                    key,
+                )
+                for table in ("marks", "enrolments"):
+                    db.execute(f"DELETE FROM {table} {where}", key)
+            db.execute("DELETE FROM students WHERE id = ?", [old])
 
     def find_student(self, text: str) -> Student:
         """The student of the course with this id, or the only one with this name or email."""

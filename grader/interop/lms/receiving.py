@@ -1,15 +1,23 @@
 """Takes in a download: who handed in what, who sent nothing, and what matches nobody."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 
 from grader.course import Course
-from grader.errors import GraderError
 from grader.gradebook import Gradebook
+from grader.interop.lms import remarks
+from grader.interop.lms.download import Download, HandIn
+from grader.interop.lms.identity import Identities, Member, groups_of, refuse_foreign_sheet
+from grader.interop.lms.layouts import FOLDER, recognise
+from grader.interop.lms.people import Directory, squash
+from grader.interop.lms.times import instant
+from grader.interop.lms.worksheet import Row, Sheet, keep_sheet, kept_sheet, open_sheet
 from grader.roster import Student, Submission
-from grader.submissions import by_folder, open_files
+from grader.submissions import as_submission, open_files
 
 
 @dataclass(frozen=True)
@@ -27,7 +35,124 @@ def intake(
     course: Course, book: Gradebook, name: str, path: Path, worksheet: Path | None = None
 ) -> Iterator[Intake]:
     """The submissions can be read until the block ends. Nothing is stored before `save()`."""
-    if worksheet:
-        raise GraderError("--worksheet is not supported yet.")
+    given, zone = open_sheet(worksheet) if worksheet else None, course.settings.timezone
+    # A sheet from an earlier day still says who is who, but not when a new file came.
+    sheet, times = given or kept_sheet(book, name), given.times(zone) if given else {}
     with open_files(path, course.settings.limits) as listing:
-        yield Intake("folder", by_folder(listing), [], [], [], lambda: None)
+        download = recognise(listing, path, name, zone)
+        identities, unmatched = Identities(book, name), list[str]()
+        if given and given.system == download.system:
+            refuse_foreign_sheet(given, [h.person for h in download.hand_ins if h.lms])
+        _share_out(download, identities, sheet, unmatched)
+        latest = {m: found for m in identities.members if (found := _latest(m, unmatched))}
+        members = [m for m in identities.members if m.listed or m in latest]
+        notes = download.notes + remarks.on_identity(identities, latest, download.system, sheet)
+        identities.settle(members, username_first=download.system == "Blackboard")
+        stated = {m: h.time or (times.get(m.row) if m.row else None) for m, h in latest.items()}
+        notes += remarks.on_times(latest, stated, course.settings.of(name).due, given)
+
+        def save() -> None:
+            identities.save(members)
+            if given:
+                keep_sheet(book, name, given)
+
+        submissions = [_submission(member, latest[member], stated[member]) for member in latest]
+        absent = [m.student for m in members if m not in latest and name not in m.graded]
+        yield Intake(
+            download.system,
+            sorted(submissions, key=lambda submission: submission.student.id),
+            sorted(absent, key=lambda student: student.id),
+            sorted(set(unmatched)),
+            notes,
+            save,
+        )
+
+
+def _share_out(
+    download: Download, identities: Identities, sheet: Sheet | None, unmatched: list[str]
+) -> None:
+    """Gives each member their hand-ins, and reports the rest."""
+    shared = _group_work(download, sheet) if sheet else {}
+    # Without a list or an LMS to say who is in the class, a new name is a new student.
+    closed = bool(sheet) or identities.from_lms or download.system not in (FOLDER, "nbgrader")
+    for hand_in in download.hand_ins:
+        if hand_in in shared:
+            continue
+        person = hand_in.person
+        found = identities.candidates(person, by_name=sheet is None)
+        if len(found) > 1:
+            unmatched.append(_could_be(hand_in, [str(member) for member in found]))
+        elif not person.keys:
+            unmatched.append(
+                f"{hand_in.source}: it names no student, nor a group of the --worksheet."
+            )
+        else:
+            identities.add(person, found[0] if found else None).hand_ins.append(hand_in)
+    for person in download.absent:
+        if not sheet and len(found := identities.candidates(person, by_name=False)) <= 1:
+            identities.add(person, found[0] if found else None).listed = True
+    if sheet:
+        identities.join(sheet)
+    for hand_in, rows in shared.items():
+        hand_in.shared_by = rows[0].group
+        for row in rows:
+            if member := identities.by_row.get(row):
+                member.hand_ins.append(hand_in)
+    for member in identities.members:
+        known = member.row or member.listed or member.keys.keys() - {"label"}
+        if closed and not known:
+            namesakes = [str(row) for row in member.namesakes]
+            unmatched += [_could_be(hand_in, namesakes) for hand_in in member.hand_ins]
+            member.hand_ins.clear()
+
+
+def _group_work(download: Download, sheet: Sheet) -> dict[HandIn, list[Row]]:
+    """Only work in a group's own name is shared, since a list's group may be a whole lab."""
+    groups, rows = groups_of(sheet), Directory(sheet.rows)
+    return {
+        hand_in: group
+        for hand_in in download.hand_ins
+        if (group := groups.get(squash(hand_in.person.called)))
+        and not ("label" in hand_in.person.keys and rows.by_key(hand_in.person))
+    }
+
+
+def _could_be(hand_in: HandIn, people: list[str]) -> str:
+    cause = "it is nobody's id, username, email or name in this class"
+    if len(people) > 1:
+        cause = f"it could be {' or '.join(people)}"
+    elif people:
+        cause = f"it is one of several that could be {people[0]}"
+    return f"{hand_in.source}: {cause}. Name it by the student's id, or add them to the worksheet."
+
+
+def _latest(member: Member, unmatched: list[str]) -> HandIn | None:
+    """The attempt that counts. Where no record orders them, an LMS's copy outranks a loose file."""
+    attempts = member.hand_ins
+    if any(hand_in.lms for hand_in in attempts):
+        unmatched += [
+            f"{hand_in.source}: {member} is also in the download, and that copy counts. "
+            "Grade this one by itself to replace it."
+            for hand_in in attempts
+            if not hand_in.lms
+        ]
+        attempts = [hand_in for hand_in in attempts if hand_in.lms]
+    if len(attempts) <= 1:
+        return attempts[0] if attempts else None
+    ranks: list[float] | list[str] = [instant(h.time) for h in attempts if h.time]
+    if len(ranks) < len(attempts):
+        ranks = [hand_in.order for hand_in in attempts if hand_in.order]
+    if len(ranks) == len(attempts) and Counter(ranks)[max(ranks)] == 1:
+        return attempts[max(range(len(ranks)), key=ranks.__getitem__)]
+    unmatched += [
+        f"{hand_in.source}: {member} has {len(attempts)} submissions, and no record says which "
+        "is the latest. Grade the one that counts by itself."
+        for hand_in in attempts
+    ]
+    return None
+
+
+def _submission(member: Member, hand_in: HandIn, time: datetime | None) -> Submission:
+    zoned = time if time and time.tzinfo else None
+    team = {"team": hand_in.shared_by} if hand_in.shared_by else {}
+    return as_submission(member.student, hand_in.files, zoned, member.lms | hand_in.lms | team)

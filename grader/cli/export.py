@@ -1,0 +1,134 @@
+"""`grader export`."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from grader.errors import GraderError
+
+if TYPE_CHECKING:
+    from grader.gradebook import Gradebook
+
+
+class Format(StrEnum):
+    CSV = "csv"
+    JSON = "json"
+    XLSX = "xlsx"
+    MOODLE = "moodle"
+    CANVAS = "canvas"
+    BLACKBOARD = "blackboard"
+    BRIGHTSPACE = "brightspace"
+
+
+def export(
+    to: Annotated[Format, typer.Option(case_sensitive=False, help="The format.")],
+    name: Annotated[
+        str | None,
+        typer.Argument(metavar="[NAME]", help="The assignment. Leave it out for course totals."),
+    ] = None,
+    output: Annotated[
+        Path | None, typer.Option(help="The file to write. By default, standard output.")
+    ] = None,
+    feedback: Annotated[
+        Path | None, typer.Option(metavar="ZIP", help="Also write the LMS's feedback archive.")
+    ] = None,
+    worksheet: Annotated[
+        Path | None,
+        typer.Option(help="The LMS's grade sheet, if `grade` had none or an older one."),
+    ] = None,
+    column: Annotated[
+        str | None, typer.Option(help="The assignment's title in the LMS, if it is not NAME.")
+    ] = None,
+    zero_missing: Annotated[
+        bool, typer.Option("--zero-missing", help="Give 0 in the LMS to those who sent nothing.")
+    ] = False,
+) -> None:
+    """Write the scores as a table, or as the files that your LMS takes back.
+
+    Example: grader export knn --to moodle --output upload.csv --feedback feedback.zip
+    """
+    from grader.course import Course
+    from grader.gradebook import Gradebook
+    from grader.interop import lms
+
+    course, system = Course.find(Path.cwd()), to.title()
+    paths = [path.resolve() for path in (output, feedback, worksheet, course.gradebook) if path]
+    if len(set(paths)) < len(paths):
+        raise GraderError("That would overwrite a file in use. Give each output a new name.")
+    with Gradebook.open(course) as book:
+        if system not in lms.GRADE_STEPS:
+            if feedback or worksheet or column or zero_missing:
+                raise GraderError(f"--to {to} takes only --output. The other options are an LMS's.")
+            _export_table(book, name, to, output)
+            return
+        if name is None:
+            raise GraderError(f"{system} takes one assignment at a time. Give its NAME.")
+        if feedback and system not in lms.FEEDBACK_STEPS:
+            raise GraderError(
+                f"{system} takes no feedback archive. Leave out --feedback, and send the pages "
+                f"in reports/{name}/."
+            )
+        grades = lms.grade_file(book, name, system, worksheet, column, zero_missing)
+        # The mark lets Blackboard, and Excel on the way, know the text for UTF-8.
+        _write(grades.text.encode("utf-8-sig"), output)
+        notes, steps = grades.notes, [lms.GRADE_STEPS[system]]
+        if feedback:
+            with _writing(feedback):
+                notes += lms.write_feedback(book, name, system, grades.released, feedback)
+            steps.append(lms.FEEDBACK_STEPS[system])
+    steps = [
+        step.format(grades=output or "this, saved as .csv", feedback=feedback) for step in steps
+    ]
+    _tell([*notes, "", *steps], output)
+
+
+def _export_table(book: "Gradebook", name: str | None, to: Format, output: Path | None) -> None:
+    from grader.interop import lms, tables
+
+    if name:
+        table = tables.assignment_table(book.outline(name), book.standings(name))
+    elif names := book.assignments():
+        table = tables.course_table(names, lms.course_totals(book))
+    else:
+        raise GraderError("Nothing is graded yet. Run `grader grade NAME SUBMISSIONS`.")
+    if (
+        to is Format.XLSX
+        and output is None
+        and (output := Path(f"{name or 'course'}.xlsx")).exists()
+    ):
+        raise GraderError(f"{output} exists. To replace it, give --output {output}.")
+    _write({Format.CSV: table.csv, Format.JSON: table.json, Format.XLSX: table.xlsx}[to](), output)
+    students = table.document["students"]
+    notes = [f"Wrote {len(students)} student(s) to {output}."] if output else []
+    if held := sum(bool(student["held"]) for student in students):
+        notes.append(f"{held} of the scores are not final. `held` says why.")
+    _tell(notes, output)
+
+
+def _write(data: bytes, output: Path | None) -> None:
+    if output is None:
+        sys.stdout.buffer.write(data)
+        sys.stdout.flush()
+        return
+    with _writing(output):
+        output.write_bytes(data)
+
+
+@contextmanager
+def _writing(path: Path) -> Iterator[None]:
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        yield
+    except OSError as error:
+        raise GraderError(f"{path} cannot be written: {error.strerror}.") from None
+
+
+def _tell(lines: list[str], output: Path | None) -> None:
+    for line in "\n".join(lines).splitlines():
+        shown = "".join(c if c.isprintable() else " " for c in line)  # names come from students
+        print(shown, file=sys.stdout if output else sys.stderr)

@@ -1,0 +1,87 @@
+"""Writes the archive that returns each student's report through an LMS."""
+
+import html
+import io
+import json
+import zipfile
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+from grader.gradebook import Gradebook, Standing
+from grader.interop.lms import brightspace, canvas, moodle
+from grader.interop.lms.remarks import naming
+from grader.reports import student_page
+
+FEEDBACK_NAMES: dict[str, Callable[[Standing], str | None]] = {
+    "Moodle": moodle.feedback_name,
+    "Canvas": canvas.feedback_name,
+    "Brightspace": brightspace.feedback_name,
+}
+
+
+def summary(standing: Standing) -> list[str]:
+    """A sentence or two on each question, for the student."""
+    lines = [
+        " ".join([f"{q.title}: {q.score:g} of {q.max_score:g}.", *q.comments])
+        for q in standing.questions
+    ]
+    if standing.penalty:
+        lines.append(f"{standing.days_late} day(s) late: {standing.penalty:g} off.")
+    return [*lines, f"Total: {standing.score:g} of {standing.max_score:g}."]
+
+
+def write_feedback(
+    book: Gradebook, name: str, system: str, released: Iterable[Standing], path: Path
+) -> list[str]:
+    """Returns what to tell staff."""
+    final = {standing.student.id for standing in released if not standing.excused}
+    readers: dict[str | None, list[Standing]] = defaultdict(list)
+    for standing in book.standings(name):
+        if not standing.missing:
+            readers[FEEDBACK_NAMES[system](standing)].append(standing)
+    unreached = readers.pop(None, [])
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+        for entry, group in readers.items():
+            first = group[0]
+            # A group's one file reaches every member, so it must hold nothing personal.
+            if len(group) > 1 and any(_is_personal(s, first) for s in group):
+                unreached += group
+            elif entry and all(standing.student.id in final for standing in group):
+                page = student_page(book, name, first.student.id)
+                archive.writestr(entry, _in_form_of(entry, page, first))
+            else:
+                unreached += group
+        written = len(archive.namelist())
+    unsent = naming(
+        f"{system} has no place for their own report, so send it from reports/{name}/",
+        (standing.student.id for standing in unreached if standing.student.id in final),
+    )
+    return [f"{path} holds {written} feedback file(s).", *unsent]
+
+
+def _is_personal(standing: Standing, other: Standing) -> bool:
+    return bool(standing.extension or standing.excused) or summary(standing) != summary(other)
+
+
+def _in_form_of(entry: str, page: str, standing: Standing) -> str | bytes:
+    """Canvas shows feedback under the submitted file's name, so it must open as that."""
+    if entry.lower().endswith(".zip"):
+        with zipfile.ZipFile(data := io.BytesIO(), "w") as archive:
+            archive.writestr("feedback.html", page)
+        return data.getvalue()
+    if not entry.lower().endswith(".ipynb"):
+        return page
+    text = "\n".join(summary(standing))
+    report = {"output_type": "display_data", "metadata": {}}
+    cells: list[dict[str, object]] = [
+        {"cell_type": "markdown", "source": f"# Feedback\n\n<pre>{html.escape(text)}</pre>"},
+        {
+            "cell_type": "code",
+            "source": "",
+            "execution_count": None,
+            "outputs": [report | {"data": {"text/html": page, "text/plain": text}}],
+        },
+    ]
+    notebook = {"nbformat": 4, "nbformat_minor": 4, "metadata": {}}
+    return json.dumps(notebook | {"cells": [cell | {"metadata": {}} for cell in cells]})

@@ -1,0 +1,66 @@
+"""Recognises which system a folder or zip came from."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
+from pathlib import Path
+from zoneinfo import ZoneInfo
+
+from grader.interop.lms import blackboard, brightspace, canvas, moodle, trees
+from grader.interop.lms.download import Download, HandIn
+from grader.interop.lms.people import Person
+from grader.submissions import Entry, Listing, by_folder
+
+FOLDER = "folder"
+_READERS: dict[str, Callable[[Download], None]] = {
+    "Moodle": moodle.read,
+    "Blackboard": blackboard.read,
+    "Brightspace": brightspace.read,
+    "Gradescope": trees.read_gradescope,
+    "nbgrader": trees.read_nbgrader,
+    "Canvas": canvas.read,  # last, since its names are the least distinctive
+}
+_TABLE = re.compile(r"(?i)[^/]*\.(csv|tsv|xlsx?)")
+
+
+def recognise(listing: Listing, path: Path, assignment: str, zone: ZoneInfo | None) -> Download:
+    """Files beside an LMS's own are read as in a plain folder."""
+    path = path.resolve()
+    holder = path.parent if path.is_file() and not listing.archive else path
+    # The path may be one student's own folder, out of a download.
+    within: Mapping[str, Entry] = {
+        f"{holder.name}/{name}": entry for name, entry in listing.items()
+    }
+    tries = [(system, "", within) for system in ("Moodle", "Brightspace")]
+    levels = _levels(listing, holder.name)
+    tries += [(system, folder, files) for folder, files in levels for system in _READERS]
+    for system, folder, files in tries:
+        download = Download(system, assignment, folder, dict(files), zone)
+        _READERS[system](download)
+        if download.hand_ins and len(rest := _plain(Listing(download.files))) <= len(
+            download.hand_ins
+        ):
+            download.hand_ins += rest
+            return download
+    return Download(FOLDER, assignment, holder.name, {}, zone, _plain(listing))
+
+
+def _levels(files: Mapping[str, Entry], folder: str) -> Iterator[tuple[str, Mapping[str, Entry]]]:
+    """The files as they are, and then from inside each folder that wraps them all."""
+    while True:
+        yield folder, files
+        tops = {"".join(path.partition("/")[:2]) for path in files if not _TABLE.fullmatch(path)}
+        top = "submitted/" if {"submitted/", "source/"} <= tops else "".join(tops)
+        if top not in tops or not top.endswith("/"):
+            return
+        folder = top[:-1]
+        files = {p.removeprefix(top): entry for p, entry in files.items() if p.startswith(top)}
+
+
+def _plain(listing: Listing) -> list[HandIn]:
+    hand_ins = []
+    for submission in by_folder(listing):
+        label, contents = submission.student.id, submission.read()
+        files = {name: Entry(0, partial(contents.__getitem__, name)) for name in contents}
+        hand_ins.append(HandIn(label, Person(keys={"label": label}), files))
+    return hand_ins

@@ -1,0 +1,196 @@
+"""Writes the grade file that an LMS takes back: its own worksheet, with our grades in it."""
+
+import csv
+import html
+import io
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from pathlib import Path
+
+from grader.errors import GraderError
+from grader.gradebook import Gradebook, Standing, rules
+from grader.interop.lms.columns import KEYS
+from grader.interop.lms.feedback import summary
+from grader.interop.lms.grade_column import GradeColumn, find_column
+from grader.interop.lms.identity import Identities, refuse_foreign_sheet
+from grader.interop.lms.people import Person
+from grader.interop.lms.remarks import naming
+from grader.interop.lms.worksheet import (
+    Row,
+    Sheet,
+    keep_sheet,
+    kept_sheet,
+    open_sheet,
+    read_sheet,
+)
+from grader.interop.tables import as_text
+from grader.reports import write_reports
+
+_SIGNATURE = "Autograder: "  # starts a comment that a later export may replace
+_WORKSHEETS = {
+    "Moodle": "Download grading worksheet, on the assignment's submissions page",
+    "Canvas": "Export, in Grades",
+    "Blackboard": "Work Offline, then Download, in the Grade Center",
+    "Brightspace": "Export, in Grades, with both key fields and the names",
+}
+
+
+@dataclass(frozen=True)
+class GradeFile:
+    text: str
+    released: list[Standing]  # those whose score is final, with or without a row
+    notes: list[str]
+
+
+def grade_file(
+    book: Gradebook,
+    name: str,
+    system: str,
+    worksheet: Path | None = None,
+    column: str | None = None,
+    zero_missing: bool = False,
+) -> GradeFile:
+    """Rows without a grade to give are left out, so the upload cannot disturb them."""
+    outline, before = book.outline(name), book.standings(name)
+    sheet = _sheet(book, before, name, system, worksheet, column)
+    titles = [name, outline.title, *{s.lms["title"] for s in before if "title" in s.lms}]
+    target = find_column(sheet, titles, column)
+    times = sheet.times(book.course.settings.timezone)
+    rows = _rows_by_student(book, name, sheet, remember=worksheet is not None)
+
+    released, graded = [], {}
+    left_out: dict[str, list[str]] = defaultdict(list)
+    for standing in book.standings(name):
+        row = rows.get(standing.student.id)
+        who = str(Person(standing.student.name, {"id": standing.student.id}))
+        if held := standing.held or (row and _outdated(book, standing, times.get(row))):
+            left_out["Held back"].append(f"{who}, as {held}")
+        elif standing.excused and system != "Canvas":
+            left_out[f"Excused, which you must enter in {system}"].append(who)
+        elif _sent_nothing(standing) and not zero_missing:
+            left_out["Sent nothing, so given no grade (--zero-missing gives 0)"].append(who)
+        else:
+            released.append(standing)
+            if row is None:
+                left_out["Given no grade, as no row of the worksheet is surely theirs"].append(who)
+            elif row.facts.get("changeable", "").lower() == "no":
+                left_out["Locked in Moodle"].append(who)
+            else:
+                graded[row] = standing
+    header = sheet.header[target.place].strip()
+    notes = [f"Grades for {len(graded)} of {len(sheet.rows)} students are in `{header}`."]
+    if target.maximum and target.maximum != outline.max_score:
+        notes.append(f"Scores out of {outline.max_score:g} are scaled to its {target.maximum:g}.")
+    notes += [f"{why}:" + "".join(f"\n  {who}" for who in all_) for why, all_ in left_out.items()]
+    notes += naming("Members' grades differ in", _uneven_groups(released))
+    return GradeFile(_write(sheet, target, graded), released, notes)
+
+
+def _sheet(
+    book: Gradebook,
+    standings: Sequence[Standing],
+    name: str,
+    system: str,
+    worksheet: Path | None,
+    column: str | None,
+) -> Sheet:
+    sheet = open_sheet(worksheet) if worksheet else kept_sheet(book, name, system)
+    downloaded = [
+        Person(s.student.name, dict(s.lms)) for s in standings if s.lms.get("system") == system
+    ]
+    if (
+        sheet is None
+        and (users := [s for s in standings if "canvas" in s.lms])
+        and system == "Canvas"
+    ):
+        return _canvas_sheet(users, column or name)
+    if sheet is None or sheet.system != system:
+        cause = f"{sheet.name} is not" if sheet else "The grades go back in"
+        raise GraderError(
+            f"{cause} {system}'s own worksheet. Get it with {_WORKSHEETS[system]}, "
+            "and give it with --worksheet."
+        )
+    refuse_foreign_sheet(sheet, downloaded)
+    return sheet
+
+
+def _canvas_sheet(standings: Iterable[Standing], title: str) -> Sheet:
+    """Canvas needs only its user ids, and finds the assignment by its title or offers a new one."""
+    header = ["Student", "ID", "Section", f"{title} (0)"]
+    rows = [[s.student.name, s.lms["canvas"], "", ""] for s in standings]
+    return read_sheet(_csv([header, *rows]).encode(), "Canvas's download")
+
+
+def _rows_by_student(book: Gradebook, name: str, sheet: Sheet, remember: bool) -> dict[str, Row]:
+    identities = Identities(book, name)
+    identities.join(sheet)
+    if not remember:
+        return {who: row for row, member in identities.by_row.items() for who in member.stored_as}
+    members = list(identities.by_row.values())
+    identities.settle(members, username_first=sheet.system == "Blackboard")
+    identities.save(members)
+    keep_sheet(book, name, sheet)
+    if any(old != member.id for member in members for old in member.stored_as):
+        write_reports(book.course, name)
+    return {member.id: row for row, member in identities.by_row.items()}
+
+
+def _outdated(book: Gradebook, standing: Standing, listed: datetime | None) -> str:
+    """Why the worksheet's time of submission shows that the score may be wrong."""
+    if not listed or not listed.tzinfo or standing.excused:
+        return ""
+    if standing.missing:
+        return "the worksheet shows a submission that was not graded" * _sent_nothing(standing)
+    policy, graded = book.course.settings.late, standing.submitted_at
+    if graded and listed.timestamp() - graded.timestamp() > timedelta(minutes=1).total_seconds():
+        return "the worksheet shows a later submission: grade a new download"
+    if not graded and policy.percent_per_day and rules.days_late(listed, standing.due, policy):
+        return "the worksheet shows a late submission: run `grader grade` with it"
+    return ""
+
+
+def _sent_nothing(standing: Standing) -> bool:
+    marked = any(q.mark and (q.mark.score is not None or q.items) for q in standing.questions)
+    return standing.missing and not marked and not standing.excused
+
+
+def _uneven_groups(standings: Iterable[Standing]) -> list[str]:
+    scores = defaultdict(set)
+    for standing in standings:
+        if "team" in standing.lms and not standing.excused:
+            scores[standing.lms["team"]].add(standing.score)
+    return [team for team in scores if len(scores[team]) > 1]
+
+
+def _write(sheet: Sheet, target: GradeColumn, graded: Mapping[Row, Standing]) -> str:
+    # The LMS reads these cells back, so they stay as they are.
+    exact = {target.comment, *(sheet.roles.get(kind) for kind in KEYS if kind != "email")}
+    header = [cell.strip() for cell in sheet.header]
+    header[target.place] = header[target.place].removesuffix(" (0)")
+    table = [header, *(row for row in sheet.preamble if not row[sheet.roles["canvas"]].strip())]
+    for row in sheet.rows:
+        if standing := graded.get(row):
+            cells = [
+                cell if place in exact and not cell.startswith("=") else as_text(cell)
+                for place, cell in enumerate(row.cells)
+            ]
+            cells[target.place] = _grade(standing, target.maximum)
+            if (at := target.comment) and (not cells[at] or _SIGNATURE in cells[at][:20]):
+                cells[at] = html.escape(_SIGNATURE + " ".join(summary(standing)))
+            table.append(cells)
+    # Moodle reads a backslash before a closing quote as an escape.
+    return _csv([[c + " " * c.endswith("\\") for c in (r[p] for p in target.kept)] for r in table])
+
+
+def _grade(standing: Standing, maximum: float | None) -> str:
+    if standing.excused:
+        return "EX"
+    scale = maximum / standing.max_score if maximum and standing.max_score else 1
+    return f"{standing.score * scale:.2f}"
+
+
+def _csv(rows: Iterable[Sequence[str]]) -> str:
+    csv.writer(text := io.StringIO()).writerows(rows)
+    return text.getvalue()

@@ -1,0 +1,121 @@
+"""An assignment's scores, or the course's totals, as CSV, JSON or a workbook."""
+
+import io
+import json
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from grader.gradebook import QuestionStanding, Standing, Total
+from grader.results.record import Outline, Verdict
+from grader.roster import Student
+
+_FORMULA = re.compile(r"\s*[=+@-](?![\d.,]*\Z)")  # a bare sign or a signed number is harmless
+_UNPRINTABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+_PERSON = ["id", "name", "email"]
+_OUTCOME = ["penalty", "score", "max_score", "submitted_at", "days_late", "status", "held"]
+
+
+@dataclass(frozen=True)
+class Table:
+    frame: pd.DataFrame  # one row for each student
+    document: dict[str, Any]  # the same with all its detail, for JSON
+
+    def csv(self) -> bytes:
+        frame = self.frame.map(lambda cell: as_text(cell) if isinstance(cell, str) else cell)
+        text = frame.rename(columns=as_text).to_csv(index=False, float_format="%.10g")
+        return text.encode()
+
+    def json(self) -> bytes:
+        return (json.dumps(self.document, indent=2, ensure_ascii=False) + "\n").encode()
+
+    def xlsx(self) -> bytes:
+        with pd.ExcelWriter(data := io.BytesIO(), engine="openpyxl") as writer:
+            frame = self.frame.map(lambda c: _UNPRINTABLE.sub("", c) if isinstance(c, str) else c)
+            frame.to_excel(writer, sheet_name="Grades", index=False, freeze_panes=(1, 2))
+            sheet = writer.sheets["Grades"]
+            sheet.auto_filter.ref = sheet.dimensions
+            for column in sheet.columns:
+                longest = max(len(str(cell.value or "")) for cell in column)
+                sheet.column_dimensions[column[0].column_letter].width = min(longest, 60) + 4
+                for cell in column:
+                    if cell.data_type in ("f", "e"):  # what openpyxl took for a formula or error
+                        cell.data_type, cell.quotePrefix = "s", True
+        return data.getvalue()
+
+
+def as_text(cell: str) -> str:
+    """A CSV cell that a spreadsheet will not run."""
+    return f"'{cell}" if _FORMULA.match(cell) else cell
+
+
+def assignment_table(outline: Outline, standings: Sequence[Standing]) -> Table:
+    students = [_student(standing) for standing in standings]
+    rows = [
+        [
+            *(student[key] for key in _PERSON),
+            *(None if q.verdict.pending else q.score for q in standing.questions),
+            *(student[key] for key in _OUTCOME),
+        ]
+        for student, standing in zip(students, standings, strict=True)
+    ]
+    document = {"assignment": outline.name, "max_score": outline.max_score, "students": students}
+    return Table(_frame(rows, (q.name for q in outline.questions), _OUTCOME), document)
+
+
+def course_table(names: Sequence[str], totals: Sequence[Total]) -> Table:
+    students = [
+        _person(t.student) | {"scores": dict(t.scores), "percent": t.percent, "held": t.held}
+        for t in totals
+    ]
+    rows = [
+        [*_person(t.student).values(), *(t.scores[name] for name in names), t.percent, t.held]
+        for t in totals
+    ]
+    document = {"assignments": list(names), "students": students}
+    return Table(_frame(rows, names, ["percent", "held"]), document)
+
+
+def _frame(rows: list[list[Any]], scores: Iterable[str], last: list[str]) -> pd.DataFrame:
+    headers = [f"{name} (points)" if name in _PERSON + last else name for name in scores]
+    return pd.DataFrame(rows, columns=[*_PERSON, *headers, *last])
+
+
+def _person(student: Student) -> dict[str, Any]:
+    return {"id": student.id, "name": student.name, "email": student.email}
+
+
+def _student(standing: Standing) -> dict[str, Any]:
+    faulty = any(q.verdict is Verdict.GRADER_FAULT for q in standing.questions)
+    time = standing.submitted_at
+    return _person(standing.student) | {
+        "score": None if faulty or standing.excused else float(standing.score),
+        "max_score": standing.max_score,
+        "penalty": standing.penalty,
+        "submitted_at": time.isoformat(timespec="seconds") if time else None,
+        "days_late": standing.days_late,
+        "status": _status(standing),
+        "held": standing.held,
+        "questions": [_question(question) for question in standing.questions],
+    }
+
+
+def _status(standing: Standing) -> str:
+    if standing.excused:
+        return "excused"
+    if standing.held:
+        return "held"
+    return "missing" if standing.missing else "graded"
+
+
+def _question(question: QuestionStanding) -> dict[str, Any]:
+    return {
+        "name": question.name,
+        "verdict": question.verdict.value,
+        "score": None if question.verdict is Verdict.GRADER_FAULT else float(question.score),
+        "max_score": float(question.max_score),
+        "comments": list(question.comments),
+    }
