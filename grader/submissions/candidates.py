@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 
 from grader.assignment.notebook_file import FileCell, read_cells
-from grader.assignment.setup_cell import handout_in
+from grader.assignment.setup_cell import abridged
 from grader.errors import GraderError
 from grader.limits import MB, Limits
 from grader.submissions.files import Contents, open_zip, over_limit, too_large, without_litter
@@ -15,7 +15,6 @@ from grader.submissions.scripts import script_cells
 _DEEPEST_ZIP = 3
 _MOST_CANDIDATES = 200
 _MOST_CODE = 8  # in all the candidates, in units of `code_mb`
-_SHORT_HANDOUT = 100
 _MAYBE_NOTEBOOK = ("", ".json", ".txt")  # browsers and mail programs rename downloads
 _DOCUMENTS = {".pdf": "a PDF", ".html": "a web page", ".doc": "a Word document"}
 _DOCUMENTS[".docx"] = _DOCUMENTS[".doc"]
@@ -80,12 +79,12 @@ class Search:
                 self._search(Contents(listing), path, depth + 1)
         elif path.suffix.lower() == ".py":
             script = io.TextIOWrapper(io.BytesIO(data), "utf-8-sig", "replace").read()
-            script = _without_handout(script)
+            script = abridged(script)  # the data in a setup cell is not the student's code
             self._check_size(len(script), path)
             self._add(Candidate(path, script_cells(script), script))
         else:
             try:
-                cells = [replace(c, source=_without_handout(c.source)) for c in read_cells(data)]
+                cells = [replace(c, source=abridged(c.source)) for c in read_cells(data)]
             except GraderError as error:
                 raise GraderError(f"`{path}` {error}.") from None
             self._check_size(sum(len(cell.source) for cell in cells), path)
@@ -101,12 +100,6 @@ class Search:
         if len(candidate.cells) > self._limits.cells:
             raise over_limit(str(candidate.path), f"has over {self._limits.cells} cells", "cells")
         self.found.append(candidate)
-
-
-def _without_handout(source: str) -> str:
-    """The setup cell can carry megabytes of data files, which are not the student's code."""
-    handout = handout_in(source) or ""
-    return source.replace(handout, "", 1) if len(handout) > _SHORT_HANDOUT else source
 
 
 def _priority(name: str) -> tuple[bool, bool, int]:

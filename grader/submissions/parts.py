@@ -15,7 +15,7 @@ class Part:
     """A cell, or the run of it between two `grader.check` calls."""
 
     cell: int
-    source: str  # of the whole cell
+    source: str  # of the whole cell, or of just the call for a check
     statements: list[Statement]
     is_code: bool = False
     whole: bool = False
@@ -80,7 +80,7 @@ def _code_parts(
     everything = statements_of(source)
     if old_test:
         if hint and hint.cell.role is Role.QUESTION:
-            yield Part(index, source, [], landmark=hint)
+            yield Part(index, "", [], landmark=hint)
         kept = [s for s in everything if s.kind in (Kind.IMPORT, Kind.DEFINITION)]
         yield Part(index, source, kept, is_code=True)
         return
@@ -97,8 +97,8 @@ def _code_parts(
             part.landmark = _code_landmark(template, part)
             yield part
             run, hint = [], None
-        if check:
-            yield Part(index, source, [], landmark=check)
+        if check and statement:
+            yield Part(index, statement.text, [], landmark=check)
 
 
 def _prose_landmark(template: Template, source: str, hint: Slot | None) -> Slot | None:

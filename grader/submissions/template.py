@@ -7,7 +7,7 @@ from itertools import takewhile
 from typing import TypeVar
 
 from grader.assignment.model import Cell, Notebook, Role
-from grader.submissions.lexing import line_keys
+from grader.submissions.lexing import line_keys, remarks
 from grader.submissions.statements import Kind, Statement, statements_of
 
 _SHORTEST_TELLING_LINE = 10
@@ -66,6 +66,12 @@ class Template:
         }
         self.prose_lines = frozenset(
             line for slot in self.slots if slot.cell.kind == "markdown" for line in slot.lines
+        )
+        self.remarks = frozenset(
+            line
+            for slot in self.slots
+            if slot.statements
+            for line in "\n".join(remarks(slot.cell.stub)).split("\n")
         )
         self.modules = _imported(s for slot in self.slots for s in slot.statements)
         self.given_names = frozenset(name for slot in self.givens for name in slot.binds)

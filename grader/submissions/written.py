@@ -42,9 +42,9 @@ def find_writing(template: Template, parts: list[Part], manual: set[str]) -> Wri
     loose = []
     in_own_cell: set[str] = set()
     for part in parts:
-        if not _is_prose(template, part):
-            continue
         own = next((s for s in (part.landmark, part.hint) if s and s in places), None)
+        if not _is_prose(template, part, own is not None):
+            continue
         questions = [own.cell.question or ""] if own else list(_questions_at(template, part))
         takers = [name for name in questions if name in written or name in manual]
         for name in takers or questions[:1] * (not part.is_code and not part.landmark):
@@ -66,40 +66,36 @@ def _questions_at(template: Template, part: Part) -> Iterator[str]:
     after = part.landmark or part.after
     high = part.landmark or part.before
     low = after.position if after else -1
+    if part.landmark and part.landmark.cell.role is Role.QUESTION:
+        low -= 1  # a comment in the check's own cell
     for name, check in template.checks.items():
         inside = check.opens <= low < check.position
         if inside or (low < check.position and (not high or check.opens < high.position)):
             yield name
 
 
-def _is_prose(template: Template, part: Part) -> bool:
+def _is_prose(template: Template, part: Part, in_own_cell: bool) -> bool:
     """Whether the student wrote words here that are not in the stub."""
-    if part.landmark and part.landmark.cell.role is Role.QUESTION:
-        return False
     if part.landmark and part.source == part.landmark.cell.stub:
         return False
-    own = (
-        part.hint is not None
-        and part.hint.cell.role is Role.ANSWER
-        and not part.hint.is_code_answer
-    )
-    source = part.source if part.whole or not part.statements else ""
+    is_check = part.landmark is not None and part.landmark.cell.role is Role.QUESTION
+    source = "\n".join(statement.text for statement in part.statements)
+    source = source or ("" if part.is_code and not part.whole else part.source)
     if _STOCK_CELL.search(source[:2000]) or setup_cell.label_in(source):
         return False
-    if part.is_code and not own and all(s.kind is not Kind.BROKEN for s in part.statements):
-        source = "\n".join(remarks(source)) if part.statements else source
+    among_code = (is_check or bool(part.statements)) and not in_own_cell
+    typed_as_code = not part.landmark and any(s.kind is Kind.BROKEN for s in part.statements)
+    if among_code and not typed_as_code:
+        source = "\n".join(remarks(source))
     new = [
         text
         for line in PLACEHOLDER.sub("", source).split("\n")
-        if line_key(line) not in template.lines
-        and any(map(str.isalnum, text := _STOCK_PHRASE.sub("", line).strip()))
+        if any(map(str.isalnum, text := _STOCK_PHRASE.sub("", line).strip()))
+        and not (line_key(line) in template.lines or (among_code and line in template.remarks))
     ]
-    if part.is_code and part.statements and not own:
-        broken = any(statement.kind is Kind.BROKEN for statement in part.statements)
-        return not (broken and part.landmark) and any(map(_SENTENCE.search, new))
-    if part.is_code and part.landmark and not own:
-        return False
-    return any(own or part.is_code or not _SHORT_HEADING.fullmatch(line) for line in new)
+    if among_code:
+        return any(map(_SENTENCE.search, new))
+    return any(in_own_cell or part.is_code or not _SHORT_HEADING.fullmatch(line) for line in new)
 
 
 def code_in(template: Template, part: Part) -> tuple[str, set[Slot]]:

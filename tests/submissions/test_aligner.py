@@ -331,6 +331,7 @@ WRITTEN = {
     "under the prompt": stub(t6=f"{STUB['t6']}\n\n{PROSE}"),
     "beside the placeholder": stub(why=f"{STUB['why']} {PROSE}"),
     "comment": insert(stub(), "why", f"# {PROSE}"),
+    "comment in the check's cell": stub(**{"check-why": f"# {PROSE}\n{STUB['check-why']}"}),
     "printed": insert(stub(), "why", f"print('{PROSE}')"),
     "typed as code": [code(PROSE) if cell.id == "why" else cell for cell in stub()],
     "after the check": insert(stub(), "check-why", FileCell("markdown", PROSE)),
@@ -361,3 +362,10 @@ def test_an_answer_is_shown_with_its_helpers():
         HELPER_SLOPE,
         "total = sum",
     ]
+
+
+def test_the_stubs_own_comments_are_not_a_written_answer():
+    todo = 'plot(1)  # Label both of the axes with their units.\nprint("This is what the data look like")'
+    cells = (given("g", todo), answer("why", "*YOUR ANSWER HERE*", kind="markdown"), check("why"))
+    aligner = Aligner(Notebook("n.ipynb", cells, ()), ())
+    assert aligner.align([code(f"import os\n{todo}")]).attempted == set()
