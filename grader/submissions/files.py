@@ -18,6 +18,7 @@ from grader.limits import MB, Limits
 _LITTER = {"__MACOSX", "__pycache__", "node_modules", "site-packages", "Thumbs.db", "desktop.ini"}
 _ENVIRONMENT_MARKS = {"pyvenv.cfg", "conda-meta"}
 _ENVIRONMENT_PARTS = {"bin", "etc", "include", "lib", "lib64", "library", "scripts", "share"}
+_LONGEST_FOLDER = 500
 _UTF8_FLAG, _ENCRYPTED_FLAG = 0x800, 0x1
 _ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, OSError, ValueError, NotImplementedError)
 _LINK = "is a link, and links are not followed: put the file itself there"
@@ -116,7 +117,8 @@ def _is_litter(path: str, environments: set[str]) -> bool:
         if part.startswith(".") or part in _LITTER or part in _ENVIRONMENT_MARKS:
             return True
         # Only its own folders: `python -m venv .` puts them beside the student's work.
-        if part.lower() in _ENVIRONMENT_PARTS and path[:start] in environments:
+        could_be = part.lower() in _ENVIRONMENT_PARTS and start < _LONGEST_FOLDER
+        if could_be and path[:start] in environments:
             return True
         start += len(part) + 1
     return False
@@ -159,7 +161,10 @@ def _list_folder(root: Path, limits: Limits) -> Listing:
     folders: set[str] = set()
 
     def unreadable(error: OSError) -> None:
-        raise GraderError(f"Cannot read the folder {error.filename}: {error.strerror}.")
+        if Path(error.filename) == root:
+            raise GraderError(f"Cannot read the folder {root}: {error.strerror}.")
+        # Listed as a file that cannot be read, so that the rest of the class is still graded.
+        folders.discard(_clean(Path(error.filename).relative_to(root).as_posix()))
 
     for folder, subfolders, files in os.walk(root, onerror=unreadable):
         for child in (*subfolders, *files):
@@ -185,6 +190,8 @@ def _read_file(path: Path, name: str, limits: Limits) -> bytes:
         status = path.lstat()
         if stat.S_ISLNK(status.st_mode):
             raise GraderError(f"`{name}` {_LINK}.")
+        if stat.S_ISDIR(status.st_mode):
+            raise GraderError(f"`{name}` is a folder that cannot be opened: check its permissions.")
         if not stat.S_ISREG(status.st_mode):
             raise GraderError(f"`{name}` is not an ordinary file.")
         if status.st_size > limits.file_mb * MB:

@@ -150,7 +150,7 @@ class _Reader:
         parts: Sequence[ast.AST]
         match node:
             case ast.Constant(value=str(text)):
-                return text if len(text) <= _LONGEST_PATH else None
+                return text if len(text) <= _LONGEST_PATH and text.isprintable() else None
             case ast.Name(id=name):
                 return self._strings.get(name)
             case ast.BinOp(left=left, op=ast.Add() | ast.Div() as operator, right=right):

@@ -365,7 +365,7 @@ def test_an_answer_is_shown_with_its_helpers():
 
 
 def test_the_stubs_own_comments_are_not_a_written_answer():
-    todo = 'plot(1)  # Label both of the axes with their units.\nprint("This is what the data look like")'
+    todo = 'plot(1)  # Label both of the axes with units.\nprint("This is how the data looks")'
     cells = (given("g", todo), answer("why", "*YOUR ANSWER HERE*", kind="markdown"), check("why"))
     aligner = Aligner(Notebook("n.ipynb", cells, ()), ())
     assert aligner.align([code(f"import os\n{todo}")]).attempted == set()

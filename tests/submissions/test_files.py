@@ -129,3 +129,20 @@ def test_zips_that_cannot_be_read_say_why(tmp_path):
     locked[data.index(b"PK\x01\x02") + 8] |= 1
     assert "password" in error_reading(write(tmp_path / "a.zip", locked), "a")
     assert "There is no folder or zip" in error_reading(tmp_path / "nowhere", "a")
+
+
+def test_one_locked_folder_does_not_stop_the_class(tmp_path, monkeypatch):
+    write(tmp_path / "ann/a.ipynb", b"")
+    write(tmp_path / "bo/a.ipynb", b"")
+    scandir = os.scandir
+
+    def locked(folder):  # permissions do not stop root, who may be running the tests
+        if str(folder).endswith("ann"):
+            raise PermissionError(13, "Permission denied", str(folder))
+        return scandir(folder)
+
+    monkeypatch.setattr(os, "scandir", locked)
+    with open_files(tmp_path, Limits()) as entries:
+        assert [submission.student.id for submission in by_folder(entries)] == ["ann", "bo"]
+    assert "check its permissions" in error_reading(tmp_path, "ann")
+    assert "Cannot read the folder" in error_reading(tmp_path / "ann", "a.ipynb")
