@@ -11,7 +11,7 @@ from grader.limits import Limits
 from grader.values import Rule, compare, diagnose, observe
 
 Draw = Callable[[np.random.Generator], object]
-CASES = (1, 2, 3, 5, 25)
+CASES = (1, 3, 10)
 KINDS: dict[str, Draw] = {
     "a number": lambda rng: rng.normal(),
     "a number of any size": lambda rng: rng.lognormal(0, 4),

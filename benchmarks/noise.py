@@ -35,7 +35,7 @@ def measure(spread, cells: int, trials: int) -> tuple[float, float]:
 def main() -> None:
     print("rejections in 1,000 (reach in standard deviations) for 1, 10 and 1,000 numbers")
     for name, spread in SPREADS.items():
-        row = [measure(spread, *size) for size in ((1, 600), (10, 150), (1000, 20))]
+        row = [measure(spread, *size) for size in ((1, 400), (10, 80), (1000, 15))]
         print(f"{name:22}" + "".join(f"{1000 * rate:9.2f} ({reach:4.1f})" for rate, reach in row))
 
 

@@ -68,11 +68,11 @@ def _same_every_time(cases: list[_Case]) -> Diagnosis | None:
         return None
     # Among few possible answers, such as labels, a short run of one is no evidence.
     different = len({encode(case.expected) for case in cases})
-    shape = shape_of(cases[0].got)
-    fractional = shape is not None and np.any(grid_of(cases[0].got, shape).numbers.real % 1)
-    if different < 2 or (not fractional and len(cases) * math.log2(different) < 10):
-        return None
-    if not fractional and len(cases) * math.prod(shape or ()) < 5:
+    shape = shape_of(cases[0].expected)
+    telling = shape is not None and patterns.is_telling(
+        target(grid_of(cases[0].expected, (math.prod(shape),)), DEFAULT_RULE)
+    )
+    if different < 2 or not (telling or len(cases) * math.log2(different) >= 10):
         return None
     return patterns.plain(
         "Your result is the same for every input. Does it use its arguments, rather than fixed "

@@ -53,7 +53,12 @@ def _flip(got: Grid, wanted: Target) -> Grid:
         Grid(np.where(agreement.sum(axis, keepdims=True) < 0, -got.numbers, got.numbers), got.bits)
         for axis in axes
     ]
-    return max([got, *flipped], key=lambda grid: np.count_nonzero(wanted.accepts(grid)))
+
+    def badness(grid: Grid) -> tuple[int, float]:
+        distance = np.nansum(np.abs(grid.numbers - wanted.grid.numbers))
+        return int(np.count_nonzero(~wanted.accepts(grid))), float(distance)
+
+    return min([got, *flipped], key=badness)
 
 
 def label_codes(grid: Grid) -> Cells:
@@ -101,10 +106,24 @@ def _reorder(block: Block, wanted: Target) -> Block:
         )
     order = _sorted_pairing(got, wanted)
     if not wanted.accepts(got[order]).all() and rows[0] * got.data.size <= _PAIRWISE_CELLS:
-        fits = np.asarray(wanted[:, None].accepts(got[None]).all(axis=2))
-        order = np.array(pair_up([np.flatnonzero(row).tolist() for row in fits]))
+        order = _best_pairing(got, wanted)
     labels = block.labels and (block.labels[0][order], block.labels[1])
     return replace(block, got=block.got[order], labels=labels)
+
+
+def _best_pairing(got: Grid, wanted: Target) -> Cells:
+    """Pair as many rows as can match. The rest go to their nearest, which `calibrate` needs."""
+    fits = np.asarray(wanted[:, None].accepts(got[None]).all(axis=2))
+    order = np.array(pair_up([np.flatnonzero(row).tolist() for row in fits]))
+    rows = np.flatnonzero(~fits[np.arange(len(order)), order])
+    spare = order[rows]
+    if len(rows) and got.data.shape[1] == 1:
+        order[rows] = spare[_sorted_pairing(got[spare], wanted[rows])]
+        return order
+    for row in rows:
+        nearest = np.argmin(np.abs(got.numbers[spare] - wanted.grid.numbers[row]).sum(axis=1))
+        order[row], spare = spare[nearest], np.delete(spare, nearest)
+    return order
 
 
 def _sorted_pairing(got: Grid, wanted: Target) -> Cells:
@@ -123,8 +142,8 @@ def _sorted_pairing(got: Grid, wanted: Target) -> Cells:
     groups = np.zeros(numbers.shape, int)
     np.put_along_axis(groups, order[1:], np.cumsum(starts, axis=0), 0)
     keys = [both.numbers.imag.T, numbers.T, groups.T]
-    if both.data.dtype.kind in "iu":
-        keys[1] = np.argsort(np.argsort(both.data, axis=0), axis=0).T if width == 1 else keys[1]
+    if both.data.dtype in (np.int64, np.uint64):
+        keys.insert(0, both.data.T % 4096)  # the digits of a long integer that a float drops
     if both.data.dtype == object:
         words = Grid(np.where(both.is_number, 0, both.data), both.bits)
         keys.append(label_codes(words).reshape(-1, width).T)

@@ -11,7 +11,7 @@ _NOT_STRUCTURE = {
     *("name", "dtype", "seed", "unroll", "autocast", "zero_output_for_mask", "input_length"),
     *("batch_shape", "input_shape", "batch_input_shape", "build_config", "use_cudnn"),
 }
-_ACTIVATION_LAYERS = {
+_ACTIVATION_LAYERS: dict[str, tuple[str, Settings]] = {
     "ReLU": ("relu", {"max_value": None, "negative_slope": 0, "threshold": 0}),
     "Softmax": ("softmax", {"axis": -1}),
     "ELU": ("elu", {"alpha": 1}),

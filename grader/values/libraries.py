@@ -35,8 +35,8 @@ def pandas_cells(column: Any) -> Cells:
     if is_a(column, "pandas", "MultiIndex"):
         return np.asarray(column.to_flat_index())
     dtype = column.dtype
-    if dtype.kind in "mM":
-        return np.asarray(column.to_numpy(dtype=f"{dtype.kind}8[us]"))
+    if is_a(dtype, "pandas", "DatetimeTZDtype"):
+        return np.asarray(column.to_numpy(dtype="M8[us]"))
     if isinstance(dtype, np.dtype) and dtype.kind != "O":
         return np.asarray(column)
     if dtype.kind == "f" and hasattr(dtype, "numpy_dtype"):
@@ -48,6 +48,8 @@ def pandas_cells(column: Any) -> Cells:
 
 def unwrap(obj: Any, budget: Budget) -> Any:
     """The NumPy or Python form of a tensor, a shape or a history; anything else as it is."""
+    if is_a(obj, "pandas", "Interval", "Period"):
+        return str(obj)
     if is_a(obj, "keras.callbacks", "History"):
         return dict(obj.history)
     if is_a(obj, "tensorflow", "TensorShape"):

@@ -90,13 +90,17 @@ def _reach(scores: Cells, varying: int) -> Cells:
 
     The constants were chosen by simulation: see benchmarks/noise.py.
     """
-    # Runs bunched against a floor have a long tail above, even if none of them shows it.
-    bunching = np.clip(-1 / scores.min(axis=0) - 0.6, 0, 0.6)
-    skew = np.clip((scores**3).mean(axis=0), 0, 1.5)
-    tail = np.maximum(16 * bunching, 6 * skew)
-    known = np.isfinite(tail)
-    # Some of many cells will hide their tail by chance, so each gets at least the average one.
-    tail = np.fmax(tail, tail[known].mean() if known.any() else 0)
+    signs = np.array([-1 / scores.min(axis=0), (scores**3).mean(axis=0)])
+    known = signs[:, np.isfinite(signs).all(axis=0)]
+    # Some of many cells will hide their tail by chance, so each gets at least the shared one.
+    shared = _tail(*known.mean(axis=1)) if known.size else 0
     many = math.log(varying)
-    reach: Cells = 6 + 0.4 * many + tail * (1 + 0.35 * many + 0.06 * many**2)
+    tail = np.fmax(_tail(*signs) * (1 + 0.15 * many), shared * (1 + 0.3 * many + 0.05 * many**2))
+    reach: Cells = 6 + 0.3 * many + tail
     return reach
+
+
+def _tail(bunching: Cells, skew: Cells) -> Cells:
+    """Runs bunched against a floor have a long tail above, even if none of them shows it."""
+    tail: Cells = np.maximum(16 * np.clip(bunching - 0.6, 0, 0.6), 6 * np.clip(skew, 0, 1.5))
+    return tail

@@ -133,7 +133,7 @@ def _array_pieces(data: Cells, nesting: tuple[str, ...]) -> Iterator[str]:
 
 
 def _listed(kind: str, members: Iterable[Iterable[str]]) -> Iterator[str]:
-    opening, closing = {"tuple": "()", "set": "{}"}.get(kind, "[]")
+    opening, closing = {"tuple": ("(", ")"), "set": ("{", "}")}.get(kind, ("[", "]"))
     yield opening
     place = -1
     for place, member in enumerate(members):

@@ -46,6 +46,7 @@ MATCHES = [
     (pd.Series(["a", None], dtype="string"), ["a", nan]), (pd.Index([3, 4]), [3, 4]),
     (pd.MultiIndex.from_tuples([("a", 1)]), [("a", 1)]), ([1, 2], NAMED), (NAMED, pd.Series([1, 2])),
     (pd.Series([1, 2]), pd.Series([1, 2], index=[7, 3])), (FRAME[["job", "kg"]], FRAME),
+    (pd.cut(pd.Series([1]), [0, 2]), ["(0, 2]"]),
     (X, pd.DataFrame(X)), (sparse.csr_array(X), X), (BIG.tocoo(), BIG), (WIDE, np.eye(400)),
     (1e-16, 0.0), (0.0, 2e-16), (1e-17, 0), (np.float32(3e-8), 0.0), (X32.T @ X32, X.T @ X),
     (X32.sum(0), X.sum(0)), (Q.T @ Q, np.eye(50)), (np.eye(50), Q.T @ Q), (sum(X32[::-1]), X32.sum(0)),

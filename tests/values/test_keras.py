@@ -29,7 +29,8 @@ def test_history_is_its_dictionary():
 
 
 @pytest.mark.parametrize(
-    "loss", ["mean_squared_error", "MSE", keras.losses.MeanSquaredError(name="x"), keras.losses.MSE]
+    "loss",
+    ["mean_squared_error", "MSE", keras.losses.MeanSquaredError(name="x"), tf.keras.losses.MSE],
 )
 def test_any_spelling_of_a_loss(loss):
     assert reason(model(loss=loss, optimizer=keras.optimizers.SGD()), model()) is None

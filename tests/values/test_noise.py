@@ -52,3 +52,11 @@ def test_an_allowed_difference_is_not_noise():
 def test_what_cannot_be_calibrated(samples, cause):
     with pytest.raises(BadValue, match=cause):
         calibrated(samples)
+
+
+def test_noisy_rows_in_any_order():
+    rng = np.random.default_rng(0)
+    centres = np.array([[0.0, 0], [0, 5], [5, 0]])
+    samples = [rng.permutation(rng.normal(centres, 0.01)) for _ in range(20)]
+    passes = calibrated(samples, up_to="order")
+    assert passes(centres[::-1]) and not passes(centres * 1.1)

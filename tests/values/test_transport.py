@@ -5,6 +5,7 @@ import itertools
 import json
 import subprocess
 import sys
+import types
 from xml.etree import ElementTree
 
 import numpy as np
@@ -23,8 +24,8 @@ from tests.values.helpers import LIMITS, sent
 SMALL = Limits(value_mb=1)
 RULES = [Rule(), Rule(at_most=1), *(Rule(up_to=kind) for kind in ("order", "relabeling", "sign"))]
 SCALARS = st.one_of(
-    st.none(), st.booleans(), st.integers(), st.floats(), st.text(max_size=3), st.binary(max_size=2),
-    st.complex_numbers(), st.just(10**400),
+    st.none(), st.booleans(), st.integers(), st.floats(), st.text(max_size=3),
+    st.binary(max_size=2), st.complex_numbers(), st.just(10**400),
 )  # fmt: skip
 DTYPES = st.sampled_from(["?", "i1", "u8", ">i8", "f2", "f4", "f8", "c8", "U2", "M8[us]", "m8[us]"])
 SHAPES = arrays.array_shapes(min_dims=0, min_side=0, max_side=5)
@@ -170,3 +171,15 @@ def test_observing_imports_no_heavy_library():
         "print({'pandas', 'scipy', 'tensorflow', 'keras', 'pydantic'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"
+
+
+def test_a_jax_array_is_recognised_through_the_loaded_module(monkeypatch):
+    class Array:
+        shape = (2,)
+
+        def __array__(self, dtype=None, copy=None):
+            return np.array([1.0, 2.0])
+
+    assert "cannot be compared" in values.unusable(sent(Array()))
+    monkeypatch.setitem(sys.modules, "jax", types.SimpleNamespace(Array=Array))
+    assert to_python(sent(Array())).tolist() == [1, 2]
