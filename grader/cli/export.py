@@ -74,8 +74,7 @@ def export(
                 f"in reports/{name}/."
             )
         grades = lms.grade_file(book, name, system, worksheet, column, zero_missing)
-        # The mark lets Blackboard, and Excel on the way, know the text for UTF-8.
-        _write(grades.text.encode("utf-8-sig"), output)
+        _write(grades.data, output)
         notes, steps = grades.notes, [lms.GRADE_STEPS[system]]
         if feedback:
             with _writing(feedback):

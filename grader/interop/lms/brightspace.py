@@ -8,7 +8,7 @@ from grader.interop.lms.people import Person
 
 _ENTRY = re.compile(
     r"(?P<folder>(?P<user>\d+)-\d+ - (?P<name>[^/]+?)"
-    r" ?- (?P<time>((?! - )[^/])*\d{4}((?! - )[^/])*))(/| - )(?P<file>.+)"
+    r" ?- (?P<time>((?! - )[^/])*\d{4},? +\d\d?[:_]?\d\d((?! - )[^/])*))(/| - )(?P<file>.+)"
 )
 _CLOCK = re.compile(r"(?<=\d{4}),? +(\d\d?)[:_]?(\d\d)\b")
 

@@ -22,7 +22,8 @@ _OLD_EXCEL = b"\xd0\xcf\x11\xe0"
 
 
 def decode(data: bytes) -> str:
-    return UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
+    # The line end spares an empty file a logged complaint.
+    return UnicodeDammit(data or b"\n", user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
 
 
 def readings(data: bytes, name: str) -> list[Iterator[list[str]]]:

@@ -58,6 +58,37 @@ def _plain(header: str) -> str:
 
 _SPELLINGS = {role: [_plain(h) for h in text.split(",")] for role, text in _HEADERS.items()}
 
+# An LMS finds these by their exact spelling.
+_OFFICIAL = {
+    header.casefold(): header
+    for header in [
+        "Identifier",
+        "Grade",
+        "Last modified (grade)",
+        "Feedback comments",
+        "Bewertung",
+        "Zuletzt geändert (Bewertung)",
+        "Identifiant",
+        "Note",
+        "Dernière modification (note)",
+        "Identificador",
+        "Calificación",
+        "Última modificación (calificación)",
+        "Student",
+        "ID",
+        "SIS User ID",
+        "SIS Login ID",
+        "Section",
+        "Username",
+        "OrgDefinedId",
+        "End-of-Line Indicator",
+    ]
+}
+
+
+def official(header: str) -> str:
+    return _OFFICIAL.get(header.strip().casefold(), header.strip())
+
 
 def roles_of(header: Sequence[str]) -> dict[str, int]:
     """The column of each meaning that the header has."""

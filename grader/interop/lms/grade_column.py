@@ -27,11 +27,12 @@ def find_column(sheet: Sheet, titles: Sequence[str], chosen: str | None) -> Grad
         p: m for p, header in enumerate(sheet.header) if (m := form.fullmatch(header.strip()))
     }
     place = _choose(sheet, grades, titles, chosen)
-    people = {sheet.roles[role] for role in (*KEYS, *NAMES, "end") if role in sheet.roles}
     if sheet.system == "Canvas":
-        points = [row[place] for row in sheet.preamble if "pointspossible" in squash(row[0])]
-        maximum = _number(points[0] if points else "", sheet)
-        return GradeColumn(place, [*range(sheet.roles["section"] + 1), place], maximum)
+        points = [row[place] for row in sheet.preamble if "pointspossible" in map(squash, row)]
+        in_order = ("name", "last", "first", "canvas", "number", "username", "section")
+        kept = [sheet.roles[role] for role in in_order if role in sheet.roles]
+        return GradeColumn(place, [*kept, place], _number(points[0] if points else "", sheet))
+    people = {sheet.roles[role] for role in (*KEYS, *NAMES, "end") if role in sheet.roles}
     # Blackboard's comment columns follow their grade's.
     own = {squash(h): p for p, h in enumerate(sheet.header[place + 1 : place + 5], place + 1)}
     comment, own_places = None, {place}
@@ -100,6 +101,6 @@ def _number(text: str, sheet: Sheet) -> float | None:
     """The last point or comma is the decimal mark, as it is to Canvas."""
     if not (text := "".join(text.split())):
         return None
-    if not (number := re.fullmatch(r"([\d.,]*?\d)(?:[.,](\d+))?", text)):
+    if not (number := re.fullmatch(r"([\d.,]*?\d)(?:[.,](\d+))?(E\+\d\d?)?", text)):
         raise GraderError(f"The maximum grade in {sheet.name}, `{text}`, is not a number.")
-    return float(f"{re.sub('[.,]', '', number[1])}.{number[2] or 0}")
+    return float(f"{re.sub('[.,]', '', number[1])}.{number[2] or 0}{number[3] or ''}")

@@ -8,6 +8,7 @@ from datetime import datetime
 from pathlib import Path
 
 from grader.course import Course
+from grader.errors import GraderError
 from grader.gradebook import Gradebook
 from grader.interop.lms import remarks
 from grader.interop.lms.download import Download, HandIn
@@ -45,6 +46,8 @@ def intake(
             refuse_foreign_sheet(given, [h.person for h in download.hand_ins if h.lms])
         _share_out(download, identities, sheet, unmatched)
         latest = {m: found for m in identities.members if (found := _latest(m, unmatched))}
+        if given and unmatched and not latest:
+            raise GraderError(f"No file matches anyone in {given.name}. {unmatched[0]}")
         members = [m for m in identities.members if m.listed or m in latest]
         notes = download.notes + remarks.on_identity(identities, latest, download.system, sheet)
         identities.settle(members, username_first=download.system == "Blackboard")

@@ -1,5 +1,6 @@
 """Writes the grade file that an LMS takes back: its own worksheet, with our grades in it."""
 
+import codecs
 import csv
 import html
 import io
@@ -11,7 +12,7 @@ from pathlib import Path
 
 from grader.errors import GraderError
 from grader.gradebook import Gradebook, Standing, rules
-from grader.interop.lms.columns import KEYS
+from grader.interop.lms.columns import KEYS, official
 from grader.interop.lms.feedback import summary
 from grader.interop.lms.grade_column import GradeColumn, find_column
 from grader.interop.lms.identity import Identities, refuse_foreign_sheet
@@ -39,7 +40,7 @@ _WORKSHEETS = {
 
 @dataclass(frozen=True)
 class GradeFile:
-    text: str
+    data: bytes  # CSV in UTF-8, with a byte-order mark if the worksheet had one
     released: list[Standing]  # those whose score is final, with or without a row
     notes: list[str]
 
@@ -85,7 +86,9 @@ def grade_file(
         notes.append(f"Scores out of {outline.max_score:g} are scaled to its {target.maximum:g}.")
     notes += [f"{why}:" + "".join(f"\n  {who}" for who in all_) for why, all_ in left_out.items()]
     notes += naming("Members' grades differ in", _uneven_groups(released))
-    return GradeFile(_write(sheet, target, graded), released, notes)
+    marked = sheet.data.startswith((codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    data = _write(sheet, target, graded).encode("utf-8-sig" if marked else "utf-8")
+    return GradeFile(data, released, notes)
 
 
 def _sheet(
@@ -167,7 +170,7 @@ def _uneven_groups(standings: Iterable[Standing]) -> list[str]:
 def _write(sheet: Sheet, target: GradeColumn, graded: Mapping[Row, Standing]) -> str:
     # The LMS reads these cells back, so they stay as they are.
     exact = {target.comment, *(sheet.roles.get(kind) for kind in KEYS if kind != "email")}
-    header = [cell.strip() for cell in sheet.header]
+    header = [official(cell) for cell in sheet.header]
     header[target.place] = header[target.place].removesuffix(" (0)")
     table = [header, *(row for row in sheet.preamble if not row[sheet.roles["canvas"]].strip())]
     for row in sheet.rows:
@@ -176,12 +179,20 @@ def _write(sheet: Sheet, target: GradeColumn, graded: Mapping[Row, Standing]) ->
                 cell if place in exact and not cell.startswith("=") else as_text(cell)
                 for place, cell in enumerate(row.cells)
             ]
+            for kind in sheet.roles.keys() & {"number", "username"}:
+                cells[sheet.roles[kind]] = _with_zeros(cells[sheet.roles[kind]], standing, kind)
             cells[target.place] = _grade(standing, target.maximum)
             if (at := target.comment) and (not cells[at] or _SIGNATURE in cells[at][:20]):
                 cells[at] = html.escape(_SIGNATURE + " ".join(summary(standing)))
             table.append(cells)
     # Moodle reads a backslash before a closing quote as an escape.
     return _csv([[c + " " * c.endswith("\\") for c in (r[p] for p in target.kept)] for r in table])
+
+
+def _with_zeros(cell: str, standing: Standing, kind: str) -> str:
+    """Puts back the leading zeros that a spreadsheet took from an id."""
+    known = (standing.lms.get(kind, ""), standing.student.id)
+    return next((key for key in known if key[:1] == "0" and key.lstrip("0") == cell != ""), cell)
 
 
 def _grade(standing: Standing, maximum: float | None) -> str:

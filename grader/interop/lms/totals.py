@@ -1,32 +1,47 @@
-"""Course totals, without those that one student's two ids would make wrong."""
+"""Course totals, in which a score that is not known is blank and never a zero."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import replace
 
 from grader.gradebook import Gradebook, Total
 from grader.interop.lms.identity import is_provisional
+from grader.results.record import Verdict
 
 
 def course_totals(book: Gradebook) -> list[Total]:
-    """Where unlinked students have handed in, nobody else's lack of work is taken for a zero."""
-    enrolments = book.enrolments()
     counted = {name for name in book.assignments() if book.course.settings.of(name).weight}
-    unlinked = [e for e in enrolments if is_provisional(e) and e.handed_in]
-    open_questions = {e.assignment for e in unlinked} & counted
-    listed: dict[str, set[str]] = defaultdict(set)
+    enrolments = book.enrolments()
+    provisional = {e.student.id: e.assignment for e in enrolments if is_provisional(e)}
+    # Here, a student who seems to have sent nothing may be one of the provisional ones.
+    unlinked = {e.assignment for e in enrolments if is_provisional(e) and e.handed_in}
+    placed: dict[str, set[str]] = defaultdict(set)
     for enrolment in enrolments:
         if enrolment.handed_in or "participant" in enrolment.lms:
-            listed[enrolment.student.id].add(enrolment.assignment)
-    provisional = {e.student.id for e in enrolments if is_provisional(e)}
+            placed[enrolment.student.id].add(enrolment.assignment)
+    faults = _faults(book)
     totals = []
     for total in book.totals():
         who = total.student.id
-        unknown = (counted if who in provisional else open_questions) - listed[who]
-        if unknown := {name for name in unknown if total.scores[name] == 0}:
-            names = ", ".join(sorted(listed[who] if who in provisional else unknown))
+        doubtful = (counted if who in provisional else counted & unlinked) - placed[who]
+        if doubtful := {name for name in doubtful if total.scores[name] == 0}:
+            names = provisional.get(who) or ", ".join(sorted(doubtful))
             why = f"{names}: grade it again with a --worksheet that has emails or ids"
-            scores = {name: None if name in unknown else s for name, s in total.scores.items()}
-            held = "; ".join(filter(None, [total.held, why]))
-            total = replace(total, scores=scores, percent=None, held=held)
-        totals.append(total)
+            total = replace(total, held="; ".join(filter(None, [total.held, why])))
+        totals.append(_without(total, doubtful | faults[who], counted))
     return totals
+
+
+def _faults(book: Gradebook) -> dict[str, set[str]]:
+    faults = defaultdict(set)
+    for name in book.assignments():
+        for standing in book.standings(name):
+            if standing.held and any(q.verdict is Verdict.GRADER_FAULT for q in standing.questions):
+                faults[standing.student.id].add(name)
+    return faults
+
+
+def _without(total: Total, unknown: set[str], counted: Iterable[str]) -> Total:
+    scores = {name: None if name in unknown else score for name, score in total.scores.items()}
+    percent = total.percent if unknown.isdisjoint(counted) else None
+    return replace(total, scores=scores, percent=percent)

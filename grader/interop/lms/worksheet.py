@@ -20,6 +20,7 @@ from grader.limits import MB
 _HEADER_WITHIN = 30  # rows
 _NOTHING = {"", "-", "–", "—", "n/a", "#n/a", "null"}
 _NO_TIME = {"no", "yes", "none", "never", "missing", "notsubmitted", "true", "false", "na", "nan"}
+_INVISIBLE = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1f\x7f\u200b\ufeff]")
 _ROUNDED = re.compile(r"\d([.,]\d+)?E\+\d+", re.IGNORECASE)
 _FOOTER = re.compile(r"(?i)(grand )?(totals?|count|average|sum)\b|# |\D+: ")
 
@@ -118,7 +119,7 @@ def _table(data: bytes, name: str) -> tuple[list[str], list[tuple[int, list[str]
     top, rest = tops[reading]
     header, numbered = top[place], []
     for line, cells in enumerate([*top[place + 1 :], *rest], place + 2):
-        filled = [cell for cell in cells if cell.strip()]
+        filled = [cell for cell in cells if squash(cell)]
         if not filled or cells == header or _is_footer(filled):
             continue
         if any(cell.strip() for cell in cells[len(header) :]):
@@ -136,7 +137,7 @@ def _is_footer(filled: list[str]) -> bool:
 
 
 def _tidy(cell: str) -> str:
-    text = unicodedata.normalize("NFC", cell).strip().strip("\u200b\ufeff")
+    text = _INVISIBLE.sub("", unicodedata.normalize("NFC", cell)).strip()
     if guarded := re.fullmatch(r"=\"(.*)\"|'([\d=+@-].*)", text):  # ways to keep a cell as text
         text = guarded[1] or guarded[2] or ""
     return "" if text.casefold() in _NOTHING else re.sub(r"[^\S\r\n]+", " ", text)

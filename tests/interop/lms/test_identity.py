@@ -100,6 +100,20 @@ def test_a_file_that_fits_two_or_nobody_is_reported(term, sheet):
     assert term.scores() == before
 
 
+def test_another_classs_list_enrols_nobody(term):
+    with pytest.raises(GraderError, match="No file matches anyone in"):
+        term.take({"ann.ipynb": "1"}, d.class_list())
+    assert not term.book.enrolments()
+
+
+def test_work_under_two_ids_becomes_two_attempts(term):
+    term.take({f"{ZOE.email}.ipynb": "1"})
+    term.take(d.moodle_zip(stated, [ZOE]))
+    term.take(d.moodle_zip(stated, [ZOE]), d.moodle_sheet([ZOE]))
+    assert term.scores() == {ZOE.email: 10}
+    assert [attempt.score for attempt in term.book.attempts("hw", ZOE.email)] == [1, 10]
+
+
 def test_files_beside_the_download(term):
     files = d.moodle_zip(stated) | {"p7.ipynb": "9", "p0.ipynb": "1", "notes.pdf": ""}
     nobody, twice = term.take(files, d.moodle_sheet()).unmatched

@@ -128,6 +128,7 @@ def test_nbgrader_lists_the_absent_and_needs_the_assignments_name(term):
         ["ann_12_2027_hw.ipynb", "bob_13_2027_hw.ipynb"],
         ["ann/x_1_22_hw.ipynb", "bob/Bob_4_assignsubmission_file/hw.ipynb"],
         ["submitted/ann/hw/a.ipynb", "submitted/bob/mine/a.ipynb"],
+        ["2026-27 - ML - Spring 2027/ann.ipynb", "2026-27 - ML - Spring 2027/bob.ipynb"],
         ["Ann.ipynb", "ann.ipynb"],
         ["007.ipynb", "7.ipynb"],
     ],

@@ -1,0 +1,186 @@
+import io
+import zipfile
+
+import pytest
+
+from grader.cli.export import Format, export
+from grader.errors import GraderError
+from grader.gradebook import Extension, Mark
+from grader.interop.lms import grade_file, write_feedback
+from tests.gradebook.samples import TA
+from tests.interop.lms import downloads as d
+from tests.interop.lms.downloads import CLASS, stated
+
+A, B, C, ABSENT = FEW = [*CLASS[8:11], CLASS[7]]
+SENT = FEW[:3]
+
+
+def upload(term, system="Moodle", sheet=None, **options):
+    grades = grade_file(term.book, "hw", system, sheet and term.file(sheet), **options)
+    return d.rows_of(grades.data), "\n".join(grades.notes)
+
+
+def feedback(term, system):
+    path = term.file("", ".zip")
+    notes = write_feedback(
+        term.book, "hw", system, grade_file(term.book, "hw", system).released, path
+    )
+    with zipfile.ZipFile(path) as archive:
+        return {name: archive.read(name) for name in archive.namelist()}, "\n".join(notes)
+
+
+def moodle(term, **changes):
+    term.take(d.moodle_zip(stated, SENT), d.moodle_sheet(FEW, **changes))
+
+
+def test_only_final_scores_reach_the_lms(term):
+    moodle(term)
+    term.book.set_marks("hw", "code", {A.email: Mark(7)}, TA)
+    term.take(d.moodle_zip(lambda p: "3", [A]))  # the mark is now for an earlier answer
+    term.book.excuse("hw", B.email, True, TA)
+    rows, notes = upload(term)
+    assert [row["Email address"] for row in rows] == [C.email]
+    assert f"Held back:\n  {A.name} ({A.email}), as the mark on `code`" in notes
+    assert f"Excused, which you must enter in Moodle:\n  {B.name}" in notes
+    assert f"(--zero-missing gives 0):\n  {ABSENT.name}" in notes
+    assert [name.split("_")[1] for name in feedback(term, "Moodle")[0]] == [C.lms_id]
+    assert [row["Grade"] for row in upload(term, zero_missing=True)[0]] == ["10.00", "0.00"]
+
+
+def test_a_mark_counts_for_a_student_who_sent_nothing(term):
+    moodle(term)
+    term.book.set_marks("hw", "code", {ABSENT.email: Mark(2.5)}, TA)
+    assert upload(term)[0][-1]["Grade"] == "2.50"
+
+
+def test_scores_are_scaled_to_the_lms_maximum(term):
+    moodle(term, maximum="100,00", Grade_can_be_changed=lambda p: "No" if p is C else "Yes")
+    rows, notes = upload(term)
+    assert [row["Grade"] for row in rows] == ["100.00", "40.00"]
+    assert "Scores out of 10 are scaled to its 100." in notes
+    assert f"Locked in Moodle:\n  {C.name}" in notes
+
+
+def test_comments_are_text_and_a_teachers_own_stay(term):
+    comments = {A: "- see me", B: "<p>Autograder: old</p>", C: "C:\\"}
+    moodle(term, Feedback_comments=lambda p: comments.get(p, ""))
+    term.book.set_marks("hw", "code", {B.email: Mark(comment='x < y, "z\\"')}, TA)
+    assert [row["Feedback comments"] for row in upload(term)[0]] == [
+        "- see me",
+        "Autograder: Code: 4 of 10. x &lt; y, &quot;z\\&quot; Total: 4 of 10.",
+        "C:\\ ",
+    ]
+
+
+def test_a_worksheet_at_export_links_students_but_cannot_hide_lateness(term):
+    late = CLASS[4]
+    term.take(d.moodle_zip(stated, [A, late]))
+    rows, notes = upload(term, sheet=d.moodle_sheet([A, late, B]), zero_missing=True)
+    assert [row["Email address"] for row in rows] == [A.email]
+    assert "shows a late submission" in notes
+    assert f"({B.email}), as the worksheet shows a submission that was not graded" in notes
+    assert term.scores().keys() == {A.email, late.email}
+    assert (term.book.course.reports("hw") / f"{A.email}.html").exists()
+
+
+def test_a_resubmission_since_the_download_is_held(term):
+    moodle(term)
+    sheet = d.moodle_sheet([A], **{"Last modified (submission)": lambda p: "2027-03-26 10:00"})
+    rows, notes = upload(term, sheet=sheet)
+    assert not rows
+    assert "shows a later submission" in notes
+    assert f"no row of the worksheet is surely theirs:\n  {C.name}" in notes
+
+
+def test_a_groups_feedback_is_one_file_with_nothing_personal(term):
+    files = {"Red_77_assignsubmission_file/hw.ipynb": "4"}
+    term.take(files, d.moodle_sheet(SENT, Group=lambda p: "Red"))
+    assert list(feedback(term, "Moodle")[0]) == ["Red_77_assignsubmission_file_/feedback.html"]
+    term.book.extend("hw", B.email, Extension(days=1), TA)
+    pages, notes = feedback(term, "Moodle")
+    assert not pages
+    assert "so send it from reports/hw/: p10@example.org; p8@example.org; p9@example.org" in notes
+    term.book.set_marks("hw", "code", {A.email: Mark(7)}, TA)
+    assert "Members' grades differ in: Red." in upload(term)[1]
+
+
+def test_feedback_reaches_a_student_whose_file_came_by_email(term):
+    moodle(term)
+    term.take({f"{ABSENT.email}.ipynb": "4"})
+    assert "Participant_4807_assignsubmission_file_/feedback.html" in feedback(term, "Moodle")[0]
+
+
+def test_what_a_spreadsheet_changed_is_put_back(term):
+    term.take({"hw_007_attempt_2027-03-01-09-00-00_hw.ipynb": "4"})
+    rows, _ = upload(term, "Blackboard", b"Class\nUSERNAME;hw [Total Pts: 2,5] |41\n7;\n")
+    assert rows == [{"Username": "007", "hw [Total Pts: 2,5] |41": "1.00"}]
+
+
+def test_canvas_needs_no_worksheet(term):
+    term.take({"a_1_11_hw.ipynb": "4", "b_2_12_hw.zip": "", "c_3_text.html": ""})
+    term.book.excuse("hw", "1", True, TA)
+    rows, _ = upload(term, "Canvas", column="Homework 1")
+    assert rows[0] == {"Student": "a", "ID": "1", "Section": "", "Homework 1": "EX"}
+    pages, notes = feedback(term, "Canvas")
+    assert list(pages) == ["b_2_12_hw.zip"]
+    assert zipfile.ZipFile(io.BytesIO(pages["b_2_12_hw.zip"])).namelist() == ["feedback.html"]
+    assert notes.endswith("reports/hw/: 3.")
+
+
+@pytest.mark.parametrize(
+    ("title", "grade", "column", "message"),
+    [
+        ("HW", "1", None, None),
+        ("Week 1: hw", "", None, None),
+        ("Week 1: hw", "1", None, "Name it with --column, from: Quiz"),
+        ("Lab 1", "", None, "Name it with --column"),
+        ("Lab 1", "1", "lab 1", None),
+        ("Lab 1", "", "Lab 9", "No one column is called `Lab 9`"),
+    ],
+)
+def test_the_grade_column_is_never_another_assignments(term, title, grade, column, message):
+    term.take(d.canvas_zip(stated, SENT), d.canvas_sheet(FEW, title, grade))
+    if message:
+        with pytest.raises(GraderError, match=message):
+            upload(term, "Canvas", column=column)
+    else:
+        assert upload(term, "Canvas", column=column)[0][2][f"{title} (9001)"] == "10.00"
+
+
+@pytest.mark.parametrize(
+    ("system", "sheet", "message"),
+    [
+        ("Moodle", None, "The grades go back in Moodle's own worksheet"),
+        ("Moodle", d.class_list(), "is not Moodle's own worksheet"),
+        ("Moodle", d.moodle_sheet(offset=100), "another assignment's"),
+        ("Moodle", d.moodle_sheet(Grade=None), "needs the columns Grade"),
+        ("Moodle", d.moodle_sheet(Maximum_grade=None), "grades on a scale"),
+        ("Moodle", d.moodle_sheet(maximum="ten"), "`ten`, is not a number"),
+        ("Brightspace", b"OrgDefinedId\n#1", "There is no grade column"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_an_unusable_worksheet_changes_nothing(term, system, sheet, message):
+    term.take(d.moodle_zip(stated, SENT))
+    before = term.book.enrolments()
+    with pytest.raises(GraderError, match=message):
+        upload(term, system, sheet)
+    assert term.book.enrolments() == before
+
+
+def test_the_command_keeps_messages_out_of_the_data(term, monkeypatch, capsys):
+    moodle(term)
+    monkeypatch.chdir(root := term.book.course.root)
+    export(Format.MOODLE, "hw")
+    printed = capsys.readouterr()
+    assert len(d.rows_of(printed.out.encode())) == 3
+    assert "Upload grading worksheet" in printed.err
+    for message, to, options in [
+        ("one assignment at a time", Format.MOODLE, {}),
+        ("no feedback archive", Format.BLACKBOARD, {"name": "hw", "feedback": root / "f.zip"}),
+        ("takes only --output", Format.CSV, {"feedback": root / "f.zip"}),
+        ("would overwrite", Format.CSV, {"output": root / "gradebook.db"}),
+        ("cannot be written", Format.MOODLE, {"name": "hw", "feedback": root}),
+    ]:
+        with pytest.raises(GraderError, match=message):
+            export(to, **options)
