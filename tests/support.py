@@ -1,6 +1,7 @@
 """Writes small courses and runs the real commands on them.
 
 A notebook is written as text: `# ---` starts a code cell, and `# --- markdown` a Markdown one.
+Either may end in `id=NAME`.
 """
 
 import json
@@ -47,10 +48,13 @@ RIGHT = {"def double": "def double(x):\n    return x + x", "TOTAL =": "TOTAL = 7
 
 
 def cells(text):
-    parts = re.split(r"^# ---[ ]?(markdown|raw)?\n", dedent(text).strip("\n") + "\n", flags=re.M)
-    pairs = zip([None, *parts[1::2]], parts[::2], strict=True)
+    boundary = r"^# ---(?: (markdown|raw))?(?: id=(\S+))?\n"
+    parts = re.split(boundary, dedent(text).strip("\n") + "\n", flags=re.M)
+    triples = zip([None, *parts[1::3]], [None, *parts[2::3]], parts[::3], strict=True)
     return [
-        FileCell(kind or "code", source.strip("\n")) for kind, source in pairs if source.strip()
+        FileCell(kind or "code", source.strip("\n"), cell_id)
+        for kind, cell_id, source in triples
+        if source.strip()
     ]
 
 

@@ -2,6 +2,7 @@
 
 import copy
 import inspect
+import linecache
 import numbers
 import random
 import traceback
@@ -44,7 +45,7 @@ class Call:
 def run_assertion(call: Call, names: dict[str, Any]) -> Outcome:
     """Its value, the evidence that it finished, is the points that it returned, or else True."""
     names.pop(EARNED, None)
-    exec(compile(call.source, _CHECK_FILE, "exec"), names)
+    exec(_compile(call), names)
     earned = names.pop(EARNED, None)
     partial = isinstance(earned, numbers.Real) and not isinstance(earned, bool)
     return Outcome((values.encode(values.observe(float(earned) if partial else True, Limits())),))
@@ -52,7 +53,7 @@ def run_assertion(call: Call, names: dict[str, Any]) -> Outcome:
 
 def call_check(call: Call, names: Mapping[str, Any], limits: Limits, seed: int = 0) -> Outcome:
     """The check's values. Whatever the notebook's code raises is left to the caller."""
-    code = compile(call.source, _CHECK_FILE, "exec")
+    code = _compile(call)
     used = {name: names[name] for name in _names_in(code) if name in names}
     encoded: list[str] = []
     room = limits.value_mb * MB * 4 // 3  # base64 makes three bytes four
@@ -86,6 +87,8 @@ def describe(
         message = error.msg if isinstance(error, SyntaxError) else str(error)
     except Exception:
         message = ""
+    if type(error) is AssertionError and not message and not frames:
+        message = f"`{traceback.extract_tb(error.__traceback__)[-1].line}`"
     missing = str(error.name or "") if type(error) is NameError else ""
     defined = (name for name in names if isinstance(name, str) and not name.startswith("_"))
     lookalike = nearest(missing, defined) if missing else None
@@ -96,6 +99,16 @@ def describe(
         missing=missing,
         lookalike=lookalike if lookalike and lookalike != missing else "",
     )
+
+
+def _compile(call: Call) -> CodeType:
+    remember_source(_CHECK_FILE, call.source)
+    return compile(call.source, _CHECK_FILE, "exec")
+
+
+def remember_source(file: str, source: str) -> None:
+    """Lets tracebacks and `inspect` find code that is in no file."""
+    linecache.cache[file] = (len(source), None, source.splitlines(keepends=True), file)
 
 
 def _call(function: Callable[..., Any], seed: int) -> Any:

@@ -1,36 +1,19 @@
 """Remembers what each program did, so that none runs twice."""
 
 import hashlib
-import os
 import sqlite3
-import sys
 import threading
 import zlib
 from contextlib import suppress
-from functools import cache
 from pathlib import Path
 
 from pydantic import TypeAdapter
 
-import grader
 from grader.runner.program import Observations, Program
+from grader.runner.versions import installed
 
 _PROGRAM = TypeAdapter(Program)
 _OBSERVATIONS = TypeAdapter(Observations)
-_KERNEL_SIDE = ("checks", "runner", "values", "sandbox", "assignment")
-
-
-@cache
-def installed() -> tuple[str, ...]:
-    """Python and every package with its version, and the part of our code that shapes a run."""
-    names = {f"python-{sys.version}"}
-    for folder in filter(os.path.isdir, sys.path):
-        names.update(path.name for path in Path(folder).glob("*-*.*-info"))
-    own = hashlib.sha256()
-    package = Path(grader.__file__).parent
-    for path in sorted(p for part in _KERNEL_SIDE for p in (package / part).rglob("*.py")):
-        own.update(path.read_bytes())
-    return (*sorted(names), f"mlgrader-code-{own.hexdigest()[:16]}")
 
 
 def program_key(program: Program, confined: bool) -> str:

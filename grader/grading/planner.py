@@ -92,8 +92,8 @@ class Planner:
         pieces: dict[int, Piece] = {}
         stretches: dict[str | None, list[int]] = {}
         stretch: list[int] = []
-        started: set[str | None] = {None}
-        for item in order:
+        starts = self._answer_starts(order)
+        for place, item in enumerate(order):
             if isinstance(item, Checkpoint):
                 stretches[item.question], stretch = stretch, []
                 steps.append(Snapshot(item.question))
@@ -102,8 +102,7 @@ class Planner:
                         (hidden if check.hidden else steps).append(
                             self._check(item.question, check)
                         )
-            elif (step := self._cell(item, first=item.anchor not in started)).source:
-                started.add(item.anchor)
+            elif (step := self._cell(item, first=place in starts)).source:
                 pieces[len(steps)] = item
                 stretch.append(len(steps))
                 steps.append(step)
@@ -135,6 +134,20 @@ class Planner:
             states={key: o.states for key, o in timed.items() if o.states},
         )
         return Planner(self.notebook, self.limits, self.materials, baseline)
+
+    def _answer_starts(self, order: Order) -> set[int]:
+        """Where each answer begins: at the first of its pieces that its names depend on."""
+        starts: dict[str, int] = {}
+        needed = {cell.id: set(cell.names) for cell in _code(self.notebook, Role.ANSWER)}
+        for place, item in reversed(list(enumerate(order))):
+            if isinstance(item, Piece) and item.anchor in needed:
+                tree, names = code.parse(item.source), needed[item.anchor]
+                if item.anchor not in starts or not names:
+                    starts[item.anchor] = place
+                if names & code.binds(tree):
+                    starts[item.anchor] = place
+                    names |= code.reads(tree)
+        return set(starts.values())
 
     def _cell(self, piece: Piece, first: bool) -> RunCell:
         if piece.anchor in self._given:

@@ -91,7 +91,8 @@ def _explain_raised(raised: Raised) -> str:
         )
     if raised.missing:
         return f"`{raised.missing}` is not defined. Has the cell that defines it been run?"
-    return f"Your code raised {raised}"
+    culprit = "Your code" if raised.frames else "Checking your answer"
+    return f"{culprit} raised {raised}"
 
 
 def _safe_type(outcome: Outcome) -> str:
@@ -107,10 +108,8 @@ def _examine(check: Check, expected: Expected, outcome: Outcome, setting: Settin
         verdict = Verdict.ERROR if outcome.raised else Verdict.OVER_LIMIT
         if outcome.raised and outcome.raised.type == "NotImplementedError":
             verdict = Verdict.NOT_ATTEMPTED
-        if check.assertion and outcome.raised and outcome.raised.type == "AssertionError":
-            detail = explain_failure(outcome, setting)
-            reason = f"An assertion failed. {outcome.raised.message}".strip()
-            return _Finding(Verdict.WRONG, replace(detail, reason=reason))
+        if outcome.raised and outcome.raised.type == "AssertionError" and not outcome.raised.frames:
+            return _Finding(Verdict.WRONG, Detail(f"An assertion failed: {outcome.raised.message}"))
         return _Finding(verdict, explain_failure(outcome, setting))
     try:
         got = returned_values(outcome, check.cases, setting.limits)
@@ -124,7 +123,7 @@ def _examine(check: Check, expected: Expected, outcome: Outcome, setting: Settin
     if check.assertion:
         return _asserted(values.to_python(got[0]), check.points)
     if check.judge:
-        return _judged(check.judge, got, expected.values, setting.folder)
+        return _judged(check, got, expected, setting.folder)
     return _compared(check, got, expected)
 
 
@@ -161,23 +160,25 @@ def margin_of(expected: Expected, case: int) -> Value | None:
     return expected.margins[case] if expected.margins else None
 
 
-def _judged(source: str, got: list[Value], expected: list[Value], folder: Path) -> _Finding:
-    rulings = []
-    for value, reference in zip(got, expected, strict=True):
+def _judged(check: Check, got: list[Value], expected: Expected, folder: Path) -> _Finding:
+    rulings, remark = [], "The result is not accepted."
+    for value, reference in zip(got, expected.values, strict=True):
         try:
-            rulings.append(judge(source, value, reference, folder))
+            rulings.append(judge(check.judge or "", value, reference, folder))
         except JudgeError as error:
             # The judge accepts the reference's value, so this one is of the wrong form.
-            mismatch = values.compare(value, reference)
-            cause = f" {mismatch.reason}" if mismatch else ""
-            rulings.append((0.0, f"The result could not be judged: the judge {error}.{cause}"))
+            rulings.append((0.0, ""))
+            remark = f"The result could not be judged: the judge {error}."
     case, (fraction, message) = min(enumerate(rulings), key=lambda ruling: ruling[1][0])
     if fraction == 1:
         return _Finding(Verdict.CORRECT, fraction=1.0)
+    verdict = Verdict.of_score(fraction, 1)
+    # Where the judge gives no reason, the difference from the reference is the best there is.
+    if not message and (plain := _compared(check, got, expected)).detail:
+        return replace(plain, verdict=verdict, fraction=fraction)
     failures = sum(earned < 1 for earned, _ in rulings)
-    reason = _in_case(message or "The result is not accepted.", case, failures, len(got))
-    detail = Detail(reason, got=values.preview(got[case]))
-    return _Finding(Verdict.of_score(fraction, 1), detail, fraction)
+    reason = _in_case(message or remark, case, failures, len(got))
+    return _Finding(verdict, Detail(reason, got=values.preview(got[case])), fraction)
 
 
 def _in_case(reason: str, case: int, failures: int, cases: int) -> str:

@@ -68,6 +68,8 @@ def _verdict(
     question: Question, checks: Sequence[CheckResult], score: float, attempted: bool | None
 ) -> Verdict:
     verdicts = {check.verdict for check in checks}
+    if question.manual and not question.points:
+        return Verdict.NOT_ATTEMPTED if attempted is False else Verdict.CORRECT
     if question.manual:
         blank = attempted is False and score == 0
         return Verdict.NOT_ATTEMPTED if blank else Verdict.NEEDS_MARKING

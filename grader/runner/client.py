@@ -43,6 +43,7 @@ class Cancelled(Exception):
 class _Channels(AsyncKernelClient):
     """Just the two channels that executing a cell needs."""
 
+    allow_stdin = False
     shell_channel: Any = None
     iopub_channel: Any = None
 
@@ -133,7 +134,7 @@ async def connect(
         for relay in relays:
             await _reach(relay, launch, pid)
         session = Session(key=launch.key.encode(), username="grader")
-        channels = _Channels(session=session, context=context, allow_stdin=False, log=_SILENT)
+        channels = _Channels(session=session, context=context, log=_SILENT)
         iopub.subscribe(b"")
         for end, address in zip((shell, iopub), near, strict=True):
             end.reconnect_ivl = -1

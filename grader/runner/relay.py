@@ -9,12 +9,13 @@ import socket
 from contextlib import suppress
 from pathlib import Path
 
+HAS_UNIX_SOCKETS = hasattr(socket, "AF_UNIX")
 _CHUNK = 256 * 1024
 
 
 def new_address(folder: Path, name: str) -> tuple[str, int]:
     """A transport's address in Jupyter's form: a path stem and 1, or loopback and a free port."""
-    if hasattr(socket, "AF_UNIX"):
+    if HAS_UNIX_SOCKETS:
         return str(folder / name), 1
     with socket.create_server(("127.0.0.1", 0)) as probe:
         return "127.0.0.1", probe.getsockname()[1]

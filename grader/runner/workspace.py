@@ -33,6 +33,7 @@ class Workspace:
         try:
             for part in (folder.scratch, folder.sockets, folder.hidden):
                 part.mkdir()
+            (folder.scratch / ".keras").mkdir()  # without it, Keras downloads to /tmp
             linked = [self._place(d, folder.scratch / path) for path, d in program.files.items()]
             for path, text in program.modules.items():
                 _write_module(folder.scratch, path, text)

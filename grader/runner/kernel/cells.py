@@ -2,7 +2,6 @@
 
 import ast
 import inspect
-import linecache
 import subprocess
 from collections.abc import Iterator
 from dataclasses import replace
@@ -12,7 +11,7 @@ from typing import Any
 from IPython.display import display
 
 from grader.assignment import code
-from grader.checks.calling import describe
+from grader.checks.calling import describe, remember_source
 from grader.results.observation import Frame, Outcome
 from grader.runner.kernel.shell import Shell
 from grader.runner.program import Skipped
@@ -41,7 +40,7 @@ class Cells:
 
     async def run(self, source: str, file: str, given: bool) -> tuple[Outcome, tuple[Skipped, ...]]:
         shell = self._shell
-        linecache.cache[file] = (len(source), None, source.splitlines(keepends=True), file)
+        remember_source(file, source)
         self._skipped = {}
         outcome = Outcome()
         statements = list(_statements(self._parse(source, file)))

@@ -94,8 +94,10 @@ class Names:
             return
         made = {k: v for k, v in self.live.items() if k not in entered or entered[k] is not v}
         snapshots, own = list(self._snapshots.values()), self._snapshots[question]
+        undrawn, drawn = repr(own.random), random_state()
         for later in snapshots[snapshots.index(own) :]:
+            if repr(later.random) == undrawn:
+                later.random = drawn
             for name, value in made.items():
                 if later.originals.get(name) is own.originals.get(name):  # not rebound between
                     later.live[name] = value
-        own.random = random_state()

@@ -1,0 +1,141 @@
+"""What `grader build` refuses, warns of, and writes."""
+
+import json
+import zlib
+from base64 import b64decode
+
+import nbformat
+import pytest
+
+from grader.assignment import setup_cell
+from tests.support import TINY, Sample
+
+
+def one_question(answer, check="return x", options="", given="import grader, numpy as np", more=""):
+    return (
+        f"{given}\n# ---\n{answer}  # SOLUTION\n# ---\n"
+        f'q = grader.question("a")\n@q.check({options})\ndef c():\n    {check}\n{more}'
+    )
+
+
+JUDGE = "@c.judge\ndef j(got, expected):\n    return "
+LATER = '# ---\ny = 1  # SOLUTION\n# ---\nq = grader.question("b", builds_on=["a"])\n'
+REFUSALS = {
+    "cell 2: the reference raised ZeroDivisionError": one_question("x = 1 / 0"),
+    "cell 3: the check `c` raised NameError": one_question("x = 1", "return y"),
+    "Put the file in solutions/hw/": one_question("x = open('absent.csv').read()"),
+    "Install what it needs": one_question("x = 1", given="import grader, absent_package"),
+    "no magic `%%sql`": one_question("x = 1", given="%%sql\nSELECT 1\n# ---\nimport grader"),
+    "the check `c` was stopped": one_question("x = 1", "sum(range(10**10))", "timeout=0.2"),
+    "returns `None`": one_question("x = 1", "assert x == 1"),
+    "returns an empty": one_question("x = []"),
+    "second run of the reference disagrees": one_question("x = np.random.default_rng().random()"),
+    "fails its own check": one_question("x = 2.0", options="at_most=1"),
+    "neither a bool nor a fraction": one_question("x = 1", more=JUDGE + "None"),
+    "not between 0 and 1": one_question("x = 1", more=JUDGE + "2"),
+    "the untouched stub earns points from `c`": one_question("x = 1", "return 5"),
+    "cell 4: this mistake loses no points": one_question(
+        "x = 1", more="# ---\n%%mistake No\nx = 1.0"
+    ),
+    "cell 4: this alternative loses": one_question("x = 1", more="# ---\n%%alternative\nx = 2"),
+    "on top of the reference's": one_question("x = 1", more=LATER + "@q.check\ndef d(): return x"),
+    "cannot be given a tolerance": one_question(
+        "x = np.ones(np.random.randint(2, 9))", options="noisy=True"
+    ),
+    "fails with some random seeds": one_question(
+        "x = np.random.rand()", options="noisy=True", more=JUDGE + "got == expected"
+    ),
+    "With another random seed": one_question("x = 1 / np.random.randint(-2, 3)", options="noisy=True"),
+}
+
+
+@pytest.mark.parametrize("message", REFUSALS)
+def test_refusal(tmp_path, message):
+    sample = Sample.make(tmp_path, REFUSALS[message])
+    error = sample.run("build", status=1).stderr
+    assert "solutions/hw/hw.ipynb, cell " in error
+    assert message in error
+    assert not sample.stub_path.exists()
+
+
+def test_warnings(tmp_path):
+    more = "@q.check\ndef d():\n    return x > 0\n@q.assertion\ndef e():\n    assert x < 1\n"
+    given = "import grader, numpy as np\nfrom google.colab import drive"
+    text = one_question("x = np.random.rand()", given=given, more=more)
+    sample = Sample.make(tmp_path, text, files={"big.csv": "1\n" * 1_100_000})
+    warnings = sample.run("build").stderr
+    assert "`c` depends on unseeded draws" in warnings
+    assert "`d` returns `True`" in warnings
+    assert "could forge a pass of `e`" in warnings
+    assert "`from google.colab import drive` was passed over" in warnings
+    assert "`big.csv` is too large to travel" in warnings
+    (sample.stub_path.parent / "big.csv").unlink()
+    assert "needs `big.csv`" in sample.run("check", sample.stub_path, status=2).stderr
+
+
+def test_the_stub_holds_no_secret(tmp_path):
+    text = """
+    import grader
+    # ---
+    def f(x):
+        ### BEGIN SOLUTION
+        secret_step = x * 31337
+        return secret_step
+        ### END SOLUTION
+    # --- markdown
+    BEGIN SOLUTION
+    The secret prose.
+    END SOLUTION
+    # ---
+    q = grader.question("f", points=2)
+    secret_input = 424242
+
+    @q.check
+    def shown():
+        return f(0) + 1
+
+    @q.check(hidden=True)
+    def secret_check():
+        return f(secret_input)
+
+    @secret_check.judge
+    def secret_judge(got, expected):
+        return got == expected
+    # ---
+    %%mistake A secret hint, since only a hidden check catches this.
+    def f(x):
+        secret_variant = x
+        return secret_variant
+    """
+    sample = Sample.make(tmp_path, text, files={"hidden/secret.csv": "1", "data/open.csv": "2"})
+    solution = json.loads((path := sample.solution / "hw.ipynb").read_text())
+    solution["cells"][0]["outputs"] = [{"output_type": "stream", "name": "x", "text": "secret"}]
+    solution["cells"][0]["metadata"] = solution["metadata"]["widgets"] = {"state": "secret"}
+    path.write_text(json.dumps(solution))
+    sample.build()
+
+    nbformat.validate(json.loads(stub := sample.stub_path.read_text()))
+    packed = setup_cell.handout_in(sample.stub()[0].source)
+    everything = stub.replace(packed, "") + zlib.decompress(b64decode(packed[2:])).decode()
+    assert "def shown" in everything
+    for trace in ("secret", "31337", "424242", str(31337 * 424242), "SOLUTION"):
+        assert trace not in everything
+    written = {path.name for path in sample.stub_path.parent.rglob("*.*")}
+    assert written == {"hw.ipynb", "open.csv"}
+
+
+def test_a_file_moved_into_hidden_leaves_the_exercise(tmp_path):
+    sample = Sample.make(tmp_path, files={"labels.csv": "1"}).build()
+    (sample.stub_path.parent / "notes.txt").write_text("mine")
+    (sample.solution / "hidden").mkdir()
+    (sample.solution / "labels.csv").rename(sample.solution / "hidden/labels.csv")
+    assert "out of date" in sample.run("status").stdout
+    sample.build()
+    assert {path.name for path in sample.stub_path.parent.iterdir()} == {"hw.ipynb", "notes.txt"}
+
+
+def test_mutate_lists_what_no_check_notices(tmp_path):
+    sample = Sample.make(tmp_path, TINY.replace("return 2 * x", "return 2 * x + (x > 100)"))
+    listed = sample.run("build", "hw", "--mutate").stdout
+    assert "cell 2, line 3 (double): `100` to `101`" in listed
+    assert "`2` to `3`" not in listed

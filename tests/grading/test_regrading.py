@@ -1,0 +1,107 @@
+"""Each distinct program runs once, and no shortcut changes a score."""
+
+import os
+import re
+from contextlib import closing
+
+import pytest
+
+from grader.course import Course
+from grader.grading.batch import AssignmentGrader
+from grader.grading.build import prepare
+from grader.grading.runs import Runs
+from grader.runner.local import LocalExecutor
+from tests.support import RIGHT, TINY, Sample
+
+BROKEN = "def double(x):\n    return x.twice('a')"
+BROKEN_RETYPED = '# mine\n\ndef double( x ):\n\n    return (x\n        .twice( "a" ))  # hm'
+
+
+def ran(done):
+    return int(re.search(r"(\d+) notebooks? had to run", done.stdout)[1])
+
+
+@pytest.fixture
+def sample(tmp_path):
+    sample = Sample.make(tmp_path, files={"helper.py": "N = 1", "data.csv": "1"}).build()
+    sample.submit("ann", RIGHT)
+    sample.submit("bo", RIGHT | {"TOTAL =": "TOTAL = 7.01"})
+    sample.submit("cy", RIGHT | {"def double": BROKEN})
+    sample.submit("di", RIGHT | {"def double": BROKEN_RETYPED})
+    return sample
+
+
+def test_retyped_code_runs_once_and_keeps_its_own_lines(sample):
+    assert ran(sample.grade()) == 3
+    traces = {who: r.questions[0].checks[0].detail for who, r in sample.results().items()}
+    assert traces["cy"].trace[0].place == "cell 3, line 2, in double"
+    assert traces["di"].trace[0].place == "cell 3, line 5, in double"
+    assert traces["di"].trace[0].code == "return (x"
+
+
+def test_what_runs_again(sample, tmp_path):
+    sample.grade()
+    assert ran(sample.grade()) == 0
+
+    sample.write(
+        TINY.replace("@q.check\ndef value", "@q.check(rtol=0.01)\ndef value").replace("=4", "=5")
+    )
+    assert "grader grade hw\n" in sample.run("status").stdout
+    regrade = sample.run("grade", "hw")
+    assert ran(regrade) == 0
+    assert "bo, total: 0 to 6 (+6)" in regrade.stdout
+    assert "ann, double: 4 to 5 (+1)" in regrade.stdout
+
+    late = sample.submit("ed", RIGHT | {"TOTAL =": "TOTAL = 8"})
+    assert ran(sample.run("grade", "hw", late)) == 1
+
+    for file in ("helper.py", "data.csv"):
+        (sample.solution / file).write_text("2")
+        assert ran(sample.grade()) == 4
+
+    (tmp_path / "site/extra-2.0.dist-info").mkdir(parents=True)
+    assert ran(sample.grade(env=os.environ | {"PYTHONPATH": str(tmp_path / "site")})) == 4
+
+
+def test_a_late_file_does_not_leave_the_others_on_old_checks(sample):
+    sample.grade()
+    sample.write(TINY.replace("points=6", "points=8"))
+    sample.run("grade", "hw", sample.submit("ed", RIGHT))
+    assert {who: s["score"] for who, s in sample.export().items() if s["score"] > 4} == {
+        "ann": 12,
+        "cy": 8,
+        "di": 8,
+        "ed": 12,
+    }
+
+
+def test_a_damaged_cache_only_costs_time(sample):
+    (sample.root / ".grader/runs.db").write_bytes(b"nonsense" * 999)
+    sample.grade()
+    assert sample.export()["ann"]["score"] == 10
+
+
+def test_changes_after_release_blame_nobody(sample):
+    added = '# ---\nMEAN = xs.mean()  # SOLUTION\n# ---\nq = grader.question("mean")\n'
+    added += "@q.check\ndef value():\n    return MEAN\n"
+    fixed = TINY.replace("[1.0, 2.0, 4.0]", "[1.0, 3.0, 3.0]")
+    sample.write(fixed + "@q.check(hidden=True)\ndef again():\n    return -TOTAL\n" + added)
+    sample.grade()
+    ann = sample.export()["ann"]
+    assert [q["verdict"] for q in ann["questions"]] == ["correct", "correct", "needs_marking"]
+    assert "added after you got your copy" in sample.report("ann")
+
+
+def test_cold_kernels_without_a_cache_give_the_same_results(sample):
+    sample.submit("ed", RIGHT | {"TOTAL =": "import random\nTOTAL = random.random(), hash('a')"})
+    sample.submit("flo", {})
+    sample.grade()
+    course = Course.find(sample.root)
+    with closing(LocalExecutor(confined=True, fork=False)) as executor:
+        runs = Runs(executor, cache=None)
+        grader = AssignmentGrader(prepare(course, "hw", runs), course.settings.limits, runs)
+        cold = {
+            path.stem: grader.grade({path.name: path.read_bytes()})
+            for path in sample.submissions.iterdir()
+        }
+    assert cold == sample.results()
