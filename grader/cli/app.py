@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from grader.cli import author, doctor, export, grade, marks, report, review
+from grader.cli import author, doctor, export, grade, importing, marks, report, review
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 
@@ -46,3 +46,4 @@ for command in (
     doctor.doctor,
 ):
     app.command()(command)
+app.command("import")(importing.import_)

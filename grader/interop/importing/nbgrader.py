@@ -1,0 +1,182 @@
+"""Reads an nbgrader source notebook. Each of its graded cells becomes a question."""
+
+import ast
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from grader.assignment import code
+from grader.assignment.notebook_file import FileCell
+from grader.errors import GraderError
+from grader.interop.importing import answers, autotest
+from grader.interop.importing.answers import Line
+from grader.interop.importing.model import Cell, Draft, Question, Step, Templates, Test
+from grader.interop.importing.settings import read_points
+from grader.interop.importing.steps import is_assert, is_remark
+
+_MADE_UP_ID = re.compile(r"cell-[0-9a-f]+")
+_LONGEST_TITLE = 90
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """What a course's nbgrader_config.py and autotests.yml say about its notebooks."""
+
+    config: Mapping[str, str]
+    templates: Templates
+
+    def regions(self, source: str, name: str, key: str) -> list[tuple[str | None, bool]]:
+        """Each line, and whether it is inside such a region. None stands for a region's start."""
+        begin = self.config.get(f"begin_{key}_delimeter", f"BEGIN {name}")
+        end = self.config.get(f"end_{key}_delimeter", f"END {name}")
+        lines: list[tuple[str | None, bool]] = []
+        inside = False
+        for line in source.split("\n"):
+            if begin in line and inside:
+                break
+            if begin in line or end in line:
+                inside = begin in line
+                lines += [(None, True)] * inside
+            else:
+                lines.append((line, inside))
+        if inside:
+            raise GraderError(f"`{begin}` is never closed. Add `{end}` where it ends.")
+        return lines
+
+    def split(self, source: str, name: str, key: str) -> tuple[str, str]:
+        """The text outside such regions, and the text inside them."""
+        lines = [pair for pair in self.regions(source, name, key) if pair[0] is not None]
+        outside = "\n".join(line or "" for line, inside in lines if not inside)
+        return outside, "\n".join(line or "" for line, inside in lines if inside)
+
+
+def is_graded(cells: list[FileCell]) -> bool:
+    return any(_flags(cell).get(flag) for cell in cells for flag in ("grade", "task"))
+
+
+def is_student_version(cells: list[FileCell]) -> bool:
+    """Releasing a notebook adds checksums, and cuts its solutions."""
+    solutions = [cell for cell in cells if _flags(cell).get("solution")]
+    released = all("checksum" in _flags(c) and "BEGIN SOLUTION" not in c.source for c in solutions)
+    return released and any(re.search("YOUR (CODE|ANSWER) HERE", c.source) for c in solutions)
+
+
+def read(path: Path, cells: list[FileCell], dialect: Dialect) -> Draft:
+    draft = Draft(path)
+    task: tuple[Question, int] | None = None  # and where it goes if tests follow its answers
+    for number, cell in enumerate(cells, 1):
+        with answers.errors_at(draft, number):
+            flags = _flags(cell)
+            is_test = flags.get("grade") and not flags.get("solution") and cell.kind == "code"
+            if task and (flags.get("grade") or flags.get("task")):
+                _place_task(draft, *task, owns_answers=not is_test)
+                task = None
+            source, scheme = dialect.split(cell.source, "MARK SCHEME", "mark_scheme")
+            name = str(flags.get("grade_id") or "")
+            cell = replace(cell, source=source, id=name or cell.id)
+            points = (
+                read_points(flags.get("points")) if flags.get("grade") or flags.get("task") else 0
+            )
+            question = Question(number, name or f"cell-{number}", points, manual=not is_test)
+            question.remarks += [f"Mark scheme:\n{scheme}"] * bool(scheme.strip())
+            if is_test:
+                question.id, question.all_or_nothing = cell.id, True
+                question.tests = _tests(question, source, dialect)
+            else:
+                _add_cell(draft, number, cell, dialect)
+            if _MADE_UP_ID.fullmatch(question.name):
+                question.title = _title(draft, question)
+            if flags.get("task"):
+                task = question, len(draft.items)
+            elif flags.get("grade"):
+                draft.items.append(question)
+            elif question.remarks:
+                draft.note(number, "its mark scheme was left out, since the cell is not graded.")
+    if task:
+        _place_task(draft, *task, owns_answers=True)
+    answers.own_last_answers(draft)
+    return draft
+
+
+def _flags(cell: FileCell) -> dict[str, Any]:
+    flags = cell.metadata.get("nbgrader")
+    return flags if isinstance(flags, dict) else {}
+
+
+def _place_task(draft: Draft, task: Question, place: int, owns_answers: bool) -> None:
+    below = enumerate(draft.items[place:], place + 1)
+    ends = [n for n, item in below if owns_answers and isinstance(item, Cell) and item.is_answer]
+    draft.items.insert(max(ends, default=place), task)
+
+
+def _add_cell(draft: Draft, number: int, cell: FileCell, dialect: Dialect) -> None:
+    source, hidden = dialect.split(cell.source, "HIDDEN TESTS", "test")
+    if hidden.strip() or (cell.kind == "code" and autotest.LINE.search(source)):
+        draft.note(number, "its tests were left out, since it is not a test cell.")
+    regions = dialect.regions(source, "SOLUTION", "solution")
+    if any(inside for _, inside in regions):
+        lines = [Line(line, None if inside else line) for line, inside in regions]
+        answers.add_answer(draft, number, cell, lines)
+    elif _flags(cell).get("solution"):
+        answers.add_answer(draft, number, cell, [Line(line, None) for line, _ in regions])
+    else:
+        answers.add_given(draft, number, replace(cell, source=source))
+
+
+def _tests(question: Question, source: str, dialect: Dialect) -> list[Test]:
+    lines = [
+        # A hashed value was a secret, which a public check would give away.
+        (line, inside or bool((auto := autotest.LINE.match(line)) and "HASHED" in auto[2]))
+        for line, inside in dialect.regions(source, "HIDDEN TESTS", "test")
+        if line is not None
+    ]
+
+    def steps(texts: list[str]) -> list[Step]:
+        return autotest.steps_with_autotests("\n".join(texts), dialect.templates)
+
+    everything = steps([line for line, _ in lines])
+    shown = [line for line, hidden in lines if not hidden]
+    visible = steps(shown) if code.parse("\n".join(shown)) else []
+    title = _docstring(visible)
+    visible, everything = ([s for s in part if not is_remark(s)] for part in (visible, everything))
+    count = len(visible)
+    is_prefix = [ast.dump(s.node) for s in everything[:count]] == [
+        ast.dump(s.node) for s in visible
+    ]
+    # Where the hidden lines are not just the last ones, the hidden test is the whole cell.
+    rest = everything[count:] if is_prefix else everything
+    tests = [Test(question.cell, visible, title=title)] * (bool(visible) or not rest)
+    tests += [Test(question.cell, rest, hidden=True)] * bool(rest)
+    if everything and _may_be_points(everything[-1]):
+        for test in tests[:-1]:
+            test.required = True
+        tests[-1].gives_points, tests[-1].points = True, question.points
+    return tests
+
+
+def _may_be_points(step: Step) -> bool:
+    is_value = isinstance(step.node, ast.Expr) and not step.text.rstrip().endswith(";")
+    return is_value and not step.comparison and not is_assert(step.node)
+
+
+def _docstring(steps: list[Step]) -> str:
+    text = ast.get_docstring(ast.Module([step.node for step in steps], [])) or ""
+    line = text.strip().partition("\n")[0]
+    return line if len(line) <= _LONGEST_TITLE else ""
+
+
+def _title(draft: Draft, question: Question) -> str:
+    """For a cell that has only the id that nbgrader made up."""
+    number = len(draft.questions) + 1
+    latest = [item for item in draft.items if isinstance(item, Cell) and item.is_answer][-1:]
+    defined = [
+        name for cell in latest for name in re.findall(r"(?m)^def (\w+)", cell.content.source)
+    ]
+    shown = [
+        name
+        for name in defined
+        if f"def {name}" in latest[0].content.source.split(answers.BEGIN)[0]
+    ]
+    return f"Question {number}" + (f": {shown[0]}" if shown and question.tests else "")

@@ -1,0 +1,188 @@
+"""Rewrites Otter's test cases as plain assertions, and shares out their points."""
+
+import ast
+import json
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from grader.assignment import code
+from grader.errors import GraderError
+from grader.interop.importing.model import Comparison, Question, Step, Test
+from grader.interop.importing.settings import read_points, read_yaml
+from grader.interop.importing.steps import is_assert, require_python, steps_of
+
+_CONFIG = re.compile(
+    r"""\A\s*["']{2,3}\s*#\s*BEGIN\s*TEST\s*CONFIG.*?\n(.*?)^\s*["']{2,3};?\s*#\s*END\s*TEST.*?$""",
+    re.IGNORECASE | re.DOTALL | re.MULTILINE,
+)
+_HIDDEN = re.compile(r"\A[ \t]*#.*\bhidden\b.*", re.IGNORECASE)
+_NUMPY_SCALAR = re.compile(r"np\.(?:u?int\d+|float\d+|str_)\(([^()]*)\)|np\.(True|False)_")
+_ARRAY = re.compile(r"array\((\[.*\])(?:,\s*dtype=[^,]+)?\)", re.DOTALL)
+_PREDICATES = {
+    *("isinstance", "issubclass", "callable", "hasattr", "all", "any"),
+    *("allclose", "isclose", "array_equal", "equals", "startswith", "endswith"),
+}
+_CAPTURE = """\
+import contextlib, io
+with contextlib.redirect_stdout(io.StringIO()) as printed:
+{}
+assert printed.getvalue().strip() == {!r}"""
+
+
+@dataclass(frozen=True)
+class Saved:
+    """What a cell showed when the master was last run."""
+
+    was_run: bool = False
+    printed: str = ""
+    result: str | None = None
+
+
+@dataclass(frozen=True)
+class Case:
+    test: Test
+    messages: list[str]
+
+
+def saved_outputs(data: bytes) -> list[Saved]:
+    cells = (cell for cell in json.loads(data).get("cells", ()) if isinstance(cell, dict))
+    return [_saved(cell) for cell in cells]
+
+
+def _saved(cell: dict[str, Any]) -> Saved:
+    outputs = [output for output in cell.get("outputs") or () if isinstance(output, dict)]
+    printed = "".join("".join(o.get("text", "")) for o in outputs if o.get("name") != "stderr")
+    results = [o.get("data", {}) for o in outputs if o.get("output_type") == "execute_result"]
+    result = "".join(results[0].get("text/plain", "")) if results else None
+    return Saved(bool(outputs or cell.get("execution_count")), printed, result)
+
+
+def read_case(number: int, source: str, saved: Saved, doctests: bool, decimals: int) -> Case:
+    """`decimals` is how many an array shows."""
+    settings: dict[str, Any] = {"hidden": bool(_HIDDEN.match(source))}
+    source = _HIDDEN.sub("", source)
+    if config := _CONFIG.match(source):
+        settings |= read_yaml(config[1])
+        source = source[config.end() :]
+    require_python(source)
+    steps = _doctest(steps_of(source), saved, decimals) if doctests else _function(source)
+    test = Test(number, steps, hidden=bool(settings["hidden"]), private=True)
+    if settings.get("points") is not None:
+        test.points = read_points(settings["points"])
+    keys = [key for key in ("success_message", "failure_message") if settings.get(key)]
+    return Case(test, [f"{key} of cell {number}: {settings[key]}" for key in keys])
+
+
+def price(question: Question, cases: list[Case], written: object, at_least: float) -> None:
+    """Gives the question its tests. `written` is its `points` setting."""
+    tests = question.tests = [case.test for case in cases]
+    total = None
+    if isinstance(written, list):
+        if len(written) != len(tests):
+            raise GraderError(
+                f"`{question.name}` lists {len(written)} points for {len(tests)} tests. "
+                "Give one for each."
+            )
+        for test, points in zip(tests, written, strict=True):
+            test.points = None if points is None else read_points(points)
+    elif isinstance(written, dict):
+        total = read_points(written.get("each", 1)) * len(tests)
+    elif written is not None:
+        total = read_points(written)
+    named = sum(test.points or 0 for test in tests)
+    left = (named or 1 if total is None else total) - named
+    if left < -1e-9:
+        raise GraderError(
+            f"the tests of `{question.name}` are worth {named:g} points, more than its {total:g}. "
+            "Change one of the numbers."
+        )
+    unpriced = [test for test in tests if test.points is None]
+    for test in unpriced:
+        test.points = max(left, 0) / len(unpriced)
+    worth = named + left * bool(unpriced)
+    question.points = round(max(worth, at_least), 9)
+    if worth >= at_least and len({test.points for test in tests}) == 1:
+        for test in tests:
+            test.points = None
+
+
+def _function(source: str) -> list[Step]:
+    """The body of a test function, whose parameters name the student's variables."""
+    tree = code.parse(source)
+    function = tree.body[0] if tree and tree.body else None
+    if not isinstance(function, ast.FunctionDef):
+        raise GraderError("with `ok_format: false`, a test must be a function. Make it one.")
+    body = ast.unparse(ast.Module(function.body, []))
+    parameters = [parameter.arg for parameter in function.args.args]
+    if any(isinstance(n, ast.Return) for s in function.body for n in code.same_scope(s)):
+        passed = ", ".join("globals()" if name == "env" else name for name in parameters)
+        return steps_of(f"{ast.unparse(function)}\n{function.name}({passed})")
+    if "env" in parameters:
+        named = re.sub(r"\benv\['(\w+)'\]", r"\1", body)
+        is_plain = not re.search(r"\benv\b", named) and not code.binds(ast.parse(body)) & {
+            *re.findall(r"\benv\['(\w+)'\]", body)
+        }
+        body = named if is_plain else f"env = globals()\n{body}"
+    return steps_of(body)
+
+
+def _doctest(steps: list[Step], saved: Saved, decimals: int) -> list[Step]:
+    """Otter expects the last statement to show what it showed in the master."""
+    if not steps or is_assert(steps[-1].node):
+        return steps
+    *setup, last = steps
+    value = last.node.value if isinstance(last.node, ast.Expr) else None
+    printed = saved.printed.strip()
+    match value:
+        case ast.Call(func=ast.Name(id="print"), args=[shown], keywords=[]):
+            value, text = ast.parse(f"str({ast.unparse(shown)}).strip()", mode="eval").body, printed
+            expected = repr(text) if saved.was_run else None
+        case _ if printed and saved.result is None:
+            indented = "\n".join(f"    {line}" for line in ast.unparse(last.node).split("\n"))
+            return setup + steps_of(_CAPTURE.format(indented, printed))
+        case None:
+            return steps
+        case _:
+            expected = saved.result if saved.was_run else "True" if _is_predicate(value) else None
+    if saved.was_run or expected:
+        return setup + steps_of(_assertion(value, expected, decimals))
+    last.comparison, last.changes = Comparison(ast.unparse(value)), frozenset()
+    return steps
+
+
+def _assertion(value: ast.expr, shown: str | None, decimals: int) -> str:
+    """Compares values where it can, so that `np.float64(0.5)` counts as the 0.5 that it is."""
+
+    def compared(operator: ast.cmpop, literal: str) -> str:
+        return ast.unparse(ast.Assert(ast.Compare(value, [operator], [ast.Name(literal)])))
+
+    if shown is None:
+        return compared(ast.Is(), "None")
+    text = _NUMPY_SCALAR.sub(lambda scalar: scalar[1] or scalar[2], shown)
+    if text in ("True", "False") and _is_predicate(value):
+        return ast.unparse(ast.Assert(value if text == "True" else ast.UnaryOp(ast.Not(), value)))
+    array = _ARRAY.fullmatch(text)
+    with suppress(ValueError, SyntaxError, TypeError):
+        literal = ast.literal_eval(array[1] if array else text)
+        if "Ellipsis" not in repr(literal):  # a long array is shown in part
+            if not array:
+                return compared(ast.Eq(), repr(literal))
+            half = float(f"5e-{decimals + 1}")
+            call = f"assert_array_equal({ast.unparse(value)}, {literal!r})"
+            if re.search(r"\d\.", array[1]) and "'" not in array[1]:
+                scientific = re.search(r"e[-+]\d", array[1])
+                room = f"rtol={half!r}" if scientific else f"rtol=0, atol={half!r}"
+                call = f"assert_allclose({ast.unparse(value)}, {literal!r}, {room})"
+            return f"import numpy.testing\nnumpy.testing.{call}"
+    return f"assert repr({ast.unparse(value)}).strip() == {shown.strip()!r}"
+
+
+def _is_predicate(node: ast.expr) -> bool:
+    match node:
+        case ast.Call(func=ast.Name(id=name) | ast.Attribute(attr=name)):
+            return name in _PREDICATES
+        case ast.UnaryOp(op=ast.Not()):
+            return True
+    return isinstance(node, ast.Compare | ast.BoolOp)

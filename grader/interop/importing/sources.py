@@ -1,0 +1,219 @@
+"""Finds the assignments under a path, and reads each with the files that go with it."""
+
+import os
+import re
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from grader.assignment import markers
+from grader.assignment.notebook_file import FileCell, read_cells
+from grader.errors import GraderError, choices
+from grader.interop.importing import autotest, nbgrader, otter
+from grader.interop.importing.model import Draft, Source
+from grader.interop.importing.otter_tests import saved_outputs
+from grader.interop.importing.settings import read_nbgrader_config
+from grader.interop.importing.steps import steps_of
+
+_CONFIG = "nbgrader_config.py"
+_LITTER = re.compile(
+    r"[.#~].*|.*~|.*\.pyc|__pycache__|__MACOSX|Thumbs\.db|feedback|.*-checkpoint\.ipynb"
+)
+_COPY = re.compile(r"(?:Copy of )?(.+?)(?:-Copy\d+| ?\(\d+\)| -? ?[Cc]opy(?: \d+)?)*\.ipynb")
+_MAY_HOLD_SOLUTIONS = (".py", ".ipynb", ".md", ".html", ".bak", ".orig")
+_KERNEL = re.compile(rb'"language":\s*"(?!python)([\w+#-]+)"', re.IGNORECASE)
+_QUOTED = re.compile(r"""["'(](?:\./)?([\w][\w ./-]{0,200})["')]""")
+_HIDDEN_INPUTS = "hidden/inputs"
+
+
+def find_sources(path: Path, name: str | None) -> dict[str, Callable[[], Source]]:
+    """What reads each assignment, by the name that it is to have."""
+    if not path.exists():
+        raise GraderError(f"There is no {path}. Give an nbgrader folder or an Otter notebook.")
+    path = Path(os.path.abspath(path))  # noqa: PTH100 (a link keeps its own name)
+    found = _in_file(path) if path.is_file() else _in_folder(path)
+    if not found:
+        course = path / "source" if (path / "source").is_dir() else path
+        for folder in filter(Path.is_dir, _entries(course)):
+            found |= _in_folder(folder)
+    if not found:
+        raise GraderError(
+            f"{path} holds no nbgrader notebook with graded cells, and no Otter master with a raw "
+            "`# BEGIN QUESTION` cell. Give the instructor's version, not the students'."
+        )
+    if name is None:
+        return found
+    if len(found) > 1 and name not in found:
+        raise GraderError(
+            f"{path} holds several assignments, so --name must pick one. {choices(name, found)}"
+        )
+    return {name: found.get(name) or found.popitem()[1]}
+
+
+def _entries(folder: Path) -> list[Path]:
+    return sorted(path for path in folder.iterdir() if not _LITTER.fullmatch(path.name))
+
+
+def _cells(path: Path) -> list[FileCell]:
+    try:
+        return read_cells(path.read_bytes())
+    except GraderError as error:
+        raise GraderError(f"{path} {error}.") from None
+
+
+def _notebooks(folder: Path) -> dict[Path, list[FileCell]]:
+    """A file that is no notebook has no cells."""
+    notebooks: dict[Path, list[FileCell]] = {}
+    for path in _entries(folder):
+        if path.suffix == ".ipynb" and path.is_file():
+            try:
+                notebooks[path] = _cells(path)
+            except GraderError:
+                notebooks[path] = []
+    return notebooks
+
+
+def _in_file(path: Path) -> dict[str, Callable[[], Source]]:
+    cells = _cells(path)
+    if otter.is_master(cells):
+        return {path.stem: partial(_read_otter, path)}
+    return (
+        {path.stem: partial(_read_nbgrader, path.parent, path)} if nbgrader.is_graded(cells) else {}
+    )
+
+
+def _in_folder(folder: Path) -> dict[str, Callable[[], Source]]:
+    notebooks = _notebooks(folder)
+    if any(map(nbgrader.is_graded, notebooks.values())) and not (folder / "source").is_dir():
+        return {folder.name: partial(_read_nbgrader, folder, None)}
+    masters = [p for p, cells in notebooks.items() if otter.is_master(cells) and not _is_copy(p)]
+    return {path.stem: partial(_read_otter, path) for path in masters}
+
+
+def _is_copy(path: Path) -> bool:
+    original = _COPY.sub(r"\1.ipynb", path.name)
+    return original != path.name and path.with_name(original).exists()
+
+
+def _require_python(path: Path) -> None:
+    if kernel := _KERNEL.search(path.read_bytes().rpartition(b'"kernelspec"')[2][:300]):
+        raise GraderError(f"{path} is in {kernel[1].decode()}. Only Python can be imported.")
+
+
+def _read_nbgrader(folder: Path, only: Path | None) -> Source:
+    homes = [folder, *folder.parents[:2]]
+    config = next((home / _CONFIG for home in homes if (home / _CONFIG).is_file()), None)
+    settings = read_nbgrader_config(config) if config else {}
+    dialect = nbgrader.Dialect(settings, autotest.read_templates(homes))
+    source, notebooks = Source(), _notebooks(folder)
+    for key in sorted(settings.keys() & {"header", "footer"}):
+        source.notes.append(f"{_CONFIG}: the {key}, {settings[key]}, is not added to new stubs.")
+    for path, cells in notebooks.items():
+        if only not in (None, path):
+            continue
+        if not cells:
+            source.notes.append(f"{path.name} was left out: it is not a readable notebook.")
+        elif _is_copy(path) and not only:
+            source.notes.append(f"{path.name} was left out: it seems to be a stray copy.")
+        elif nbgrader.is_student_version(cells):
+            raise GraderError(
+                f"{path} is a students' version, with no solutions. Import the one under source/."
+            )
+        elif nbgrader.is_graded(cells):
+            _require_python(path)
+            source.drafts.append(nbgrader.read(path, cells, dialect))
+        elif any(cell.source.strip() for cell in cells):
+            has_answers = b'"solution": true' in path.read_bytes()
+            place = _add_file(
+                source, f"{'hidden' if has_answers else 'ungraded'}/{path.name}", path
+            )
+            source.notes.append(f"{path.name} has no graded cells. It is now {place}.")
+    for name, path in _files(folder, folder, source):
+        if path not in notebooks and name not in (autotest.FILE, _CONFIG):
+            _add_file(source, name, path)
+            if name.startswith("hidden/"):
+                source.notes.append(f"{name}: students and their code no longer get hidden/.")
+    return source
+
+
+def _read_otter(path: Path) -> Source:
+    _require_python(path)
+    draft, settings = otter.read(path, _cells(path), saved_outputs(path.read_bytes()))
+    source, folder = Source([draft]), path.parent
+    secret = dict(_listed(folder, settings, "autograder_files", source))
+    for name, file in secret.items():
+        source.files[f"{_HIDDEN_INPUTS}/{name}"] = file
+        source.notes.append(f"{name} is now in {_HIDDEN_INPUTS}/, for hidden tests only.")
+    _point_to_hidden(draft, set(secret))
+    for key in ("files", "student_files"):
+        for name, file in _listed(folder, settings, key, source):
+            if name not in secret:
+                _add_file(source, name, file)
+    for name in sorted(_mentioned(draft) - secret.keys() - source.files.keys()):
+        file = folder / name
+        if ".." not in name and file.is_file() and file.suffix != ".ipynb":
+            _add_file(source, name, file)
+            source.notes.append(
+                f"{name} is not under `files`. Given cells name it, so it came too."
+            )
+    return source
+
+
+def _listed(
+    folder: Path, settings: dict[str, Any], key: str, source: Source
+) -> Iterator[tuple[str, Path]]:
+    names = settings.get(key) or []
+    for name in map(str, names if isinstance(names, list) else [names]):
+        path = Path(os.path.normpath(folder / name))
+        if not path.is_relative_to(folder) or path == folder or not path.exists():
+            source.notes.append(f"`{key}` lists {name}, which is not in the master's folder.")
+        elif path.is_dir():
+            yield from _files(path, folder, source)
+        else:
+            yield path.relative_to(folder).as_posix(), path
+
+
+def _mentioned(draft: Draft) -> set[str]:
+    """Whatever could be a file's name in the cells that students get."""
+    cells = (item.content for item in draft.items if not hasattr(item, "tests"))
+    stubs = "\n".join(markers.stub_of(cell.source, cell.kind) for cell in cells)
+    modules = re.findall(r"(?m)^(?:import|from) (\w+)", stubs)
+    return {*_QUOTED.findall(stubs), *(f"{module}.py" for module in modules)}
+
+
+def _point_to_hidden(draft: Draft, names: set[str]) -> None:
+    for test in (test for test in draft.tests if test.hidden):
+        text = before = "\n".join(step.text for step in test.steps)
+        for name in names:
+            quoted = rf"""(["'])(?:\./)?{re.escape(name)}\1"""
+            text = re.sub(quoted, repr(f"{_HIDDEN_INPUTS}/{name}"), text)
+            if re.search(rf"(?m)^(import|from) {re.escape(name.removesuffix('.py'))}\b", text):
+                text = f"import sys\nsys.path.append({_HIDDEN_INPUTS!r})\n{text}"
+        if text != before:
+            comparison, test.steps = test.steps[-1].comparison, steps_of(text)
+            if comparison:
+                test.steps[-1].comparison = type(comparison)(test.steps[-1].text)
+
+
+def _files(folder: Path, root: Path, source: Source) -> Iterator[tuple[str, Path]]:
+    for path in _entries(folder):
+        name = path.relative_to(root).as_posix()
+        if path.is_file():
+            yield name, path
+        elif path.is_dir() and not folder.resolve().is_relative_to(path.resolve()):
+            yield from _files(path, root, source)
+        else:
+            source.notes.append(f"{name} was left out: it is a link that leads to no file.")
+
+
+def _add_file(source: Source, name: str, path: Path) -> str:
+    """Returns where it goes, which is out of students' reach if it holds solutions."""
+    if path.suffix == ".ipynb" and "/" not in name:
+        name = f"ungraded/{name}"
+    if path.suffix in _MAY_HOLD_SOLUTIONS and not name.startswith("hidden/"):
+        if markers.has_marker(path.read_text(encoding="utf-8", errors="replace")):
+            source.notes.append(f"{path.name} holds a solution marker, so students do not get it.")
+            name = f"hidden/{name.removeprefix('ungraded/')}"
+    source.files[name] = path
+    return name

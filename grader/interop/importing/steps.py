@@ -1,0 +1,108 @@
+"""Cuts a test's code into steps."""
+
+import ast
+import re
+from collections.abc import Iterator
+
+from grader.assignment import code
+from grader.errors import GraderError
+from grader.interop.importing.model import Step
+from grader.submissions.statements import Kind, statements_of
+
+_WRAPPING_MAGIC = re.compile(r"\A\s*%%(?:time|timeit|capture|prun)\b.*")
+_NOSE_IMPORT = re.compile(r"^from nose\.tools import (?:\(([\w\s,]+)\)|([\w ,]+))$", re.MULTILINE)
+_NOSE_NAMES = {"ok_": "assertTrue", "eq_": "assertEqual", "assert_equals": "assertEqual"}
+_UNITTEST = '__import__("unittest").TestCase()'
+
+
+def steps_of(source: str) -> list[Step]:
+    source = without_nose(_WRAPPING_MAGIC.sub("", source))
+    require_python(source)
+    return [
+        step
+        for statement in statements_of(source)
+        if statement.kind is not Kind.PLUMBING
+        for node in _nodes(statement.text)
+        for step in _steps(node, statement.text.strip("\n"), statement.changes)
+    ]
+
+
+def require_python(source: str) -> None:
+    if code.parse(source) is None:
+        error = code.syntax_error(source)
+        raise GraderError(f"line {error.lineno} is not valid Python: {error.msg}. Correct it.")
+
+
+def without_nose(source: str) -> str:
+    """nose no longer installs, and its assertions were unittest's under other names."""
+
+    def from_unittest(imported: re.Match[str]) -> str:
+        lines = []
+        for name, *alias in filter(None, map(str.split, (imported[1] or imported[2]).split(","))):
+            method = _NOSE_NAMES.get(name) or re.sub("_(.)", lambda m: m[1].upper(), name)
+            if not method.startswith("assert"):
+                return imported[0]
+            lines.append(f"{[name, *alias][-1]} = {_UNITTEST}.{method}")
+        return "\n".join(lines)
+
+    return _NOSE_IMPORT.sub(from_unittest, source)
+
+
+def is_import(node: ast.stmt) -> bool:
+    match node:
+        case ast.Assign(value=ast.Attribute(value=owner)):
+            return ast.unparse(owner) == _UNITTEST.replace('"', "'")
+    return isinstance(node, ast.Import | ast.ImportFrom)
+
+
+def is_remark(step: Step) -> bool:
+    """A docstring, or a line such as `print("Success!")`."""
+    match step.node:
+        case ast.Expr(value=ast.Call(func=ast.Name(id="print"), args=args)):
+            return all(isinstance(argument, ast.Constant) for argument in args)
+        case ast.Expr(value=ast.Constant(value=str())) | ast.Pass():
+            return True
+    return False
+
+
+def is_assert(node: ast.AST) -> bool:
+    match node:
+        case ast.Expr(value=ast.Call(func=ast.Name(id=name) | ast.Attribute(attr=name))):
+            return name.startswith("assert") or name in _NOSE_NAMES
+    return isinstance(node, ast.Assert)
+
+
+def _nodes(text: str) -> list[ast.stmt]:
+    tree = code.parse(text)
+    return tree.body if tree else []
+
+
+def _steps(node: ast.stmt, text: str, changes: frozenset[str]) -> Iterator[Step]:
+    match node:
+        case ast.Assert(test=ast.BoolOp(op=ast.And(), values=conditions), msg=message):
+            for condition in conditions:
+                yield from steps_of(ast.unparse(ast.Assert(condition, message)))
+            return
+        case ast.ImportFrom(module="__future__") | ast.Global():
+            return
+        case ast.ImportFrom(names=[ast.alias(name="*")]):  # not allowed inside a `def`
+            text = f"exec({ast.unparse(node)!r}, globals())"
+            node = ast.parse(text).body[0]
+        case _ if len(_nodes(text)) > 1:
+            text = ast.unparse(node)
+    changes = frozenset() if is_assert(node) else changes
+    yield Step(text, node, frozenset(code.binds(node)), changes, frozenset(needs(node)))
+
+
+def needs(node: ast.stmt) -> set[str]:
+    """What a statement reads from earlier ones. A loop or a block reads its own names too."""
+    read = code.reads(node)
+    if not hasattr(node, "body"):
+        return read
+    updated = {
+        name
+        for inner in code.same_scope(node)
+        if isinstance(inner, ast.Assign | ast.AugAssign)
+        for name in code.binds(inner) & code.reads(inner)
+    }
+    return read - (code.binds(node) - updated)

@@ -1,0 +1,75 @@
+"""Runs the reference of a draft as it stands."""
+
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from grader.assignment.model import Assignment
+from grader.assignment.solution import read_solution
+from grader.course import Course
+from grader.errors import GraderError, VerificationError
+from grader.grading import downloads
+from grader.grading.planner import Materials, Planner
+from grader.grading.reference import Reference, offer_files
+from grader.grading.runs import Runs
+from grader.interop.importing.model import Cell, Draft
+from grader.interop.importing.parts import Part
+from grader.interop.importing.writing import write
+from grader.runner.program import Observation
+
+
+@dataclass(frozen=True)
+class Trial:
+    cells: dict[Cell, Observation]
+    parts: dict[Part, Observation]
+    again: dict[Part, Observation]  # in a second run, if one was asked for
+
+
+class Trials:
+    def __init__(self, course: Course, runs: Runs, folder: Path, files: list[str]) -> None:
+        """`folder` holds the assignment's `files`."""
+        given = tuple(name for name in files if not name.startswith("hidden/"))
+        inputs = tuple(name for name in files if name.startswith("hidden/inputs/"))
+        self._assignment = Assignment(folder.name, folder.name, folder, (), given, inputs)
+        self._limits = course.settings.limits
+        self._store = course.cache / "downloads" / folder.name
+        self._runs = Runs(runs.executor, None)  # a second run must really be one
+
+    def run(self, draft: Draft, twice: bool = False) -> Trial:
+        written = write(draft, probing=True)
+        notebook = read_solution(draft.path.name, _place(draft), written.cells)
+        planner = Planner(notebook, self._limits, self._materials())
+        plan = planner.plan(planner.order())
+        observed = self._runs.all([plan.program] * (1 + twice))
+        for observations in observed:
+            if observations.fault:
+                raise GraderError(observations.fault)
+        first, second = observed[0].steps, observed[-1].steps
+        items = {draft.items[piece.origin or 0]: first[n] for n, piece in plan.pieces.items()}
+        return Trial(
+            cells={item: seen for item, seen in items.items() if isinstance(item, Cell)},
+            parts={part: first[plan.checks[names]] for names, part in written.parts.items()},
+            again={part: second[plan.checks[names]] for names, part in written.parts.items()},
+        )
+
+    def fetch(self, draft: Draft) -> bool:
+        """Keeps what the reference downloads, as `build` does. Says whether there was any."""
+        before = downloads.kept(self._store)
+        notebook = read_solution(draft.path.name, _place(draft), write(draft, True).cells)
+        assignment = replace(self._assignment, notebooks=(notebook,))
+        with suppress(VerificationError):
+            Reference(assignment, notebook, self._limits, self._runs, self._store)
+        return downloads.kept(self._store) != before
+
+    def _materials(self) -> Materials:
+        folder, executor = self._assignment.folder, self._runs.executor
+        given = {name: folder / name for name in self._assignment.files}
+        hidden = {name: folder / name for name in self._assignment.hidden_inputs}
+        return Materials(
+            offer_files(executor, given | downloads.kept(self._store)),
+            offer_files(executor, hidden),
+        )
+
+
+def _place(draft: Draft) -> str:
+    return f"{draft.path.name}, once converted"
