@@ -20,7 +20,7 @@ CAPABILITY_VERSION = 0x20080522
 CAPABILITY_SETS = struct.Struct("6I")  # effective, permitted, inheritable; low words, then high
 
 SPARE_IDS = range(0x7100_0000, 0x7F00_0000)  # above what accounts and containers are given
-NOBODY = 65534
+SPARE_CONTAINER_IDS = range(60_600, 61_000)  # of the 65,536 that a user namespace usually has
 
 
 def can_switch_user() -> bool:
@@ -47,16 +47,19 @@ def drop(switch_user: bool) -> None:
     libc.prctl(PR_SET_NO_NEW_PRIVS, 1)
 
 
-def become_stranger(own: Sequence[Path]) -> bool:
-    """Become a user with no powers who owns only `own`. Returns whether the id is unshared."""
-    unshared = _has_every_id()
-    user = secrets.choice(SPARE_IDS) if unshared else NOBODY
+def spare_id(number: int) -> int:
+    """A user id that no account has."""
+    spare = SPARE_IDS if _has_every_id() else SPARE_CONTAINER_IDS
+    return spare[number % len(spare)]
+
+
+def become_stranger(user: int, own: Sequence[Path]) -> None:
+    """Become a user with no powers who owns only `own`."""
     for folder in own:
         for path in (folder, *folder.rglob("*")):
             os.lchown(path, user, user)
     _become(user)
     drop(switch_user=False)
-    return unshared
 
 
 @contextmanager

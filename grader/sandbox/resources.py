@@ -2,6 +2,7 @@
 
 import errno
 import os
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
@@ -18,10 +19,13 @@ def thread_limit(limits: Limits) -> int:
     return 4 * limits.processes + 8 * CORES
 
 
-def set_rlimits(limits: Limits, own_user: bool) -> None:
+def set_rlimits(limits: Limits, own_user: bool, unreaped: int = 0) -> None:
     import resource
 
-    tasks = thread_limit(limits)
+    # When the machine runs out of memory, this is then the process to go, and not the grader.
+    with suppress(OSError):
+        Path("/proc/self/oom_score_adj").write_text("1000")
+    tasks = thread_limit(limits) + unreaped
     if not own_user:
         # The count covers all that this user runs, of which the machine's total is a bound.
         running = int(Path("/proc/loadavg").read_text().split()[3].partition("/")[2])

@@ -4,6 +4,7 @@ import ctypes
 import errno
 import os
 import socket
+import tempfile
 import termios
 from collections.abc import Iterator
 
@@ -79,7 +80,7 @@ class Filter:
             for name in names.split():
                 if _number(name) >= 0:  # each architecture lacks some
                     rules.add_rule(action, name, *conditions)
-        with os.fdopen(os.memfd_create("filter"), "w+b") as file:
+        with tempfile.TemporaryFile() as file:
             rules.export_bpf(file)
             file.seek(0)
             code = file.read()
@@ -90,6 +91,15 @@ class Filter:
         """Filter this process. Where signals need a referee, returns the descriptor to give it."""
         program = ctypes.byref(self._program)
         return libc.call("syscall", _number("seccomp"), SET_MODE_FILTER, self._flags, program)
+
+
+def can_load() -> bool:
+    """Asked to load no filter, a kernel that takes filters objects to the address alone."""
+    try:
+        libc.call("syscall", _number("seccomp"), SET_MODE_FILTER, 0, 0)
+    except OSError as error:
+        return error.errno == errno.EFAULT
+    return False
 
 
 def _number(name: str) -> int:

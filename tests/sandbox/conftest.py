@@ -6,6 +6,8 @@ import pytest
 from grader.sandbox import libc, privileges
 from grader.sandbox.trials import in_child
 
+NOBODY = 65534
+
 
 def become_ordinary():
     """Stop being root, but for the power to reach a Python that lives in root's home folder.
@@ -13,7 +15,7 @@ def become_ordinary():
     The sandbox gives that up too.
     """
     libc.prctl(privileges.PR_SET_SECUREBITS, privileges.SECBIT_NO_SETUID_FIXUP)
-    privileges._become(privileges.NOBODY)
+    privileges._become(NOBODY)
     kept = 1 << privileges.CAP_DAC_OVERRIDE
     privileges._set_capabilities(privileges.CAPABILITY_SETS.pack(kept, kept, kept, 0, 0, 0))
     libc.prctl(

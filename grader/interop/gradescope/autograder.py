@@ -1,0 +1,120 @@
+"""What runs on Gradescope: `python -m grader.interop.gradescope.autograder set-up|grade ROOT`.
+
+`set-up` does the reference's runs while the image is built. `grade` replaces the results.json that
+`run_autograder` has put in place, which says that the submission was not graded.
+"""
+
+import signal
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from copy import copy
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from pydantic import TypeAdapter
+
+from grader.course import Course, Settings
+from grader.errors import GraderError
+from grader.grading.batch import AssignmentGrader
+from grader.grading.build import Prepared, prepare, verified
+from grader.grading.cache import Cache, program_key
+from grader.grading.runs import Runs
+from grader.interop.gradescope import results
+from grader.interop.gradescope.container import COURSE, MANIFEST, Manifest
+from grader.interop.gradescope.deadline import Clock, TimedReplay
+from grader.results.record import Verdict
+from grader.runner.executor import Executor
+from grader.runner.local import LocalExecutor
+from grader.runner.program import Observations, Program
+from grader.runner.replay import Replay
+from grader.sandbox import Stranger, probe
+from grader.submissions.files import Contents, open_files
+
+
+class _KeptRuns(Runs):
+    """Keeps even a run that went over a limit, since there is no time to try it again."""
+
+    def __init__(self, executor: Executor, kept: Cache) -> None:
+        super().__init__(executor, None)
+        self._kept = kept
+
+    def run(self, program: Program) -> Observations:
+        key = program_key(program, self.executor.confined)
+        if (observations := self._kept.get(key)) is None:
+            observations = super().run(program)
+            if not observations.fault:
+                self._kept.put(key, observations)
+        return observations
+
+
+class Autograder:
+    def __init__(self, root: Path) -> None:
+        self._root = root.resolve()
+        source = self._root / "source"
+        self._manifest = TypeAdapter(Manifest).validate_json((source / MANIFEST).read_bytes())
+        self._course = Course(source / COURSE, Settings(limits=self._manifest.limits))
+
+    def set_up(self) -> None:
+        with self._reference_runs(Replay) as runs:
+            verified(self._course, self._manifest.assignment, runs)
+        print(f"The reference is verified, in {runs.count} runs.")
+
+    def grade(self) -> None:
+        container, limits = self._manifest.container, self._manifest.limits
+        signal.alarm(container.last_second)
+        clock = Clock(time.monotonic() + container.run_seconds)
+        with (
+            self._reference_runs(partial(TimedReplay, clock=clock)) as reference,
+            closing(Cache(None)) as in_memory,
+            open_files(self._root / "submission", limits) as listing,
+        ):
+            prepared = prepare(self._course, self._manifest.assignment, reference)
+            runs = _KeptRuns(reference.executor, in_memory)
+            public, full = (
+                AssignmentGrader(view, limits, runs).grade(Contents(listing))
+                for view in (_without_hidden_checks(prepared), prepared)
+            )
+            draft = self._root / "results" / "results.partial"
+            draft.write_text(results.graded(prepared.assignment.questions, public, full))
+            draft.replace(draft.with_suffix(".json"))
+        questions = (*public.questions, *full.questions)
+        for fault in {q.note for q in questions if q.verdict is Verdict.GRADER_FAULT}:
+            print(f"Not graded: {fault}")
+        print(f"Runs: {runs.count} of the submission, {reference.count} of the reference.")
+
+    @contextmanager
+    def _reference_runs(self, replay: Callable[[Program], Replay]) -> Iterator[Runs]:
+        """The image may be built on another kind of machine, so each command probes its own."""
+        print("Students' code runs", "in the sandbox." if probe().confined else Stranger.describe())
+        executor = LocalExecutor(
+            confined=True,
+            slots=1,
+            protected=[self._root],
+            cache=self._course.cache,
+            as_stranger=not probe().confined,
+            replay=replay,
+        )
+        with closing(Cache(self._course.cache)) as cache, closing(executor):
+            yield _KeptRuns(executor, cache)
+
+
+def _without_hidden_checks(prepared: Prepared) -> Prepared:
+    """It plans the same programs, so scoring a submission by it costs no further run of them."""
+    answer_keys = [copy(key) for key in prepared.keys]
+    for answer_key in answer_keys:
+        answer_key.keys = {
+            name: key.restricted_to({c.name for c in key.question.checks if not c.hidden})
+            for name, key in answer_key.keys.items()
+        }
+    return replace(prepared, keys=answer_keys)
+
+
+if __name__ == "__main__":
+    command = {"set-up": Autograder.set_up, "grade": Autograder.grade}[sys.argv[1]]
+    try:
+        command(Autograder(Path(sys.argv[2])))
+    except GraderError as error:
+        sys.exit(f"Error: {error}")

@@ -1,0 +1,113 @@
+"""A result as Gradescope's results.json. Everything in it is plain text."""
+
+import json
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import Any
+
+from grader.results.record import QuestionResult, Result, Verdict
+from grader.results.scoring import passed
+from grader.results.short_forms import check_text
+from grader.results.spec import Question
+
+Test = dict[str, Any]
+
+# Students can submit again and again, so even a hidden check's verdict waits for the grades.
+_LATER = "after_published"
+_MOST_CHARACTERS = 20_000
+_NOT_GRADED = (
+    "The grader could not finish, so there is no score yet. Submit again, and if this message "
+    "comes back, tell the course staff."
+)
+_FOR_STAFF = (
+    "The total leaves out what was not graded. The cause is in the autograder's output. Rerun the "
+    "autograder, or grade this submission by hand, before publishing."
+)
+
+
+def graded(questions: Iterable[Question], public: Result, full: Result) -> str:
+    """What students see at once comes from `public`, which was scored without hidden checks."""
+    shown, final = ({q.name: q for q in result.questions} for result in (public, full))
+    tests: list[Test] = []
+    complete = True
+    for question in questions:
+        views = shown[question.name], final[question.name]
+        if undecided := next(filter(_is_undecided, views), None):
+            complete = False
+            fault = undecided.verdict is Verdict.GRADER_FAULT
+            tests.append(
+                _test(f"{question.title}: not graded", _NOT_GRADED if fault else undecided.note)
+            )
+        else:
+            tests += _tests(question, *views)
+    return _document([public.problem, *public.repairs], tests, complete)
+
+
+def not_graded() -> str:
+    return _document([_NOT_GRADED], [], complete=False)
+
+
+def _is_undecided(result: QuestionResult) -> bool:
+    return result.verdict is Verdict.GRADER_FAULT or (result.verdict.pending and not result.manual)
+
+
+def _tests(question: Question, public: QuestionResult, full: QuestionResult) -> Iterator[Test]:
+    hidden = [check for check in question.checks if check.hidden]
+    rest = replace(full, checks=tuple(check for check in full.checks if check.hidden))
+    first = _test(question.title + ": marked by hand" * question.manual, _feedback(public))
+    kind = "hidden checks" if hidden else "follow-through"
+    later = _test(f"{question.title}: {kind}", _feedback(rest), _LATER)
+    if question.manual:
+        yield from [first, later] if hidden else [first]
+        return
+    score, points = public.score, question.points - sum(check.points for check in hidden)
+    # No point is safe to show where a hidden check can take it away.
+    if hidden and (question.all_or_nothing or any(check.required for check in hidden)):
+        score = points = 0
+    yield first if len(hidden) == len(question.checks) else first | _marks(score, points, public)
+    # Follow-through marks may hang on an earlier question's hidden checks.
+    if hidden or full.score != score:
+        yield later | _marks(full.score - score, question.points - points, rest)
+
+
+def _marks(score: float, points: float, result: QuestionResult) -> Test:
+    right = passed(result) and score > points - 1e-6 and result.verdict is not Verdict.NOT_ATTEMPTED
+    status = "passed" if right else "failed"
+    return {"score": round(score, 6), "max_score": abs(round(points, 6)), "status": status}
+
+
+def _feedback(result: QuestionResult) -> str:
+    if result.verdict is Verdict.NOT_ATTEMPTED:
+        return "No answer was found."
+    lines = [result.note, result.hint and f"Hint: {result.hint}", *map(check_text, result.checks)]
+    if result.manual:
+        lines.append(f"A person will mark this one, out of {result.max_score:g}.")
+    return "\n".join(filter(None, lines)) or "Its checks are hidden until grades are published."
+
+
+def _test(name: str, output: str, visibility: str = "visible") -> Test:
+    return {"name": _clean(name), "output": _clean(output), "visibility": visibility}
+
+
+def _document(notes: list[str], tests: list[Test], complete: bool) -> str:
+    if not complete:
+        # Gradescope needs a total, but shows the student none while a test is withheld.
+        tests = [*tests, _test("Needs staff", _FOR_STAFF, _LATER) | {"status": "failed"}]
+    document = {
+        "score": round(sum(test.get("score", 0) for test in tests), 6),
+        "output": _clean("\n".join(filter(None, notes))),
+        "output_format": "text",
+        "test_output_format": "text",
+        "test_name_format": "text",
+        "visibility": "visible",
+        "stdout_visibility": "hidden",
+        "extra_data": {"needs_staff": not complete},
+        "tests": tests,
+    }
+    return json.dumps(document, indent=1, allow_nan=False)
+
+
+def _clean(text: str) -> str:
+    """Not every reader of JSON takes a NUL or half a surrogate pair."""
+    kept = "".join(c for c in text[:_MOST_CHARACTERS] if c.isprintable() or c in "\n\t\xa0")
+    return kept + "…" * (len(text) > _MOST_CHARACTERS)

@@ -1,0 +1,77 @@
+import json
+from dataclasses import replace
+
+import pytest
+
+from grader.interop.gradescope.results import graded
+from grader.results.record import CheckResult, Detail, QuestionResult, Result, Verdict
+from grader.results.spec import Check, Question
+
+PUBLIC, HIDDEN = Check("a", "Shown", "", 2), Check("b", "Unseen", "", 2, hidden=True)
+QUESTION = Question("q", "Q", 4, (PUBLIC, HIDDEN))
+PASSED = CheckResult("a", "Shown", Verdict.CORRECT, 2, 2)
+FAILED = CheckResult(
+    "b", "Unseen", Verdict.WRONG, 0, 2, True, detail=Detail("No."), staff_detail=Detail("31337")
+)
+IN_PUBLIC = QuestionResult("q", "Q", Verdict.CORRECT, 2, 4, checks=(PASSED,))
+IN_FULL = replace(IN_PUBLIC, verdict=Verdict.PARTIAL, checks=(PASSED, FAILED))
+
+
+def document(question, public, full, **more):
+    text = graded([question], Result("hw", (public,), **more), Result("hw", (full,)))
+    assert "31337" not in text
+    return json.loads(text)
+
+
+@pytest.mark.parametrize(
+    "question",
+    [
+        replace(QUESTION, all_or_nothing=True),
+        replace(QUESTION, checks=(PUBLIC, replace(HIDDEN, required=True))),
+    ],
+)
+def test_points_that_a_hidden_check_can_void_wait_with_it(question):
+    results = document(question, IN_PUBLIC, replace(IN_FULL, score=0))
+    shown, later = results["tests"]
+    assert (shown["score"], shown["max_score"], shown["status"]) == (0, 0, "passed")
+    assert (later["score"], later["max_score"], later["status"]) == (0, 4, "failed")
+    assert results["score"] == 0
+
+
+def test_a_question_of_hidden_checks_alone_shows_no_verdict():
+    question = replace(QUESTION, points=2, checks=(HIDDEN,))
+    public = replace(IN_PUBLIC, score=0, checks=())
+    shown, later = document(question, public, replace(IN_FULL, score=0, checks=(FAILED,)))["tests"]
+    assert shown.keys() == {"name", "output", "visibility"}
+    assert "hidden until" in shown["output"]
+    assert later["max_score"] == 2
+
+
+def test_a_manual_question_shows_its_checks_and_no_score():
+    views = (replace(v, manual=True, verdict=Verdict.NEEDS_MARKING) for v in (IN_PUBLIC, IN_FULL))
+    results = document(replace(QUESTION, manual=True), *views)
+    assert [test["output"] for test in results["tests"]] == [
+        "✓ Shown\nA person will mark this one, out of 4.",
+        "✗ Unseen\n    No.\nA person will mark this one, out of 4.",
+    ]
+    assert not any("score" in test for test in results["tests"])
+    assert not results["extra_data"]["needs_staff"]
+
+
+@pytest.mark.parametrize(
+    ("verdict", "told"), [(Verdict.GRADER_FAULT, "Submit again"), (Verdict.NEEDS_MARKING, "Why")]
+)
+def test_what_was_not_graded_has_no_score_and_withholds_the_total(verdict, told):
+    results = document(QUESTION, IN_PUBLIC, QuestionResult("q", "Q", verdict, 0, 4, note="Why"))
+    shown, for_staff = results["tests"]
+    assert told in shown["output"]
+    assert "score" not in shown
+    assert for_staff["visibility"] == "after_published"
+    assert results["extra_data"]["needs_staff"]
+
+
+def test_a_students_text_stays_short_plain_text():
+    results = document(QUESTION, IN_PUBLIC, IN_FULL, repairs=("<b>\0\ud800é" + "x" * 10**6,))
+    assert results["output"].startswith("<b>éx")
+    assert len(results["output"]) <= 20_001
+    assert {results[key] for key in results if key.endswith("_format")} == {"text"}
