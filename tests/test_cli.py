@@ -82,7 +82,6 @@ def test_without_confinement_grading_needs_the_flag(tmp_path, monkeypatch):
     refusal = CliRunner().invoke(app, ["grade", "hw", "submissions"]).exception
     assert isinstance(refusal, GraderError)
     assert "This is not Linux." in str(refusal)
-    assert "--no-sandbox" in str(refusal)
     assert CliRunner().invoke(app, ["grade", "hw", "submissions", "--no-sandbox"]).exit_code == 0
     assert sample.export()["ann"]["score"] == 10
 

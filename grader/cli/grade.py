@@ -32,6 +32,10 @@ def grade(
     jobs: Annotated[
         int | None, typer.Option(min=1, help="Notebooks to run at once. By default, one per core.")
     ] = None,
+    cluster: Annotated[
+        str | None,
+        typer.Option(metavar="ADDRESS", help="Run the notebooks on this Dask scheduler."),
+    ] = None,
     no_sandbox: Annotated[
         bool, typer.Option("--no-sandbox", help="Run students' code with all of your own access.")
     ] = False,
@@ -49,7 +53,9 @@ def grade(
         raise GraderError("--worksheet goes with SUBMISSIONS. Name the folder or zip as well.")
     source = submissions and submissions.resolve()
     protected = [source] if source else []
-    with local_runs(course, jobs=jobs, confined=not no_sandbox, protected=protected) as runs:
+    with local_runs(
+        course, jobs=jobs, confined=not no_sandbox, protected=protected, cluster=cluster
+    ) as runs:
         grade_with(course, name, runs, source, worksheet and worksheet.resolve())
 
 

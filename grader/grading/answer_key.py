@@ -67,7 +67,7 @@ class AnswerKey:
             return first
         samples = [Expected(r.outcomes(question)[check.name].values).values for r in self._samples]
         try:
-            bands = [values.calibrate(case) for case in zip(*samples, strict=True)]
+            bands = [values.calibrate(case, check.rule) for case in zip(*samples, strict=True)]
         except values.BadValue as error:
             raise VerificationError(
                 f"{self.reference.at_question(question)}: the noisy check `{check.name}` cannot be "

@@ -4,6 +4,7 @@ import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import closing, contextmanager
+from importlib.util import find_spec
 from itertools import islice
 from pathlib import Path
 from typing import TypeVar
@@ -84,18 +85,26 @@ def local_runs(
     jobs: int | None = None,
     confined: bool | None = None,
     protected: Sequence[Path] = (),
+    cluster: str | None = None,
 ) -> Iterator[Runs]:
-    """Runs on this machine. `confined` None means confined where that can be enforced."""
-    if confined and not probe().confined:
-        raise GraderError(
-            f"Students' code cannot be confined on this machine. {probe().why_not}\n"
-            "To run it unconfined, with all of your own access, add --no-sandbox."
-        )
-    executor = LocalExecutor(
+    """`confined` None means confined where that can be enforced."""
+    if confined and not cluster and not probe().confined:
+        raise GraderError(f"Students' code cannot be confined on this machine. {probe().why_not}")
+    protected = [course.root, *protected]
+    local = LocalExecutor(
         confined=probe().confined if confined is None else confined,
         slots=jobs,
-        protected=[course.root, *protected],
+        protected=protected,
         cache=course.cache,
     )
-    with closing(Cache(course.cache)) as cache, closing(executor):
+    executor = _on_cluster(cluster, local, protected) if cluster else local
+    with closing(executor), closing(Cache(course.cache)) as cache:
         yield Runs(executor, cache)
+
+
+def _on_cluster(address: str, local: LocalExecutor, protected: Sequence[Path]) -> Executor:
+    if not find_spec("distributed"):
+        raise GraderError("--cluster needs Dask. To add it: pip install distributed")
+    from grader.runner.cluster import ClusterExecutor
+
+    return ClusterExecutor(address, local, protected)

@@ -150,7 +150,9 @@ def _compared(check: Check, got: list[Value], expected: Expected) -> _Finding:
         reason,
         got=values.preview(got[case]),
         expected="" if bounded else values.preview(expected.values[case]),
-        picture="" if bounded else values.picture(got[case], expected.values[case]),
+        picture=""
+        if bounded or check.rule.up_to
+        else values.picture(got[case], expected.values[case]),
     )
     diagnosis = values.diagnose(got, expected.values, check.rule, expected.margins)
     return _Finding(Verdict.WRONG, detail, diagnosis=diagnosis)

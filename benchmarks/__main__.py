@@ -1,0 +1,32 @@
+"""Runs the timing benchmarks: all of them, or those named as arguments."""
+
+import platform
+import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from benchmarks import commands, side_by_side
+from grader.runner.local import cores
+
+BENCHMARKS = {
+    benchmark.__name__: benchmark
+    for benchmark in (
+        side_by_side.ordinary,
+        side_by_side.keras,
+        side_by_side.cnn,
+        commands.regrade,
+        commands.scale,
+        commands.start_up,
+        commands.large,
+        commands.cluster,
+    )
+}
+
+if __name__ == "__main__":
+    if unknown := set(sys.argv[1:]) - BENCHMARKS.keys():
+        sys.exit(f"There is no benchmark {min(unknown)}. Choose from: {', '.join(BENCHMARKS)}.")
+    print(f"{platform.platform()}, {cores()} cores, Python {platform.python_version()}")
+    for name in sys.argv[1:] or BENCHMARKS:
+        with TemporaryDirectory() as folder:
+            for line in BENCHMARKS[name](Path(folder)):
+                print(line, flush=True)

@@ -1,0 +1,87 @@
+"""Sets up a workload as an mlgrader course, and measures its commands."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import psutil
+
+from benchmarks.workloads import Task, Workload
+from grader.assignment.notebook_file import FileCell, read_cells, write_cells
+
+GRADER = str(Path(sys.executable).with_name("grader"))
+
+
+@dataclass(frozen=True)
+class Cost:
+    seconds: float
+    cpu: float  # of the command and everything that it started
+    own_cpu: float  # of its own process
+    peak_mb: float  # likewise
+    output: str
+
+
+def measure(*command: object, cwd: Path, status: int = 0) -> Cost:
+    before, started = os.times(), time.perf_counter()
+    log = cwd / "output.txt"
+    with log.open("w") as file:
+        process = subprocess.Popen(list(map(str, command)), cwd=cwd, stdout=file, stderr=file)
+    peak = own_cpu = 0.0
+    with suppress(psutil.Error):
+        watched = psutil.Process(process.pid)
+        while process.poll() is None:
+            peak, own_cpu = max(peak, watched.memory_info().rss), sum(watched.cpu_times()[:2])
+            time.sleep(0.002 if time.perf_counter() - started < 1 else 0.02)
+    assert process.wait() == status, log.read_text()
+    seconds, after = time.perf_counter() - started, os.times()
+    return Cost(seconds, sum(after[2:4]) - sum(before[2:4]), own_cpu, peak / 2**20, log.read_text())
+
+
+class Ours:
+    def __init__(self, root: Path, workload: Workload, points: int = 1) -> None:
+        self.root, self.workload = root, workload
+        self.solution = root / "solutions/hw"
+        self.solution.mkdir(parents=True, exist_ok=True)
+        cells = [FileCell("code", "import grader")]
+        for cell in workload.cells:
+            if isinstance(cell, Task):
+                cells += [FileCell("code", cell.marked(), cell.name), _question(cell, points)]
+            else:
+                cells.append(FileCell("code", cell))
+        write_cells(self.solution / "hw.ipynb", cells)
+
+    def run(self, *arguments: object, status: int = 0) -> Cost:
+        return measure(GRADER, *arguments, cwd=self.root, status=status)
+
+    def submit(self, students: range, folder: str = "submissions") -> Path:
+        stub = read_cells((self.root / "exercises/hw/hw.ipynb").read_bytes())
+        (self.root / folder).mkdir(exist_ok=True)
+        for n in students:
+            typed = {task.name: self.workload.answer(n, task) for task in self.workload.tasks}
+            cells = [replace(cell, source=typed.get(cell.id or "", cell.source)) for cell in stub]
+            write_cells(self.root / folder / f"s{n}.ipynb", cells)
+        return self.root / folder
+
+    def grade(self, students: int, *options: str) -> Cost:
+        """The whole command, on a built assignment with no submission cached."""
+        self.run("build", "hw")
+        return self.run("grade", "hw", self.submit(range(students)), *options)
+
+    def scores(self) -> dict[str, float]:
+        self.run("export", "hw", "--to", "json", "--output", "scores.json")
+        students = json.loads((self.root / "scores.json").read_text())["students"]
+        return {student["id"]: student["score"] for student in students}
+
+
+def _question(task: Task, points: int) -> FileCell:
+    lines = [f'q = grader.question("{task.name}", points={points * len(task.tests)})']
+    for n, (expression, tolerance) in enumerate(task.tests):
+        hidden = 0 < n == len(task.tests) - 1
+        lines += [f"@q.check(hidden={hidden}, rtol=0, atol={tolerance})", f"def test_{n}():"]
+        lines.append(f"    return {expression}")
+    return FileCell("code", "\n".join(lines))
