@@ -1,6 +1,7 @@
 """Serves the marking page on loopback until it is told to stop."""
 
 import errno
+import gc
 import secrets
 import signal
 import socket
@@ -39,6 +40,7 @@ def serve(course: Course, port: int | None, announce: Callable[[str], None]) -> 
         for name in ("SIGINT", "SIGTERM", "SIGHUP"):
             if signal.getsignal(signal.Signals[name]) != signal.SIG_IGN:  # as under nohup
                 signal.signal(signal.Signals[name], stop)
+        gc.freeze()  # or the odd page waits while every imported module is scanned
         with desk.reports.running():
             announce(f"http://127.0.0.1:{listener.getsockname()[1]}/?token={token}")
             server.run([listener])

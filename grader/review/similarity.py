@@ -29,7 +29,9 @@ class Pair:
 
 def similar_pairs(submissions: Mapping[str, Sequence[Text]], outline: Outline) -> list[Pair]:
     """The pairs worth a look, the most alike first."""
-    given = {shape(statement) for cell in outline.given_code for statement in statements(cell)}
+    reference = [c.source for q in outline.questions for c in q.reference if c.kind == "code"]
+    given = {shape(part) for cell in (*outline.given_code, *reference) for part in statements(cell)}
+    textbook = {fingerprint for cell in reference for fingerprint, _ in fingerprints(cell, set())}
 
     @cache
     def prints(source: str) -> frozenset[int]:
@@ -52,7 +54,6 @@ def similar_pairs(submissions: Mapping[str, Sequence[Text]], outline: Outline) -
             if cell.kind == "code" and not shared.isdisjoint(prints(cell.source))
         }
 
-    textbook = prints_of(cell for question in outline.questions for cell in question.reference)
     unusual = _unusual({who: prints_of(cells) - textbook for who, cells in submissions.items()})
     pairs = []
     for first, second, share in _close_pairs(unusual):

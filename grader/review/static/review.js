@@ -8,15 +8,19 @@
 const POLL_MS = 4000;
 const TIMEOUT_MS = 45000; // longer than the server waits for the gradebook
 const FIELDS = "input, textarea, select";
+const TYPING_KEY = /^(.|Arrow.*|Enter|Tab|Backspace|Escape)$/u;
 
 const $ = (selector, root = document) => root.querySelector(selector);
 const $$ = (selector, root = document) => [...root.querySelectorAll(selector)];
+const keyed = (key) => $(`[data-key="${CSS.escape(key)}"]:not([hidden] *)`);
+const initial = (field) => field.defaultValue ?? $("[selected]", field).value;
+const edited = (root) => $$(`form[data-body] :is(${FIELDS})`, root).filter((field) => field.value !== initial(field));
 
 const undoable = [];
-const unsaved = new Set(); // ids of fields that were typed in and not yet sent
 let queue = [];
 let loads = 0;
 let retry = null;
+let pointing = false;
 
 class Refusal extends Error {
   constructor(message, status) {
@@ -35,7 +39,7 @@ async function enqueue(step) {
       await queue[0]();
       queue.shift();
     } catch (error) {
-      const dropped = queue.length > 1 ? "\nWhat you pressed after that was ignored." : "";
+      const dropped = queue.slice(1).some((next) => next !== flush) ? "\nWhat you pressed after that was ignored." : "";
       queue = [];
       fail(error.message + dropped);
     }
@@ -74,36 +78,30 @@ async function ask(url, options = {}) {
   throw new Refusal(isPage ? $("#error", parse(text)).textContent : text, response.status);
 }
 
-async function load(url, remember = "replaceState") {
+async function load(url, { moving = false, sent = [] } = {}) {
   const page = parse(await ask(url));
-  const staying = remember === "replaceState";
-  const focused = staying && document.activeElement.id;
-  const typed = staying ? [...unsaved].map((id) => [id, document.getElementById(id)?.value]) : [];
+  const focused = document.activeElement;
+  const typed = moving ? [] : edited().filter((field) => !sent.includes(field));
   const opened = $$("details[open]").map((details) => details.id);
-  const scrolled = [".answer", ".marking"].map((pane) => [pane, staying ? $(pane)?.scrollTop : 0]);
-  const listTop = $("#group-list")?.scrollTop;
+  const panes = moving ? ["#group-list"] : ["#group-list", ".answer", ".marking"];
+  const scrolled = panes.map((pane) => [pane, $(pane)?.scrollTop]);
   loads += 1;
-  unsaved.clear();
   for (const part of $$("[data-swapped]", page)) document.getElementById(part.id).replaceWith(part);
   document.title = page.title;
-  history[remember](null, "", $("main").dataset.url ?? url);
+  history[moving ? "pushState" : "replaceState"](null, "", $("main").dataset.url ?? url);
 
   for (const id of opened) document.getElementById(id)?.setAttribute("open", "");
-  for (const [id, value] of typed) {
-    const field = document.getElementById(id);
-    if (!field) continue;
-    field.value = value;
-    unsaved.add(id);
-  }
+  for (const field of typed) successor(field).value = field.value;
   for (const [pane, top] of scrolled) $(pane)?.scrollTo(0, top);
-  $("#group-list")?.scrollTo(0, listTop);
-  if (!staying) scrollTo(0, 0);
-  if (focused) document.getElementById(focused)?.focus();
+  if (moving) scrollTo(0, 0);
+  successor(focused).focus({ preventScroll: true });
   arrive();
 }
 
 function arrive() {
   $("#group-list [aria-current]")?.scrollIntoView({ block: "nearest" });
+  // So that Page Down scrolls the answer.
+  if (document.activeElement === document.body) $(".answer")?.focus({ preventScroll: true });
 }
 
 async function save({ action, ...body }, { fields = [], undoing = false } = {}) {
@@ -117,29 +115,27 @@ async function save({ action, ...body }, { fields = [], undoing = false } = {}) 
     say("Not saved", "unsaved");
     const again = () => save({ action, ...body }, { fields, undoing });
     retry = error.status < 500 && error.status !== 401 ? null : again;
-    let yours = "";
-    if (error.status === 409) {
-      yours = fields.filter((field) => field.value).map((field) => `\nYour ${field.name}: ${field.value}`).join("");
-      for (const field of fields) unsaved.delete(field.id);
-      await load(location.href);
-    }
-    throw new Error(`Not saved. ${error.message}${yours}`);
+    const typed = fields.filter((field) => field.value);
+    const yours = typed.map((field) => `\nYour ${field.name}: ${field.value}`).join("");
+    for (const field of fields) field.dataset.refused = "";
+    if (error.status === 409) await load(location.href, { sent: fields });
+    throw new Error(`Not saved. ${error.message.replaceAll("`", "")}${yours}`);
   }
-  for (const field of fields) unsaved.delete(field.id);
   if (done.undo && !undoing) undoable.push({ request: done.undo, url: location.href });
   say(`✓ ${undoing ? "Undone" : done.message}`, "saved");
-  await load(location.href);
-  if ($("main").dataset.subject !== subject) throw new Error("Saved, but this answer has just changed. Look again.");
+  await load(location.href, { sent: fields }).catch((error) => {
+    throw new Error(`Saved, but the page is out of date. ${error.message}`);
+  });
+  if ($("main").dataset.subject !== subject) {
+    throw new Error("Saved, but this answer has just changed. Look again.");
+  }
 }
 
 async function undo() {
-  const last = undoable.pop();
+  const last = undoable.at(-1);
   if (!last) return say("Nothing to undo");
-  await load(last.url, last.url === location.href ? "replaceState" : "pushState").catch((error) => {
-    undoable.push(last);
-    throw error;
-  });
-  await save(last.request, { undoing: true });
+  if (last.url !== location.href) await load(last.url, { moving: true });
+  await save(undoable.pop().request, { undoing: true });
 }
 
 function requestOf(element) {
@@ -150,19 +146,24 @@ function requestOf(element) {
 // An earlier step may have replaced the element that was clicked or typed in.
 function successor(element) {
   if (element.isConnected) return element;
-  const key = element.dataset.key;
-  return document.getElementById(element.id) ?? (key ? $(`[data-key="${CSS.escape(key)}"]`) : null) ?? element;
+  return document.getElementById(element.id) ?? keyed(element.dataset.key ?? "") ?? element;
 }
 
-function submit(form) {
-  const fields = $$(FIELDS, form);
-  const values = Object.fromEntries(fields.map((field) => [field.name, field.value]));
-  const step = () => {
-    if (form.matches("[data-instant]") && !fields.some((field) => unsaved.has(field.id))) return;
-    return save({ ...requestOf(successor(fields[0])), ...values }, { fields });
-  };
+async function submit(field) {
+  const { form } = successor(field);
   if (form.contains(document.activeElement)) document.activeElement.blur();
-  return step;
+  if (form.matches("[data-instant]") && !edited(form).length) return;
+  const fields = $$(FIELDS, form);
+  const values = Object.fromEntries(fields.map(({ name, value }) => [name, value]));
+  await save({ ...requestOf(form), ...values }, { fields });
+}
+
+// Saves the fields that were changed and then left.
+async function flush() {
+  for (const field of edited()) {
+    const left = field.form.matches("[data-instant]") && !field.form.contains(document.activeElement);
+    if (left && !("refused" in field.dataset)) await submit(field);
+  }
 }
 
 async function activate(element) {
@@ -173,7 +174,7 @@ async function activate(element) {
   } else if (element.matches("summary, [target]")) {
     element.click();
     $(FIELDS, element.parentElement)?.focus();
-  } else if (element.matches("a")) await load(element.href, "pushState");
+  } else if (element.matches("a")) await load(element.href, { moving: true });
   else if (element.matches("[data-undo]")) await undo();
   else await save(requestOf(element));
 }
@@ -182,11 +183,12 @@ async function activate(element) {
 async function press(key) {
   const field = document.activeElement;
   if (!field.matches("input, textarea")) {
-    const target = $$("[data-key]").find((element) => element.dataset.key === key);
-    if (target && !target.closest("[hidden]")) await activate(target);
+    await flush();
+    if (keyed(key)) await activate(keyed(key));
   } else if (key === "Enter") {
-    if (field.form.reportValidity()) await submit(field.form)();
-  } else if (key === "Tab") field.nextElementSibling?.focus();
+    if (field.form.reportValidity()) await submit(field);
+  } else if (key === "Escape") field.blur();
+  else if (key === "Tab") field.nextElementSibling?.focus();
   else if (key === "Backspace") document.execCommand("delete");
   else if (key.length === 1) document.execCommand("insertText", false, key);
 }
@@ -194,6 +196,7 @@ async function press(key) {
 document.addEventListener("keydown", (event) => {
   if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
   const { key, target } = event;
+  pointing = false;
   if (!$("#failure").hidden) {
     // Nothing more is marked until the failure has been seen.
     if (key === "Escape") dismiss();
@@ -203,7 +206,7 @@ document.addEventListener("keydown", (event) => {
       event.preventDefault();
       target.form.requestSubmit();
     }
-  } else if (queue.length ? key.length === 1 || /^(Arrow|Enter|Tab|Backspace)/.test(key) : $(`[data-key="${CSS.escape(key)}"]`)) {
+  } else if (queue.length ? TYPING_KEY.test(key) : keyed(key)) {
     event.preventDefault();
     if (!event.repeat || (key.startsWith("Arrow") && !queue.length)) enqueue(() => press(key));
   }
@@ -211,6 +214,8 @@ document.addEventListener("keydown", (event) => {
 
 document.addEventListener("click", (event) => {
   const element = event.target.closest("a[href^='/']:not([target]), button[type='button']");
+  pointing = false;
+  enqueue(flush);
   if (!element || event.ctrlKey || event.metaKey || event.shiftKey) return;
   event.preventDefault();
   const again = element.id === "retry" && retry;
@@ -231,25 +236,25 @@ document.addEventListener("submit", (event) => {
   event.preventDefault();
   if (form.dataset.remember) return setName(form.dataset.remember, form.elements.name.value);
   dismiss();
-  enqueue(submit(form));
+  enqueue(() => submit($(FIELDS, form)));
 });
 
 document.addEventListener("input", ({ target }) => {
   if (!target.form?.matches("[data-body]")) return;
-  unsaved.add(target.id);
+  delete target.dataset.refused;
   if (target.matches("select")) target.form.requestSubmit();
   else say("Not saved yet: press Enter");
 });
 
-document.addEventListener("focusout", ({ target, relatedTarget }) => {
-  const form = target.form;
-  const left = form?.matches("[data-instant]") && unsaved.has(target.id) && !form.contains(relatedTarget);
-  if (left && !queue.length && document.hasFocus() && $("#failure").hidden) enqueue(submit(form));
+// Saving between a button's press and its release would swap the button away and lose the click.
+document.addEventListener("pointerdown", () => (pointing = true));
+document.addEventListener("focusout", ({ target }) => {
+  if (!pointing && target.form) setTimeout(() => enqueue(flush));
 });
 
-addEventListener("popstate", () => enqueue(() => load(location.href)));
+addEventListener("popstate", () => location.reload());
 addEventListener("beforeunload", (event) => {
-  if (queue.length || unsaved.size || retry) event.preventDefault();
+  if (queue.length || edited().length || retry) event.preventDefault();
 });
 
 // Others' progress appears by itself. The open answer and its mark never change under the TA.

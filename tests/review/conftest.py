@@ -1,0 +1,36 @@
+import pytest
+from fastapi.testclient import TestClient
+
+from grader.gradebook import Gradebook
+from grader.review.app import guarded_app
+from grader.review.desk import NAME_COOKIE, Desk
+from tests.gradebook.samples import LATE_POLICY, course_with, hand_in, outline, result
+
+ESSAYS = {"s1": "Because.", "s2": "Because.", "s3": "Because.", "s4": "No idea."}
+
+
+@pytest.fixture
+def book(tmp_path):
+    with Gradebook.open(course_with(tmp_path, LATE_POLICY)) as book:
+        book.save_outline(outline())
+        for who, essay in ESSAYS.items():
+            hand_in(book, who, result(essay=essay))
+        yield book
+
+
+@pytest.fixture
+def desk(book):
+    return Desk(book)
+
+
+@pytest.fixture
+def stranger(desk):
+    """Calls the app in this process, without the token `secret`."""
+    return TestClient(guarded_app(desk, "secret"), base_url="http://localhost:8642")
+
+
+@pytest.fixture
+def client(stranger):
+    stranger.get("/?token=secret")
+    stranger.cookies[NAME_COOKIE] = "Ada"
+    return stranger

@@ -1,0 +1,93 @@
+from dataclasses import replace
+
+import pytest
+
+from grader.gradebook import Mark
+from grader.gradebook.likeness import likeness
+from grader.results.record import CheckResult, Detail, Output, QuestionResult, Result, Text, Verdict
+from grader.review.groups import alias, grouped, next_unmarked
+from tests.gradebook.samples import TA, hand_in, result
+
+
+def coded(source="return -x", verdict=Verdict.WRONG, got="-3", **more):
+    score = 4 if verdict is Verdict.CORRECT else 0
+    check = CheckResult("c", "C", verdict, score, 4, detail=None if score else Detail("No.", got))
+    fields = {"checks": (check,), "answer": (Text("code", source),), "values_digest": got, **more}
+    return QuestionResult("q", "Q", verdict, score, 4, **fields)
+
+
+def written(source, kind="markdown", **more):
+    answer = (Text(kind, source),)
+    return QuestionResult("q", "Q", Verdict.NEEDS_MARKING, 0, 4, True, answer=answer, **more)
+
+
+def drawn(data):
+    return (Output("image/png", data),)
+
+
+def same(first, second):
+    return likeness(first, Result("hw", ())) == likeness(second, Result("hw", ()))
+
+
+@pytest.mark.parametrize(
+    "first, second",
+    [
+        (coded("return -x"), coded("return 0 - x")),
+        (coded(got="-3.0000001", hint="Sign?"), coded("return 0 - x", hint="Sign?")),
+        (coded("a", Verdict.CORRECT, "1"), coded("b", Verdict.CORRECT, "1.0000001")),
+        (coded("1 / 0", Verdict.ERROR, ""), coded("1 / 0  \n", Verdict.ERROR, "")),
+        (written("It over-fits."), written("\nIt over-fits. \r\n")),
+    ],
+)
+def test_answers_that_are_marked_together(first, second):
+    assert same(first, second)
+
+
+@pytest.mark.parametrize(
+    "first, second",
+    [
+        (coded(got="-3"), coded(got="18")),
+        (coded("2 * x", got="None"), coded("pass", got="None")),
+        (coded("nearly", got="0.0"), coded("return 0.0", got="0.0")),
+        (coded("retrun 2 * x", Verdict.ERROR, ""), coded("???", Verdict.ERROR, "")),
+        (coded(), coded(note="Fix `D_m` first.")),
+        (coded(), replace(coded(), score=1)),
+        (coded(outputs=drawn("AA")), coded(outputs=drawn("BB"))),
+        (coded(answer=(Text("markdown", "Yes."),)), coded(answer=(Text("markdown", "No."),))),
+        (written("It over-fits."), written("It under-fits.")),
+        (written("$X$"), written("$x$")),
+        (written("k = 3  # less noise", "code"), written("k = 3  # a guess", "code")),
+        (written("plot()", outputs=drawn("AA")), written("plot()", outputs=drawn("BB"))),
+    ],
+)
+def test_answers_that_may_deserve_different_marks(first, second):
+    assert not same(first, second)
+
+
+def test_a_question_without_answer_cells_is_about_the_whole_submission():
+    style = replace(written(""), answer=())
+    neat, messy = (Result("hw", (), cells=(Text("code", source),)) for source in ("x = 1", "x=1"))
+    assert likeness(style, neat) != likeness(style, messy)
+
+
+def groups_of(book):
+    return grouped("hw", book.answers("hw", "essay"))
+
+
+def members(group):
+    return sorted(answer.student.id for answer in group.members.values())
+
+
+def test_the_largest_group_is_first_and_a_students_own_mark_sets_them_apart(book):
+    assert list(map(members, groups_of(book))) == [["s1", "s2", "s3"], ["s4"]]
+    book.set_marks("hw", "essay", {"s2": Mark(4)}, TA)
+    assert members(groups_of(book)[0]) == ["s1", "s3"]
+
+
+def test_next_unmarked_wraps_and_avoids_a_colleague(book):
+    hand_in(book, "s5", result(essay="Maybe."))
+    groups = groups_of(book)
+    assert next_unmarked(groups, 2, ()) is groups[0]
+    assert next_unmarked(groups, 2, [alias("hw", "s3")]) is groups[1]
+    assert next_unmarked(groups[:2], 1, [alias("hw", "s3")]) is groups[0]
+    assert next_unmarked(groups[:1], 0, ()) is None
