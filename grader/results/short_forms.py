@@ -114,7 +114,7 @@ def _shown_checks(result: QuestionResult) -> tuple[CheckResult, ...]:
 def _evidence(detail: Detail) -> str:
     lines = [f"{line.place}: {line.code}" for line in detail.trace]
     for label, value in (("Yours:    ", detail.got), ("Expected: ", detail.expected)):
-        if value:
+        if value and f"`{value}`" not in detail.reason:
             lines.append(label + value.replace("\n", "\n" + " " * len(label)))
     return "\n".join(lines)
 

@@ -108,4 +108,4 @@ def _wants_retry(step: RunCell | RunCheck, observation: Observation) -> bool:
 
 
 def _bare(observation: Observation) -> Observation:
-    return Observation(observation.outcome, seconds=observation.seconds)
+    return replace(observation, outputs=(), skipped=())

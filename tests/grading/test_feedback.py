@@ -97,6 +97,8 @@ q = grader.question("plot")
 def points():
     return grader.figures().points
 # ---
+np.random.seed(0)
+# ---
 LIMIT = 3  # SOLUTION
 # ---
 q = grader.question("limit", points=4)
@@ -104,6 +106,7 @@ q = grader.question("limit", points=4)
 @q.assertion(points=1)
 def is_a_number():
     doubled = LIMIT * 2
+    assert np.random.rand() == 0.5488135039273248
     assert doubled > 0, "It must be positive."
 
 @q.assertion(hidden=True)

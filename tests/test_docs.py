@@ -1,0 +1,61 @@
+"""The docs' examples run, and their links lead somewhere."""
+
+import re
+import shlex
+
+import pytest
+
+from grader.assignment import markers
+from grader.assignment.folder import read_assignment
+from grader.course import Course
+from tests.support import ROOT, Sample, run_grader
+
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
+HELD_OUT = {"hidden/inputs/x.csv": "-1\n2\n3\n", "hidden/labels.csv": "0\n1\n1\n"}
+
+
+def blocks(page, language):
+    fenced = re.findall(r"^```(\w*)\n(.*?)^```", (ROOT / page).read_text(), re.M | re.S)
+    return [text for kind, text in fenced if kind == language]
+
+
+@pytest.mark.parametrize("text", blocks("docs/authoring.md", "python"), ids=lambda text: len(text))
+def test_an_example_assignment_builds_and_grades(tmp_path, text):
+    sample = Sample.make(tmp_path, text, files=HELD_OUT)
+    assert sample.run("build").stderr == ""
+    [notebook] = read_assignment(sample.solution).notebooks
+    answers = [cell for cell in notebook.cells if cell.role == "answer"]
+    sample.submit("ann", {c.stub: markers.without_markers(c.solution, c.kind) for c in answers})
+    sample.grade()
+    automatic = sum(question.points for question in notebook.questions if not question.manual)
+    assert sample.results()["ann"].score == automatic
+
+
+def test_the_readmes_question_gives_the_feedback_shown(tmp_path):
+    question, attempt = blocks("README.md", "python")
+    sample = Sample.make(tmp_path, "import grader, numpy as np\n# ---\n" + question).build()
+    path = sample.submit("ann", {"def D_m": attempt})
+    assert [sample.run("check", path, status=1).stdout] == blocks("README.md", "text")
+
+
+def test_the_instructors_commands(tmp_path):
+    run_grader("init", "my-course", cwd=tmp_path)
+    sample = Sample(tmp_path / "my-course", "example")
+    [walkthrough] = [text for text in blocks("docs/instructors.md", "") if "build example" in text]
+    for line in walkthrough.splitlines():
+        if (arguments := shlex.split(line, comments=True)[1:]) != ["review"]:
+            sample.run(*arguments)
+            sample.submit("ann", {"def mse": "def mse(y, p): return np.mean((y - p) ** 2)"})
+    assert "ann" in (sample.root / "grades.csv").read_text()
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_and_settings(page, tmp_path):
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        assert (path := page.parent / target if target else page).exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", path.read_text(), re.M)
+            assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]
+    for settings in blocks(page, "toml"):
+        (tmp_path / "course.toml").write_text(settings)
+        assert Course.find(tmp_path).settings != Course(tmp_path).settings
