@@ -30,7 +30,9 @@ class HardCheck:
 def main_mistake(question: QuestionResult) -> str:
     """The author's hint, else the grader's note or hint, else why the first check failed."""
     checks = sorted(question.checks, key=lambda check: check.hidden)
-    said = [question.hint, question.note, *(check.hint for check in checks)]
+    # Beside points earned, a note may only explain follow-through marks.
+    note = "" if question.score else question.note
+    said = [question.hint, note, *(check.hint for check in checks)]
     said += [f"{check.title}: {check.detail.reason}" for check in checks if check.detail]
     return next(filter(None, said), "")
 

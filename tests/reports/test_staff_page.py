@@ -21,6 +21,13 @@ def test_figures_leave_out_missing_unreadable_and_excused_work(book):
     assert "The gradient 50% 2.62 / 4 1 1 0 0 1 The loop 20% 0.4 / 2 0 0 4 0 0" in page
 
 
+def test_a_question_has_no_pass_rate_while_most_answers_wait(book):
+    assert "Learning rates 33% 2.33 / 4" in read(book)
+    for who in ("new", "newer"):
+        hand_in(book, who, samples.result())
+    assert "Learning rates – – / 4" in read(book)
+
+
 def test_mistakes_are_counted_commonest_first(book):
     assert (
         "4 made this one. The loop. Fix D_m first: this answer relies on it. "

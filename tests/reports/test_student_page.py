@@ -94,6 +94,15 @@ def test_an_untouched_question_lists_no_failures(book):
     assert "On six points" not in page
 
 
+def test_a_hint_is_given_once_and_outranks_a_note_on_follow_through(book):
+    failed = samples.WRONG.checks[0]
+    partial = samples.question(0, failed, failed, samples.HIDDEN, note="This was tried again.")
+    hand_in(book, "new", samples.result(partial))
+    page = read(book, "new")
+    assert "2 points lost Look at the sign." in page
+    assert page.count("Hint: Look at the sign.") == 1
+
+
 def test_a_mark_shows_even_without_a_submission(book):
     book.set_marks("hw", "essay", {"absent": Mark(4, "Answered in person.")}, STAFF)
     assert re.search("4 out of 10.*Answered in person", read(book, "absent"))
