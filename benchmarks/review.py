@@ -25,7 +25,9 @@ FIRST_SEED = 1000
 
 
 def similarity_errors() -> None:
-    print("| Class | Honest pairs flagged | " + " | ".join(f"Missed: {d}" for d in DISGUISES), "|")
+    print(
+        "| Classes | Honest pairs flagged | " + " | ".join(f"Missed: {d}" for d in DISGUISES), "|"
+    )
     print("|---" * (2 + len(DISGUISES)) + "|")
     for size, copiers, classes in CLASSES:
         made, missed, accused = Counter[str](), Counter[str](), 0

@@ -3,6 +3,7 @@
 import ast
 import builtins
 from collections.abc import Iterator, Set
+from itertools import groupby
 from typing import NamedTuple
 
 from grader.assignment.code import parse
@@ -23,19 +24,36 @@ class Token(NamedTuple):
 Shape = tuple[str | int, ...]
 
 
-def statements(source: str) -> list[list[Token]]:
-    """Each statement without the block under it. A cell with a syntax error has none."""
+def statement_shapes(source: str) -> set[Shape]:
+    return {_shape(statement) for passage in _passages(source) for statement in passage}
+
+
+def fingerprints(source: str, given: Set[Shape]) -> Iterator[tuple[int, set[int]]]:
+    """Each run of tokens outside the given statements, with the lines that it lies on."""
+    for passage in _passages(source):
+        tokens = [token for part in passage if _shape(part) not in given for token in part]
+        for start in range(len(tokens) - RUN + 1):
+            run = tokens[start : start + RUN]
+            yield hash(_shape(run)), {token.line for token in run}
+
+
+def _passages(source: str) -> Iterator[list[list[Token]]]:
+    """The statements of each function, and of each stretch between. None on a syntax error."""
     tree = parse(source)
-    found = [
-        node
-        for node in (ast.walk(tree) if tree else ())
-        if isinstance(node, ast.stmt) and not isinstance(node, _NOISE)
-        if not (isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant))
-    ]
-    return [list(_tokens(node)) for node in sorted(found, key=lambda n: (n.lineno, n.col_offset))]
+    top = tree.body if tree else []
+    for _, nodes in groupby(top, lambda node: isinstance(node, ast.FunctionDef) and node):
+        found = [
+            part
+            for node in nodes
+            for part in ast.walk(node)
+            if isinstance(part, ast.stmt) and not isinstance(part, _NOISE)
+            if not (isinstance(part, ast.Expr) and isinstance(part.value, ast.Constant))
+        ]
+        found.sort(key=lambda part: (part.lineno, part.col_offset))
+        yield [list(_tokens(part)) for part in found]
 
 
-def shape(tokens: list[Token]) -> Shape:
+def _shape(tokens: list[Token]) -> Shape:
     """Variables are numbered as they appear, so `a * a` is `b * b`, but is not `a * b`."""
     numbers: dict[str, int] = {}
     return tuple(
@@ -44,16 +62,8 @@ def shape(tokens: list[Token]) -> Shape:
     )
 
 
-def fingerprints(source: str, given: Set[Shape]) -> Iterator[tuple[int, set[int]]]:
-    """Each run of tokens outside the given statements, with the lines that it lies on."""
-    own = (statement for statement in statements(source) if shape(statement) not in given)
-    tokens = [token for statement in own for token in statement]
-    for start in range(len(tokens) - RUN + 1):
-        run = tokens[start : start + RUN]
-        yield hash(shape(run)), {token.line for token in run}
-
-
 def _tokens(statement: ast.stmt) -> Iterator[Token]:
+    """Without those of any block under the statement."""
     pending: list[tuple[ast.AST, int]] = [(statement, statement.lineno)]
     while pending:
         node, line = pending.pop()

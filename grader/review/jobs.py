@@ -46,7 +46,7 @@ def _main() -> None:
     job, root, *arguments = json.load(sys.stdin)
     jobs: dict[str, Any] = {"reports": _reports, "similarity": _similarity}
     try:
-        json.dump(jobs[job](Course.find(Path(root)), *arguments), sys.stdout)
+        json.dump(jobs[job](Course.find(Path(root)), *arguments), sys.stdout, default=list)
     except GraderError as error:
         sys.exit(str(error))
 

@@ -7,7 +7,7 @@ from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
 from grader.errors import GraderError
-from grader.gradebook import Answer, ConflictError, Mark, QuestionStanding
+from grader.gradebook import Answer, ConflictError, Mark
 from grader.review.desk import Visit
 from grader.review.groups import Group, grouped, position
 from grader.review.rendering import counted
@@ -108,7 +108,7 @@ def _still_as_seen(groups: list[Group], edit: MarkEdit) -> Group:
 
 
 def _what_changed(answer: Answer) -> str:
-    standing: QuestionStanding = answer.standing
+    standing = answer.standing
     theirs = standing.mark or Mark()
     if standing.stale or theirs.stamp is None:
         return "A mark here was removed, or a student handed in again, after you opened it."

@@ -64,7 +64,7 @@ def _with_lines_marked(cell: Text, lines: Collection[int]) -> Markup:
 def _gist(answer: Sequence[Text]) -> str:
     """A line to know an answer by. Code usually opens with what was given, so take its end."""
     if not answer:
-        return ""
+        return "(no answer)"
     text = answer[-1].source.strip()
     return " ".join((text.rpartition("\n")[2] if answer[-1].kind == "code" else text)[:90].split())
 

@@ -9,7 +9,7 @@ from functools import cache
 import numpy as np
 
 from grader.results.record import Outline, Text
-from grader.review.fingerprints import fingerprints, shape, statements
+from grader.review.fingerprints import fingerprints, statement_shapes
 
 COMMONPLACE = 0.25  # code that more of the class shares is set aside
 LARGEST_RING = 15
@@ -17,7 +17,7 @@ LEAST_SHARED = 30  # fingerprints; fewer match by chance
 LEAST_SHARE = 0.65
 STANDS_OUT = 1.75  # times what the two share with their nearest classmates outside any ring
 
-Lines = dict[int, list[int]]  # line numbers, from 1, by the cell's position in the submission
+Lines = dict[int, set[int]]  # line numbers, from 1, by the cell's position in the submission
 
 
 @dataclass(frozen=True)
@@ -29,9 +29,7 @@ class Pair:
 
 def similar_pairs(submissions: Mapping[str, Sequence[Text]], outline: Outline) -> list[Pair]:
     """The pairs worth a look, the most alike first."""
-    reference = [c.source for q in outline.questions for c in q.reference if c.kind == "code"]
-    given = {shape(part) for cell in (*outline.given_code, *reference) for part in statements(cell)}
-    textbook = {fingerprint for cell in reference for fingerprint, _ in fingerprints(cell, set())}
+    given = {shape for cell in outline.given_code for shape in statement_shapes(cell)}
 
     @cache
     def prints(source: str) -> frozenset[int]:
@@ -41,19 +39,15 @@ def similar_pairs(submissions: Mapping[str, Sequence[Text]], outline: Outline) -
         return set[int]().union(*(prints(cell.source) for cell in cells if cell.kind == "code"))
 
     def lines_of(student: str, shared: set[int]) -> Lines:
-        return {
-            position: sorted(
-                {
-                    n
-                    for mark, lines in fingerprints(cell.source, given)
-                    if mark in shared
-                    for n in lines
-                }
-            )
-            for position, cell in enumerate(submissions[student])
-            if cell.kind == "code" and not shared.isdisjoint(prints(cell.source))
-        }
+        lines: Lines = defaultdict(set)
+        for position, cell in enumerate(submissions[student]):
+            if not shared.isdisjoint(prints_of([cell])):
+                for fingerprint, numbers in fingerprints(cell.source, given):
+                    if fingerprint in shared:
+                        lines[position] |= numbers
+        return dict(lines)
 
+    textbook = prints_of(cell for question in outline.questions for cell in question.reference)
     unusual = _unusual({who: prints_of(cells) - textbook for who, cells in submissions.items()})
     pairs = []
     for first, second, share in _close_pairs(unusual):

@@ -37,7 +37,7 @@ def pairs(outline, **sources):
 def test_a_copy_survives_new_names_comments_and_layout():
     [pair] = pairs(OUTLINE, a=ODD, b=DISGUISED, c=TEXTBOOK["knn"], d="def broken(:", e="")
     assert (pair.students, pair.share) == (("a", "b"), 1)
-    assert {6, 7, 8, 10} <= set(pair.lines[1][1]) and 3 not in pair.lines[1][1]
+    assert {6, 7, 8, 10} <= pair.lines[1][1] and 3 not in pair.lines[1][1]
 
 
 @pytest.mark.parametrize("outline", [OUTLINE, BARE])
