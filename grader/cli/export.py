@@ -12,6 +12,7 @@ import typer
 from grader.errors import GraderError
 
 if TYPE_CHECKING:
+    from grader.course import Course
     from grader.gradebook import Gradebook
 
 
@@ -23,6 +24,7 @@ class Format(StrEnum):
     CANVAS = "canvas"
     BLACKBOARD = "blackboard"
     BRIGHTSPACE = "brightspace"
+    GRADESCOPE = "gradescope"
 
 
 def export(
@@ -47,8 +49,14 @@ def export(
     zero_missing: Annotated[
         bool, typer.Option("--zero-missing", help="Give 0 in the LMS to those who sent nothing.")
     ] = False,
+    minutes: Annotated[
+        int, typer.Option(min=1, help="Gradescope only: the autograder's time-out there.")
+    ] = 10,
+    memory_mb: Annotated[
+        int, typer.Option(min=384, help="Gradescope only: the container's memory there.")
+    ] = 768,
 ) -> None:
-    """Write the scores as a table, or as the files that your LMS takes back.
+    """Write the scores as a table or for your LMS, or an assignment as a Gradescope autograder.
 
     Example: grader export knn --to moodle --output upload.csv --feedback feedback.zip
     """
@@ -60,6 +68,13 @@ def export(
     paths = [path.resolve() for path in (output, feedback, worksheet, course.gradebook) if path]
     if len(set(paths)) < len(paths):
         raise GraderError("That would overwrite a file in use. Give each output a new name.")
+    if to is Format.GRADESCOPE:
+        if not (name and output) or feedback or worksheet or column or zero_missing:
+            raise GraderError(
+                "--to gradescope needs NAME and --output FILE.zip, and takes no LMS's options."
+            )
+        _export_autograder(course, name, output, minutes, memory_mb)
+        return
     with Gradebook.open(course) as book:
         if system not in lms.GRADE_STEPS:
             if feedback or worksheet or column or zero_missing:
@@ -84,6 +99,27 @@ def export(
         step.format(grades=output or "this, saved as .csv", feedback=feedback) for step in steps
     ]
     _tell([*notes, "", *steps], output)
+
+
+def _export_autograder(
+    course: "Course", name: str, output: Path, minutes: int, memory_mb: int
+) -> None:
+    from grader.cli.output import warn, working
+    from grader.interop.gradescope.container import Container
+    from grader.interop.gradescope.export import export_autograder
+
+    with _writing(output), working(f"Verifying {name}"):
+        exported = export_autograder(course, name, output, Container(minutes, memory_mb))
+    for warning in exported.warnings:
+        warn(warning)
+    lines = [
+        f"Wrote {output}. It holds the solutions, so keep it from students.",
+        f"On Gradescope, set the autograder's points to {exported.points:g}, allow it {minutes} "
+        f"min and {memory_mb} MB, and upload the zip.",
+    ]
+    if by_hand := [f"{title} ({points:g})" for title, points in exported.by_hand]:
+        lines.append(f"Add these to the outline, to mark by hand: {', '.join(by_hand)}.")
+    _tell(lines, output)
 
 
 def _export_table(book: "Gradebook", name: str | None, to: Format, output: Path | None) -> None:

@@ -30,7 +30,7 @@ _COMFORTABLE = 0.25
 @dataclass(frozen=True)
 class Exported:
     points: float  # what to enter as the autograder's points
-    by_hand: dict[str, float]  # the manual questions' points, by title
+    by_hand: list[tuple[str, float]]  # each manual question's title and points
     warnings: list[str]
 
 
@@ -73,7 +73,7 @@ def export_autograder(course: Course, name: str, output: Path, container: Contai
     questions = list(assignment.questions)
     return Exported(
         points=sum(question.points for question in questions if not question.manual),
-        by_hand={question.title: question.points for question in questions if question.manual},
+        by_hand=[(question.title, question.points) for question in questions if question.manual],
         warnings=_about_time(references, container),
     )
 
@@ -93,6 +93,7 @@ def _own_files(assignment: Assignment) -> dict[str, Path]:
         Path(parent, name).relative_to(folder).as_posix()
         for parent, _, names in os.walk(folder / "hidden", followlinks=True)
         for name in names
+        if Path(parent, name).is_file()
     ]
     notebooks = [notebook.name for notebook in assignment.notebooks]
     return {path: folder / path for path in sorted([*notebooks, *assignment.files, *hidden])}
@@ -114,20 +115,15 @@ def _lines(lines: list[str]) -> bytes:
 
 
 def _write(output: Path, written: dict[str, bytes], copied: dict[str, Path]) -> None:
-    try:
-        with TemporaryDirectory(dir=output.parent) as folder:
-            draft = Path(folder, "draft")
-            with zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as file:
-                for name, data in written.items():
-                    entry = zipfile.ZipInfo(name)
-                    entry.create_system = 3  # Unix, or the mode would be ignored
-                    mode = 0o755 if data.startswith(b"#!") else 0o644
-                    entry.external_attr = (stat.S_IFREG | mode) << 16
-                    file.writestr(entry, data, zipfile.ZIP_DEFLATED)
-                for name, path in copied.items():
-                    file.write(path, name)
-            draft.replace(output)
-    except OSError as error:
-        raise GraderError(
-            f"{output} cannot be written: {error.strerror}. Give --output another path."
-        ) from None
+    with TemporaryDirectory(dir=output.parent) as folder:
+        draft = Path(folder, "draft")
+        with zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as file:
+            for name, data in written.items():
+                entry = zipfile.ZipInfo(name)
+                entry.create_system = 3  # Unix, or the mode would be ignored
+                mode = 0o755 if data.startswith(b"#!") else 0o644
+                entry.external_attr = (stat.S_IFREG | mode) << 16
+                file.writestr(entry, data, zipfile.ZIP_DEFLATED)
+            for name, path in copied.items():
+                file.write(path, name)
+        draft.replace(output)
