@@ -1,10 +1,12 @@
 """Runs the timing benchmarks: all of them, or those named as arguments."""
 
+import compileall
 import platform
 import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import grader
 from benchmarks import commands, side_by_side
 from grader.runner.local import cores
 
@@ -26,6 +28,7 @@ if __name__ == "__main__":
     if unknown := set(sys.argv[1:]) - BENCHMARKS.keys():
         sys.exit(f"There is no benchmark {min(unknown)}. Choose from: {', '.join(BENCHMARKS)}.")
     print(f"{platform.platform()}, {cores()} cores, Python {platform.python_version()}")
+    compileall.compile_dir(Path(grader.__file__).parent, quiet=1)
     for name in sys.argv[1:] or BENCHMARKS:
         with TemporaryDirectory() as folder:
             for line in BENCHMARKS[name](Path(folder)):

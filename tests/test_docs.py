@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from dataclasses import replace
 
 import pytest
 
@@ -25,7 +26,8 @@ def test_an_example_assignment_builds_and_grades(tmp_path, text):
     assert sample.run("build").stderr == ""
     [notebook] = read_assignment(sample.solution).notebooks
     answers = [cell for cell in notebook.cells if cell.role == "answer"]
-    sample.submit("ann", {c.stub: markers.without_markers(c.solution, c.kind) for c in answers})
+    typed = {cell.id: markers.without_markers(cell.solution, cell.kind) for cell in answers}
+    sample.submit("ann", [replace(c, source=typed.get(c.id, c.source)) for c in sample.stub()])
     sample.grade()
     automatic = sum(question.points for question in notebook.questions if not question.manual)
     assert sample.results()["ann"].score == automatic
@@ -52,7 +54,8 @@ def test_the_instructors_commands(tmp_path):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_and_settings(page, tmp_path):
     for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
-        assert (path := page.parent / target if target else page).exists(), target
+        path = page.parent / target if target else page
+        assert path.exists(), target
         if anchor:
             headings = re.findall(r"^#+ (.*)", path.read_text(), re.M)
             assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]

@@ -38,7 +38,8 @@ class Gallery:
         self._recent: dict[object, list[Any]] = {}  # by cell
         self._cell: object = None
         self._by_question: dict[str, list[Any]] = {}
-        self.visible: Sequence[Any] = ()
+        self._already_open: list[Any] = []
+        self._visible: Sequence[Any] = ()
 
     def install(self, shell: Any) -> None:
         formatter = shell.display_formatter.mimebundle_formatter
@@ -50,33 +51,41 @@ class Gallery:
         self._recent.pop(cell, None)
 
     def close_question(self, question: str) -> None:
-        if self._recent:
-            self._by_question[question] = [f for shown in self._recent.values() for f in shown]
+        shown = [figure for figures in self._recent.values() for figure in figures]
+        if drawn := shown + _open_figures():
+            self._by_question[question] = drawn
         self._recent = {}
 
     @contextmanager
     def showing(self, question: str) -> Iterator[None]:
         """Lets a check see the question's figures, and discards those that it draws itself."""
-        self.visible = self._by_question.get(question, [])
+        self._visible, self._already_open = self._by_question.get(question, []), _open_figures()
+        cell = self._cell
         self.start_cell(self)
         try:
             yield
         finally:
-            self.start_cell(self)
-            self.visible = ()
-            if pyplot := sys.modules.get("matplotlib.pyplot"):
-                pyplot.close("all")
+            for figure in self._opened():
+                sys.modules["matplotlib.pyplot"].close(figure)
+            self._recent.pop(self, None)
+            self._visible, self._already_open, self._cell = (), [], cell
 
     def drawn(self) -> list[Any]:
-        pyplot = sys.modules.get("matplotlib.pyplot")
-        still_open = [pyplot.figure(number) for number in pyplot.get_fignums()] if pyplot else []
-        return list(dict.fromkeys([*self.visible, *self._recent.get(self, ()), *still_open]))
+        return list(dict.fromkeys([*self._visible, *self._recent.get(self, ()), *self._opened()]))
+
+    def _opened(self) -> list[Any]:
+        return [figure for figure in _open_figures() if figure not in self._already_open]
 
     def _keep(self, figure: Any) -> None:
         self._recent.setdefault(self._cell, []).append(figure)
 
 
 gallery = Gallery()
+
+
+def _open_figures() -> list[Any]:
+    pyplot = sys.modules.get("matplotlib.pyplot")
+    return [pyplot.figure(number) for number in pyplot.get_fignums()] if pyplot else []
 
 
 def figures() -> Drawing:

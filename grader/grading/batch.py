@@ -20,6 +20,7 @@ from grader.limits import Limits
 from grader.results.record import Outline, QuestionOutline, QuestionResult, Result, Text, Verdict
 from grader.results.spec import Question
 from grader.roster import Submission
+from grader.runner.executor import Cancelled
 from grader.submissions import Finder, Found
 
 _GRADED_BY = "graded-by"
@@ -67,6 +68,12 @@ class AssignmentGrader:
             return grader.grade(cells, found.modules)
         except GraderFault as fault:
             return _ungraded(questions, Verdict.GRADER_FAULT, str(fault))
+        except (GraderError, Cancelled):
+            raise
+        except Exception as error:  # a bug of ours must not stop the class or give a zero
+            return _ungraded(
+                questions, Verdict.GRADER_FAULT, f"{type(error).__name__} in the grader."
+            )
 
 
 def grade_class(

@@ -90,7 +90,7 @@ class Reading:
             if piece.origin is None:
                 continue
             cell = f"Cell {piece.origin + 1}"
-            for skipped in seen.skipped[:_MOST_NOTES]:
+            for skipped in (line for line in seen.skipped if line.kind != "dependent"):
                 number, text = self.line(step, skipped.line)
                 yield f"{cell}, line {number}: `{text}` was passed over: {skipped.reason[:300]}."
             if limit := seen.outcome.over_limit:

@@ -152,5 +152,4 @@ def offer_files(executor: Executor, paths: dict[str, Path]) -> dict[str, str]:
 
 def _is_fatal(skipped: Skipped) -> bool:
     """A package that the notebook imports must be there, since students' answers may use it."""
-    colab_only = "'google.colab'" in skipped.reason or "'google'" in skipped.reason
-    return (skipped.kind == "import" and not colab_only) or "`%%" in skipped.reason
+    return skipped.kind == "import" or "`%%" in skipped.reason

@@ -12,7 +12,7 @@ from grader.grading.planner import Order, Planner
 from grader.grading.reading import Reading
 from grader.results.key import Key
 from grader.results.record import Detail, Output, QuestionResult, Verdict
-from grader.results.scoring import blame_earlier, passed
+from grader.results.scoring import blame_earlier, naming, passed
 from grader.results.spec import Question
 from grader.runner.program import Observations, Program
 from grader.submissions import Aligner, Alignment, Checkpoint, Piece
@@ -57,14 +57,21 @@ class NotebookGrader:
         }
         retried = self._follow_through(alignment, modules, first)
         questions = []
+        to_fix: dict[str, list[Question]] = {}  # for each failed question, where its fault lies
         for name, result in first.items():
             question = self._keys[name].question
+            relied_on = self._wrong_bases(question, first) or self._wrong_used(
+                question, alignment, first
+            )
+            causes = list({q.name: q for base in relied_on for q in to_fix[base.name]}.values())
             if name in retried and retried[name].score > result.score:
-                result = _with_follow_through(
-                    result, retried[name], self._wrong_bases(question, first)
-                )
-            elif name not in retried or not passed(retried[name]):
-                result = blame_earlier(result, self._wrong_used(question, alignment, first))
+                result = _with_follow_through(result, retried[name], causes)
+            elif name in retried and not passed(retried[name]):
+                own = f"It also has a mistake of its own. {result.note}".strip()
+                result = blame_earlier(replace(result, note=own), causes)
+            else:
+                result = blame_earlier(result, causes)
+            to_fix[name] = causes if passed(result) else [question]
             if name in alignment.unseen and result.verdict is Verdict.NOT_ATTEMPTED:
                 result = replace(result, verdict=Verdict.NEEDS_MARKING, note=_UNSEEN)
             answer = alignment.answers.get(name, ())
@@ -175,7 +182,7 @@ def _definitions(source: str) -> str:
 
 
 def _with_follow_through(
-    first: QuestionResult, retried: QuestionResult, bases: list[Question]
+    first: QuestionResult, retried: QuestionResult, causes: list[Question]
 ) -> QuestionResult:
     """Takes only the scores of the second run, since it held the reference's code."""
     checks = []
@@ -186,8 +193,12 @@ def _with_follow_through(
         )
         check = replace(before, verdict=after.verdict, score=after.score, detail=detail)
         checks.append(replace(check, hint="", staff_detail=None) if right else check)
-    names = " and ".join(base.label for base in bases)
-    note = f"This was tried again with a correct {names}, so that one mistake costs marks once."
+    note = (
+        f"This was tried again on top of a correct answer to {naming(causes)}, "
+        "so that one mistake costs marks once."
+    )
+    if not passed(retried):
+        note += " The values below are from your own notebook."
     return replace(
         first,
         verdict=retried.verdict,

@@ -10,10 +10,10 @@ from typing import Any
 import pandas as pd
 
 from grader.gradebook import QuestionStanding, Standing, Total
+from grader.interop.formulas import as_text
 from grader.results.record import Outline, Verdict
 from grader.roster import Student
 
-_FORMULA = re.compile(r"\s*[=+@-](?![\d.,]*\Z)")  # a bare sign or a signed number is harmless
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _PERSON = ["id", "name", "email"]
 _OUTCOME = ["penalty", "score", "max_score", "submitted_at", "days_late", "status", "held"]
@@ -45,11 +45,6 @@ class Table:
                     if cell.data_type in ("f", "e"):  # what openpyxl took for a formula or error
                         cell.data_type, cell.quotePrefix = "s", True
         return data.getvalue()
-
-
-def as_text(cell: str) -> str:
-    """A CSV cell that a spreadsheet will not run."""
-    return f"'{cell}" if _FORMULA.match(cell) else cell
 
 
 def assignment_table(outline: Outline, standings: Sequence[Standing]) -> Table:

@@ -1,11 +1,9 @@
 """Writes reports/NAME/, so that each file is either the old one or the whole new one."""
 
-import os
-import threading
 from collections.abc import Iterable
 from pathlib import Path
 
-import psutil
+from filelock import FileLock
 
 from grader.course import Course
 from grader.errors import GraderError
@@ -19,21 +17,13 @@ def write_reports(course: Course, name: str, students: Iterable[str] | None = No
     """Writes the pages of these students, or of all, and the staff page. Returns the folder."""
     folder = course.reports(name)
     with Gradebook.open(course) as book:
-        outline = book.outline(name)
-        standings = book.standings(name)
-        files = file_names(standing.student.id for standing in standings)
-        # Folded, since a newcomer `ab` also changes the file name of `AB`.
-        wanted = set(map(folded, files if students is None else students))
+        book.outline(name)  # an unknown name is refused before anything is made
         try:
             folder.mkdir(parents=True, exist_ok=True)
-            _remove_abandoned_drafts(folder)
-            for standing in standings:
-                who = standing.student.id
-                if folded(who) in wanted:
-                    _write(folder / files[who], page_of(book, outline, standing))
-                    if (former := plain_name(who)) and former != files[who]:
-                        (folder / former).unlink(missing_ok=True)
-            _write(folder / INDEX, staff_page(book, outline, standings, files))
+            course.cache.mkdir(exist_ok=True, mode=0o700)
+            # One writer at a time, or a slow one would put back a page from before a new mark.
+            with FileLock(course.cache / "reports.lock"):
+                _write_pages(book, name, folder, students)
         except OSError as error:
             raise GraderError(
                 f"The reports cannot be written to {folder}: {error.strerror}. The scores are "
@@ -42,17 +32,24 @@ def write_reports(course: Course, name: str, students: Iterable[str] | None = No
     return folder
 
 
+def _write_pages(book: Gradebook, name: str, folder: Path, students: Iterable[str] | None) -> None:
+    outline, standings = book.outline(name), book.standings(name)
+    files = file_names(standing.student.id for standing in standings)
+    # Folded, since a newcomer `ab` also changes the file name of `AB`.
+    wanted = set(map(folded, files if students is None else students))
+    for standing in standings:
+        who = standing.student.id
+        if folded(who) in wanted:
+            _write(folder / files[who], page_of(book, outline, standing))
+            if (former := plain_name(who)) and former != files[who]:
+                (folder / former).unlink(missing_ok=True)
+    _write(folder / INDEX, staff_page(book, outline, standings, files))
+
+
 def _write(path: Path, page: str) -> None:
-    draft = path.with_name(f".{os.getpid()}.{threading.get_ident()}.draft")
+    draft = path.with_name(".draft")
     try:
         draft.write_bytes(page.encode())
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
-
-
-def _remove_abandoned_drafts(folder: Path) -> None:
-    for draft in folder.glob(".*.draft"):
-        writer = draft.name.split(".")[1]
-        if writer.isdecimal() and not psutil.pid_exists(int(writer)):
-            draft.unlink(missing_ok=True)

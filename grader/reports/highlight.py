@@ -1,32 +1,37 @@
 """Colours Python, valid or not, and numbers its lines."""
 
-import builtins
-import keyword
-import re
+from functools import lru_cache
 from html import escape
 
-# One pass of one pattern: a full lexer alone would cost more than the rest of a report.
-_TOKEN = re.compile(
-    r"""(?P<comment>\#.*)
-    |(?P<string>(?:\b[rbfuRBFU]{1,2})?(?:
-        (?P<fence>'''|\"\"\")(?s:\\.|.)*?(?:(?P=fence)|\Z)
-        |(?P<quote>['"])(?:\\\n|\\.|.)*?(?:(?P=quote)|$)))
-    |(?P<number>\b\d[\w.]*(?:(?<=[eE])[+-]\d+)?)
-    |(?<![.\w])(?P<word>\w+)""",
-    re.VERBOSE | re.MULTILINE,
-)
-_WORDS = {name: "builtin" for name in dir(builtins) if not name.startswith("_")}
-_WORDS |= dict.fromkeys(keyword.kwlist, "keyword")
+from pygments.lexers.python import PythonLexer
+from pygments.token import Token
+
+_LEXER = PythonLexer(stripnl=False, ensurenl=False)
+_LONGEST_COLOURED = 20_000  # characters; the lexer is slow, and a longer cell is data
+_KINDS = {
+    Token.Comment: "comment",
+    Token.String: "string",
+    Token.Number: "number",
+    Token.Keyword: "keyword",
+    Token.Operator.Word: "keyword",
+    Token.Name.Builtin: "builtin",
+}
 
 
 def code_html(source: str) -> str:
-    coloured = _TOKEN.sub(_coloured, escape(source.rstrip(), quote=False))
+    source = source.rstrip()
+    coloured = _coloured(source) if len(source) <= _LONGEST_COLOURED else escape(source)
     lines = "".join(f'<span class="line">{line}\n</span>' for line in coloured.split("\n"))
     return f'<pre class="code"><code>{lines}</code></pre>'
 
 
-def _coloured(token: re.Match[str]) -> str:
-    kind = _WORDS.get(token[0]) if token.lastgroup == "word" else token.lastgroup
-    if kind is None:
-        return token[0]
-    return "\n".join(f'<span class="{kind}">{part}</span>' for part in token[0].split("\n"))
+@lru_cache(maxsize=512)
+def _coloured(source: str) -> str:
+    parts = []
+    for token, text in _LEXER.get_tokens(source):
+        kind = _KINDS.get(token) or _KINDS.get(token.parent or token)
+        lines = escape(text, quote=False).split("\n")
+        parts.append(
+            "\n".join(f'<span class="{kind}">{line}</span>' if kind else line for line in lines)
+        )
+    return "".join(parts)

@@ -28,7 +28,7 @@ VERDICTS = {
 
 def render(page: str, script: str = "", **context: object) -> str:
     """Fills templates/PAGE.html, with PAGE.css and the named script inside it."""
-    template = _ENVIRONMENT.get_template(f"{page}.html")
+    template = ENVIRONMENT.get_template(f"{page}.html")
     return encodable(template.render(_frame(page, script), **context))
 
 
@@ -75,7 +75,7 @@ def _picture(svg: str) -> Markup:
     return output_html(image, "Your result beside the expected one")
 
 
-_ENVIRONMENT = Environment(
+ENVIRONMENT = Environment(
     loader=PackageLoader("grader.reports"),
     autoescape=True,
     undefined=StrictUndefined,
@@ -83,8 +83,8 @@ _ENVIRONMENT = Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-_ENVIRONMENT.globals["VERDICTS"] = VERDICTS
-_ENVIRONMENT.filters.update(
+ENVIRONMENT.globals["VERDICTS"] = VERDICTS
+ENVIRONMENT.filters.update(
     inline=_inline,
     cell=text_html,
     output=output_html,

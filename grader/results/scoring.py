@@ -54,10 +54,15 @@ def blame_earlier(result: QuestionResult, causes: Sequence[Question]) -> Questio
     """Points the student to the earlier wrong answers that this one relies on."""
     if not causes or passed(result) or result.verdict is Verdict.NOT_ATTEMPTED:
         return result
-    names = " and ".join(cause.label for cause in causes)
-    return replace(
-        result, note=f"Fix {names} first: this answer relies on it. {result.note}".strip()
-    )
+    them = "it" if len(causes) == 1 else "them"
+    note = f"Fix {naming(causes)} first: this answer relies on {them}. {result.note}"
+    return replace(result, note=note.strip())
+
+
+def naming(questions: Sequence[Question]) -> str:
+    """How a message to a student refers to their answers."""
+    *others, last = (f"`{q.names[0]}`" if len(q.names) == 1 else f"“{q.title}”" for q in questions)
+    return f"{', '.join(others)} and {last}" if others else last
 
 
 def _total(question: Question, checks: Sequence[CheckResult]) -> float:

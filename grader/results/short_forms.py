@@ -11,6 +11,7 @@ from grader.results.scoring import passed
 
 _SIGNS = {Verdict.CORRECT: "✓", Verdict.NOT_ATTEMPTED: "○", Verdict.NEEDS_MARKING: "✎"}
 _COLOURS = {"✓": "#2e8540", "○": "#777", "✎": "#777", "✗": "#d0452f"}
+_NUMBER = re.compile(r"-?[\d.]+(e[+-]?\d+)?")
 _PRE = '<pre style="margin:.3em 0;white-space:pre-wrap;background:none">{}</pre>'
 
 
@@ -113,8 +114,9 @@ def _shown_checks(result: QuestionResult) -> tuple[CheckResult, ...]:
 
 def _evidence(detail: Detail) -> str:
     lines = [f"{line.place}: {line.code}" for line in detail.trace]
+    in_the_reason = _NUMBER.fullmatch(detail.got) and _NUMBER.fullmatch(detail.expected)
     for label, value in (("Yours:    ", detail.got), ("Expected: ", detail.expected)):
-        if value and f"`{value}`" not in detail.reason:
+        if value and not in_the_reason:
             lines.append(label + value.replace("\n", "\n" + " " * len(label)))
     return "\n".join(lines)
 

@@ -35,8 +35,3 @@ class Question:
     all_or_nothing: bool = False
     imported: bool = False  # from another tool, so `build` only warns of marks that come free
     names: tuple[str, ...] = ()  # what its answer cells define for checks and later cells
-
-    @property
-    def label(self) -> str:
-        """How a message to a student refers to it."""
-        return f"`{self.names[0]}`" if len(self.names) == 1 else f"“{self.title}”"

@@ -11,7 +11,7 @@ from jinja2 import PackageLoader
 from markupsafe import Markup
 
 from grader.reports.markup import encodable, text_html
-from grader.reports.pages import _ENVIRONMENT as _REPORTS
+from grader.reports.pages import ENVIRONMENT as _REPORTS
 from grader.results.record import Text
 from grader.review.desk import NAME_COOKIE, Visit
 from grader.review.groups import alias

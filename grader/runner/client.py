@@ -4,8 +4,8 @@ import asyncio
 import logging
 import threading
 import time
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import psutil
@@ -20,24 +20,22 @@ from nbformat import NotebookNode
 from pydantic import TypeAdapter
 
 from grader.limits import MB
-from grader.results.observation import Outcome
-from grader.runner.launch import Launch, RunFolder
-from grader.runner.program import Observation, Request
-from grader.runner.relay import Relay, endpoint, new_address
+from grader.results.observation import Outcome, Raised
+from grader.runner.executor import Cancelled
+from grader.runner.launch import Launch
+from grader.runner.program import CRASHED, Observation, Request
+from grader.runner.relay import Address, Relay, channel_addresses, endpoint
+from grader.runner.replay import Replay
 from grader.runner.starters import StartError
 from grader.sandbox import Watchdog
 
-CRASHED = "It crashed the kernel."
 _POLL_SECONDS = 0.2
 _WORTH_A_LOOK_SECONDS = 0.03  # a quicker step cannot have used much of anything
 _START_SECONDS = 300
+_LONGEST_TEXT, _MOST_ITEMS = 1000, 50
 _REQUEST = TypeAdapter(Request)
 _OBSERVATION = TypeAdapter(Observation)
 _SILENT = logging.Logger("runner", logging.CRITICAL)
-
-
-class Cancelled(Exception):
-    """The command is stopping."""
 
 
 class _Channels(AsyncKernelClient):
@@ -66,7 +64,7 @@ class Connection:
         self._relays, self._stopping = relays, stopping
         self._carriers = [asyncio.create_task(relay.carry()) for relay in relays]
         self._watchdog = Watchdog(pid, launch.folder.scratch, limits)
-        self._pid = pid
+        self._pid, self._reference = pid, launch.settings.reference
         self._most_bytes = (2 * max(limits.value_mb, limits.output_mb) + 1) * MB
         self._reply: dict[str, Any] = {}
         self.client = _Client(
@@ -99,7 +97,7 @@ class Connection:
         # What a step leaves behind must be charged to it, not to the next slow one.
         if time.monotonic() - started > _WORTH_A_LOOK_SECONDS and (left := self._watchdog.breach()):
             return Observation(Outcome(over_limit=left))
-        return observation
+        return observation if self._reference else _bounded(observation)
 
     async def _supervise(self, running: "asyncio.Task[Any]") -> str | None:
         while True:
@@ -118,15 +116,27 @@ class Connection:
                 return breach
 
 
-def kernel_addresses(folder: RunFolder) -> list[tuple[str, int]]:
-    return [new_address(folder.sockets, name) for name in ("shell", "iopub")]
+def _bounded(seen: Observation) -> Observation:
+    """No more text or items than an honest kernel sends."""
+    raised = seen.outcome.raised
+    if raised:
+        texts = (raised.type, raised.message, raised.missing, raised.lookalike)
+        kind, message, missing, lookalike = (text[:_LONGEST_TEXT] for text in texts)
+        raised = Raised(kind, message, raised.frames[-_MOST_ITEMS:], missing, lookalike)
+    outcome = Outcome(seen.outcome.values, raised, seen.outcome.over_limit[:_LONGEST_TEXT])
+    return Observation(outcome, seen.outputs[:_MOST_ITEMS], seen.skipped[:_MOST_ITEMS])
 
 
-@asynccontextmanager
-async def connect(
-    launch: Launch, addresses: list[tuple[str, int]], pid: int, stopping: threading.Event
-) -> AsyncIterator[Connection]:
-    near = [new_address(launch.folder.root, name) for name in ("shell", "iopub")]
+async def attempt(
+    replay: Replay,
+    launch: Launch,
+    addresses: list[Address],
+    pid: int,
+    reveal_hidden: Callable[[], None],
+    stopping: threading.Event,
+) -> bool:
+    """Connects to a new kernel and takes the program as far as it will go there."""
+    near = channel_addresses(launch.folder.root)
     relays = [Relay(*pair) for pair in zip(near, addresses, strict=True)]
     context = zmq.asyncio.Context.instance()
     shell, iopub = context.socket(zmq.DEALER), context.socket(zmq.SUB)
@@ -144,7 +154,7 @@ async def connect(
         channels.iopub_channel = AsyncZMQSocketChannel(iopub, session)
         connection = Connection(launch, pid, relays, stopping)
         connection.client.kc = channels
-        yield connection
+        return await replay.attempt(connection, reveal_hidden)
     finally:
         others = asyncio.all_tasks() - {asyncio.current_task()}
         for task in others:

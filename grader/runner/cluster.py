@@ -10,10 +10,11 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 from distributed import Client, Future, KilledWorker, Security, Worker, WorkerPlugin, get_worker
-from distributed.comm import connect
+from distributed.comm.core import connect
 from pydantic import TypeAdapter
 
 from grader.errors import GraderError
+from grader.runner.executor import Cancelled
 from grader.runner.local import LocalExecutor
 from grader.runner.program import Observations, Program
 from grader.runner.versions import installed
@@ -120,7 +121,7 @@ class ClusterExecutor:
     def run(self, program: Program) -> Observations:
         with self._lock:
             if self._stopped:
-                raise GraderError("The command is stopping.")
+                raise Cancelled
             for digest in (*program.files.values(), *program.hidden_files.values()):
                 self._ship(digest)
             work = (_run_on_worker, self._batch, _PROGRAM.dump_json(program))

@@ -7,6 +7,10 @@ from typing import Protocol
 from grader.runner.program import Observations, Program
 
 
+class Cancelled(Exception):
+    """The command is stopping."""
+
+
 class Executor(Protocol):
     slots: int  # how many programs run at a time
     confined: bool

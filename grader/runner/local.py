@@ -14,10 +14,10 @@ from tempfile import mkdtemp
 
 from grader.errors import GraderError
 from grader.limits import MB, Limits
-from grader.runner import client
+from grader.runner.executor import Cancelled
 from grader.runner.launch import Launch, RunFolder, ServerSettings
 from grader.runner.program import Observations, Preload, Program
-from grader.runner.relay import endpoint
+from grader.runner.relay import Address, channel_addresses, endpoint
 from grader.runner.replay import Replay
 from grader.runner.starters import ColdStarter, ForkStarter, StartError
 from grader.runner.workspace import Workspace, remove
@@ -90,14 +90,19 @@ class LocalExecutor:
         replay, finished = self._new_replay(program), False
         while not finished and not replay.exhausted:
             if self._stopping.is_set():
-                raise client.Cancelled
+                raise Cancelled
             site = self._site(program.preload, program.settings.limits)
+            # Imported while the server loads, and not at all when every run is in the cache.
+            from grader.runner.client import attempt
+
             with site.workspace.folder(program) as (folder, readable):
-                addresses = client.kernel_addresses(folder)
+                addresses = channel_addresses(folder.sockets)
                 launch = self._launch(program, folder, addresses, readable, trusted=bool(collect))
                 with site.starter.kernel(launch) as pid:
                     reveal = partial(site.workspace.reveal_hidden, program, folder)
-                    finished = asyncio.run(self._attempt(replay, launch, addresses, pid, reveal))
+                    finished = asyncio.run(
+                        attempt(replay, launch, addresses, pid, reveal, self._stopping)
+                    )
                 if collect and finished:
                     collect(folder.scratch)
             # With its own files gone, a run that still has no room was not the one at fault.
@@ -105,22 +110,11 @@ class LocalExecutor:
                 raise _disk_full()
         return replay.observations()
 
-    async def _attempt(
-        self,
-        replay: Replay,
-        launch: Launch,
-        addresses: list[tuple[str, int]],
-        pid: int,
-        reveal_hidden: Callable[[], None],
-    ) -> bool:
-        async with client.connect(launch, addresses, pid, self._stopping) as connection:
-            return await replay.attempt(connection, reveal_hidden)
-
     def _launch(
         self,
         program: Program,
         folder: RunFolder,
-        addresses: list[tuple[str, int]],
+        addresses: list[Address],
         readable: tuple[str, ...],
         trusted: bool,
     ) -> Launch:

@@ -8,6 +8,8 @@ from grader.limits import Limits
 from grader.results.observation import Outcome
 from grader.results.record import Output
 
+CRASHED = "It crashed the kernel."
+
 
 @dataclass(frozen=True)
 class Draws:
@@ -94,7 +96,7 @@ class Skipped:
     """A statement that failed or was left out without ending its cell."""
 
     line: int
-    kind: Literal["import", "install", "shell", "magic", "input", "folder", "dependent"]
+    kind: Literal["import", "colab", "install", "shell", "magic", "input", "folder", "dependent"]
     reason: str
 
 

@@ -12,21 +12,26 @@ from pathlib import Path
 HAS_UNIX_SOCKETS = hasattr(socket, "AF_UNIX")
 _CHUNK = 256 * 1024
 
+Address = tuple[str, int]  # a path stem and 1, or loopback and a port
 
-def new_address(folder: Path, name: str) -> tuple[str, int]:
-    """A transport's address in Jupyter's form: a path stem and 1, or loopback and a free port."""
+
+def channel_addresses(folder: Path) -> list[Address]:
+    return [_new_address(folder, name) for name in ("shell", "iopub")]
+
+
+def _new_address(folder: Path, name: str) -> Address:
     if HAS_UNIX_SOCKETS:
         return str(folder / name), 1
     with socket.create_server(("127.0.0.1", 0)) as probe:
         return "127.0.0.1", probe.getsockname()[1]
 
 
-def endpoint(address: tuple[str, int]) -> str:
+def endpoint(address: Address) -> str:
     host, port = address
     return f"tcp://{host}:{port}" if host == "127.0.0.1" else f"ipc://{host}-{port}"
 
 
-def _socket_for(address: tuple[str, int]) -> tuple[socket.socket, str | tuple[str, int]]:
+def _socket_for(address: Address) -> tuple[socket.socket, str | Address]:
     host, port = address
     if host == "127.0.0.1":
         return socket.socket(), address
@@ -34,7 +39,7 @@ def _socket_for(address: tuple[str, int]) -> tuple[socket.socket, str | tuple[st
 
 
 class Relay:
-    def __init__(self, near: tuple[str, int], far: tuple[str, int]) -> None:
+    def __init__(self, near: Address, far: Address) -> None:
         self.room = 0  # bytes that the kernel may still send
         self._far = far
         self._door, name = _socket_for(near)

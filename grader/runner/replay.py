@@ -1,13 +1,14 @@
 """Takes a program through one kernel after another, leaving out the steps that stopped each."""
 
+import errno
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Protocol
 
 from grader.limits import MB
 from grader.results.observation import Outcome
-from grader.runner.client import CRASHED
 from grader.runner.program import (
+    CRASHED,
     Observation,
     Observations,
     Program,
@@ -16,8 +17,11 @@ from grader.runner.program import (
     RunCheck,
     Snapshot,
 )
+from grader.sandbox import exhausted
 
 MOST_REPLAYS = 40
+# The machine or another run can cause these, so they count only when they happen again.
+_MAY_BE_THE_MACHINE = (CRASHED, *(exhausted(OSError(n, "")) for n in (errno.EAGAIN, errno.ENOSPC)))
 
 
 class Kernel(Protocol):
@@ -32,7 +36,7 @@ class Replay:
         self._seen: dict[int, Observation] = {}
         self._stopped: dict[int, Observation] = {}
         self._fallback_stopped: set[int] = set()
-        self._crashed_once: set[int] = set()
+        self._excused: set[int] = set()
         # Once a hidden check has run, nothing that a student will see may be collected again.
         self._sealed = False
 
@@ -89,9 +93,8 @@ class Replay:
         return None
 
     def _stop(self, number: int, observation: Observation) -> None:
-        # The machine may have killed the kernel, so a crash counts only when it happens again.
-        if observation.outcome.over_limit == CRASHED and number not in self._crashed_once:
-            self._crashed_once.add(number)
+        if observation.outcome.over_limit in _MAY_BE_THE_MACHINE and number not in self._excused:
+            self._excused.add(number)
         elif number in self._stopped:
             self._fallback_stopped.add(number)
         else:

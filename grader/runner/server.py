@@ -63,7 +63,7 @@ def _fork_kernels(
                 continue
             ended = {pid for pid in ended if not os.waitpid(pid, os.WNOHANG)[0]}
             launch = _LAUNCH.validate_json(line)
-            if (pid := os.fork()) == 0:
+            if (pid := _fork()) == 0:
                 os.setsid()
                 os.close(replies)
                 serve(shell, launch, sandbox if launch.confined else None)
@@ -76,6 +76,15 @@ def _fork_kernels(
             time.sleep(0.1)  # for the kernels to stop writing
         shutil.rmtree(settings.temporary, ignore_errors=True)
     os._exit(0)
+
+
+def _fork() -> int:
+    """Another run may be at this user's ceiling of processes, until its watchdog ends it."""
+    for _ in range(100):
+        with suppress(BlockingIOError):
+            return os.fork()
+        time.sleep(0.1)
+    return os.fork()
 
 
 def _end(pid: int) -> None:

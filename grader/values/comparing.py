@@ -157,7 +157,10 @@ def _cell_reason(block: Block, wanted: Target, rule: Rule, at: tuple[np.intp, ..
     if rule.is_bound and got_number and expected_number:
         bounds = [("at least", rule.at_least), ("at most", rule.at_most)]
         wish = " and ".join(f"{word} {bound:g}" for word, bound in bounds if bound is not None)
-        return f"is {code(cell_text(got, 10))}, but it should be {wish}"
+        at_bound = cell_text(got, 6) in (
+            cell_text(bound, 6) for _, bound in bounds if bound is not None
+        )
+        return f"is {code(cell_text(got, 17 if at_bound else 6))}, but it should be {wish}"
     reason = f"is {mine}, but {theirs} was expected"
     error = block.got.numbers[at] - block.expected.numbers[at]
     if not (got_number and expected_number and np.isfinite(error) and error):

@@ -224,8 +224,9 @@ def test_right_answers_earn_every_automatic_point(results):
 def test_the_report_explains(sample, results):
     page = html.unescape(sample.report("median"))
     assert "Use the mean, not the median." in page
-    assert "tried again with a correct" in page
+    assert "tried again on top of a correct" in page
     assert results["median"]["spread"].note.startswith("Fix `centre` first")
+    assert "also has a mistake of its own" in results["both_wrong"]["variance"].note
     assert not results["both_wrong"]["centre"].hint
     assert "earns nothing until “Uses no scikit-learn" in results["library"]["centre"].note
     assert "It must be positive." in sample.report("negative_limit")

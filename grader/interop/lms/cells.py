@@ -11,8 +11,6 @@ from datetime import date
 from itertools import islice
 from typing import Any
 
-from bs4.dammit import UnicodeDammit
-
 from grader.errors import GraderError
 from grader.limits import MB
 
@@ -22,6 +20,8 @@ _OLD_EXCEL = b"\xd0\xcf\x11\xe0"
 
 
 def decode(data: bytes) -> str:
+    from bs4.dammit import UnicodeDammit  # slow to import, and most commands read no sheet
+
     # The line end spares an empty file a logged complaint.
     return UnicodeDammit(data or b"\n", user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
 

@@ -20,7 +20,7 @@ from grader.interop.lms.people import (
     unlike_names,
 )
 from grader.interop.lms.worksheet import Row, Sheet
-from grader.reports.file_names import plain_name
+from grader.reports.file_names import file_names
 from grader.roster import Student
 
 _EXACT, _LOOSE, _NAME = range(3)  # how someone fits a row, from the surest
@@ -163,8 +163,8 @@ class Identities:
             for old in member.stored_as:
                 if old != member.id:
                     self._book.merge(old, member.student)
-                    if page := plain_name(old):
-                        (self._book.course.reports(self._assignment) / page).unlink(missing_ok=True)
+                    page = file_names([old])[old]
+                    (self._book.course.reports(self._assignment) / page).unlink(missing_ok=True)
             self._book.enrol(self._assignment, member.student, member.lms)
 
     def _natural_id(self, member: Member, username_first: bool) -> str:

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from grader.errors import GraderError
 from grader.gradebook import Gradebook, Standing, rules
+from grader.interop.formulas import as_text
 from grader.interop.lms.columns import KEYS, official
 from grader.interop.lms.feedback import summary
 from grader.interop.lms.grade_column import GradeColumn, find_column
@@ -26,7 +27,6 @@ from grader.interop.lms.worksheet import (
     open_sheet,
     read_sheet,
 )
-from grader.interop.tables import as_text
 from grader.reports import write_reports
 
 _SIGNATURE = "Autograder: "  # starts a comment that a later export may replace

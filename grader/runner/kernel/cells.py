@@ -86,7 +86,9 @@ class Cells:
         imports = isinstance(statement, ast.Import | ast.ImportFrom)
         if asked_for_input:
             return True  # and already noted
-        if imports or (isinstance(error, ImportError) and code.imports(statement)):
+        if any(module.startswith("google.colab") for module in code.imports(statement)):
+            self._skip("colab", "grading does not run on Colab")
+        elif imports or (isinstance(error, ImportError) and code.imports(statement)):
             self._skip("import", f"{type(error).__name__}: {error}")
         elif isinstance(error, NameError) and error.name in self._unavailable:
             self._skip("dependent", f"it needs `{error.name}`, from a line that was skipped")

@@ -37,6 +37,8 @@ class Steps:
         for question in request.snapshots:
             self._names.snapshot(question)
             gallery.close_question(question)
+            if pyplot := sys.modules.get("matplotlib.pyplot"):
+                pyplot.close("all")  # under another back end they would count again
         step, names, started = request.step, self._names, time.process_time()
         question = (
             step.call.question if isinstance(step, RunCheck) and step.phase != "public" else ""
