@@ -36,6 +36,8 @@ class Aligner:
     def __init__(self, notebook: Notebook, files: Sequence[str]) -> None:
         self.template = Template(notebook)
         self._manual = {question.name for question in notebook.questions if question.manual}
+        # The work for an old tool's task may be anywhere in the notebook.
+        self._tasks = {q.name for q in notebook.questions if q.manual and q.imported}
         self._paths = Paths(files)
 
     def align(self, cells: list[FileCell]) -> Alignment:
@@ -53,7 +55,7 @@ class Aligner:
         return Alignment(
             order=tuple(schedule.order),
             answers=self._answers(cells, reading.blocks, writing),
-            attempted=self._attempted(reading.choice, writing),
+            attempted=self._attempted(reading, writing),
             unseen=self._unseen(cells),
             repairs=tuple(dict.fromkeys(told))[:_MOST_REPAIRS],
         )
@@ -106,15 +108,17 @@ class Aligner:
             answers[name] = tuple(text for _, text in sorted(texts, key=lambda pair: pair[0]))
         return answers
 
-    def _attempted(self, choice: Choice, writing: Writing) -> frozenset[str]:
+    def _attempted(self, reading: _Reading, writing: Writing) -> frozenset[str]:
         slots = self.template.slots
-        attempted = writing.answered | choice.questions
+        attempted = writing.answered | reading.choice.questions
         with_cells = {slot.cell.question for slot in slots if slot.cell.role is Role.ANSWER}
         last = bool(attempted) or not with_cells
+        added = (s for block in reading.blocks if block.is_added for s in block.statements)
+        has_work = bool(attempted) or any(s.kind in (Kind.OTHER, Kind.DEFINITION) for s in added)
         for name in self.template.checks:
             if name in with_cells:
                 last = name in attempted
-            elif last:
+            elif last or (name in self._tasks and has_work):
                 attempted.add(name)
         return frozenset(attempted)
 

@@ -10,7 +10,9 @@ _TOKEN = re.compile(
       | \\. | \w+ | \n | \.\.\. | \S""",
     re.VERBOSE | re.DOTALL,
 )
-_NO_MEANING = re.compile(r" (?:raise NotImplementedError(?: \( \))?|\.\.\.|pass|,(?= [)\]}])|;$)")
+_NO_MEANING = re.compile(
+    r" (?:raise NotImplementedError(?: \( \))?|(?:return )?\.\.\.|pass|,(?= [)\]}])|;$)"
+)
 _STARTS = re.compile(r"(?!(?:else|elif|except|finally)\b)[^\s#)\]}]")
 _STARTS_SURELY = re.compile(r"(?:def|class|import|from) |@\w|[\w, ]{1,80} = |grader\.|[!%]\w")
 _DEPTH = {"(": 1, "[": 1, "{": 1, ")": -1, "]": -1, "}": -1}

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from grader.assignment.model import Role
 from grader.assignment.notebook_file import FileCell
 from grader.submissions.lexing import line_keys
+from grader.submissions.old_stubs import is_old_test, still_needed
 from grader.submissions.statements import Kind, Statement, statements_of
 from grader.submissions.template import Slot, Template
 
@@ -46,10 +47,17 @@ class Part:
 def read_parts(template: Template, cells: list[FileCell], code: Mapping[int, str]) -> list[Part]:
     """`code` has the source of each cell that is to be read as code."""
     parts: list[Part] = []
-    for index, cell in enumerate(cells):
-        hint = _hint(template, cell)
-        if index in code:
-            parts += _code_parts(template, index, code[index], hint, _is_old_test(cell, hint))
+    hints = [_hint(template, cell) for cell in cells]
+    tests = {n for n in code if is_old_test(cells[n], getattr(hints[n], "cell", None))}
+    of_old_tests = still_needed(code, tests, {*template.given_names, *template.answers_by_name})
+    for index, (cell, hint) in enumerate(zip(cells, hints, strict=True)):
+        if index in tests:
+            if hint and hint.cell.role is Role.QUESTION:
+                parts.append(Part(index, "", [], landmark=hint))
+            if kept := of_old_tests[index]:
+                parts.append(Part(index, code[index], kept, is_code=True))
+        elif index in code:
+            parts += _code_parts(template, index, code[index], hint)
         else:
             landmark = _prose_landmark(template, cell.source, hint)
             parts.append(Part(index, cell.source, [], hint=hint, landmark=landmark))
@@ -65,25 +73,8 @@ def _hint(template: Template, cell: FileCell) -> Slot | None:
     return template.by_id.get(cell.id or "")
 
 
-def _is_old_test(cell: FileCell, hint: Slot | None) -> bool:
-    """Whether it is a test cell of an nbgrader stub, which the question's checks replace."""
-    match cell.metadata:
-        case {"nbgrader": {"grade": True, "solution": False}}:
-            return "assert" in cell.source
-    is_question = hint is not None and hint.cell.role is Role.QUESTION
-    return is_question and "assert" in cell.source and "grader.check" not in cell.source
-
-
-def _code_parts(
-    template: Template, index: int, source: str, hint: Slot | None, old_test: bool
-) -> Iterator[Part]:
+def _code_parts(template: Template, index: int, source: str, hint: Slot | None) -> Iterator[Part]:
     everything = statements_of(source)
-    if old_test:
-        if hint and hint.cell.role is Role.QUESTION:
-            yield Part(index, "", [], landmark=hint)
-        kept = [s for s in everything if s.kind in (Kind.IMPORT, Kind.DEFINITION)]
-        yield Part(index, source, kept, is_code=True)
-        return
     run: list[Statement] = []
     for statement in (*everything, None):
         check = template.checks.get(statement.checked_question or "") if statement else None

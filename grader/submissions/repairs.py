@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Iterator
 from grader.submissions.blocks import Block
 from grader.submissions.copies import Choice
 from grader.submissions.givens import Copies
+from grader.submissions.old_stubs import ADDED_ID
 from grader.submissions.statements import Kind
 from grader.submissions.template import Slot, Template
 
@@ -26,7 +27,8 @@ def about_givens(template: Template, copies: Copies) -> Iterator[str]:
             f"The given code in {cells(edited)} differs from the assignment's current version, "
             "which ran in its place. Any imports and new names there were kept."
         )
-    if missing := [s for s in template.givens if s.statements and s not in copies.first]:
+    expected = (s for s in template.givens if s.statements and not s.cell.id.startswith(ADDED_ID))
+    if missing := [slot for slot in expected if slot not in copies.first]:
         count = "One given cell was" if len(missing) == 1 else f"{len(missing)} given cells were"
         yield f"{count} not in the notebook, and ran from the assignment's copy."
     if copies.repeated:

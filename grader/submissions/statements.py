@@ -27,7 +27,8 @@ _SEEMS_TO_BIND = re.compile(r"^(?:(?:def|class) +(\w+)|(\w+) *=(?!=))", re.MULTI
 _CHECK = re.compile(r'(?:(?:print|display) \( )?grader \. check \( "([^"]*)"')
 _PLUMBING = re.compile(
     r"(?:(?:print|display) \( )?grader \. (?:check|check_all|export|load) \("
-    r"|import (?:grader|otter|importlib \. metadata)$|grader = otter \. Notebook \("
+    r"|import (?:grader|otter|importlib \. metadata)$|grader = (?:otter \. )?Notebook \("
+    r"|from otter import Notebook$|[%!] pip install (?:- \w+ )?otter - grader$"
     r'|if not list \( importlib \. metadata \. distributions \( name = "mlgrader"'
 )
 _CHANGING_METHODS = {"fit", "partial_fit", "fit_transform", "fit_predict", "pop", "assign"}

@@ -8,6 +8,7 @@ from typing import TypeVar
 
 from grader.assignment.model import Cell, Notebook, Role
 from grader.submissions.lexing import line_keys, remarks
+from grader.submissions.old_stubs import ADDED_ID, is_old_prompt
 from grader.submissions.statements import Kind, Statement, statements_of
 
 _SHORTEST_TELLING_LINE = 10
@@ -37,7 +38,9 @@ class Slot:
         return [statement for statement in ready if statement.binds]
 
     def is_untouched(self, statement: Statement) -> bool:
-        return statement.kind is not Kind.BROKEN and (statement.blank or statement.key in self.keys)
+        as_given = statement.blank or statement.key in self.keys
+        sound = statement.kind is not Kind.BROKEN
+        return (sound and as_given) or is_old_prompt(statement, self.lines)
 
 
 class Template:
@@ -51,7 +54,9 @@ class Template:
         self.by_source = _index(self.slots, lambda slot: [slot.cell.stub.strip()])
         self.by_keys = _index(self.slots, lambda slot: [slot.keys] if any(slot.keys) else [])
         self.answers_by_name = _index(self.answers, lambda slot: slot.names)
-        self.givens_by_shape = _index(self.givens, lambda slot: {s.shape for s in slot.statements})
+        # A student's own seeding is no copy of a cell that their stub never had.
+        shared = [slot for slot in self.givens if not slot.cell.id.startswith(ADDED_ID)]
+        self.givens_by_shape = _index(shared, lambda slot: {s.shape for s in slot.statements})
         self.key_counts = Counter(key for slot in self.slots for key in slot.keys)
         by_line = _index(self.slots, lambda slot: slot.lines)
         self.lines = frozenset(by_line)

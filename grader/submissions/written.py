@@ -18,6 +18,7 @@ _SHORT_HEADING = re.compile(r"#{1,6} (?:\S{1,40} ?){1,4}")
 # What nbgrader's and Otter's stubs, and Colab, put in a notebook.
 _STOCK_PHRASE = re.compile(
     r"YOUR ANSWER HERE|Type your answer here, replacing this text|<!-- (?:BEGIN|END) QUESTION -->"
+    r"|^_Points:_ [\d.]+$"
 )
 _STOCK_CELL = re.compile(
     r"Before you turn this problem in|Make sure you have run all cells|colab-badge\.svg"

@@ -18,7 +18,7 @@ _LITERAL_NAMES = {"np", "numpy", "math", "float", "int", "set", "list", "range",
 
 def aliases_in(trees: Iterable[ast.AST]) -> dict[str, str]:
     """The full name of whatever is imported, such as `numpy` for `np`."""
-    aliases = {}
+    aliases: dict[str, str] = {}
     for node in (node for tree in trees for node in ast.walk(tree)):
         match node:
             case ast.Import(names=names):
@@ -45,6 +45,8 @@ class Recogniser:
         self, node: ast.stmt, is_students: Callable[[ast.expr], bool]
     ) -> Comparison | None:
         """Only if just one side depends on the student: the other is then the reference's."""
+        if isinstance(node, ast.For):
+            return self._in_loop(node, is_students)
         try:
             sides = self._statement(node)
         except GraderError:  # a tolerance that is only known when it runs
@@ -58,6 +60,16 @@ class Recogniser:
                 swapped = closeness.condition.format(got="{want}", want="{got}")
                 closeness = replace(closeness, condition=swapped)
         return Comparison(ast.unparse(got), ast.unparse(want), closeness)
+
+    def _in_loop(self, loop: ast.For, is_students: Callable[[ast.expr], bool]) -> Comparison | None:
+        """A table of cases, each compared with `==`."""
+        if len(loop.body) > 1 or loop.orelse or is_students(loop.iter):
+            return None
+        each = self.comparison(loop.body[0], is_students)
+        if not each or each.closeness:
+            return None
+        cases = f"for {ast.unparse(loop.target)} in {ast.unparse(loop.iter)}"
+        return Comparison(f"[{each.got} {cases}]", f"[{each.want} {cases}]")
 
     def _statement(self, node: ast.stmt) -> _Sides | None:
         match node:
@@ -102,8 +114,9 @@ class Recogniser:
                 if not (given := self._arguments(other, 1, rel=None, abs=None)):
                     return None
                 (want,), rel, near = given[0], given[1]["rel"], given[1]["abs"]
-                rel = rel if rel is not None else 1e-6 if near is None else 0
-                near = 1e-12 if near is None else near
+                if near is not None and not rel:
+                    return got, want, _within(near, open_ended=False)
+                rel, near = 1e-6 if rel is None else rel, 1e-12 if near is None else near
                 room = f"np.maximum({rel!r} * np.abs({{want}}), {near!r})"
                 condition = f"np.all(np.abs(np.subtract({{got}}, {{want}})) <= {room})"
                 return got, want, Closeness(condition, rel, near, larger=True)

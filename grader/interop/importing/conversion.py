@@ -57,7 +57,8 @@ def _failures(draft: Draft, trial: Trial, trials: Trials) -> Iterator[str]:
                 f"hidden tests now run last. It {_how(seen.outcome)}"
             )
         else:
-            yield f"{draft.at(test.cell)}: the reference fails its own test. It {_how(seen.outcome)}"
+            how = _how(seen.outcome)
+            yield f"{draft.at(test.cell)}: the reference fails its own test. It {how}"
     for part, seen in trial.parts.items():
         earned, worth = _earned(seen), part.test.points or 0
         if part.test.gives_points and earned is not None and earned < worth:
@@ -163,7 +164,7 @@ def _settle_check(draft: Draft, part: Part, outcome: Outcome, again: Outcome) ->
             test.steps[place : place + 1] = expanded
             changed = True
             continue
-        step.match = match(comparison, got, comparison.want and want or None, test.draws)
+        step.match = match(comparison, got, (comparison.want and want) or None, test.draws)
         if step.match and not values.compare(second, got, values.Rule(rtol=0)):
             continue
         changed = True

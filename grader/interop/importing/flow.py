@@ -21,6 +21,7 @@ _OUTSIDE_STATE = re.compile(r"open|read.*|load.*|gc[af]|get_fig.*|globals|vars|e
 _BY_NAME = {"globals", "locals", "vars", "dir", "eval", "exec", "get_ipython"}
 _SEEDS = {"seed", "set_random_seed", "set_seed", "manual_seed"}
 _GENERATORS = {"default_rng", "RandomState", "Random"}
+_MODULES = {"np", "numpy", "pd", "math", "random"}  # calling into these does not change them
 
 Unit = Cell | Test
 
@@ -55,6 +56,7 @@ def propose(draft: Draft, passing: Sequence[Test]) -> None:
         test.in_place = not test.private and _is_needed_in_place(test, units)
         if test.in_place:
             keep_as_written(_inspected_afterwards(test))
+            keep_as_written(step for step in test.steps if step.binds)
 
 
 def keep_as_written(steps: Iterable[Step]) -> bool:
@@ -92,6 +94,8 @@ def _follow_test(
     has_called = False  # the student's code, which may have drawn random numbers
     for step in test.steps:
         depends = partial(_depends, students=students, shifted=test.draws and has_called)
+        if isinstance(step.node, ast.For) and not depends(step.node.iter):
+            students -= code.binds(step.node.target)
         step.comparison = step.comparison or recogniser.comparison(step.node, depends)
         if not step.comparison and not is_assert(step.node):
             _follow(step.node, step.changes, depends(step.node), students, constants)
@@ -125,9 +129,6 @@ def _follow(
         if isinstance(node, ast.Assign) and isinstance(node.targets[0], ast.Name):
             with suppress(GraderError):
                 constants |= dict.fromkeys(bound, constant(node.value, constants))
-
-
-_MODULES = {"np", "numpy", "pd", "math", "random"}  # calling into these does not change them
 
 
 def _handed_over(node: ast.AST) -> set[str]:

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from grader import values
+from grader.assignment import code
 from grader.interop.importing.comparisons import is_literal
 from grader.interop.importing.model import Closeness, Comparison, Match
 from grader.values import Value, forms
@@ -35,8 +36,8 @@ def match(comparison: Comparison, got: Value, want: Value | None, draws: bool) -
         with np.errstate(all="ignore"):
             if comparison.closeness is None:
                 return _equal(comparison, got, actual) if actual == wanted else None
-            fixed = not draws or is_literal(ast.parse(comparison.want or ""))
-            return _close(comparison.closeness, got, actual, wanted, fixed)
+            literal = _literal(comparison.want or "", np.asarray(wanted), draws)
+            return _close(comparison.closeness, got, actual, wanted, literal)
     except (TypeError, ValueError, OverflowError):  # not numbers, or no single truth value
         return None
 
@@ -68,7 +69,16 @@ def _has_sequence(value: object) -> bool:
     return isinstance(value, list | tuple)
 
 
-def _close(old: Closeness, got: Value, actual: Any, wanted: Any, fixed: bool) -> Match | None:
+def _literal(want: str, wanted: Any, draws: bool) -> str:
+    """The expected value as a judge can spell it, if it can."""
+    tree = ast.parse(want)
+    if is_literal(tree) and code.reads(tree) <= {"np", "math"} and "{" not in want:
+        return want
+    spelt = not draws and wanted.size <= _LONGEST_LITERAL and np.isfinite(wanted).all()
+    return repr(wanted.tolist()) if spelt else ""
+
+
+def _close(old: Closeness, got: Value, actual: Any, wanted: Any, literal: str) -> Match | None:
     mine, theirs = np.asarray(actual), np.asarray(wanted)
     condition = old.condition.format(got="got", want="want")
     if not mine.size or not eval(condition, {"np": np, "math": math, "got": mine, "want": theirs}):
@@ -81,13 +91,9 @@ def _close(old: Closeness, got: Value, actual: Any, wanted: Any, fixed: bool) ->
         centred = same_shape and bool(np.all(np.abs(mine * 1.0 - theirs) <= _NEGLIGIBLE * room))
     else:
         options, centred = _EXACT, same_shape
-    if not centred and not (fixed and theirs.size <= _LONGEST_LITERAL):
+    if not centred and not literal:
         return None
-    if not centred and not np.isfinite(theirs).all():
-        return None
-    condition = old.condition.format(
-        got="{got}", want="{expected}" if centred else repr(theirs.tolist())
-    )
+    condition = old.condition.format(got="{got}", want="{expected}" if centred else literal)
     if not old.broadcasts and theirs.ndim:
         condition = f"np.shape({{got}}) == np.shape({{expected}}) and {condition}"
     plain = (

@@ -60,7 +60,7 @@ class Test:
     cell: int
     steps: list[Step]
     hidden: bool = False
-    title: str = ""
+    title: str = ""  # students see it
     points: float | None = None  # None for an equal share
     private: bool = False  # its variables are its own, as in Otter
     gives_points: bool = False  # its last expression may be partial credit

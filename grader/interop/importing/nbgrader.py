@@ -148,7 +148,7 @@ def _tests(question: Question, source: str, dialect: Dialect) -> list[Test]:
     # Where the hidden lines are not just the last ones, the hidden test is the whole cell.
     rest = everything[count:] if is_prefix else everything
     tests = [Test(question.cell, visible, title=title)] * (bool(visible) or not rest)
-    tests += [Test(question.cell, rest, hidden=True)] * bool(rest)
+    tests += [Test(question.cell, rest, hidden=True, title="" if visible else title)] * bool(rest)
     if everything and _may_be_points(everything[-1]):
         for test in tests[:-1]:
             test.required = True

@@ -78,7 +78,8 @@ class _Reader:
         if _IGNORED_CELL.match(cell.source):
             return
         if boundary := _boundary(cell):
-            return self._cross(number, cell, *boundary)
+            self._cross(number, cell, *boundary)
+            return
         cell = replace(cell, source=otter_code.without_ignored(cell.source))
         if not cell.source.strip() and self._block not in ("prompt", "solution"):
             return
@@ -148,10 +149,12 @@ class _Reader:
             if not question.manual:
                 self.draft.note(question.cell, "this question has no tests. It is now manual.")
             question.manual, question.points = True, worth
-        for case in self._cases:
-            question.remarks += case.messages
-            if case.messages:
-                self.draft.note(case.test.cell, "its messages are now comments, for staff only.")
+        question.remarks += [message for case in self._cases for message in case.messages]
+        if cells := [str(case.test.cell) for case in self._cases if case.messages]:
+            self.draft.note(
+                question.cell,
+                f"the test messages in cell {', '.join(cells)} are now comments, for staff only.",
+            )
         self.draft.items.append(question)
         self.question = None
 
@@ -196,9 +199,7 @@ class _Reader:
             not self.question
             or not self._block
             or "otter_include" in str(cell.metadata.get("tags"))
-        ):
-            answers.add_given(self.draft, number, cell)
-        elif not self.question.manual and not is_secret:
+        ) or (not self.question.manual and not is_secret):
             answers.add_given(self.draft, number, cell)
         elif not self.question.manual or self._block == "tests":
             self.question.remarks.append(cell.source)

@@ -26,9 +26,9 @@ _PREDICATES = {
 }
 _CAPTURE = """\
 import contextlib, io
-with contextlib.redirect_stdout(io.StringIO()) as printed:
+with contextlib.redirect_stdout(io.StringIO()) as output:
 {}
-assert printed.getvalue().strip() == {!r}"""
+assert output.getvalue().strip() == {!r}"""
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,7 @@ def read_case(number: int, source: str, saved: Saved, doctests: bool, decimals: 
     if settings.get("points") is not None:
         test.points = read_points(settings["points"])
     keys = [key for key in ("success_message", "failure_message") if settings.get(key)]
-    return Case(test, [f"{key} of cell {number}: {settings[key]}" for key in keys])
+    return Case(test, [f"{key}: {settings[key]}" for key in keys])
 
 
 def price(question: Question, cases: list[Case], written: object, at_least: float) -> None:

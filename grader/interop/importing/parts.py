@@ -9,7 +9,7 @@ from grader.assignment import code
 from grader.interop.importing.comparisons import is_literal
 from grader.interop.importing.flow import borrowed, nodes_of
 from grader.interop.importing.model import Cell, Draft, Question, Step, Test
-from grader.interop.importing.steps import is_import, is_remark
+from grader.interop.importing.steps import is_assert, is_import, is_remark
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +23,11 @@ class Part:
     @property
     def compared(self) -> list[Step]:
         return [step for step in self.steps if step.comparison]
+
+    @property
+    def asserts(self) -> bool:
+        nodes = (node for step in self.steps for node in code.same_scope(step.node))
+        return any(is_assert(node) or isinstance(node, ast.Raise) for node in nodes)
 
 
 def parts_of(draft: Draft) -> dict[Question, list[Part]]:

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,8 @@ from grader.assignment import markers
 from grader.assignment.notebook_file import FileCell, read_cells
 from grader.errors import GraderError, choices
 from grader.interop.importing import autotest, nbgrader, otter
-from grader.interop.importing.model import Draft, Source
+from grader.interop.importing.answers import harmless
+from grader.interop.importing.model import Cell, Comparison, Draft, Source
 from grader.interop.importing.otter_tests import saved_outputs
 from grader.interop.importing.settings import read_nbgrader_config
 from grader.interop.importing.steps import steps_of
@@ -107,8 +109,7 @@ def _read_nbgrader(folder: Path, only: Path | None) -> Source:
     settings = read_nbgrader_config(config) if config else {}
     dialect = nbgrader.Dialect(settings, autotest.read_templates(homes))
     source, notebooks = Source(), _notebooks(folder)
-    for key in sorted(settings.keys() & {"header", "footer"}):
-        source.notes.append(f"{_CONFIG}: the {key}, {settings[key]}, is not added to new stubs.")
+    header, footer = (_frame(config, settings.get(key), source) for key in ("header", "footer"))
     for path, cells in notebooks.items():
         if only not in (None, path):
             continue
@@ -122,7 +123,8 @@ def _read_nbgrader(folder: Path, only: Path | None) -> Source:
             )
         elif nbgrader.is_graded(cells):
             _require_python(path)
-            source.drafts.append(nbgrader.read(path, cells, dialect))
+            source.drafts.append(draft := nbgrader.read(path, cells, dialect))
+            draft.items = [*header, *draft.items, *footer]
         elif any(cell.source.strip() for cell in cells):
             has_answers = b'"solution": true' in path.read_bytes()
             place = _add_file(
@@ -135,6 +137,17 @@ def _read_nbgrader(folder: Path, only: Path | None) -> Source:
             if name.startswith("hidden/"):
                 source.notes.append(f"{name}: students and their code no longer get hidden/.")
     return source
+
+
+def _frame(config: Path | None, name: str | None, source: Source) -> list[Cell]:
+    """The text of the header or footer that nbgrader put in every stub."""
+    if not config or not name:
+        return []
+    cells = _cells(config.parent / name) if (config.parent / name).is_file() else None
+    if cells is None or any(cell.kind == "code" for cell in cells):
+        source.notes.append(f"{name}: new stubs get none of the code in it.")
+    texts = (cell for cell in cells or () if cell.kind != "code" and cell.source.strip())
+    return [Cell(1, replace(cell, source=harmless(cell.source))) for cell in texts]
 
 
 def _read_otter(path: Path) -> Source:
@@ -176,10 +189,10 @@ def _listed(
 
 def _mentioned(draft: Draft) -> set[str]:
     """Whatever could be a file's name in the cells that students get."""
-    cells = (item.content for item in draft.items if not hasattr(item, "tests"))
+    cells = (item.content for item in draft.items if isinstance(item, Cell))
     stubs = "\n".join(markers.stub_of(cell.source, cell.kind) for cell in cells)
-    modules = re.findall(r"(?m)^(?:import|from) (\w+)", stubs)
-    return {*_QUOTED.findall(stubs), *(f"{module}.py" for module in modules)}
+    modules = re.findall(r"(?m)^(?:import|from) ([\w.]+)", stubs)
+    return {*_QUOTED.findall(stubs), *(f"{module.replace('.', '/')}.py" for module in modules)}
 
 
 def _point_to_hidden(draft: Draft, names: set[str]) -> None:
@@ -193,7 +206,7 @@ def _point_to_hidden(draft: Draft, names: set[str]) -> None:
         if text != before:
             comparison, test.steps = test.steps[-1].comparison, steps_of(text)
             if comparison:
-                test.steps[-1].comparison = type(comparison)(test.steps[-1].text)
+                test.steps[-1].comparison = Comparison(test.steps[-1].text)
 
 
 def _files(folder: Path, root: Path, source: Source) -> Iterator[tuple[str, Path]]:
@@ -211,9 +224,9 @@ def _add_file(source: Source, name: str, path: Path) -> str:
     """Returns where it goes, which is out of students' reach if it holds solutions."""
     if path.suffix == ".ipynb" and "/" not in name:
         name = f"ungraded/{name}"
-    if path.suffix in _MAY_HOLD_SOLUTIONS and not name.startswith("hidden/"):
-        if markers.has_marker(path.read_text(encoding="utf-8", errors="replace")):
-            source.notes.append(f"{path.name} holds a solution marker, so students do not get it.")
-            name = f"hidden/{name.removeprefix('ungraded/')}"
+    at_risk = path.suffix in _MAY_HOLD_SOLUTIONS and not name.startswith("hidden/")
+    if at_risk and markers.has_marker(path.read_text(encoding="utf-8", errors="replace")):
+        source.notes.append(f"{path.name} holds a solution marker, so students do not get it.")
+        name = f"hidden/{name.removeprefix('ungraded/')}"
     source.files[name] = path
     return name

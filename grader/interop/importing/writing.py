@@ -15,8 +15,7 @@ from grader.interop.importing.flow import borrowed, nodes_of
 from grader.interop.importing.model import Cell, Draft, Match, Question, Step
 from grader.interop.importing.parts import Part, parts_of, without_unused
 from grader.interop.importing.steps import is_import
-
-ADDED_ID = "mlgrader-added-"
+from grader.submissions.old_stubs import ADDED_ID
 
 _VALID_ID = re.compile(r"[A-Za-z0-9_-]{1,64}")
 _WIDTH = 92
@@ -99,7 +98,7 @@ class _Writer:
         steps = [*part.setup, *part.steps]
         steps = steps if self._probing else without_unused(steps)
         matches = [step.match for step in part.compared if step.match and not self._probing]
-        labels = _labels(part.compared)
+        labels = _labels(part)
         alone = len(matches) == 1 and matches[0].stands_alone and bool(steps[-1].comparison)
         inherited = sorted({n for step in steps for n in step.binds} & borrowed(steps))
         body = [f"global {', '.join(inherited)}"] * bool(inherited) + self._body(
@@ -155,31 +154,47 @@ def _judge(matches: list[Match], keys: list[str]) -> list[str]:
             match.condition.format(got=f"got{key}", expected=f"expected{key}")
             for match, key in zip(matches, keys, strict=True)
         ]
-        joined = "\n    and ".join(filled)
-        text = f"return {joined}" if len(filled) == 1 else f"return (\n    {joined}\n)"
+        joined = " and ".join(filled)
+        spread = "\n    and ".join(re.split(r" and (?=np\.|math\.|got\[)", joined))
+        text = f"return {joined}" if len(joined) < _WIDTH else f"return (\n    {spread}\n)"
     imports = {"math.": "import math", "np.": "import numpy as np"}
     used = " ".join(match.condition for match in matches)
     return [*(line for prefix, line in imports.items() if prefix in used), text]
 
 
-def _labels(steps: list[Step]) -> dict[Step, str]:
+def _labels(part: Part) -> dict[Step, str]:
     """What a student reads beside each value."""
     labels: dict[Step, str] = {}
-    for number, step in enumerate(steps, 1):
-        text = step.comparison.got if step.comparison else ""
+    for number, step in enumerate(part.compared, 1):
+        text = _subject(part, step)
         text = text if len(text) <= _LONGEST_TITLE else f"{text[: _LONGEST_TITLE - 1]}…"
         labels[step] = _quoted(f"{text} ({number})" if _quoted(text) in labels.values() else text)
     return labels
 
 
+def _subject(part: Part, step: Step) -> str:
+    """A student cannot see the test's own variables, so one gives way to the call that set it."""
+    got = step.comparison.got if step.comparison else ""
+    for earlier in reversed(part.steps[: part.steps.index(step)]):
+        if got in earlier.binds | earlier.changes:
+            match earlier.node:
+                case ast.Assign(targets=[ast.Name()], value=ast.Call() as call):
+                    return ast.unparse(call)
+            break
+    return got
+
+
 def _title(part: Part) -> str:
     """A student sees a hidden test's title, so that must say nothing of its code."""
-    if part.test.title or part.test.hidden:
-        return part.test.title
-    match [step for step in part.steps if not is_import(step.node)]:
-        case [*_, Step(comparison=comparison)] if comparison and len(part.compared) == 1:
-            text = comparison.got
-        case [Step(node=ast.Assert(test=condition), comparison=None)]:
+    test = part.test
+    if not (part.compared or part.asserts) and test.compared:
+        return "Set-up" if not test.hidden else "Hidden set-up"
+    if test.title or test.hidden:
+        return test.title
+    match part.compared, [step.node for step in part.steps if not is_import(step.node)]:
+        case [step], _:
+            text = _subject(part, step)
+        case [], [ast.Assert(test=condition)]:
             text = ast.unparse(condition)
         case _:
             text = ""
