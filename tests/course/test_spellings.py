@@ -1,0 +1,273 @@
+"""Answers as learners write them. The notebooks' own variants cover the others."""
+
+from textwrap import dedent, indent
+
+import numpy as np
+import pytest
+
+from grader.grading.student import NotebookGrader
+from grader.results.record import Verdict
+from grader.values import to_python
+from tests.course.bundled import solved
+
+pytestmark = pytest.mark.xdist_group("bundled course")
+
+
+@pytest.fixture
+def grade(built):
+    """The results, by question, of a solved stub with some cells replaced."""
+
+    def results(name, answers):
+        [key] = built(name).keys
+        reference = key.reference
+        grader = NotebookGrader(
+            key.planner, key.keys, reference.runs.run, reference.assignment.folder
+        )
+        cells = solved(name, {cell: dedent(text).strip() for cell, text in answers.items()})
+        return {result.name: result for result in grader.grade(cells, {}).questions}
+
+    return results
+
+
+def lost(results):
+    """The questions that did not earn all of their automatic marks."""
+    return {n: r for n, r in results.items() if not r.manual and r.verdict is not Verdict.CORRECT}
+
+
+def said(result):
+    details = (check.detail.reason for check in result.checks if check.detail)
+    return " ".join([result.hint, result.note, *details])
+
+
+@pytest.mark.parametrize(
+    ("name", "question", "check", "fact"),
+    [
+        ("loss", "guesses", "three_guesses", [55 / 6, 31 / 6, 0]),
+        ("gradient_descent", "d_m", "d_m_at_a_steep_line", 31 / 3),
+        ("gradient_descent", "d_c", "d_c_at_a_steep_line", 3),
+        ("first_network", "training", "prediction_at_ten", [19]),
+        ("knn", "distance", "to_a_dancer", 18.03),
+    ],
+)
+def test_the_key_agrees_with_the_lecture(built, name, question, check, fact):
+    [key] = built(name).keys
+    [value] = key.keys[question].expected[check].values
+    tolerance = 0.5 if name == "first_network" else 0.005
+    assert np.ravel(to_python(value)) == pytest.approx(np.ravel(fact), abs=tolerance)
+
+
+def test_the_newcomer_changes_group_with_k_as_the_model_answer_says(grade):
+    [table] = grade("knn", {})["choosing_k"].outputs
+    assert table.data.split()[3::4] == ["ballet", "rugby", "ballet", "rugby"]
+
+
+@pytest.mark.parametrize(
+    "answers",
+    [
+        {"settings-answer": "SHAPE = [1] #YOUR CODE HERE#\nLOSS = 'mse' #YOUR CODE HERE#"},
+        {
+            "settings-answer": "SHAPE = (1,)\nLOSS = tf.keras.losses.MSE",
+            "results-answer": "final_loss = model.evaluate(xs, ys)\n"
+            "prediction = model.predict(np.array([10.0]))[0]",
+        },
+    ],
+    ids=["short name", "function and evaluate"],
+)
+def test_right_first_network(grade, answers):
+    assert lost(grade("first_network", answers)) == {}
+
+
+@pytest.mark.parametrize(
+    ("settings", "advice"),
+    [
+        ("SHAPE = (1,)\nLOSS = 'mae'", "mean absolute error"),
+        ("Shape = [1]\nLOSS = 'mse'", "Did you mean `SHAPE`?"),
+        ("SHAPE = #YOUR CODE HERE#\nLOSS = 'mse'", "SyntaxError"),
+    ],
+)
+def test_wrong_shape_or_loss_costs_marks_once(grade, settings, advice):
+    failed = lost(grade("first_network", {"settings-answer": settings}))
+    assert list(failed) == ["shape_and_loss"]
+    assert advice in said(failed["shape_and_loss"])
+
+
+def gradients(body):
+    """Both derivatives from one text, in which `w` weighs each residual."""
+    body = indent(body, "    ")
+    return {
+        "d-m-answer": f"def D_m(m, c, xs, ys):\n    n, w = len(xs), xs\n{body}",
+        "d-c-answer": f"def D_c(m, c, xs, ys):\n    n, w = len(xs), np.ones(len(xs))\n{body}",
+    }
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "return (-2 / n) * sum(w * (ys - (m * xs + c)))",
+        "return -2 * np.dot(w, ys - m * xs - c) / n",
+        "return sum(-2 * v * (y - m * x - c) for v, x, y in zip(w, xs, ys)) / n",
+        "import pandas as pd\nreturn -2 * (w * (pd.Series(ys) - (m * pd.Series(xs) + c))).mean()",
+        "return -2 / n * w.reshape(1, -1) @ (ys - (m * xs + c))",
+    ],
+    ids=["sum", "dot", "zip", "series", "length-1 array"],
+)
+def test_right_gradients(grade, body):
+    assert lost(grade("gradient_descent", gradients(body))) == {}
+
+
+@pytest.mark.parametrize(
+    ("body", "hint"),
+    [
+        ("return 2 / n * sum(w * (ys - m * xs - c))", "sign is flipped"),
+        ("return -sum(w * (ys - m * xs - c)) / n", "half of the gradient"),
+        ("return -2 * np.dot(w, ys - m * xs - c)", "grows with the number of points"),
+        ("return -2 / n * np.dot(w, ys - m * xs - c) ** 2", "whole sum is squared"),
+        ("return -2 / n * np.dot(w, (ys - m * xs - c) ** 2)", "residual is still squared"),
+    ],
+)
+def test_wrong_gradients_get_a_hint_and_cost_marks_once(grade, body, hint):
+    failed = lost(grade("gradient_descent", gradients(body)))
+    assert list(failed) == ["d_m", "d_c"]
+    assert all(hint in result.hint for result in failed.values())
+
+
+def test_c_updated_from_the_new_m(grade):
+    answer = """
+        def step(m, c, xs, ys, L):
+            m -= L * D_m(m, c, xs, ys)
+            return [m, c - L * D_c(m, c, xs, ys)]
+    """
+    failed = lost(grade("gradient_descent", {"step-answer": answer}))
+    assert list(failed) == ["step"]
+    assert "from the new m" in failed["step"].hint
+
+
+VOTES = {
+    "Counter": "Counter(votes).most_common(1)[0][0]",
+    "bincount": "np.bincount(votes).argmax()",
+    "max of set": "max(set(votes), key=votes.count)",
+    "unique": "(u := np.unique(votes, return_counts=True))[0][u[1].argmax()]",
+    "scipy": "__import__('scipy.stats').stats.mode(votes).mode",
+    "largest label": "max(votes, key=lambda label: (votes.count(label), label))",
+}
+
+
+def knn(vote, rows="np.argsort(gaps)[:k]", labels="y"):
+    answer = f"""
+        from collections import Counter
+
+        def take_nearest(gaps):
+            del gaps[i := gaps.index(min(gaps))]
+            return i
+
+        def knn_predict(X, y, X_test, k):
+            result = []
+            for x in X_test:
+                gaps = [distance(row, x) for row in X]
+                votes = [{labels}[i] for i in {rows}]
+                result.append({VOTES[vote]})
+            return result
+    """
+    return {"predict-answer": answer}
+
+
+@pytest.mark.parametrize("vote", VOTES)
+def test_right_votes(grade, vote):
+    assert lost(grade("knn", knn(vote))) == {}
+
+
+@pytest.mark.parametrize("vote", ["Counter", "largest label"])
+@pytest.mark.parametrize(
+    ("slip", "hint"),
+    [
+        ({"rows": "[np.argmin(gaps)]"}, "single nearest neighbour"),
+        ({"rows": "map(gaps.index, sorted(gaps)[:k])"}, "equally far away"),
+        ({"rows": "(take_nearest(gaps) for _ in range(k))"}, "Removing an item"),
+        ({"labels": "y_train"}, "notebook's `y_train`"),
+    ],
+    ids=["k ignored", "index", "del", "global"],
+)
+def test_wrong_neighbours_get_their_hint_however_ties_are_broken(grade, vote, slip, hint):
+    failed = lost(grade("knn", knn(vote, **slip)))
+    assert list(failed) == ["knn_predict"]
+    assert hint in failed["knn_predict"].hint
+
+
+def test_scikit_learn_earns_nothing_for_knn(grade):
+    answer = """
+        from sklearn.neighbors import KNeighborsClassifier
+
+        def knn_predict(X_train, y_train, X_test, k):
+            return KNeighborsClassifier(k).fit(X_train, y_train).predict(X_test)
+    """
+    result = grade("knn", {"predict-answer": answer})["knn_predict"]
+    assert result.score == 0
+    assert "Written without scikit-learn" in result.note
+
+
+def test_answers_copied_from_the_public_checks_fail_the_hidden_ones(grade, built):
+    [key] = built("knn").keys
+    [shown] = key.keys["knn_predict"].expected["on_the_athletes"].values
+    seen = {label: labels.tolist() for label, labels in to_python(shown).items()}
+    answers = {
+        "predict-answer": f"""
+            def knn_predict(X_train, y_train, X_test, k):
+                return [2] if len(y_train) == 7 else {seen}["k = %d" % k]
+        """,
+        "digits-answer": "def classify_digits(images, k):\n    return practice_digits",
+    }
+    results = grade("knn", answers)
+    for question in ("knn_predict", "digits"):
+        for check in results[question].checks:
+            assert (check.verdict is Verdict.CORRECT) is not check.hidden, check
+
+
+OTHER_RIGHT_ANSWERS = {
+    "loss": {
+        "draw-answer": """
+            def plot_guess(m, c, xs, ys):
+                plt.figure()
+                for x, y in zip(xs, ys):
+                    plt.scatter(x, y)
+                plt.plot(xs, predict(m, c, xs), "r.-")
+                plt.axhline(0)
+                plt.xlabel("x")
+                plt.ylabel("y")
+                plt.show()
+        """,
+        "surface-answer": """
+            def loss_surface(ms, cs, xs, ys):
+                return [score_guesses([(m, c) for m in ms], xs, ys) for c in cs]
+        """,
+    },
+    "linear_classifier": {
+        "stump-answer": "def stump(x, threshold):\n    return x > threshold",
+        "split-answer": """
+            def split(table, n_test, seed):
+                np.random.seed(seed)
+                rows = np.random.choice(table.index, n_test, replace=False)
+                return [table[~table.index.isin(rows)], table.loc[rows]]
+        """,
+    },
+    "clustering": {
+        "kmeans-answer": """
+            def kmeans(X, centres, max_rounds=100):
+                for _ in range(max_rounds):
+                    labels = assign(X, centres)
+                    centres, old = move_centres(X, labels, centres), centres
+                    if np.allclose(centres, old):
+                        break
+                return labels, centres
+        """,
+        "component-answer": """
+            def first_component(X):
+                values, vectors = np.linalg.eig(np.cov(X, rowvar=False, bias=True))
+                return vectors[:, values.argmax()]
+        """,
+    },
+}
+
+
+@pytest.mark.parametrize("name", OTHER_RIGHT_ANSWERS)
+def test_other_right_answers(grade, name):
+    assert lost(grade(name, OTHER_RIGHT_ANSWERS[name])) == {}
