@@ -1,5 +1,10 @@
 """The commands as a new user meets them."""
 
+import os
+import re
+import sys
+
+import pexpect
 import pytest
 from typer.main import get_command
 from typer.testing import CliRunner
@@ -105,3 +110,33 @@ def test_an_assignment_of_two_notebooks(tmp_path):
     write_cells(sample.submissions / "ann/a.ipynb", answered(sample.stub(), RIGHT))
     assert "bo: " in sample.grade().stdout
     assert {who: s["score"] for who, s in sample.export().items()} == {"ann": 11, "bo": 1}
+
+
+def test_a_terminal_gets_a_progress_bar(tmp_path):
+    sample = Sample.make(tmp_path).build()
+    sample.submit("ann", RIGHT)
+    arguments = ["-m", "grader", "grade", "hw", "submissions"]
+    for extra, coloured in (({}, True), ({"NO_COLOR": "1"}, False)):
+        environment = {"PATH": os.environ["PATH"], "TERM": "xterm-256color", **extra}
+        shown = pexpect.spawn(sys.executable, arguments, 120, cwd=tmp_path, env=environment).read()
+        assert b"Grading hw" in shown
+        assert b"1/1" in shown
+        assert bool(re.search(rb"\x1b\[3\d[;m]", shown)) == coloured
+
+
+def test_shell_completion(tmp_path):
+    asking = {"_GRADER_COMPLETE": "complete_bash", "COMP_WORDS": "grader gr", "COMP_CWORD": "1"}
+    assert run_grader(cwd=tmp_path, env=os.environ | asking).stdout.split() == ["grade"]
+
+
+def test_a_fault_of_the_grader_is_never_a_zero(tmp_path, monkeypatch):
+    sample = Sample.make(tmp_path).build()
+    sample.submit("ann", RIGHT)
+    monkeypatch.chdir(tmp_path)
+    with monkeypatch.context() as broken:
+        broken.setattr("sys.executable", "/bin/false")
+        result = CliRunner().invoke(app, ["grade", "hw", "submissions"])
+    assert "The grader failed on these; run the command again:\n  ann" in result.output
+    assert sample.export()["ann"]["score"] is None
+    sample.run("grade", "hw")
+    assert sample.export()["ann"]["score"] == 10

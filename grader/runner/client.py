@@ -12,14 +12,13 @@ import psutil
 import zmq
 import zmq.asyncio
 from jupyter_client.asynchronous.client import AsyncKernelClient
-from jupyter_client.channels import AsyncZMQSocketChannel
 from jupyter_client.session import Session
 from nbclient import NotebookClient
 from nbclient.exceptions import CellExecutionComplete
 from nbformat import NotebookNode
 from pydantic import TypeAdapter
 
-from grader.limits import MB
+from grader.limits import MB, Limits
 from grader.results.observation import Outcome, Raised
 from grader.runner.executor import Cancelled
 from grader.runner.launch import Launch
@@ -39,11 +38,9 @@ _SILENT = logging.Logger("runner", logging.CRITICAL)
 
 
 class _Channels(AsyncKernelClient):
-    """Just the two channels that executing a cell needs."""
+    """Connects a channel on first use, so only shell and IOPub ever are."""
 
     allow_stdin = False
-    shell_channel: Any = None
-    iopub_channel: Any = None
 
     async def is_alive(self) -> bool:
         return True  # `Connection` watches the process itself
@@ -65,7 +62,7 @@ class Connection:
         self._carriers = [asyncio.create_task(relay.carry()) for relay in relays]
         self._watchdog = Watchdog(pid, launch.folder.scratch, limits)
         self._pid, self._reference = pid, launch.settings.reference
-        self._most_bytes = (2 * max(limits.value_mb, limits.output_mb) + 1) * MB
+        self._most_bytes = _most_bytes(limits)
         self._reply: dict[str, Any] = {}
         self.client = _Client(
             NotebookNode(cells=[None]),
@@ -116,6 +113,11 @@ class Connection:
                 return breach
 
 
+def _most_bytes(limits: Limits) -> int:
+    """In one step's reply, with room for its encoding."""
+    return (2 * max(limits.value_mb, limits.output_mb) + 1) * MB
+
+
 def _bounded(seen: Observation) -> Observation:
     """No more text or items than an honest kernel sends."""
     raised = seen.outcome.raised
@@ -138,20 +140,21 @@ async def attempt(
     """Connects to a new kernel and takes the program as far as it will go there."""
     near = channel_addresses(launch.folder.root)
     relays = [Relay(*pair) for pair in zip(near, addresses, strict=True)]
-    context = zmq.asyncio.Context.instance()
-    shell, iopub = context.socket(zmq.DEALER), context.socket(zmq.SUB)
+    context = zmq.asyncio.Context()
+    context.setsockopt(zmq.RECONNECT_IVL, -1)
+    context.setsockopt(zmq.MAXMSGSIZE, _most_bytes(launch.settings.limits))
+    channels = _Channels(
+        session=Session(key=launch.key.encode(), username="grader"),
+        context=context,
+        log=_SILENT,
+        transport=endpoint(near[0]).partition(":")[0],
+        ip=near[0][0],
+        shell_port=near[0][1],
+        iopub_port=near[1][1],
+    )
     try:
         for relay in relays:
             await _reach(relay, launch, pid)
-        session = Session(key=launch.key.encode(), username="grader")
-        channels = _Channels(session=session, context=context, log=_SILENT)
-        iopub.subscribe(b"")
-        for end, address in zip((shell, iopub), near, strict=True):
-            end.reconnect_ivl = -1
-            end.maxmsgsize = 4 * launch.settings.limits.value_mb * MB + 64 * MB
-            end.connect(endpoint(address))
-        channels.shell_channel = AsyncZMQSocketChannel(shell, session)
-        channels.iopub_channel = AsyncZMQSocketChannel(iopub, session)
         connection = Connection(launch, pid, relays, stopping)
         connection.client.kc = channels
         return await replay.attempt(connection, reveal_hidden)
@@ -160,8 +163,7 @@ async def attempt(
         for task in others:
             task.cancel()
         await asyncio.gather(*others, return_exceptions=True)
-        shell.close(linger=0)
-        iopub.close(linger=0)
+        context.destroy(linger=0)
         for relay in relays:
             relay.close()
 

@@ -10,30 +10,28 @@ from contextlib import suppress
 from pathlib import Path
 
 HAS_UNIX_SOCKETS = hasattr(socket, "AF_UNIX")
+_LOOPBACK = "127.0.0.1"
 _CHUNK = 256 * 1024
 
-Address = tuple[str, int]  # a path stem and 1, or loopback and a port
+Address = tuple[str, int]  # a path stem and a number, or loopback and a port
 
 
 def channel_addresses(folder: Path) -> list[Address]:
-    return [_new_address(folder, name) for name in ("shell", "iopub")]
-
-
-def _new_address(folder: Path, name: str) -> Address:
+    """For the shell channel and then IOPub."""
     if HAS_UNIX_SOCKETS:
-        return str(folder / name), 1
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return "127.0.0.1", probe.getsockname()[1]
+        return [(str(folder / "channel"), number) for number in (1, 2)]
+    with socket.create_server((_LOOPBACK, 0)) as one, socket.create_server((_LOOPBACK, 0)) as two:
+        return [one.getsockname(), two.getsockname()]
 
 
 def endpoint(address: Address) -> str:
     host, port = address
-    return f"tcp://{host}:{port}" if host == "127.0.0.1" else f"ipc://{host}-{port}"
+    return f"tcp://{host}:{port}" if host == _LOOPBACK else f"ipc://{host}-{port}"
 
 
 def _socket_for(address: Address) -> tuple[socket.socket, str | Address]:
     host, port = address
-    if host == "127.0.0.1":
+    if host == _LOOPBACK:
         return socket.socket(), address
     return socket.socket(socket.AF_UNIX), f"{host}-{port}"
 

@@ -51,6 +51,8 @@ def exhausted(error: BaseException) -> str | None:
         return "It asked for more memory than is allowed."
     if number == errno.EFBIG:
         return "It wrote a larger file than is allowed."
+    if number == errno.ENOSPC:
+        return "It filled the disk."
     if number == errno.EMFILE:
         return "It opened more files at once than is allowed."
     no_thread = isinstance(error, RuntimeError) and error.args == ("can't start new thread",)
