@@ -10,6 +10,17 @@ from functools import lru_cache
 _WRAPPING_MAGIC = re.compile(r"\A(\s*(?:#.*\n\s*)*)%%(?:time|timeit|capture|prun)\b.*")
 _TIME_PREFIX = re.compile(r"^([ \t]*)%time[ \t]+", re.MULTILINE)
 _IPYTHON_LINE = re.compile(r"^([ \t]*)[!%].*", re.MULTILINE)
+_CHANGING_METHODS = {"fit", "partial_fit", "fit_transform", "fit_predict", "pop"}
+# These change their object when their result is not used.
+_CHANGING_STATEMENTS = {"append", "extend", "insert", "remove", "update", "add", "sort", "reverse"}
+_CHANGING_STATEMENTS |= {
+    "compile",
+    "set_params",
+    "set_weights",
+    "assign",
+    "assign_add",
+    "assign_sub",
+}
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 
@@ -104,6 +115,37 @@ def reads(node: ast.AST | None, *, when_called: bool = True) -> set[str]:
                 continue
         pending.extend((part, scopes) for part in ast.iter_child_nodes(child))
     return names
+
+
+def changes(node: ast.AST | None, *, surely: bool = False) -> set[str]:
+    """The notebook-level objects that this code may alter in place, or that it `surely` does."""
+    names: set[str] = set()
+    for child in same_scope(node):
+        match child:
+            case ast.Expr(value=ast.Call(func=ast.Attribute(attr="shuffle"), args=[target])):
+                pass
+            case ast.Expr(value=ast.Call(func=ast.Attribute(value=target)) as call) if (
+                not surely or _alters(call)
+            ):
+                pass
+            case ast.Call(func=ast.Attribute(value=target, attr=name)) if name in _CHANGING_METHODS:
+                pass
+            case ast.Subscript() | ast.Attribute() if not isinstance(child.ctx, ast.Load):
+                target = child
+            case ast.Name(ctx=ast.Del()):
+                target = child
+            case _:
+                continue
+        while isinstance(target, ast.Subscript | ast.Attribute):
+            target = target.value
+        if isinstance(target, ast.Name):
+            names.add(target.id)
+    return names
+
+
+def _alters(call: ast.Call) -> bool:
+    in_place = any(keyword.arg == "inplace" for keyword in call.keywords)
+    return in_place or getattr(call.func, "attr", "") in _CHANGING_STATEMENTS
 
 
 def imports(node: ast.AST | None) -> set[str]:

@@ -153,11 +153,17 @@ def _assemble(
     points, share = _points(options, [check.options for check in declared])
     private = set().union(*map(code.binds, helpers))
     touched = [(helper, _touches(helper, private)) for helper in helpers]
+    callable_checks = [check for check in declared if not check.assertion]
+
+    def helpers_of(check: _Declared) -> list[tuple[ast.stmt, set[str]]]:
+        others = (c for c in callable_checks if check.options.hidden or not c.options.hidden)
+        return touched + [(c.function, {c.function.name}) for c in others if c is not check]
+
     return Question(
         name=options.name,
         title=options.title or _sentence(options.name),
         points=points,
-        checks=tuple(_check(check, share, touched) for check in declared),
+        checks=tuple(_check(check, share, helpers_of(check)) for check in declared),
         manual=options.manual,
         builds_on=options.builds_on,
         all_or_nothing=options.all_or_nothing,

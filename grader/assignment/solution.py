@@ -15,6 +15,7 @@ from grader.results.spec import Question
 
 _VARIANT = re.compile(r"\s*%%(mistake|alternative)\b(.*)\n?")
 _ANY_MAGIC = re.compile(r"^[ \t]*%+[ \t]*(\w+)", re.MULTILINE)
+_GENERATORS = {"default_rng", "Generator", "RandomState", "Random"}
 _VALID_ID = re.compile(r"[A-Za-z0-9_-]{1,64}")
 
 
@@ -51,7 +52,11 @@ def read_solution(name: str, place: str, file_cells: list[FileCell]) -> Notebook
                 cells.append(cell)
     _verify_complete(place, cells, questions)
     cells = _with_names(cells, list(questions.values()))
-    notebook = Notebook(name, tuple(cells), tuple(_named(q, cells) for q in questions.values()))
+    notebook = Notebook(
+        name,
+        tuple(cells),
+        tuple(_with_streams(_named(q, cells), cells) for q in questions.values()),
+    )
     placed = []
     for number, *variant in variants:
         with _errors_at(place, number):
@@ -146,18 +151,38 @@ def _with_names(cells: list[Cell], questions: list[Question]) -> list[Cell]:
     used = set[str]().union(
         *(code.reads(code.parse(c.source)) for q in questions for c in q.checks)
     )
+    imported = set[str]().union(*(code.imported_names(_tree(cell)) for cell in cells))
     named = []
     for cell in reversed(cells):
         if cell.kind == "code" and cell.role is not Role.QUESTION:
             solution = code.parse(cell.solution)
             if cell.role is Role.ANSWER:
                 shown = code.binds(code.parse(cell.stub))
-                names = (code.binds(solution) & (used | shown)) - code.imported_names(solution)
+                names = (_touched(solution) & (used | shown)) - imported
                 order = sorted(names, key=lambda name: (cell.solution.find(name), name))
                 cell = replace(cell, names=tuple(order))
             used |= code.reads(solution) - (code.binds(solution) if cell.question else set())
         named.append(cell)
     return named[::-1]
+
+
+def _tree(cell: Cell) -> ast.Module | None:
+    return code.parse(cell.solution) if cell.kind == "code" else None
+
+
+def _touched(tree: ast.Module | None) -> set[str]:
+    return code.binds(tree) | code.changes(tree, surely=True)
+
+
+def _with_streams(question: Question, cells: list[Cell]) -> Question:
+    """Tells each check the names of the random generators that given cells make."""
+    made: dict[Role, set[str]] = {role: set() for role in Role}
+    for cell in cells:
+        for statement in tree.body if (tree := _tree(cell)) else ():
+            if isinstance(statement, ast.Assign) and code.calls(statement) & _GENERATORS:
+                made[cell.role] |= code.binds(statement)
+    streams = tuple(sorted(made[Role.GIVEN] - made[Role.ANSWER]))
+    return replace(question, checks=tuple(replace(c, streams=streams) for c in question.checks))
 
 
 def _named(question: Question, cells: list[Cell]) -> Question:
@@ -169,7 +194,7 @@ def place_variant(
     notebook: Notebook, number: int, question: str, source: str, hint: str | None
 ) -> Variant:
     """Finds the answer cell that defines the same names."""
-    defined = code.binds(code.parse(source))
+    defined = _touched(code.parse(source))
     answers = [
         cell
         for cell in notebook.cells

@@ -4,7 +4,6 @@ import copy
 import inspect
 import linecache
 import numbers
-import random
 import traceback
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
@@ -15,7 +14,14 @@ import numpy as np
 
 from grader import values
 from grader.checks.copies import copy_data
-from grader.checks.randomness import globals_kept, seed_for, seed_frameworks, seed_globals
+from grader.checks.randomness import (
+    draws_undone,
+    is_stream,
+    seed_for,
+    seed_frameworks,
+    seed_globals,
+    seed_stream,
+)
 from grader.errors import nearest
 from grader.limits import MB, Limits
 from grader.results.observation import Frame, Outcome, Raised
@@ -24,7 +30,6 @@ from grader.results.spec import EARNED, Check
 _CHECK_FILE = "<check>"
 _MESSAGE_LENGTH = 1000
 _FRAMES = 20
-_GENERATORS = (np.random.Generator, np.random.RandomState, random.Random)
 
 
 @dataclass(frozen=True)
@@ -36,10 +41,11 @@ class Call:
     source: str
     cases: int
     assertion: bool = False
+    streams: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, question: str, check: Check) -> "Call":
-        return cls(question, check.name, check.source, check.cases, check.assertion)
+        return cls(question, check.name, check.source, check.cases, check.assertion, check.streams)
 
 
 def run_assertion(call: Call, names: dict[str, Any]) -> Outcome:
@@ -51,18 +57,26 @@ def run_assertion(call: Call, names: dict[str, Any]) -> Outcome:
     return Outcome((values.encode(values.observe(float(earned) if partial else True, Limits())),))
 
 
-def call_check(call: Call, names: Mapping[str, Any], limits: Limits, seed: int = 0) -> Outcome:
-    """The check's values. Whatever the notebook's code raises is left to the caller."""
-    code = _compile(call)
-    used = {name: names[name] for name in _names_in(code) if name in names}
+def call_check(
+    call: Call, live: Mapping[str, Any], given: Mapping[str, Any], limits: Limits, seed: int = 0
+) -> Outcome:
+    """The check's values. Whatever the notebook's code raises is left to the caller.
+
+    The check sees `given` in place of `live`; the notebook's own functions see only `live`.
+    """
+    code, names = _compile(call), {**live, **given}
+    used = {name for name in names_in(code) if name in names} - {*call.streams}
+    streams = [(name, scope.get(name)) for name in call.streams for scope in (live, given)]
     encoded: list[str] = []
     room = limits.value_mb * MB * 4 // 3  # base64 makes three bytes four
-    with globals_kept():
+    with draws_undone(stream for _, stream in streams):
         for case in range(call.cases):
             identity = (call.question, call.name, case)
             seed_frameworks(seed_for(seed, *identity))
             seed_globals(seed_for(seed, *identity))
-            scope = {"__name__": "__main__", **{k: _private(v) for k, v in used.items()}}
+            for name, stream in streams:
+                seed_stream(stream, seed_for(seed, name, *identity))
+            scope = names | {name: _private(names[name]) for name in used}
             exec(code, scope)
             result = _call(scope[call.name], seed_for("rng", *identity))
             try:
@@ -118,11 +132,11 @@ def _call(function: Callable[..., Any], seed: int) -> Any:
 
 
 def _private(value: Any) -> Any:
-    return copy.deepcopy(value) if type(value) in _GENERATORS else copy_data(value)
+    return copy.deepcopy(value) if is_stream(value) else copy_data(value)
 
 
-def _names_in(code: CodeType) -> Iterator[str]:
+def names_in(code: CodeType) -> Iterator[str]:
     yield from code.co_names
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
-            yield from _names_in(constant)
+            yield from names_in(constant)

@@ -54,6 +54,7 @@ def copy_data(value: Any, max_bytes: float = float("inf")) -> Any:
 def fingerprint(value: Any) -> str | None:
     """Text that is equal for equal data, or None for data too large to tell."""
     try:
-        return values.encode(values.observe(value, Limits()))
+        text = values.encode(values.observe(value, Limits()))
     except values.BadValue:
         return None
+    return f"{text} {value.dtypes}" if type(value).__module__.startswith("pandas") else text

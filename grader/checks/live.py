@@ -103,7 +103,7 @@ class _Checker:
             with gallery.showing(call.question), redirect_stdout(StringIO()):
                 if check.assertion:
                     return run_assertion(call, self._names)
-                return call_check(call, self._names, Limits())
+                return call_check(call, self._names, {}, Limits())
         except (Exception, SystemExit) as error:
             return Outcome(raised=describe(error, self._names, self._is_own))
 

@@ -3,11 +3,13 @@
 import hashlib
 import random
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
+
+GLOBAL_STREAMS = {"<python>": random, "<numpy>": np.random}
 
 
 def seed_for(*identity: object) -> int:
@@ -22,7 +24,7 @@ def seed_globals(seed: int) -> None:
 def seed_frameworks(seed: int) -> None:
     """Seeds the deep-learning libraries that are loaded, and nothing else."""
     if keras := sys.modules.get("keras"):
-        with globals_kept():
+        with draws_undone():
             keras.utils.set_random_seed(seed)
     elif tensorflow := sys.modules.get("tensorflow"):
         tensorflow.random.set_seed(seed)
@@ -30,21 +32,40 @@ def seed_frameworks(seed: int) -> None:
         torch.manual_seed(seed)
 
 
-def random_state() -> Any:
-    """Of Python's and NumPy's global streams."""
-    return random.getstate(), np.random.get_state()
+def is_stream(value: object) -> bool:
+    return type(value) in (np.random.Generator, np.random.RandomState, random.Random)
 
 
-def set_random_state(state: Any) -> None:
-    random.setstate(state[0])
-    np.random.set_state(state[1])
+def seed_stream(stream: Any, seed: int) -> None:
+    if isinstance(stream, np.random.Generator):
+        set_state(stream, type(stream.bit_generator)(seed).state)
+    elif is_stream(stream):
+        stream.seed(seed)
+
+
+def state_of(stream: Any) -> Any:
+    """Of a generator, or of one of the two modules that hold a global stream."""
+    if isinstance(stream, np.random.Generator):
+        return stream.bit_generator.state
+    return stream.get_state(legacy=False) if hasattr(stream, "get_state") else stream.getstate()
+
+
+def set_state(stream: Any, state: Any) -> None:
+    if isinstance(stream, np.random.Generator):
+        stream.bit_generator.state = state
+    elif hasattr(stream, "set_state"):
+        stream.set_state(state)
+    else:
+        stream.setstate((state[0], tuple(state[1]), state[2]))
 
 
 @contextmanager
-def globals_kept() -> Iterator[None]:
-    """Undoes the draws made inside from the global streams."""
-    state = random_state()
+def draws_undone(generators: Iterable[object] = ()) -> Iterator[None]:
+    """Undoes the draws made inside from the global streams, and from these generators."""
+    streams = [*GLOBAL_STREAMS.values(), *filter(is_stream, generators)]
+    states = list(map(state_of, streams))
     try:
         yield
     finally:
-        set_random_state(state)
+        for stream, state in zip(streams, states, strict=True):
+            set_state(stream, state)

@@ -11,7 +11,7 @@ from grader.checks.calling import Call
 from grader.grading.baseline import Baseline, allowance
 from grader.grading.normal_form import normal_form
 from grader.limits import Limits
-from grader.results.spec import Check
+from grader.results.spec import Check, Question
 from grader.runner.program import (
     Draws,
     Observations,
@@ -66,6 +66,7 @@ class Planner:
         self._is_reference = baseline is None
         self.baseline = baseline or _static_baseline(notebook)
         self._questions = {question.name: question for question in notebook.questions}
+        self._snapshots = {question.name: _snapshot(question) for question in notebook.questions}
         self._given = {c.id: self._given_step(c) for c in _code(notebook, Role.GIVEN)}
 
     def order(self, answers: Mapping[str, str] | None = None) -> list[Piece | Checkpoint]:
@@ -96,7 +97,7 @@ class Planner:
         for place, item in enumerate(order):
             if isinstance(item, Checkpoint):
                 stretches[item.question], stretch = stretch, []
-                steps.append(Snapshot(item.question))
+                steps.append(self._snapshots[item.question])
                 if only is None or item.question in only:
                     for check in self._questions[item.question].checks:
                         (hidden if check.hidden else steps).append(
@@ -125,9 +126,15 @@ class Planner:
         seen = observations.steps
         cells = {piece.anchor or "": seen[step] for step, piece in plan.pieces.items()}
         timed = cells | {"/".join(names): seen[step] for names, step in plan.checks.items()}
+        changed = {name for step in timed.values() for name in step.changed}
+        # A student may make a new object where the reference changes the given one.
+        by_answers = {
+            n for key, cell in cells.items() if key not in self._given for n in cell.changed
+        }
         baseline = replace(
             self.baseline,
-            changeable=tuple(sorted({name for o in timed.values() for name in o.changed})),
+            protected=tuple(name for name in self.baseline.protected if name not in by_answers),
+            changeable=tuple(sorted(changed.union(self.baseline.changeable))),
             seconds={
                 key: s for key, o in timed.items() if (s := allowance(o.seconds)) > allowance(0)
             },
@@ -201,16 +208,22 @@ def up_to(order: Order, questions: Collection[str]) -> Order:
     return order[: max(places) + 1]
 
 
+def _snapshot(question: Question) -> Snapshot:
+    used = (code.reads(code.parse(check.source)) for check in question.checks if check.hidden)
+    return Snapshot(question.name, tuple(sorted(set[str]().union(*used))))
+
+
 def _code(notebook: Notebook, *roles: Role) -> list[Cell]:
     return [cell for cell in notebook.cells if cell.kind == "code" and cell.role in roles]
 
 
 def _static_baseline(notebook: Notebook) -> Baseline:
     bound: dict[Role, set[str]] = {Role.GIVEN: set(), Role.ANSWER: set()}
-    runs_on, frameworks_run_on = [], list[str]()
+    runs_on, frameworks_run_on, changeable = [], list[str](), set[str]()
     for cell in _code(notebook, Role.GIVEN, Role.ANSWER):
         tree = code.parse(cell.solution)
-        bound[cell.role] |= code.binds(tree)
+        bound[cell.role] |= {*code.binds(tree), *cell.names}
+        changeable |= code.changes(tree, surely=True)
         if cell.role is Role.ANSWER:
             bound[cell.role] -= code.imported_names(tree)
         bound[Role.ANSWER] |= _globals_assigned(tree)
@@ -224,6 +237,7 @@ def _static_baseline(notebook: Notebook) -> Baseline:
         bound[Role.ANSWER] |= code.binds(code.parse(check.source))
     return Baseline(
         protected=tuple(sorted(bound[Role.GIVEN] - bound[Role.ANSWER])),
+        changeable=tuple(sorted(changeable & bound[Role.GIVEN])),
         runs_on=tuple(runs_on),
         frameworks_run_on=tuple(frameworks_run_on),
     )

@@ -1,6 +1,5 @@
 """Grades one student's notebook."""
 
-import ast
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
@@ -8,6 +7,7 @@ from pathlib import Path
 
 from grader.assignment import code
 from grader.assignment.notebook_file import FileCell
+from grader.grading.follow_through import on_reference
 from grader.grading.planner import Order, Planner
 from grader.grading.reading import Reading
 from grader.results.key import Key
@@ -15,9 +15,8 @@ from grader.results.record import Detail, Output, QuestionResult, Verdict
 from grader.results.scoring import blame_earlier, naming, passed
 from grader.results.spec import Question
 from grader.runner.program import Observations, Program
-from grader.submissions import Aligner, Alignment, Checkpoint, Piece
+from grader.submissions import Aligner, Alignment
 
-_DEFINITIONS = (ast.Import, ast.ImportFrom, ast.FunctionDef, ast.ClassDef)
 _UNSEEN = (
     "This question was added after you got your copy of the notebook, so staff will decide it."
 )
@@ -136,7 +135,7 @@ class NotebookGrader:
         retried: dict[str, QuestionResult] = {}
         for bases_replaced, names in by_bases.items():
             if bases_replaced and self._has_solutions():
-                order = self._on_reference(alignment.order, bases_replaced)
+                order = on_reference(self.notebook, alignment.order, bases_replaced)
                 reading = self._read(order, modules, None, only=names)
                 retried |= {name: reading.score(self._keys[name]) for name in names}
         return retried
@@ -144,41 +143,6 @@ class NotebookGrader:
     def _has_solutions(self) -> bool:
         """A self-check knows only the stub."""
         return any(cell.solution for cell in self.notebook.cells)
-
-    def _on_reference(self, order: Order, questions: tuple[str, ...]) -> Order:
-        answers = {
-            c.id: c for name in questions for c in self.notebook.answers(name) if c.kind == "code"
-        }
-        last = {item.anchor: n for n, item in enumerate(order) if isinstance(item, Piece)}
-        replaced: list[Piece | Checkpoint] = []
-        for n, item in enumerate(order):
-            if isinstance(item, Checkpoint):
-                due = [
-                    c for c in answers.values() if c.question == item.question and c.id not in last
-                ]
-            elif item.anchor in answers:
-                # Their imports and helpers stay, since later answers may use them.
-                replaced.append(Piece(_definitions(item.source)))
-                due = [answers[item.anchor]] if last[item.anchor] == n else []
-            else:
-                due = []
-            replaced += [Piece(c.solution, c.id) for c in due]
-            if isinstance(item, Checkpoint) or item.anchor not in answers:
-                replaced.append(item)
-        return replaced
-
-
-def _definitions(source: str) -> str:
-    tree = code.parse(source)
-    kept = [
-        statement
-        for statement in (tree.body if tree else ())
-        if isinstance(statement, _DEFINITIONS)
-    ]
-    try:
-        return ast.unparse(ast.Module(list(kept), []))
-    except (ValueError, RecursionError):
-        return source
 
 
 def _with_follow_through(

@@ -22,6 +22,7 @@ class Check:
     judge: str | None = None  # source of one function
     # `source` is then plain statements that run among the notebook's names and must finish.
     assertion: bool = False
+    streams: tuple[str, ...] = ()  # the given random generators, which it finds freshly seeded
 
 
 @dataclass(frozen=True)

@@ -37,6 +37,7 @@ class Snapshot:
     """Remembers the names as they are bound at a question."""
 
     question: str
+    frozen: tuple[str, ...] = ()  # names whose objects must also stay as they are
     kind: Literal["snapshot"] = "snapshot"
 
 
@@ -59,7 +60,7 @@ class Request:
 
     number: int
     step: RunCell | RunCheck
-    snapshots: tuple[str, ...] = ()  # to take first; they are too quick to need a message
+    snapshots: tuple[Snapshot, ...] = ()  # to take first; they are too quick to need a message
 
 
 @dataclass(frozen=True)

@@ -42,13 +42,13 @@ class Replay:
 
     async def attempt(self, kernel: Kernel, reveal_hidden: Callable[[], None]) -> bool:
         """Runs the program in this kernel. False if a step stopped it."""
-        snapshots: list[str] = []
+        snapshots: list[Snapshot] = []
         revealed = False
         queue = list(enumerate(self._program.steps))
         visible = sum(not _is_hidden(step) for _, step in queue)
         for number, step in queue:
             if isinstance(step, Snapshot):
-                snapshots.append(step.question)
+                snapshots.append(step)
                 continue
             if not (runnable := self._runnable(number, step)):
                 continue

@@ -31,7 +31,6 @@ _PLUMBING = re.compile(
     r"|from otter import Notebook$|[%!] pip install (?:- \w+ )?otter - grader$"
     r'|if not list \( importlib \. metadata \. distributions \( name = "mlgrader"'
 )
-_CHANGING_METHODS = {"fit", "partial_fit", "fit_transform", "fit_predict", "pop", "assign"}
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 
 
@@ -189,7 +188,7 @@ def _names(
     needs = frozenset(code.reads(node, when_called=False))
     # A loop or a block reads the names that it has just bound.
     fresh = binds if kind is Kind.OTHER and not isinstance(node, ast.AugAssign) else frozenset()
-    return binds, frozenset(_changes(node)), needs - fresh, frozenset(code.reads(node))
+    return binds, frozenset(code.changes(node)), needs - fresh, frozenset(code.reads(node))
 
 
 def _kind(node: ast.AST) -> Kind:
@@ -227,24 +226,3 @@ def _is_blank(node: ast.AST) -> bool:
         case ast.Raise(exc=ast.Name(id=name) | ast.Call(func=ast.Name(id=name))):
             return name == "NotImplementedError"
     return isinstance(node, ast.Pass)
-
-
-def _changes(node: ast.AST) -> Iterator[str]:
-    for child in code.same_scope(node):
-        match child:
-            case ast.Expr(value=ast.Call(func=ast.Attribute(attr="shuffle"), args=[target])):
-                pass
-            case ast.Expr(value=ast.Call(func=ast.Attribute(value=target))):
-                pass
-            case ast.Call(func=ast.Attribute(value=target, attr=name)) if name in _CHANGING_METHODS:
-                pass
-            case ast.Subscript() | ast.Attribute() if not isinstance(child.ctx, ast.Load):
-                target = child
-            case ast.Name(ctx=ast.Del()):
-                target = child
-            case _:
-                continue
-        while isinstance(target, ast.Subscript | ast.Attribute):
-            target = target.value
-        if isinstance(target, ast.Name):
-            yield target.id

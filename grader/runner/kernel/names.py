@@ -6,8 +6,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from grader.checks.copies import copy_data, fingerprint
-from grader.checks.randomness import random_state, set_random_state
+from grader.checks.randomness import is_stream
 from grader.limits import MB
+from grader.runner.kernel import streams
+from grader.runner.kernel.frozen import Frozen
+from grader.runner.program import Draws
 
 _COPIED_BYTES = 4 * MB  # larger data is guarded against rebinding only
 
@@ -17,7 +20,9 @@ class _Snapshot:
     live: dict[str, Any]
     given: dict[str, Any]
     originals: dict[str, Any]  # what `live` holds copies of
-    random: Any
+    random: dict[str, str]
+    wanted: tuple[str, ...]
+    frozen: Frozen
 
 
 class Names:
@@ -27,7 +32,7 @@ class Names:
         self._changeable = set(changeable)
         self._pristine: dict[str, Any] = {}  # copies of given data that nothing should change
         self._snapshots: dict[str, _Snapshot] = {}
-        self._entered: dict[str, Any] | None = None  # the names on entering `at`
+        self._entered: tuple[dict[str, Any], _Snapshot] | None = None  # inside `at`
 
     @contextmanager
     def for_given_cell(
@@ -61,42 +66,55 @@ class Names:
             del self._pristine[name]
         return tuple(names)
 
-    def snapshot(self, question: str) -> None:
-        live = {
-            name: value if str(name).startswith("_") else copy_data(value, _COPIED_BYTES)
-            for name, value in self.live.items()
-        }
-        changeable = self.given.keys() & self._changeable
-        given = self.given | self._pristine
-        given |= {name: copy_data(given[name], _COPIED_BYTES) for name in changeable}
-        self._snapshots[question] = _Snapshot(live, given, dict(self.live), random_state())
+    @property
+    def for_checks(self) -> dict[str, Any]:
+        """The given names, as a check that runs now is to see them."""
+        return self._entered[1].given if self._entered else self.given | self._pristine
 
-    def seen_by_check(self, question: str) -> dict[str, Any]:
-        return self.live | self._snapshots[question].given
+    def snapshot(self, question: str, wanted: tuple[str, ...]) -> None:
+        # Random generators are set anew for each check, and large given data is not worth a copy.
+        shared = [
+            value
+            for name, value in self.given.items()
+            if is_stream(value)
+            or (
+                name not in self._changeable
+                and name not in self._pristine
+                and hasattr(value, "shape")
+            )
+        ]
+        frozen = Frozen(self.live, wanted, shared)
+        same = (n for n in frozen.names if n in self.given and self.given[n] is self.live[n])
+        given = self.given | {name: frozen.names[name] for name in same} | self._pristine
+        self._snapshots[question] = _Snapshot(
+            self.live | frozen.names, given, dict(self.live), streams.states({}), wanted, frozen
+        )
 
     @contextmanager
     def at(self, question: str) -> Iterator[None]:
         """Binds the names as they were at the question, and keeps those defined since."""
         snapshot, final = self._snapshots[question], dict(self.live)
         self.live.update(snapshot.live)
-        self._entered = dict(self.live)
-        set_random_state(snapshot.random)
+        self._entered = (dict(self.live), snapshot)
+        streams.prepare(Draws(states=snapshot.random), 0, {})
         try:
-            yield
+            with snapshot.frozen.weights_restored():
+                yield
         finally:
             self.live.update(final)
             self._entered = None
 
     def update_snapshots(self, question: str) -> None:
         """Lets later tests see what an assertion defined, as if all had run in their places."""
-        if (entered := self._entered) is None:
-            self.snapshot(question)
+        if self._entered is None:
+            self.snapshot(question, self._snapshots[question].wanted)
             return
+        entered, own = self._entered
         made = {k: v for k, v in self.live.items() if k not in entered or entered[k] is not v}
-        snapshots, own = list(self._snapshots.values()), self._snapshots[question]
-        undrawn, drawn = repr(own.random), random_state()
+        snapshots = list(self._snapshots.values())
+        undrawn, drawn = own.random, streams.states({})
         for later in snapshots[snapshots.index(own) :]:
-            if repr(later.random) == undrawn:
+            if later.random == undrawn:
                 later.random = drawn
             for name, value in made.items():
                 if later.originals.get(name) is own.originals.get(name):  # not rebound between

@@ -34,9 +34,9 @@ class Steps:
 
     async def carry_out(self, request: Request) -> Observation:
         sys.stdout = sys.stderr = outputs
-        for question in request.snapshots:
-            self._names.snapshot(question)
-            gallery.close_question(question)
+        for snapshot in request.snapshots:
+            self._names.snapshot(snapshot.question, snapshot.frozen)
+            gallery.close_question(snapshot.question)
             if pyplot := sys.modules.get("matplotlib.pyplot"):
                 pyplot.close("all")  # under another back end they would count again
         step, names, started = request.step, self._names, time.process_time()
@@ -78,8 +78,9 @@ class Steps:
             with gallery.showing(step.call.question):
                 if step.call.assertion:
                     return run_assertion(step.call, names.live)
-                view = names.seen_by_check(step.call.question)
-                return call_check(step.call, view, settings.limits, settings.check_seed)
+                return call_check(
+                    step.call, names.live, names.for_checks, settings.limits, settings.check_seed
+                )
         except BaseException as error:
             return failure(error, names.live)
         finally:

@@ -1,16 +1,21 @@
 """Puts the random streams where they stood in the reference, whatever was drawn since."""
 
 import json
-import random
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from grader.checks.randomness import seed_for, seed_frameworks, seed_globals
+from grader.checks.randomness import (
+    GLOBAL_STREAMS,
+    is_stream,
+    seed_for,
+    seed_frameworks,
+    seed_globals,
+    set_state,
+    state_of,
+)
 from grader.runner.program import Draws
-
-_GLOBALS = {"<python>": random, "<numpy>": np.random}
 
 
 def prepare(draws: Draws, seed: int, given: Mapping[str, Any]) -> None:
@@ -18,24 +23,16 @@ def prepare(draws: Draws, seed: int, given: Mapping[str, Any]) -> None:
         seed_frameworks(seed_for(seed, draws.framework_identity))
     if draws.identity is not None:
         seed_globals(seed_for(seed, draws.identity))
-    for name, text in draws.states.items():
-        stream, state = _GLOBALS.get(name) or given.get(name), json.loads(text)
-        if isinstance(stream, np.random.Generator):
-            stream.bit_generator.state = state
-        elif stream is np.random or isinstance(stream, np.random.RandomState):
-            stream.set_state(state)
-        elif stream is random or isinstance(stream, random.Random):
-            stream.setstate((state[0], tuple(state[1]), state[2]))
+    streams = _streams(given)
+    for name in draws.states.keys() & streams.keys():
+        set_state(streams[name], json.loads(draws.states[name]))
 
 
 def states(given: Mapping[str, Any]) -> dict[str, str]:
     """Of the global streams, and of the generators that given cells made."""
-    found: dict[str, Any] = {"<python>": random.getstate(), "<numpy>": np.random.get_state(False)}
-    for name, stream in given.items():
-        if isinstance(stream, np.random.Generator):
-            found[name] = stream.bit_generator.state
-        elif isinstance(stream, np.random.RandomState):
-            found[name] = stream.get_state(legacy=False)
-        elif type(stream) is random.Random:
-            found[name] = stream.getstate()
+    found = {name: state_of(stream) for name, stream in _streams(given).items()}
     return {name: json.dumps(state, default=np.ndarray.tolist) for name, state in found.items()}
+
+
+def _streams(given: Mapping[str, Any]) -> dict[str, Any]:
+    return GLOBAL_STREAMS | {name: value for name, value in given.items() if is_stream(value)}
