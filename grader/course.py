@@ -273,6 +273,12 @@ class Course:
         notebooks = self.root.glob("solutions/[!.]*/[!.]*.ipynb")
         return sorted({notebook.parent.name for notebook in notebooks})
 
+    def name_of(self, typed: str) -> str:
+        """The assignment's name, from that or from a path into its solution."""
+        path, solutions = Path(typed).resolve(), self.root / "solutions"
+        inside = typed not in self.assignments() and path.exists() and solutions in path.parents
+        return path.relative_to(solutions).parts[0] if inside else typed
+
     def solution(self, name: str) -> Path:
         if name not in (names := self.assignments()):
             raise GraderError(

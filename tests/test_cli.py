@@ -49,7 +49,8 @@ def test_mistakes_on_the_command_line(tmp_path):
     sample.submissions.mkdir()
     for arguments, message in {
         "build homewrk": "Did you mean `homework`?",
-        "grade homework absent": "no folder or zip at",
+        "grade submissions": "Name the assignment first",
+        "grade solutions/homework/homework.ipynb absent": "no folder or zip at",
         "grade homework submissions": "There are no submissions in",
         "grade homework": "homework",
         "grade homework --worksheet a.csv": "goes with SUBMISSIONS",

@@ -19,11 +19,28 @@ import grader
 
 grader.load("{handout}")"""
 
+# The first try pins all that is installed, so that pip upgrades nothing unless it must.
 _INSTALL = """\
+    import pathlib
     import subprocess
     import sys
+    import tempfile
 
-    subprocess.check_call([sys.executable, "-m", "pip", "install", "--quiet", {requirement!r}])
+    print("Installing mlgrader. This takes about a minute, and only happens once.")
+    pip = [sys.executable, "-m", "pip", "install", {requirement!r}]
+    have = {{d.name: d.version for d in reversed(list(importlib.metadata.distributions()))}}
+    with tempfile.TemporaryDirectory() as folder:
+        pins = pathlib.Path(folder, "pins.txt")
+        pins.write_text("".join(f"{{name}}=={{version}}\\n" for name, version in have.items()))
+        for command in ([*pip, "--constraint", str(pins)], pip):
+            done = subprocess.run(command, capture_output=True, text=True)
+            if done.returncode == 0:
+                break
+        else:
+            raise ImportError(
+                "mlgrader could not be installed. Check your connection, or show your "
+                "instructor this:\\n" + done.stderr[-1000:]
+            )
     importlib.invalidate_caches()"""
 
 _NO_ADDRESS = """\

@@ -5,6 +5,7 @@ import sys
 from base64 import b64decode
 from contextlib import redirect_stdout
 from dataclasses import dataclass, field, replace
+from importlib import import_module
 from io import StringIO
 from pathlib import Path
 from types import FrameType
@@ -44,32 +45,59 @@ def load(packed: str) -> Feedback | None:
     if not session.keys:
         _watch_figures()
     session.keys = {key.question.name: key for key in handout.keys}
+    notes = [
+        f"Put `{name}` beside this notebook: it is too large to travel in it."
+        for name in handout.large_files
+        if not Path(name).exists()
+    ]
     for name, data in handout.files.items():
         if not (path := Path(name)).exists():
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(b64decode(data))
-    absent = [name for name in handout.large_files if not Path(name).exists()]
-    notes = [
-        f"Put `{name}` beside this notebook: it is too large to travel in it." for name in absent
-    ]
-    return Feedback(notes=tuple(notes)) if notes else None
+        elif path.read_bytes() != b64decode(data):
+            notes.append(
+                f"Your `{name}` differs from the one that grading uses. "
+                "To get that one, rename yours and run this cell again."
+            )
+    return Feedback(notes=("The checks are ready.", *notes))
 
 
 def check(name: str | None = None) -> Feedback | None:
     """Runs the public checks of one question, or of all of them."""
     if session.grading:
         return None
+    feedback = _feedback(name, sys._getframe(1).f_globals)
+    if shell := _shell():
+        # Shown at once, since silence from the middle of a cell would read as a pass.
+        import_module("IPython.display").display(feedback)
+        return _Shown(feedback.questions, feedback.notes, shell.execution_count)
+    return feedback
+
+
+def _feedback(name: object, names: dict[str, Any]) -> Feedback:
     if not session.keys:
         return Feedback(
             notes=("No checks are loaded. Run the first cell of the student notebook.",)
         )
-    if name is not None and name not in session.keys:
-        advice = choices(str(name), session.keys)
-        return Feedback(notes=(f"There is no question `{name}`. {advice}",))
-    if name is not None:
-        gallery.close_question(name)
-    checker = _Checker(sys._getframe(1).f_globals)
-    return Feedback(tuple(map(checker.result, [name] if name else session.keys)))
+    if name is None:
+        return Feedback(tuple(map(_Checker(names).result, session.keys)))
+    if not isinstance(name, str):
+        example = next(iter(session.keys))
+        return Feedback(notes=(f'Give the name in quotes, as in `grader.check("{example}")`.',))
+    if name not in session.keys:
+        return Feedback(notes=(f"There is no question `{name}`. {choices(name, session.keys)}",))
+    gallery.close_question(name)
+    return Feedback((_Checker(names).result(name),))
+
+
+@dataclass(frozen=True, repr=False)
+class _Shown(Feedback):
+    cell: int = 0
+
+    def _ipython_display_(self) -> None:
+        """Not a second time, as the value of the cell that has just shown it."""
+        if _shell().execution_count != self.cell:
+            import_module("IPython.display").display(Feedback(self.questions, self.notes))
 
 
 class _Checker:
@@ -122,9 +150,13 @@ def _locate(frame: Frame) -> TraceLine:
     return TraceLine(f"line {frame.line}, in {frame.function}", code)
 
 
-def _watch_figures() -> None:
+def _shell() -> Any:
     ipython = sys.modules.get("IPython")
-    if shell := ipython and ipython.get_ipython():
+    return ipython and ipython.get_ipython()
+
+
+def _watch_figures() -> None:
+    if shell := _shell():
         gallery.install(shell)
         shell.events.register(
             "pre_run_cell",

@@ -42,7 +42,7 @@ def build(
     from grader.grading.runs import local_runs
 
     course = Course.find(Path.cwd())
-    names = [name] if name else course.assignments()
+    names = [course.name_of(name)] if name else course.assignments()
     if not names:
         raise GraderError("There are no assignments. Put a notebook in solutions/NAME/.")
     status = 0
@@ -106,6 +106,8 @@ def check(
     from grader.cli.output import working
     from grader.grading.self_check import self_check
 
+    if not notebook.exists() and notebook.with_suffix(".ipynb").exists():
+        notebook = notebook.with_suffix(".ipynb")
     with working(f"Running {notebook.name}"):
         feedback = self_check(notebook)
     print(feedback)

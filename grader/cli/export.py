@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from grader.cli.output import count
 from grader.errors import GraderError
 
 if TYPE_CHECKING:
@@ -90,7 +91,12 @@ def export(
             )
         grades = lms.grade_file(book, name, system, worksheet, column, zero_missing)
         _write(grades.data, output)
-        notes, steps = grades.notes, [lms.GRADE_STEPS[system]]
+        notes = [f"Wrote {output}.", *grades.notes] if output else grades.notes
+        if any(standing.held for standing in book.standings(name)):
+            notes.append(
+                "To settle those who are held back, run `grader review`, then export again."
+            )
+        steps = [lms.GRADE_STEPS[system]]
         if feedback:
             with _writing(feedback):
                 notes += lms.write_feedback(book, name, system, grades.released, feedback)
@@ -139,7 +145,7 @@ def _export_table(book: "Gradebook", name: str | None, to: Format, output: Path 
         raise GraderError(f"{output} exists. To replace it, give --output {output}.")
     _write({Format.CSV: table.csv, Format.JSON: table.json, Format.XLSX: table.xlsx}[to](), output)
     students = table.document["students"]
-    notes = [f"Wrote {len(students)} student(s) to {output}."] if output else []
+    notes = [f"Wrote {count(len(students), 'student')} to {output}."] if output else []
     if held := sum(bool(student["held"]) for student in students):
         notes.append(f"{held} of the scores are not final. `held` says why.")
     _tell(notes, output)

@@ -48,6 +48,9 @@ def grade(
     from grader.grading.runs import local_runs
 
     course = Course.find(Path.cwd())
+    name = course.name_of(name)
+    if not submissions and name not in course.assignments() and Path(name).exists():
+        raise GraderError(f"Name the assignment first: grader grade NAME {name}")
     course.solution(name)
     if worksheet and not submissions:
         raise GraderError("--worksheet goes with SUBMISSIONS. Name the folder or zip as well.")

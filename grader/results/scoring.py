@@ -28,6 +28,9 @@ def score_question(
     score = 0.0 if broken_rules else _total(question, checks)
     verdict = _verdict(question, checks, score, attempted)
     explain = bool(failed) and verdict is not Verdict.NOT_ATTEMPTED
+    hint = _mistake_hint(key, outcomes, failed, setting) if explain else ""
+    if hint:  # the author knows better than a diagnosis
+        checks = tuple(replace(check, hint="") for check in checks)
     note = ""
     if explain and broken_rules and any(check.score for check in checks):
         note = f"This question earns nothing until “{broken_rules[0].title}” passes."
@@ -39,7 +42,7 @@ def score_question(
         max_score=question.points,
         manual=question.manual,
         checks=checks,
-        hint=_mistake_hint(key, outcomes, failed, setting) if explain else "",
+        hint=hint,
         note=note,
         values_digest=_digest(outcomes),
     )
@@ -55,7 +58,7 @@ def blame_earlier(result: QuestionResult, causes: Sequence[Question]) -> Questio
     if not causes or passed(result) or result.verdict is Verdict.NOT_ATTEMPTED:
         return result
     them = "it" if len(causes) == 1 else "them"
-    note = f"Fix {naming(causes)} first: this answer relies on {them}. {result.note}"
+    note = f"Fix {naming(causes)} first: this question builds on {them}. {result.note}"
     return replace(result, note=note.strip())
 
 

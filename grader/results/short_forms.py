@@ -39,6 +39,11 @@ def inline_html(text: str) -> str:
     return re.sub(r"`([^`\n]+)`", r"<code>\1</code>", escape(text))
 
 
+def captioned(title: str) -> str:
+    """The title, ready for text to follow it."""
+    return title if title.endswith(("?", "!", ".", ":")) else f"{title}:"
+
+
 def check_text(check: CheckResult) -> str:
     lines = [f"{_sign(check.verdict)} {check.title}"]
     if check.detail:
@@ -51,7 +56,7 @@ def question_text(result: QuestionResult) -> str:
     sign, summary = _headline(result)
     body = [*_advice(result), *map(check_text, _shown_checks(result))]
     return "\n".join(
-        [f"{sign} {result.title}: {summary}", *(textwrap.indent(p, "  ") for p in body)]
+        [f"{sign} {captioned(result.title)} {summary}", *(textwrap.indent(p, "  ") for p in body)]
     )
 
 
@@ -60,7 +65,7 @@ def _question_html(result: QuestionResult) -> str:
     advice = "".join(f'<p style="margin:.4em 0">{inline_html(p)}</p>' for p in _advice(result))
     return (
         f'<div style="border-left:4px solid {_COLOURS[sign]};padding:.3em .8em;margin:.4em 0">'
-        f"<strong>{sign} {inline_html(result.title)}</strong>: {summary}"
+        f"<strong>{sign} {inline_html(captioned(result.title))}</strong> {summary}"
         f"{advice}{''.join(map(_check_html, _shown_checks(result)))}</div>"
     )
 

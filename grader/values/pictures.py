@@ -179,7 +179,7 @@ def _difference_map(error: Cells, wrong: Cells) -> str:
         x, y = LEFT + column * width, TOP + row * height
         marks.append(_box(x, y, width, height, f"{colour}{int(60 + 195 * strength):02x}"))
         marks.append(_text(x + width / 2, y + height / 2 + 4, sign))
-    key = "+ too large, − too small, blank right"
+    key = "+ too large, − too small, blank if correct"
     marks += [
         _text(LEFT, 22, key if np.isfinite(worst).all() else f"{key}, ! inf or NaN", "start"),
         _text(LEFT - 5, TOP + 11, "row 0", "end"),

@@ -2,12 +2,14 @@
 
 import math
 from collections.abc import Iterable, Iterator
+from itertools import islice
 
 from grader.values import forms
 from grader.values.forms import Array, Cells, Items, Mapping, Scalar, Value
 from grader.values.grid import shape_of
 
 PREVIEW_CHARS = 400
+_CORNER = 4  # rows and columns of a DataFrame
 _SHOWN = 8  # items of each container
 
 
@@ -65,6 +67,8 @@ def describe(value: Value) -> str:
 
 
 def preview(value: Value) -> str:
+    if isinstance(value, forms.Frame) and value.rows and value.columns:
+        return _table(value)
     text = ""
     for piece in _pieces(value):
         text += piece
@@ -74,6 +78,24 @@ def preview(value: Value) -> str:
     cut = shape and (len(text) > PREVIEW_CHARS or max(shape) > _SHOWN or 0 in shape[:-1])
     suffix = clip(f" (shape {shape})", 60) if cut else ""
     return clip(text, PREVIEW_CHARS - len(suffix)) + suffix
+
+
+def _table(frame: forms.Frame) -> str:
+    """The top left corner, with a line for each row."""
+    names = _head(frame.names) if frame.names else map(Scalar, range(len(frame.columns)))
+    labels = _head(frame.index) if frame.index else map(Scalar, range(_CORNER))
+    columns = [["", *map(_entry, islice(labels, min(_CORNER, frame.rows)))]]
+    for name, column in islice(zip(names, frame.columns, strict=False), _CORNER):
+        columns.append([_entry(name), *map(_entry, _head(column)[:_CORNER])])
+    widths = [max(map(len, column)) for column in columns]
+    rows = ("  ".join(map(str.rjust, row, widths)) for row in zip(*columns, strict=False))
+    return "\n".join([f"DataFrame ({frame.rows} × {len(frame.columns)})", *rows])
+
+
+def _entry(value: Value) -> str:
+    if isinstance(value, Scalar):
+        return clip(value.value if isinstance(value.value, str) else cell_text(value.value, 5), 11)
+    return clip("".join(islice(_pieces(value), 12)), 11)
 
 
 def _pieces(value: Value) -> Iterator[str]:

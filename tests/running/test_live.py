@@ -1,9 +1,13 @@
 """The stub in an ordinary kernel, with no notebook file or data beside it, as on Colab."""
 
+import importlib.metadata
 import subprocess
 import sys
+from contextlib import nullcontext
+from pathlib import Path
 
 import nbformat
+import numpy
 import pytest
 from nbclient import NotebookClient
 
@@ -74,6 +78,7 @@ def execute(sources, folder):
     """What each cell displayed last."""
     notebook = nbformat.v4.new_notebook(cells=list(map(nbformat.v4.new_code_cell, sources)))
     NotebookClient(notebook, timeout=120, resources={"metadata": {"path": folder}}).execute()
+    assert all(len(c.outputs) == 1 for c in notebook.cells if c.source.startswith("grader.check"))
     return [cell.outputs[-1].get("data") if cell.outputs else None for cell in notebook.cells]
 
 
@@ -100,6 +105,10 @@ def test_a_student_works_through_the_stub(sample, tmp_path):
         "grader.check('plot')": "✓ Plot: 1 of 1",
         "grader.check('plot') ": "✓ Plot: 1 of 1",
         "grader.check('why')": "a person will mark",
+        "grader.check(double)": "Give the name in quotes",
+        "kept = grader.check('why'); 0;": "a person will mark",
+        "kept": "a person will mark",
+        "open('data/xs.csv', 'a').write('5')\n" + sample.stub()[0].source: "`data/xs.csv` differs",
         "grader.load('1:abc')": "first cell has been changed",
         "grader.load('2:abc')": "needs a newer mlgrader",
     }
@@ -148,16 +157,26 @@ def test_pytest_shows_each_public_check(sample, tmp_path):
     assert "hw.ipynb::verify PASSED" in shown.stdout
 
 
-@pytest.mark.parametrize("address", ["git+https://example.org/mlgrader.git", None])
-def test_the_first_cell_installs_only_from_the_address(monkeypatch, address):
+@pytest.mark.parametrize("statuses", [[0], [1, 0], [1, 1]])
+def test_the_first_cell_installs_only_from_the_address(monkeypatch, statuses):
     commands = []
-    monkeypatch.setattr("importlib.metadata.distributions", lambda name: [])
-    monkeypatch.setattr("subprocess.check_call", commands.append)
-    source = setup_cell.write(setup_cell.Label("hw", "hw.ipynb", ("a",)), "1:", address)
-    if address:
-        exec(source, {})
-        assert commands[0][-1] == f"mlgrader @ {address}"
-    else:
-        with pytest.raises(ImportError, match="Ask your instructor"):
-            exec(source, {})
-        assert not commands
+
+    def pip(command, **options):
+        pins = Path(command[-1]).read_text() if "--constraint" in command else ""
+        commands.append((command[4], f"numpy=={numpy.__version__}\n" in pins))
+        return subprocess.CompletedProcess(command, statuses[len(commands) - 1], "", "offline")
+
+    everything = list(importlib.metadata.distributions())
+    monkeypatch.setattr(
+        "importlib.metadata.distributions", lambda name="": [] if name else everything
+    )
+    monkeypatch.setattr("subprocess.run", pip)
+    address, label = (
+        "git+https://example.org/mlgrader.git",
+        setup_cell.Label("hw", "hw.ipynb", ("a",)),
+    )
+    with pytest.raises(ImportError, match="offline") if all(statuses) else nullcontext():
+        exec(setup_cell.write(label, "1:", address), {})
+    assert commands == [(f"mlgrader @ {address}", n == 0) for n in range(len(statuses))]
+    with pytest.raises(ImportError, match="Ask your instructor"):
+        exec(setup_cell.write(label, "1:", None), {})

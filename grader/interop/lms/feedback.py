@@ -12,6 +12,7 @@ from grader.gradebook import Gradebook, Standing
 from grader.interop.lms import brightspace, canvas, moodle
 from grader.interop.lms.remarks import naming
 from grader.reports import student_page
+from grader.results.short_forms import captioned
 
 FEEDBACK_NAMES: dict[str, Callable[[Standing], str | None]] = {
     "Moodle": moodle.feedback_name,
@@ -23,7 +24,7 @@ FEEDBACK_NAMES: dict[str, Callable[[Standing], str | None]] = {
 def summary(standing: Standing) -> list[str]:
     """A sentence or two on each question, for the student."""
     lines = [
-        " ".join([f"{q.title}: {q.score:g} of {q.max_score:g}.", *q.comments])
+        " ".join([f"{captioned(q.title)} {q.score:g} of {q.max_score:g}.", *q.comments])
         for q in standing.questions
     ]
     if standing.penalty:
@@ -57,7 +58,7 @@ def write_feedback(
         f"{system} has no place for their own report, so send it from reports/{name}/",
         (standing.student.id for standing in unreached if standing.student.id in final),
     )
-    return [f"{path} holds {written} feedback file(s).", *unsent]
+    return [f"{path} holds {written} feedback file{'s' * (written != 1)}.", *unsent]
 
 
 def _is_personal(standing: Standing, other: Standing) -> bool:

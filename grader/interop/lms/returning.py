@@ -81,7 +81,9 @@ def grade_file(
             else:
                 graded[row] = standing
     header = sheet.header[target.place].strip()
-    notes = [f"Grades for {len(graded)} of {len(sheet.rows)} students are in `{header}`."]
+    notes = [
+        f"Grades for {len(graded)} of {len(sheet.rows)} students are in the column `{header}`."
+    ]
     if target.maximum and target.maximum != outline.max_score:
         notes.append(f"Scores out of {outline.max_score:g} are scaled to its {target.maximum:g}.")
     notes += [f"{why}:" + "".join(f"\n  {who}" for who in all_) for why, all_ in left_out.items()]
