@@ -26,11 +26,11 @@ def is_old_test(cell: FileCell, hinted: Cell | None) -> bool:
 
 
 def still_needed(
-    code: Mapping[int, str], tests: set[int], provided: set[str]
+    code: Mapping[int, str], tests: set[int], provided: frozenset[str]
 ) -> dict[int, list[Statement]]:
     """The statements of each old test that make a name which the student's own code relies on.
 
-    `provided` are the names that given cells and answers define.
+    `provided` are the names that given cells, answers and public assertions define.
     """
     wanted: set[str] = set()
     deferred: set[str] = set()  # by functions, which may be called further down
@@ -53,5 +53,6 @@ def still_needed(
 def is_old_prompt(statement: Statement, stub_lines: frozenset[str]) -> bool:
     """Whether it is nothing but lines of the old stub, with one still to be filled in."""
     prompts = {line for line in statement.lines if OLD_PROMPT + line in stub_lines}
-    blanks = statement.lines & _PLACEHOLDERS if statement.kind is Kind.BROKEN else set()
-    return bool(prompts or blanks) and statement.lines - prompts <= stub_lines | _PLACEHOLDERS
+    unfinished = statement.lines & _PLACEHOLDERS or statement.key.endswith(":")
+    is_open = prompts or (unfinished and statement.kind is Kind.BROKEN)
+    return bool(is_open) and statement.lines - prompts <= stub_lines | _PLACEHOLDERS

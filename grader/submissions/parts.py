@@ -49,7 +49,7 @@ def read_parts(template: Template, cells: list[FileCell], code: Mapping[int, str
     parts: list[Part] = []
     hints = [_hint(template, cell) for cell in cells]
     tests = {n for n in code if is_old_test(cells[n], getattr(hints[n], "cell", None))}
-    of_old_tests = still_needed(code, tests, {*template.given_names, *template.answers_by_name})
+    of_old_tests = still_needed(code, tests, template.provided)
     for index, (cell, hint) in enumerate(zip(cells, hints, strict=True)):
         if index in tests:
             if hint and hint.cell.role is Role.QUESTION:

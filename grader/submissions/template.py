@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import takewhile
 from typing import TypeVar
 
+from grader.assignment import code
 from grader.assignment.model import Cell, Notebook, Role
 from grader.submissions.lexing import line_keys, remarks
 from grader.submissions.old_stubs import ADDED_ID, is_old_prompt
@@ -80,6 +81,10 @@ class Template:
         )
         self.modules = _imported(s for slot in self.slots for s in slot.statements)
         self.given_names = frozenset(name for slot in self.givens for name in slot.binds)
+        asserted = (c for q in notebook.questions for c in q.checks if c.assertion and not c.hidden)
+        self.provided = self.given_names.union(
+            self.answers_by_name, *(code.binds(code.parse(check.source)) for check in asserted)
+        )
         self.given_data = self.given_names - self.modules
 
     def told_by(self, lines: frozenset[str]) -> Counter[Slot]:

@@ -1,5 +1,6 @@
 """nbgrader's `### AUTOTEST` lines, which test whatever the reference gives."""
 
+import ast
 import re
 from pathlib import Path
 
@@ -60,6 +61,6 @@ def expand(comparison: Comparison, type_text: str) -> list[Step]:
 def _open(expression: str, templates: Templates | None) -> list[Step]:
     steps = steps_of(expression)
     for step in steps:
-        step.comparison = Comparison(step.text.partition("  #")[0], templates=templates)
+        step.comparison = Comparison(ast.unparse(step.node), templates=templates)
         step.changes = frozenset()
     return steps

@@ -42,8 +42,10 @@ def convert(draft: Draft, trials: Trials) -> list[str]:
 
 
 def _failures(draft: Draft, trial: Trial, trials: Trials) -> Iterator[str]:
+    tests_fail = any(seen.outcome.failed for seen in trial.parts.values())
     for cell, seen in trial.cells.items():
-        if seen.outcome.failed:
+        # A given cell may raise on purpose, so that counts only as a clue.
+        if seen.outcome.failed and (cell.is_answer or tests_fail):
             yield f"{draft.at(cell.cell)}: the reference {_how(seen.outcome)}"
         for skipped in seen.skipped:
             if skipped.kind == "import" and "'google" not in skipped.reason:

@@ -42,8 +42,10 @@ def match(comparison: Comparison, got: Value, want: Value | None, draws: bool) -
         return None
 
 
-def _as_printed(comparison: Comparison, got: Value, actual: Any) -> Match:
+def _as_printed(comparison: Comparison, got: Value, actual: Any) -> Match | None:
     """For a test that compared the text of the value with the reference's."""
+    if isinstance(actual, str) and " at 0x" in actual:  # forked runs can agree even on an address
+        return None
     if decimals := _PRINTED_DECIMALS.get(type(actual).__module__.partition(".")[0]):
         options = (("atol", float(f"1e-{decimals}")),)
         return Match(options, "str({got}) == str({expected})", False, not values.unusable(got))

@@ -3,6 +3,7 @@
 import ast
 import json
 import re
+import textwrap
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -129,27 +130,38 @@ def _function(source: str) -> list[Step]:
 
 
 def _doctest(steps: list[Step], saved: Saved, decimals: int) -> list[Step]:
-    """Otter expects the last statement to show what it showed in the master."""
+    """Otter expects the cell to show what it showed in the master."""
     if not steps or is_assert(steps[-1].node):
         return steps
     *setup, last = steps
     value = last.node.value if isinstance(last.node, ast.Expr) else None
-    printed = saved.printed.strip()
+    printed, shown = saved.printed.strip(), saved.result
     match value:
-        case ast.Call(func=ast.Name(id="print"), args=[shown], keywords=[]):
-            value, text = ast.parse(f"str({ast.unparse(shown)}).strip()", mode="eval").body, printed
-            expected = repr(text) if saved.was_run else None
-        case _ if printed and saved.result is None:
-            indented = "\n".join(f"    {line}" for line in ast.unparse(last.node).split("\n"))
-            return setup + steps_of(_CAPTURE.format(indented, printed))
-        case None:
-            return steps
-        case _:
-            expected = saved.result if saved.was_run else "True" if _is_predicate(value) else None
-    if saved.was_run or expected:
-        return setup + steps_of(_assertion(value, expected, decimals))
-    last.comparison, last.changes = Comparison(ast.unparse(value)), frozenset()
+        case ast.Call(func=ast.Name(id="print"), args=[argument], keywords=[]) if not any(
+            "print" in code.calls(step.node) for step in setup
+        ):
+            value = ast.parse(f"str({ast.unparse(argument)}).strip()", mode="eval").body
+            shown = repr(printed)
+        case _ if printed:
+            return _captured([step.node for step in steps], saved, decimals)
+    if value and saved.was_run:
+        return setup + steps_of(_assertion(value, shown, decimals))
+    if value and _is_predicate(value):
+        return setup + steps_of(_assertion(value, "True", decimals))
+    if value:
+        last.comparison, last.changes = Comparison(ast.unparse(value)), frozenset()
     return steps
+
+
+def _captured(nodes: list[ast.stmt], saved: Saved, decimals: int) -> list[Step]:
+    """For a test of what the student's code prints."""
+    *setup, last = nodes
+    of_result = ""
+    if isinstance(last, ast.Expr) and saved.result is not None:
+        last = ast.parse(f"outcome = {ast.unparse(last)}").body[0]
+        of_result = _assertion(ast.Name("outcome"), saved.result, decimals)
+    body = textwrap.indent(ast.unparse(ast.Module([*setup, last], [])), "    ")
+    return steps_of(f"{_CAPTURE.format(body, saved.printed.strip())}\n{of_result}")
 
 
 def _assertion(value: ast.expr, shown: str | None, decimals: int) -> str:

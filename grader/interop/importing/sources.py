@@ -1,5 +1,6 @@
 """Finds the assignments under a path, and reads each with the files that go with it."""
 
+import ast
 import os
 import re
 from collections.abc import Callable, Iterator
@@ -35,11 +36,13 @@ def find_sources(path: Path, name: str | None) -> dict[str, Callable[[], Source]
         raise GraderError(f"There is no {path}. Give an nbgrader folder or an Otter notebook.")
     path = Path(os.path.abspath(path))  # noqa: PTH100 (a link keeps its own name)
     found = _in_file(path) if path.is_file() else _in_folder(path)
-    if not found:
+    if not found and path.is_dir():
         course = path / "source" if (path / "source").is_dir() else path
         for folder in filter(Path.is_dir, _entries(course)):
             found |= _in_folder(folder)
     if not found:
+        for notebook in _notebooks(path) if path.is_dir() else ():
+            _cells(notebook)  # one that cannot be read is the likelier cause
         raise GraderError(
             f"{path} holds no nbgrader notebook with graded cells, and no Otter master with a raw "
             "`# BEGIN QUESTION` cell. Give the instructor's version, not the students'."
@@ -131,7 +134,11 @@ def _read_nbgrader(folder: Path, only: Path | None) -> Source:
                 source, f"{'hidden' if has_answers else 'ungraded'}/{path.name}", path
             )
             source.notes.append(f"{path.name} has no graded cells. It is now {place}.")
-    for name, path in _files(folder, folder, source):
+    files = _files(folder, folder, source)
+    if only and folder.parent.name != "source":  # whatever else lies here may not be for students
+        files = _mentioned(folder, "\n".join(cell.source for cell in _cells(only)))
+        source.notes.append(f"Only the files that {only.name} names were copied.")
+    for name, path in files:
         if path not in notebooks and name not in (autotest.FILE, _CONFIG):
             _add_file(source, name, path)
             if name.startswith("hidden/"):
@@ -163,13 +170,12 @@ def _read_otter(path: Path) -> Source:
         for name, file in _listed(folder, settings, key, source):
             if name not in secret:
                 _add_file(source, name, file)
-    for name in sorted(_mentioned(draft) - secret.keys() - source.files.keys()):
-        file = folder / name
-        if ".." not in name and file.is_file() and file.suffix != ".ipynb":
+    cells = (item.content for item in draft.items if isinstance(item, Cell))
+    stubs = "\n".join(markers.stub_of(cell.source, cell.kind) for cell in cells)
+    for name, file in _mentioned(folder, stubs):
+        if name not in secret and name not in source.files:
             _add_file(source, name, file)
-            source.notes.append(
-                f"{name} is not under `files`. Given cells name it, so it came too."
-            )
+            source.notes.append(f"{name} is not under `files`, but was copied: a cell names it.")
     return source
 
 
@@ -187,12 +193,12 @@ def _listed(
             yield path.relative_to(folder).as_posix(), path
 
 
-def _mentioned(draft: Draft) -> set[str]:
-    """Whatever could be a file's name in the cells that students get."""
-    cells = (item.content for item in draft.items if isinstance(item, Cell))
-    stubs = "\n".join(markers.stub_of(cell.source, cell.kind) for cell in cells)
-    modules = re.findall(r"(?m)^(?:import|from) ([\w.]+)", stubs)
-    return {*_QUOTED.findall(stubs), *(f"{module.replace('.', '/')}.py" for module in modules)}
+def _mentioned(folder: Path, text: str) -> Iterator[tuple[str, Path]]:
+    """The files that this text names or imports."""
+    modules = re.findall(r"(?m)^(?:import|from) ([\w.]+)", text)
+    for name in sorted({*_QUOTED.findall(text), *(f"{m.replace('.', '/')}.py" for m in modules)}):
+        if ".." not in name and not name.endswith(".ipynb") and (folder / name).is_file():
+            yield name, folder / name
 
 
 def _point_to_hidden(draft: Draft, names: set[str]) -> None:
@@ -206,7 +212,7 @@ def _point_to_hidden(draft: Draft, names: set[str]) -> None:
         if text != before:
             comparison, test.steps = test.steps[-1].comparison, steps_of(text)
             if comparison:
-                test.steps[-1].comparison = Comparison(test.steps[-1].text)
+                test.steps[-1].comparison = Comparison(ast.unparse(test.steps[-1].node))
 
 
 def _files(folder: Path, root: Path, source: Source) -> Iterator[tuple[str, Path]]:

@@ -63,6 +63,13 @@ def test_litter_is_left_out_and_solutions_are_kept_from_students(tmp_path):
         assert any(note.startswith(name) for note in source.notes)
 
 
+def test_a_lone_notebook_brings_only_the_files_that_it_names(tmp_path):
+    for name in ("data/a.csv", "marks.csv"):
+        save(tmp_path / name, "1")
+    path = save(tmp_path / "hw.ipynb", notebook("# --- code\nopen('data/a.csv')" + SMALL))
+    assert list(find_sources(path, None)["hw"]().files) == ["data/a.csv"]
+
+
 def test_the_oldest_metadata(tmp_path):
     old = notebook(SMALL + "# --- test free 0\nassert one")
     old["metadata"] = {}
@@ -204,6 +211,34 @@ def test_a_released_notebook_is_refused(tmp_path):
     released["cells"][0]["metadata"]["nbgrader"]["checksum"] = "0"
     with pytest.raises(GraderError, match="students' version"):
         read(tmp_path, released)
+
+
+def test_a_notebook_that_is_no_assignment_is_named(tmp_path):
+    with pytest.raises(GraderError, match="ipynb holds no nbgrader notebook"):
+        find_sources(save(tmp_path / "hw.ipynb", notebook("# --- code\nx = 1")), None)
+    with pytest.raises(GraderError, match="ipynb is cut short"):
+        find_sources(save(tmp_path / "hw.ipynb", '{"cells": [').parent, None)
+
+
+@pytest.mark.parametrize(
+    ("test", "right", "wrong"),
+    [
+        ("x\n#= [np.float64(0.5), np.True_]", [0.5, True], [0.5, False]),
+        ("x\n#= array([0.33333333, 1.])", [1 / 3, 1], [0.3333333, 1]),
+        ("x\n#= array([1, 2])", [1, 2], [1, 3]),
+        ("x\n#= True", True, ...),
+        ("x > 1\n#= False", 0, 2),
+        ("x\n#= range(0, 2)", range(2), [0, 1]),
+        ("x", None, 0),
+        ("print(1)\nprint(x)\n#~ 1\n#~ 2", 2, 3),
+        ("print(x) or len(x)\n#~ ab\n#= 2", "ab", "cd"),
+    ],
+)
+def test_a_saved_output_becomes_what_is_expected(tmp_path, test, right, wrong):
+    [check] = converted(read(tmp_path, otter(block("TESTS", test)))).questions[0].checks
+    exec(check.source, {"x": right})
+    with pytest.raises(AssertionError):
+        exec(check.source, {"x": wrong})
 
 
 def test_unreadable_autotests_are_refused(tmp_path):
