@@ -13,6 +13,8 @@ _BLOCK = r"[ \t]*(?P<edge>BEGIN|END)[ _\t]*SOLUTIONS?\b"
 _CODE_BLOCK = re.compile(rf"(?P<indent>[ \t]*)#[#=\- \t]*{_BLOCK}", re.IGNORECASE)
 _MARKDOWN_BLOCK = re.compile(rf"(?P<indent>)[#=*<!\- \t]*{_BLOCK}[#=*>\- \t]*$", re.IGNORECASE)
 _LINE = re.compile(r"#+[ \t]*SOLUTION\b")
+_MISCASED = re.compile(r"^\s*[^#\s].*#[ \t]*(?!SOLUTION)(?i:solution)[ \t#]*$")
+_IN_PROSE = re.compile(r"^\s*[^#\s].*#[ \t]*SOLUTION[ \t]*$")
 _STRAY = re.compile(r"\b(BEGIN|END)[ _]*(SOLUTION|HIDDEN TESTS|MARK SCHEME)")
 _LABELLED = re.compile(r"""\s*(\w+\s*=(?!=)\s*|(["']).*?\2\s*:\s*)?""")
 
@@ -37,6 +39,12 @@ def stub_of(source: str, kind: str) -> str:
                 f"line {index + 1} has `{stray[0]}`, which is not a marker there, so students "
                 "would see what follows. Put `### BEGIN SOLUTION` and `### END SOLUTION` on "
                 "lines of their own, and hidden tests under `@q.check(hidden=True)`."
+            )
+        if line and (_MISCASED if kind == "code" else _IN_PROSE).search(line):
+            raise GraderError(
+                f"line {index + 1} seems to mark a solution, but students would see it. Write "
+                "`# SOLUTION` in capitals, and in text use `### BEGIN SOLUTION` and "
+                "`### END SOLUTION`. If it is only a comment, reword it."
             )
         if line and tree and _LINE.search(line):
             _blank_statement(lines, index, tree)
@@ -120,6 +128,11 @@ def _blank_statement(lines: list[str | None], index: int, tree: ast.Module) -> N
     prefix = opening[:keep].decode() + " " * (keep > statement.col_offset)
     blank = "..."
     match statement:
+        # `df = ...` would destroy the data for a student who leaves this for later.
+        case ast.Assign(targets=[ast.Name(id=name)]) if (
+            keep > statement.col_offset and name in code.reads(value)
+        ):
+            blank = name
         case ast.Return():
             blank = "return ..."
         case ast.Assign(targets=[ast.Tuple(elts=targets)]) if keep > statement.col_offset:

@@ -46,6 +46,9 @@ class Notebook:
     questions: tuple[Question, ...]
     variants: tuple[Variant, ...] = ()
 
+    def code_cells(self, *roles: Role) -> list[Cell]:
+        return [cell for cell in self.cells if cell.kind == "code" and cell.role in roles]
+
     def answers(self, question: str) -> list[Cell]:
         return [c for c in self.cells if c.role is Role.ANSWER and c.question == question]
 

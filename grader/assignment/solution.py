@@ -79,6 +79,8 @@ def _cell(file_cell: FileCell, number: int, taken: set[str]) -> Cell:
     is_code = file_cell.kind == "code"
     if is_code:
         _refuse_misplaced_variant(source)
+    elif magic := _VARIANT.match(source):
+        raise GraderError(f"students would see this `%%{magic[1]}`, as text. Make it a code cell.")
     stub = markers.stub_of(source, file_cell.kind)
     role = Role.GIVEN if stub == source else Role.ANSWER
     if is_code:
@@ -218,6 +220,8 @@ def place_variant(
                 f"({names}). Make it a whole replacement for one answer cell."
             )
         target = own[0]
-    if defined and defined < {*target.names}:  # it changes some of the cell's names, not all
+    kept = {*target.names} - defined
+    renames = any(nearest(name, kept) for name in defined - {*target.names})
+    if defined & {*target.names} and kept and not renames:  # it sets only some of the names
         source = f"{markers.without_markers(target.solution, 'code')}\n{source}"
     return Variant(number, question, target.id, source, hint)

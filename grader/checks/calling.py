@@ -15,6 +15,8 @@ import numpy as np
 from grader import values
 from grader.checks.copies import copy_data
 from grader.checks.randomness import (
+    USUAL_SEEDS,
+    Seeds,
     draws_undone,
     is_stream,
     seed_for,
@@ -58,7 +60,11 @@ def run_assertion(call: Call, names: dict[str, Any]) -> Outcome:
 
 
 def call_check(
-    call: Call, live: Mapping[str, Any], given: Mapping[str, Any], limits: Limits, seed: int = 0
+    call: Call,
+    live: Mapping[str, Any],
+    given: Mapping[str, Any],
+    limits: Limits,
+    seeds: Seeds = USUAL_SEEDS,
 ) -> Outcome:
     """The check's values. Whatever the notebook's code raises is left to the caller.
 
@@ -72,10 +78,10 @@ def call_check(
     with draws_undone(stream for _, stream in streams):
         for case in range(call.cases):
             identity = (call.question, call.name, case)
-            seed_frameworks(seed_for(seed, *identity))
-            seed_globals(seed_for(seed, *identity))
+            seed_frameworks(seed_for(seeds.checks, *identity), seeds)
+            seed_globals(seed_for(seeds.checks, *identity), seeds)
             for name, stream in streams:
-                seed_stream(stream, seed_for(seed, name, *identity))
+                seed_stream(stream, seed_for(seeds.checks, name, *identity))
             scope = names | {name: _private(names[name]) for name in used}
             exec(code, scope)
             result = _call(scope[call.name], seed_for("rng", *identity))

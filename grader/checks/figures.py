@@ -37,6 +37,7 @@ class Gallery:
     def __init__(self) -> None:
         self._recent: dict[object, list[Any]] = {}  # by cell
         self._cell: object = None
+        self._roles: dict[object, str] = {}  # known only in grading
         self._by_question: dict[str, list[Any]] = {}
         self._already_open: list[Any] = []
         self._visible: Sequence[Any] = ()
@@ -45,13 +46,17 @@ class Gallery:
         formatter = shell.display_formatter.mimebundle_formatter
         formatter.for_type_by_name("matplotlib.figure", "Figure", self._keep)
 
-    def start_cell(self, cell: object) -> None:
+    def start_cell(self, cell: object, role: str = "") -> None:
         """A cell that is run again replaces its own figures."""
         self._cell = cell
+        self._roles[cell] = role
         self._recent.pop(cell, None)
 
     def close_question(self, question: str) -> None:
-        shown = [figure for figures in self._recent.values() for figure in figures]
+        # A plot made out of curiosity must not take the place of the answer's.
+        answered = any(self._roles.get(cell) == "answer" for cell in self._recent)
+        cells = (cell for cell in self._recent if not answered or self._roles.get(cell) != "added")
+        shown = [figure for cell in cells for figure in self._recent[cell]]
         if drawn := shown + _open_figures():
             self._by_question[question] = drawn
         self._recent = {}

@@ -5,6 +5,7 @@ import random
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -12,17 +13,30 @@ import numpy as np
 GLOBAL_STREAMS = {"<python>": random, "<numpy>": np.random}
 
 
+@dataclass(frozen=True)
+class Seeds:
+    """Each is varied only to learn how the reference depends on chance."""
+
+    cells: int = 0
+    checks: int = 0  # apart from their `rng`
+    models: int = 0  # on top of both, for the streams that set a network's first weights
+
+
+USUAL_SEEDS = Seeds()
+
+
 def seed_for(*identity: object) -> int:
     return int.from_bytes(hashlib.sha256(repr(identity).encode()).digest()[:4]) >> 1
 
 
-def seed_globals(seed: int) -> None:
-    random.seed(seed)
+def seed_globals(seed: int, seeds: Seeds) -> None:
+    random.seed(seed + seeds.models)  # Keras draws its initialisers' seeds from this one
     np.random.seed(seed)
 
 
-def seed_frameworks(seed: int) -> None:
+def seed_frameworks(seed: int, seeds: Seeds) -> None:
     """Seeds the deep-learning libraries that are loaded, and nothing else."""
+    seed += seeds.models
     if keras := sys.modules.get("keras"):
         with draws_undone():
             keras.utils.set_random_seed(seed)

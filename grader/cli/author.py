@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from grader.cli.output import count, warn
+from grader.cli.output import count, section, warn
 from grader.errors import GraderError
 
 if TYPE_CHECKING:
@@ -76,6 +76,7 @@ def build_one(course: "Course", name: str, runs: "Runs") -> "Prepared":
         f"{count(sum(q.points for q in questions), 'point')}; {count(mistakes, 'mistake')} caught, "
         f"{count(len(variants) - mistakes, 'alternative')} accepted."
     )
+    section("Handed out with it:", list(prepared.assignment.files), rest=f"see exercises/{name}/")
     return prepared
 
 

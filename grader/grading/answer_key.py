@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from grader import values
 from grader.assignment.model import Variant
+from grader.checks.randomness import Seeds
 from grader.errors import VerificationError
 from grader.grading.planner import Plan, up_to
 from grader.grading.reading import Reading
@@ -49,7 +50,7 @@ class AnswerKey:
         noisy = [q.name for q in self.notebook.questions if any(check.noisy for check in q.checks)]
         planner = self.reference.planner
         return [
-            planner.plan(up_to(planner.order(), noisy), only=noisy, seeds=(seed, seed))
+            planner.plan(up_to(planner.order(), noisy), only=noisy, seeds=Seeds(seed, seed))
             for seed in range(1, NOISY_SEEDS if noisy else 0)
         ]
 

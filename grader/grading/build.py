@@ -3,7 +3,8 @@
 from dataclasses import dataclass, replace
 
 from grader.assignment.folder import read_assignment
-from grader.assignment.model import Assignment
+from grader.assignment.model import Assignment, Role
+from grader.checks.randomness import Seeds
 from grader.course import Course
 from grader.errors import VerificationError
 from grader.grading.answer_key import AnswerKey
@@ -51,19 +52,23 @@ def build(course: Course, name: str, runs: Runs) -> Prepared:
 
 def _mark_unseeded(key: AnswerKey) -> list[str]:
     """A live check must not fail a right answer because the student's own draws differ."""
-    planner = key.reference.planner
-    if not (key.planner.baseline.states or {"keras", "torch"} & set(planner.preload.modules)):
+    planner, states = key.reference.planner, key.planner.baseline.states
+    if not states:
         return []
-    [reading] = key.run([planner.plan(planner.order(), seeds=(1, 0))])
+    answers_draw = any(cell.id in states for cell in key.notebook.code_cells(Role.ANSWER))
+    [reading] = key.run([planner.plan(planner.order(), seeds=Seeds(cells=1))])
     warnings = []
     for name, question_key in key.keys.items():
         for check in reading.score(question_key).checks:
-            if check.verdict is not Verdict.CORRECT and not check.hidden:
-                expected = question_key.expected
-                expected[check.name] = replace(expected[check.name], needs_seeds=True)
-                warnings.append(
-                    f"{key.reference.at_question(name)}: the check `{check.name}` depends on "
-                    "unseeded draws, so it works in grading but not live in the notebook. Set a "
-                    "seed in a given cell, or give it `noisy=True`."
-                )
+            if check.verdict is Verdict.CORRECT or (check.hidden and not answers_draw):
+                continue
+            expected = question_key.expected
+            expected[check.name] = replace(expected[check.name], needs_seeds=True)
+            effect = "it works in grading but not live in the notebook"
+            if check.hidden:
+                effect = "an answer passes only if it draws just as yours does"
+            warnings.append(
+                f"{key.reference.at_question(name)}: the check `{check.name}` depends on unseeded "
+                f"draws, so {effect}. Set a seed in a given cell, or give it `noisy=True`."
+            )
     return warnings

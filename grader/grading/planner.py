@@ -8,14 +8,15 @@ from dataclasses import dataclass, field, replace
 from grader.assignment import code
 from grader.assignment.model import Cell, Notebook, Role
 from grader.checks.calling import Call
-from grader.grading.baseline import Baseline, allowance
+from grader.checks.randomness import USUAL_SEEDS, Seeds
+from grader.grading.baseline import Baseline, allowance, dependent_cells, static_baseline
 from grader.grading.normal_form import normal_form
+from grader.grading.preloading import preload_for
 from grader.limits import Limits
 from grader.results.spec import Check, Question
 from grader.runner.program import (
     Draws,
     Observations,
-    Preload,
     Program,
     RunCell,
     RunCheck,
@@ -28,12 +29,6 @@ from grader.submissions import Checkpoint, Piece
 Order = Sequence[Piece | Checkpoint]
 
 _REFERENCE_PATIENCE = 60  # times `limits.seconds`, for each of the reference's own steps
-# Libraries that are slow to import, and known to be safe to fork afterwards.
-_PRELOADED = {"numpy", "pandas", "matplotlib", "scipy", "sklearn", "seaborn", "PIL", "torch"}
-_FRAMEWORKS = {"tensorflow", "keras"}
-_FRAMEWORK_SWITCHES = ("KERAS_BACKEND", "TF_USE_LEGACY_KERAS", "TF_DETERMINISTIC_OPS")
-_HEAVY_LAYERS = ("Conv", "LSTM", "GRU", "RNN", "Attention", "conv2d", "applications")
-_FRAMEWORK_SEEDS = {"set_random_seed", "set_seed", "manual_seed"}
 
 
 @dataclass(frozen=True)
@@ -41,7 +36,7 @@ class Plan:
     program: Program
     pieces: dict[int, Piece]  # by step
     checks: dict[tuple[str, str], int]  # the step, by question and check
-    stretches: dict[str | None, list[int]]  # the cells before each question; None for the rest
+    shown: dict[str | None, list[int]]  # the cells whose output goes with each question, or none
 
 
 @dataclass(frozen=True)
@@ -62,12 +57,14 @@ class Planner:
     ) -> None:
         """Without a baseline it plans the reference, whose run yields one."""
         self.notebook, self.limits, self.materials = notebook, limits, materials
-        self.preload = _preload(notebook)
+        self.preload = preload_for(notebook)
         self._is_reference = baseline is None
-        self.baseline = baseline or _static_baseline(notebook)
+        self.baseline = baseline or static_baseline(notebook)
         self._questions = {question.name: question for question in notebook.questions}
+        self._dependent = dependent_cells(notebook)
+        self._owners = {cell.id: cell.question for cell in notebook.code_cells(Role.ANSWER)}
         self._snapshots = {question.name: _snapshot(question) for question in notebook.questions}
-        self._given = {c.id: self._given_step(c) for c in _code(notebook, Role.GIVEN)}
+        self._given = {c.id: self._given_step(c) for c in notebook.code_cells(Role.GIVEN)}
 
     def order(self, answers: Mapping[str, str] | None = None) -> list[Piece | Checkpoint]:
         """The reference in its own order, with any of its answer cells replaced."""
@@ -85,18 +82,21 @@ class Planner:
         *,
         only: Collection[str] | None = None,
         modules: Mapping[str, str] | None = None,
-        seeds: tuple[int, int] = (0, 0),
+        seeds: Seeds = USUAL_SEEDS,
     ) -> Plan:
         """`only` names the questions whose checks are to run; by default all."""
         steps: list[Step] = []
         hidden: list[RunCheck] = []
         pieces: dict[int, Piece] = {}
-        stretches: dict[str | None, list[int]] = {}
+        shown: dict[str | None, list[int]] = {name: [] for name in (*self._questions, None)}
+        owner: str | None = None  # the last question that has been answered
         stretch: list[int] = []
         starts = self._answer_starts(order)
         for place, item in enumerate(order):
             if isinstance(item, Checkpoint):
-                stretches[item.question], stretch = stretch, []
+                owner = item.question
+                shown[owner] += stretch
+                stretch = []
                 steps.append(self._snapshots[item.question])
                 if only is None or item.question in only:
                     for check in self._questions[item.question].checks:
@@ -105,11 +105,16 @@ class Planner:
                         )
             elif (step := self._cell(item, first=place in starts)).source:
                 pieces[len(steps)] = item
-                stretch.append(len(steps))
+                owner = self._owners.get(item.anchor or "") or owner
+                # A given picture of a result may follow its question's check.
+                follows = step.role == "given" and not stretch and owner is not None
+                (shown[owner] if follows else stretch).extend([len(steps)] * (not step.quiet))
                 steps.append(step)
-        stretches[None] = stretch
+        shown[None] = stretch
         steps += hidden
-        settings = Settings(self.limits, *seeds, self._is_reference, self.baseline.changeable)
+        settings = Settings(
+            self.limits, seeds, self._is_reference, self.baseline.changeable, self.baseline.builtins
+        )
         files, hidden_files = self.materials.files, self.materials.hidden
         program = Program(
             tuple(steps), settings, self.preload, files, hidden_files, dict(modules or {})
@@ -119,7 +124,7 @@ class Planner:
             for number, step in enumerate(steps)
             if isinstance(step, RunCheck)
         }
-        return Plan(program, pieces, checks, stretches)
+        return Plan(program, pieces, checks, shown)
 
     def calibrated(self, plan: Plan, observations: Observations) -> "Planner":
         """The planner for everyone else, given the reference's run."""
@@ -136,7 +141,9 @@ class Planner:
             protected=tuple(name for name in self.baseline.protected if name not in by_answers),
             changeable=tuple(sorted(changed.union(self.baseline.changeable))),
             seconds={
-                key: s for key, o in timed.items() if (s := allowance(o.seconds)) > allowance(0)
+                key: s
+                for key, o in timed.items()
+                if (s := allowance(o.seconds)) > self.limits.seconds
             },
             states={key: o.states for key, o in timed.items() if o.states},
         )
@@ -145,7 +152,7 @@ class Planner:
     def _answer_starts(self, order: Order) -> set[int]:
         """Where each answer begins: at the first of its pieces that its names depend on."""
         starts: dict[str, int] = {}
-        needed = {cell.id: set(cell.names) for cell in _code(self.notebook, Role.ANSWER)}
+        needed = {cell.id: set(cell.names) for cell in self.notebook.code_cells(Role.ANSWER)}
         for place, item in reversed(list(enumerate(order))):
             if isinstance(item, Piece) and item.anchor in needed:
                 tree, names = code.parse(item.source), needed[item.anchor]
@@ -162,7 +169,9 @@ class Planner:
         draws = self._draws(piece.anchor) if first and piece.anchor else Draws()
         # A student may train in any cell, so each of theirs gets the slowest step's time.
         seconds = self._seconds(max(self.baseline.seconds.values(), default=0))
-        return RunCell(normal_form(piece.source), seconds, draws)
+        return RunCell(
+            normal_form(piece.source), seconds, draws, "answer" if piece.anchor else "added"
+        )
 
     def _given_step(self, cell: Cell) -> RunCell:
         tree, protected = code.parse(cell.stub), set(self.baseline.protected)
@@ -170,8 +179,11 @@ class Planner:
             normal_form(cell.stub),
             self._seconds(self.baseline.seconds.get(cell.id, 0)),
             self._draws(cell.id),
-            given=True,
-            provides=tuple(sorted(code.binds(tree) & protected)),
+            role="given",
+            quiet=cell.id not in self._dependent,
+            provides=tuple(
+                sorted((code.binds(tree) | code.changes(tree, surely=True)) & protected)
+            ),
             uses=tuple(sorted(code.reads(tree) & protected)),
             fallback=_independent_part(tree, protected),
         )
@@ -213,41 +225,6 @@ def _snapshot(question: Question) -> Snapshot:
     return Snapshot(question.name, tuple(sorted(set[str]().union(*used))))
 
 
-def _code(notebook: Notebook, *roles: Role) -> list[Cell]:
-    return [cell for cell in notebook.cells if cell.kind == "code" and cell.role in roles]
-
-
-def _static_baseline(notebook: Notebook) -> Baseline:
-    bound: dict[Role, set[str]] = {Role.GIVEN: set(), Role.ANSWER: set()}
-    runs_on, frameworks_run_on, changeable = [], list[str](), set[str]()
-    for cell in _code(notebook, Role.GIVEN, Role.ANSWER):
-        tree = code.parse(cell.solution)
-        bound[cell.role] |= {*code.binds(tree), *cell.names}
-        changeable |= code.changes(tree, surely=True)
-        if cell.role is Role.ANSWER:
-            bound[cell.role] -= code.imported_names(tree)
-        bound[Role.ANSWER] |= _globals_assigned(tree)
-        top_level = [s for s in (tree.body if tree else ()) if not isinstance(s, ast.FunctionDef)]
-        called = set[str]().union(*map(code.calls, top_level))
-        if cell.role is Role.ANSWER and called & {"seed", *_FRAMEWORK_SEEDS}:
-            runs_on.append(cell.id)
-        if frameworks_run_on or called & _FRAMEWORK_SEEDS:
-            frameworks_run_on.append(cell.id)
-    for check in (c for question in notebook.questions for c in question.checks if c.assertion):
-        bound[Role.ANSWER] |= code.binds(code.parse(check.source))
-    return Baseline(
-        protected=tuple(sorted(bound[Role.GIVEN] - bound[Role.ANSWER])),
-        changeable=tuple(sorted(changeable & bound[Role.GIVEN])),
-        runs_on=tuple(runs_on),
-        frameworks_run_on=tuple(frameworks_run_on),
-    )
-
-
-def _globals_assigned(tree: ast.Module | None) -> set[str]:
-    nodes = ast.walk(tree) if tree else ()
-    return {name for node in nodes if isinstance(node, ast.Global) for name in node.names}
-
-
 def _independent_part(tree: ast.Module | None, protected: set[str]) -> str:
     """The statements of a given cell that use nothing of the student's."""
     safe, kept = protected | set(dir(builtins)), []
@@ -255,17 +232,3 @@ def _independent_part(tree: ast.Module | None, protected: set[str]) -> str:
         if isinstance(statement, ast.FunctionDef | ast.ClassDef) or code.reads(statement) <= safe:
             kept.append(statement)
     return "\n".join(map(ast.unparse, kept)) if tree and len(kept) < len(tree.body) else ""
-
-
-def _preload(notebook: Notebook) -> Preload:
-    sources = [cell.solution or cell.stub for cell in _code(notebook, Role.GIVEN, Role.ANSWER)]
-    sources += [check.source for question in notebook.questions for check in question.checks]
-    text = "\n".join(sources)
-    # A switch that the notebook sets before its import would come too late.
-    allowed = _PRELOADED | (set() if any(s in text for s in _FRAMEWORK_SWITCHES) else _FRAMEWORKS)
-    imported = set[str]().union(*(code.imports(code.parse(source)) for source in sources))
-    modules = {name for name in imported if name.partition(".")[0] in allowed}
-    if uses_framework := bool({name.partition(".")[0] for name in modules} & _FRAMEWORKS):
-        modules.add("keras")
-    small_models = uses_framework and not any(layer in text for layer in _HEAVY_LAYERS)
-    return Preload(tuple(sorted(modules)), small_models)

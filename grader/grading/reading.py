@@ -54,9 +54,7 @@ class Reading:
         return result
 
     def outputs(self, question: str | None) -> tuple[Output, ...]:
-        return tuple(
-            out for step in self.plan.stretches[question] for out in self.seen[step].outputs
-        )
+        return tuple(out for step in self.plan.shown[question] for out in self.seen[step].outputs)
 
     def notes(self) -> list[str]:
         """What was skipped or stopped in the student's own cells."""

@@ -18,7 +18,9 @@ from grader.results.key import Expected
 from grader.results.observation import Outcome
 from grader.runner.executor import Executor
 from grader.runner.program import Observations, Skipped
+from grader.submissions import Piece
 
+_MISSING_HERE = ("FileNotFoundError", "PermissionError", "URLError", "OSError", "ConnectionError")
 _SANDBOX_REMEDY = (
     "The reference works outside the sandbox but not inside it, where students' code runs: there "
     "is no network there, and no file outside the assignment's folder. Save the data in {folder} "
@@ -61,6 +63,8 @@ class Reference:
 
     def warnings(self) -> Iterator[str]:
         for step, piece in self.plan.pieces.items():
+            if raised := self.observations.steps[step].outcome.raised:
+                yield f"{self.at_cell((piece.origin or 0) + 1)}: this given cell raises {raised}."
             for skipped in self.observations.steps[step].skipped:
                 if skipped.kind != "install":
                     yield self._skip_message(self.reading, step, (piece.origin or 0) + 1, skipped)
@@ -71,7 +75,13 @@ class Reference:
             for skipped in filter(_is_fatal, seen.skipped):
                 remedy = "Install what it needs where the grader is installed, or remove the line."
                 yield f"{self._skip_message(reading, step, number, skipped)} {remedy}"
-            if seen.outcome.failed:
+            for path in filter(self.assignment.files.__contains__, seen.made):
+                yield (
+                    f"{self.at_cell(number)} writes `{path}`, and an earlier copy lies in the "
+                    "folder, from where students would get it. Delete it. A file or folder whose "
+                    "name starts with a dot is never handed out."
+                )
+            if seen.outcome.failed and not self._raises_on_purpose(piece, seen.outcome):
                 yield self._failure(reading, self.at_cell(number), "the reference", seen.outcome)
         for (question, check), step in reading.plan.checks.items():
             where, outcome = self.at_question(question), reading.seen[step].outcome
@@ -82,6 +92,12 @@ class Reference:
                     f"{where}: the check `{check}` returns {why}. A check must `return` the value "
                     "to compare; the grader does the comparing."
                 )
+
+    def _raises_on_purpose(self, piece: Piece, outcome: Outcome) -> bool:
+        """Other tools' notebooks may show an error in a given cell, and go on."""
+        given = any(cell.id == piece.anchor for cell in self.notebook.code_cells(Role.GIVEN))
+        missing = outcome.raised is None or outcome.raised.type in _MISSING_HERE
+        return given and not missing and all(q.imported for q in self.notebook.questions)
 
     def _run(self) -> None:
         folder = self.assignment.folder

@@ -67,7 +67,9 @@ class NotebookGrader:
                 result = _with_follow_through(result, retried[name], causes)
             elif name in retried and not passed(retried[name]):
                 own = f"It also has a mistake of its own. {result.note}".strip()
-                result = blame_earlier(replace(result, note=own), causes)
+                result = blame_earlier(
+                    replace(result, note=own, hint=retried[name].hint or result.hint), causes
+                )
             else:
                 result = blame_earlier(result, causes)
             to_fix[name] = causes if passed(result) else [question]
@@ -148,7 +150,7 @@ class NotebookGrader:
 def _with_follow_through(
     first: QuestionResult, retried: QuestionResult, causes: list[Question]
 ) -> QuestionResult:
-    """Takes only the scores of the second run, since it held the reference's code."""
+    """Takes no text or value from the second run, since it held the reference's code."""
     checks = []
     for before, after in zip(first.checks, retried.checks, strict=True):
         right = after.verdict is Verdict.CORRECT
@@ -168,6 +170,6 @@ def _with_follow_through(
         verdict=retried.verdict,
         score=retried.score,
         checks=tuple(checks),
-        hint="",
+        hint=retried.hint,
         note=note,
     )

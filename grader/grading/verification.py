@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from grader import values
 from grader.assignment.model import Role
+from grader.checks.randomness import Seeds
 from grader.grading.answer_key import AnswerKey, first_failure, staff_text
 from grader.grading.planner import Plan, up_to
 from grader.grading.reading import Reading
@@ -51,7 +52,36 @@ def verify(key: AnswerKey, findings: Findings) -> None:
                 f"`{variant.question}`. Add a check that catches it, or, if it is in fact right, "
                 "make it an `%%alternative`."
             )
-    findings.warnings += [*key.reference.warnings(), *_forgeable(key)]
+    for question, finding in _left_to_chance(key):
+        (findings.warnings if question.imported else findings.problems).append(finding)
+    findings.warnings += [*key.reference.warnings(), *_forgeable(key), *_unmarked_prose(key)]
+
+
+def _left_to_chance(key: AnswerKey) -> Iterator[tuple[Question, str]]:
+    """Our seeds make two runs agree, yet a right answer may start from other weights."""
+    planner = key.reference.planner
+    if not {"keras", "torch"} & set(planner.preload.modules):
+        return
+    [reading] = key.run([planner.plan(planner.order(), seeds=Seeds(models=1))])
+    for name, question_key in key.keys.items():
+        if check := first_failure(reading.score(question_key)):
+            yield (
+                question_key.question,
+                f"{key.reference.at_question(name)}: the check `{check.name}` fails when the "
+                "reference starts from other random weights, so right answers would fail too. Give "
+                "it `noisy=True`, a bound or a wider tolerance, or draw its inputs from `rng`.\n"
+                f"{staff_text(check)}",
+            )
+
+
+def _unmarked_prose(key: AnswerKey) -> Iterator[str]:
+    for question in key.notebook.questions:
+        if question.manual and not question.imported and not key.notebook.answers(question.name):
+            yield (
+                f"{key.reference.at_question(question.name)}: `{question.name}` has no answer "
+                "cell, so students get all the text above it. If that holds your answer, put "
+                "`### BEGIN SOLUTION` and `### END SOLUTION` around it and build again."
+            )
 
 
 def _stubs(key: AnswerKey) -> dict[str, str]:

@@ -170,7 +170,7 @@ def _judged(check: Check, got: list[Value], expected: Expected, folder: Path) ->
         except JudgeError as error:
             # The judge accepts the reference's value, so this one is of the wrong form.
             rulings.append((0.0, ""))
-            remark = f"The result could not be judged: the judge {error}."
+            remark = f"The check could not use this result: it {error}."
     case, (fraction, message) = min(enumerate(rulings), key=lambda ruling: ruling[1][0])
     if fraction == 1:
         return _Finding(Verdict.CORRECT, fraction=1.0)

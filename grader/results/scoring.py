@@ -64,7 +64,11 @@ def blame_earlier(result: QuestionResult, causes: Sequence[Question]) -> Questio
 
 def naming(questions: Sequence[Question]) -> str:
     """How a message to a student refers to their answers."""
-    *others, last = (f"`{q.names[0]}`" if len(q.names) == 1 else f"“{q.title}”" for q in questions)
+    names = [q.names for q in questions]
+    *others, last = (
+        f"`{q.names[0]}`" if len(q.names) == names.count(q.names) == 1 else f"“{q.title}”"
+        for q in questions
+    )
     return f"{', '.join(others)} and {last}" if others else last
 
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from grader.checks.calling import Call
+from grader.checks.randomness import USUAL_SEEDS, Seeds
 from grader.limits import Limits
 from grader.results.observation import Outcome
 from grader.results.record import Output
@@ -25,7 +26,8 @@ class RunCell:
     source: str
     seconds: float
     draws: Draws = field(default_factory=Draws)
-    given: bool = False  # an error then ends only its statement
+    role: Literal["given", "answer", "added"] = "added"  # a given cell runs on after an error
+    quiet: bool = False  # nobody will see its output
     provides: tuple[str, ...] = ()  # names that are to stay as this given cell leaves them
     uses: tuple[str, ...] = ()  # such names that it reads
     fallback: str = ""  # runs in its place once it has gone over a limit
@@ -76,10 +78,10 @@ class Settings:
     """What a kernel is told before its first step."""
 
     limits: Limits
-    seed: int = 0  # for the cells' draws
-    check_seed: int = 0  # for the checks' draws, apart from their `rng`
+    seeds: Seeds = USUAL_SEEDS
     reference: bool = False  # also record random states, and which given data gets changed
     changeable: tuple[str, ...] = ()  # given data that the reference changes in place
+    builtins: tuple[str, ...] = ()  # that given code must find, whatever the student rebinds
 
 
 @dataclass(frozen=True)
@@ -111,6 +113,7 @@ class Observation:
     seconds: float = 0.0
     states: dict[str, str] = field(default_factory=dict)  # at its start, of streams it drew from
     changed: tuple[str, ...] = ()  # given data that has been changed in place
+    made: tuple[str, ...] = ()  # files of the assignment that it wrote without reading them
 
 
 @dataclass(frozen=True)

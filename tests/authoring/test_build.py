@@ -45,7 +45,12 @@ REFUSALS = {
     "fails with some random seeds": one_question(
         "x = np.random.rand()", options="noisy=True", more=JUDGE + "got == expected"
     ),
-    "With another random seed": one_question("x = 1 / np.random.randint(-2, 3)", options="noisy=True"),
+    "starts from other random weights": one_question(
+        "x = keras.layers.Dense(1)(np.ones((1, 1)))", given="import grader, keras, numpy as np"
+    ),
+    "With another random seed": one_question(
+        "x = 1 / np.random.randint(-2, 3)", options="noisy=True"
+    ),
 }
 
 
@@ -58,13 +63,26 @@ def test_refusal(tmp_path, message):
     assert not sample.stub_path.exists()
 
 
+def test_a_file_that_the_solution_writes_is_not_handed_out(tmp_path):
+    given = "import grader\ntext = open('input.txt').read()\nopen('input.txt', 'w').write(text)"
+    text = one_question("x = open('result.txt', 'w').write('42')", given=given)
+    sample = Sample.make(tmp_path, text, files={"input.txt": "1", "result.txt": "42"})
+    assert "cell 2 writes `result.txt`" in sample.run("build", status=1).stderr
+    (sample.solution / "result.txt").unlink()
+    assert "Handed out with it:\n  input.txt\n" in sample.run("build").stdout
+
+
 def test_warnings(tmp_path):
     more = "@q.check\ndef d():\n    return x > 0\n@q.assertion\ndef e():\n    assert x < 1\n"
+    more += "@q.check(hidden=True)\ndef h():\n    return x\n"
+    more += '# ---\ngrader.question("m", manual=True)'
     given = "import grader, numpy as np\nfrom google.colab import drive"
     text = one_question("x = np.random.rand()", given=given, more=more)
     sample = Sample.make(tmp_path, text, files={"big.csv": "1\n" * 1_100_000})
     warnings = sample.run("build").stderr
     assert "`c` depends on unseeded draws" in warnings
+    assert "only if it draws just as yours does" in warnings
+    assert "`m` has no answer cell" in warnings
     assert "`d` returns `True`" in warnings
     assert "could forge a pass of `e`" in warnings
     assert "`from google.colab import drive` was passed over" in warnings

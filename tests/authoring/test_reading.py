@@ -29,6 +29,9 @@ ERRORS = [
     ("### BEGIN HIDDEN TESTS\nassert x", 1, "@q.check(hidden=True)"),
     ("for x in [1]:  # SOLUTION\n    pass", 1, "does not end a simple statement"),
     ("### BEGIN SOLUTION\ndef f():\n### END SOLUTION\n    pass", 1, "around whole statements"),
+    ("x = 77  # Solution", 1, "`# SOLUTION` in capitals"),
+    ("# --- markdown\nBecause. # SOLUTION", 1, "in text use"),
+    (WHOLE[:-1] + " markdown\n%%mistake Oops\nx = 2", 3, "Make it a code cell"),
     ("!ls\nx = (", 1, "line 2 is not valid Python"),
     (WHOLE + ANSWER + Q + CHECK, 4, "already a question called `a`"),
     (WHOLE + "y = 2  # SOLUTION", 3, "no question owns this answer"),
@@ -111,6 +114,7 @@ def test_a_stray_copy_of_the_notebook_is_refused(tmp_path):
         ("x = (  # SOLUTION\n    1 + 2\n)", "x = ...  # YOUR CODE HERE"),
         ("f(\n    loss='mse',  # SOLUTION\n)", "f(\n    loss=...,  # YOUR CODE HERE\n)"),
         ("def f():\n    return 1  # SOLUTION", "def f():\n    return ...  # YOUR CODE HERE"),
+        ("df = df.dropna()  # SOLUTION", "df = df  # YOUR CODE HERE"),
         ("model.fit(x)  # SOLUTION", "...  # YOUR CODE HERE"),
         ("###BEGIN SOLUTION\nx = 1\n# end solution", "...  # YOUR CODE HERE"),
         (
@@ -146,7 +150,10 @@ def test_a_check_takes_only_the_helpers_that_it_uses(tmp_path):
 
 def test_a_variant_may_change_some_of_a_cells_names(tmp_path):
     text = (
-        "x = 1  # SOLUTION\ny = 2  # SOLUTION\n# ---\n" + Q + CHECK + "# ---\n%%mistake No\nx = 3"
+        "x = 1  # SOLUTION\ny = 2  # SOLUTION\n# ---\n"
+        + Q
+        + CHECK
+        + "# ---\n%%mistake No\nt = 3\nx = t"
     )
     [variant] = read(tmp_path, text).notebooks[0].variants
-    assert variant.source == "x = 1\ny = 2\nx = 3"
+    assert variant.source == "x = 1\ny = 2\nt = 3\nx = t"

@@ -8,7 +8,7 @@ from tests.support import Sample
 pytestmark = pytest.mark.xdist_group("objects")
 
 SOLUTION = """
-import grader, numpy as np, pandas as pd
+import grader, numpy as np, pandas as pd, matplotlib.pyplot as plt
 from collections import Counter
 from sklearn.linear_model import Ridge
 rng = np.random.default_rng(0)
@@ -57,6 +57,18 @@ var = ((y - mean) ** 2).mean() + 0 * rng.normal()  # SOLUTION
 q = grader.question("var", builds_on=["mean"])
 @q.check
 def value(): return var
+# ---
+kinds["n"] = max(1, 2)
+plt.plot([9, 9])
+# ---
+plt.plot(kinds["n"])  # SOLUTION
+# draw
+# ---
+q = grader.question("plot")
+@q.check
+def line(): return grader.figures().lines[-1], len(grader.figures().lines), sum([1])
+# ---
+print("Your mean is", mean)
 """
 RIGHT = {
     "# clean": "df = df.dropna()\nlosses = [1]\ncodes = kinds['s'].cat.codes",
@@ -64,6 +76,7 @@ RIGHT = {
     "def init(n): return rng.normal(size=n)",
     "mean = ": "mean = sum(y) / 8",
     "var = ": "var = y.var()",
+    "# draw": "plt.plot(kinds['n'])",
 }
 CLASS = {
     "rebinds": ({}, []),
@@ -78,6 +91,9 @@ CLASS = {
         },
         ["mean"],
     ),
+    "shadows_builtins": ({"mean = ": "sum = y.sum(); max = 8; mean = sum / max"}, []),
+    "copies_a_given_frame": ({"mean = ": "kinds = kinds.copy()\nmean = y.mean()"}, []),
+    "plots_out_of_curiosity": ({'check("var")': "plt.plot([1, 2, 3]); plt.show()"}, []),
     "does_nothing_to_the_frame": ({"# clean": "losses = [1]\ncodes = [0, 1, 0]"}, ["clean"]),
 }
 
@@ -97,6 +113,12 @@ def test_only_wrong_answers_lose_marks(results, student):
         question.name for question in results[student].questions if question.verdict != "correct"
     ]
     assert lost == CLASS[student][1]
+
+
+def test_a_report_holds_only_output_that_depends_on_the_student(results):
+    outputs = results["rebinds"].questions[-1].outputs
+    assert [output.mime for output in outputs] == ["image/png", "text/plain"]
+    assert outputs[1].data == "Your mean is 17.5\n"
 
 
 def test_training_a_keras_model_further_costs_no_earlier_marks(tmp_path):

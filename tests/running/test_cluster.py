@@ -12,6 +12,7 @@ import pytest
 from tests.support import RIGHT, Sample
 
 DASK = [sys.executable, "-m", "dask"]
+SELF_SIGN = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=test"
 
 
 class Cluster:
@@ -19,7 +20,7 @@ class Cluster:
         self.folder, self.stack = folder, stack
         key, certificate = folder / "key.pem", folder / "certificate.pem"
         subprocess.run(
-            f"openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=test -keyout {key} -out {certificate}".split(),
+            [*SELF_SIGN.split(), "-keyout", key, "-out", certificate],
             check=True,
             capture_output=True,
         )

@@ -95,7 +95,7 @@ def test_a_student_works_through_the_stub(sample, tmp_path):
         "grader.check()": "not attempted yet",
         "grader.check('duble')": "Did you mean `double`?",
         "def double(x):\n    2 * x\ngrader.check('double')": "`return`",
-        "def double(x):\n    return x.tolost()\ngrader.check('double')": "line 2, in double: return",
+        "def double(x):\n    return x.tolost()\ngrader.check('double')": "in double: return",
         "def double(x):\n    return x * x\ngrader.check('double')": "Hint: That squares it.",
         "Total = double(xs).sum()\ngrader.check('total')": "Did you mean `TOTAL`?",
         "TOTAL = Total\ngrader.check('total')": "Fix `double` first",

@@ -100,7 +100,7 @@ NONSENSE = {
     "a reply with no observation": REPLY.format({"status": "ok"}),
     "a malformed observation": REPLY.format({"status": "ok", "observation": "[" * 5000}),
     "a reply of the wrong type": REPLY.format("b'[]'"),
-    "a flood of messages": "for _ in range(10**5): k.session.send(k.iopub_socket, 'x', {'a': 'b' * 999})",
+    "a flood of messages": "[k.session.send(k.iopub_socket, 'x' * 999) for _ in range(10**5)]",
     "one message of many parts": "k.iopub_socket.send_multipart([bytes(10**5)] * 500)",
     "a closed channel": "k.iopub_socket.close()",
 }

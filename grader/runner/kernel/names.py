@@ -1,5 +1,6 @@
 """Keeps what given cells made, and what each question saw, safe from later cells."""
 
+import builtins
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -10,7 +11,7 @@ from grader.checks.randomness import is_stream
 from grader.limits import MB
 from grader.runner.kernel import streams
 from grader.runner.kernel.frozen import Frozen
-from grader.runner.program import Draws
+from grader.runner.program import Settings
 
 _COPIED_BYTES = 4 * MB  # larger data is guarded against rebinding only
 
@@ -26,10 +27,10 @@ class _Snapshot:
 
 
 class Names:
-    def __init__(self, live: dict[str, Any], changeable: Iterable[str]) -> None:
+    def __init__(self, live: dict[str, Any], settings: Settings) -> None:
         self.live = live
-        self.given: dict[str, Any] = {}
-        self._changeable = set(changeable)
+        self.given = {name: getattr(builtins, name) for name in settings.builtins}
+        self._changeable = set(settings.changeable)
         self._pristine: dict[str, Any] = {}  # copies of given data that nothing should change
         self._snapshots: dict[str, _Snapshot] = {}
         self._entered: tuple[dict[str, Any], _Snapshot] | None = None  # inside `at`
@@ -96,7 +97,7 @@ class Names:
         snapshot, final = self._snapshots[question], dict(self.live)
         self.live.update(snapshot.live)
         self._entered = (dict(self.live), snapshot)
-        streams.prepare(Draws(states=snapshot.random), 0, {})
+        streams.restore(snapshot.random, {})
         try:
             with snapshot.frozen.weights_restored():
                 yield

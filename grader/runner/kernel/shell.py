@@ -44,13 +44,21 @@ class Shell(InteractiveShell):
         config = Config({"HistoryManager": {"enabled": False}})
         shell: Shell = cls.instance(config=config, display_pub_class=_Publisher)
         shell.on_skip = lambda kind, reason: None
-        assert shell.display_formatter is not None
-        shell.display_formatter.active_types = ["text/plain", *IMAGE_TYPES]
+        shell.mute(False)
         shell.builtin_trap.activate()
         shell.user_ns.update(exit=sys.exit, quit=sys.exit)
         builtins.input = getpass.getpass = shell._no_input
         sys.breakpointhook = lambda *args, **kwargs: None
         return shell
+
+    def mute(self, muted: bool) -> None:
+        """Drawing a figure is most of the work in an ordinary notebook, so unseen ones are not."""
+        assert self.display_formatter is not None
+        outputs.muted = muted
+        for mime in IMAGE_TYPES:
+            self.display_formatter.formatters[mime].enabled = not muted
+        for mime in self.display_formatter.formatters.keys() - {"text/plain", *IMAGE_TYPES}:
+            self.display_formatter.formatters[mime].enabled = False
 
     def enable_gui(self, gui: str | None = None) -> None:
         """There is no window to drive."""

@@ -16,6 +16,7 @@ from grader.limits import MB
 from grader.results.observation import Outcome
 from grader.runner.kernel import streams
 from grader.runner.kernel.cells import Cells, failure
+from grader.runner.kernel.files import Files
 from grader.runner.kernel.names import Names
 from grader.runner.kernel.shell import Shell, outputs
 from grader.runner.program import Observation, Request, RunCell, RunCheck, Settings, cell_file
@@ -26,11 +27,13 @@ class Steps:
         self._settings = settings
         self._scratch, self._hidden = Path.cwd(), hidden
         self._cells = Cells(shell)
-        self._names = Names(shell.user_ns, settings.changeable)
+        self._names = Names(shell.user_ns, settings)
+        self._files = Files(self._scratch) if settings.reference else None
+        self._shell = shell
         shell.user_ns["grader"] = grader
         live.session.grading = True
         outputs.room = settings.limits.output_mb * MB
-        seed_globals(seed_for(settings.seed))
+        seed_globals(seed_for(settings.seeds.cells), settings.seeds)
 
     async def carry_out(self, request: Request) -> Observation:
         sys.stdout = sys.stderr = outputs
@@ -44,7 +47,7 @@ class Steps:
             step.call.question if isinstance(step, RunCheck) and step.phase != "public" else ""
         )
         with names.at(question) if question else nullcontext():
-            streams.prepare(step.draws, self._settings.seed, names.given)
+            streams.prepare(step.draws, self._settings.seeds, names.given)
             before = streams.states(names.given) if self._settings.reference else {}
             if isinstance(step, RunCell):
                 observation = await self._cell(step, request.number)
@@ -56,22 +59,27 @@ class Steps:
                 observation = replace(observation, states=drawn)
             if isinstance(step, RunCheck) and step.call.assertion:
                 names.update_snapshots(step.call.question)
-        changed = names.changed() if self._settings.reference else ()
-        return replace(observation, seconds=time.process_time() - started, changed=changed)
+        observation = replace(observation, seconds=time.process_time() - started)
+        if self._files:
+            return replace(observation, changed=names.changed(), made=self._files.made())
+        return observation
 
     async def _cell(self, step: RunCell, number: int) -> Observation:
-        gallery.start_cell(number)
-        if step.given:
+        given = step.role == "given"
+        gallery.start_cell(number, step.role)
+        self._shell.mute(step.quiet)
+        if given:
             self._go_home()
         restore_data = not self._settings.reference
         lending = self._names.for_given_cell(step.uses, step.provides, restore_data)
-        with lending if step.given else nullcontext():
-            outcome, skipped = await self._cells.run(step.source, cell_file(number), step.given)
+        with lending if given else nullcontext():
+            outcome, skipped = await self._cells.run(step.source, cell_file(number), given)
         return Observation(outcome, outputs.take(), skipped)
 
     def _check(self, step: RunCheck) -> Outcome:
         names, settings = self._names, self._settings
         self._go_home()
+        self._shell.mute(True)
         if step.phase == "hidden" and any(self._hidden.iterdir()):
             self._link_hidden_inputs()
         try:
@@ -79,7 +87,7 @@ class Steps:
                 if step.call.assertion:
                     return run_assertion(step.call, names.live)
                 return call_check(
-                    step.call, names.live, names.for_checks, settings.limits, settings.check_seed
+                    step.call, names.live, names.for_checks, settings.limits, settings.seeds
                 )
         except BaseException as error:
             return failure(error, names.live)

@@ -8,6 +8,7 @@ import numpy as np
 
 from grader.checks.randomness import (
     GLOBAL_STREAMS,
+    Seeds,
     is_stream,
     seed_for,
     seed_frameworks,
@@ -18,14 +19,18 @@ from grader.checks.randomness import (
 from grader.runner.program import Draws
 
 
-def prepare(draws: Draws, seed: int, given: Mapping[str, Any]) -> None:
+def prepare(draws: Draws, seeds: Seeds, given: Mapping[str, Any]) -> None:
     if draws.framework_identity is not None:
-        seed_frameworks(seed_for(seed, draws.framework_identity))
+        seed_frameworks(seed_for(seeds.cells, draws.framework_identity), seeds)
     if draws.identity is not None:
-        seed_globals(seed_for(seed, draws.identity))
+        seed_globals(seed_for(seeds.cells, draws.identity), seeds)
+    restore(draws.states, given)
+
+
+def restore(saved: Mapping[str, str], given: Mapping[str, Any]) -> None:
     streams = _streams(given)
-    for name in draws.states.keys() & streams.keys():
-        set_state(streams[name], json.loads(draws.states[name]))
+    for name in saved.keys() & streams.keys():
+        set_state(streams[name], json.loads(saved[name]))
 
 
 def states(given: Mapping[str, Any]) -> dict[str, str]:
