@@ -55,6 +55,8 @@ double.__name__;
 ### AUTOTEST iter; object()
 # --- answer afterthought
 afterthought = 1
+# --- code
+(1, 2)[0] = "tuples cannot be changed"
 '''
     )
     assert outcome.problems == []
@@ -75,6 +77,7 @@ afterthought = 1
     assert "cell 12: `object()` has no steady value" in notes
     assert "cell 13: nothing scores this answer" in notes
     assert any("the untouched stub earns points" in warning for warning in outcome.warnings)
+    assert any("TypeError" in warning for warning in outcome.warnings)
 
 
 def test_a_failing_reference_is_reported_and_the_rest_of_the_course_imported(tmp_path):
