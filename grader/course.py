@@ -281,6 +281,12 @@ class Course:
 
     def solution(self, name: str) -> Path:
         if name not in (names := self.assignments()):
+            stem = Path(name).name.removesuffix(".ipynb")
+            if (self.root / "solutions" / f"{stem}.ipynb").is_file():
+                raise GraderError(
+                    f"Each assignment needs a folder of its own. Move solutions/{stem}.ipynb, "
+                    f"with any data files, into solutions/{stem}/."
+                )
             raise GraderError(
                 f"There is no assignment `{name}` in solutions/. {choices(name, names)}"
             )

@@ -92,3 +92,11 @@ def test_mistakes_name_the_key_and_the_remedy(tmp_path, toml, message):
 def test_another_encoding_is_named(tmp_path):
     with pytest.raises(GraderError, match="Save it again as UTF-8"):
         settings(tmp_path, "version = 1", "utf-16")
+
+
+def test_a_notebook_loose_in_solutions_is_told_where_to_go(tmp_path):
+    (tmp_path / "solutions").mkdir()
+    (tmp_path / "solutions/loose.ipynb").touch()
+    for typed in ("loose", "solutions/loose.ipynb"):
+        with pytest.raises(GraderError, match="into solutions/loose/"):
+            Course.find(tmp_path).solution(typed)

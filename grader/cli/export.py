@@ -67,8 +67,11 @@ def export(
 
     course, system = Course.find(Path.cwd()), to.title()
     paths = [path.resolve() for path in (output, feedback, worksheet, course.gradebook) if path]
-    if len(set(paths)) < len(paths):
-        raise GraderError("That would overwrite a file in use. Give each output a new name.")
+    if twice := next((path for path in paths if paths.count(path) > 1), None):
+        raise GraderError(
+            f"That would overwrite {twice.name}, which this command also uses. "
+            "Give each output a name of its own."
+        )
     if to is Format.GRADESCOPE:
         if not (name and output) or feedback or worksheet or column or zero_missing:
             raise GraderError(

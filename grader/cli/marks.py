@@ -35,14 +35,17 @@ def override(
         bool, typer.Option("--confirm", help="Keep a mark that was given to an earlier answer.")
     ] = False,
     remove: Remove = False,
+    alone: Annotated[
+        bool, typer.Option("--alone", help="Leave out the others who share this submission.")
+    ] = False,
 ) -> None:
-    """Set a score or a comment on one student's question. It survives every regrade.
+    """Set a score or a comment on a student's or team's question. It survives every regrade.
 
     Example: grader override knn s01 distance --score 3 --why "appeal upheld"
     """
     if [score is not None or comment is not None, confirm, remove].count(True) != 1:
         raise GraderError("Give --score, --comment or both; or else --confirm, or --remove.")
-    with _deciding(name, student, by, why) as (book, who, stamp):
+    with _deciding(name, student, by, why) as (book, who, stamp), book.atomic():
         standing = book.standing(name, who)
         old, stale = _present_mark(standing, question)
         if confirm or remove:
@@ -51,7 +54,13 @@ def override(
             mark = old if confirm else None
         else:
             mark = _edited(old, stale, score, comment)
-        book.set_marks(name, question, {who: mark}, stamp)
+        team = book.teams(name).get(who, [])
+        reached = [who] if alone else book.with_teammates(name, question, [who])
+        book.set_marks(name, question, dict.fromkeys(reached, mark), stamp)
+    if reached[1:]:
+        print(f"The same goes for their team: {', '.join(reached[1:])}. --alone leaves them out.")
+    if not alone and (others := [mate for mate in team if mate not in reached]):
+        print(f"In their team, but left with a different mark: {', '.join(others)}.")
 
 
 def extend(
@@ -110,7 +119,7 @@ def _deciding(
         label = f"{found.name} ({found.id})" if found.name else found.id
         print(f"{label}, {' '.join(filter(None, [name, event.question]))}: {event.what}.")
         if name in book.assignments():
-            write_reports(course, name, [found.id])
+            write_reports(course, name, book.teams(name).get(found.id, [found.id]))
             standing = book.standing(name, found.id)
             if not standing.excused:
                 late = f", after {standing.penalty:g} off for lateness" if standing.penalty else ""

@@ -14,8 +14,10 @@ def likeness(question: QuestionResult, result: Result) -> str:
     """Equal for answers that a marker has no reason to tell apart."""
     # A question with no answer cells is about the whole submission.
     cells = question.answer or result.cells
-    if question.manual:
-        seen: object = (_tidied(cells), question.outputs, question.values_digest)
+    if question.verdict is Verdict.NOT_ATTEMPTED and not question.answer:
+        seen: object = None
+    elif question.manual:
+        seen = (_tidied(cells), question.outputs, question.values_digest)
     else:
         prose = _tidied(cell for cell in question.answer if cell.kind == "markdown")
         figures = [output for output in question.outputs if output.mime != "text/plain"]

@@ -1,5 +1,6 @@
 """People's decisions: marks, extensions and excuses. Each goes into the history."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from sqlite3 import Connection
@@ -9,6 +10,7 @@ from grader.errors import GraderError
 from grader.gradebook.codec import dump, load
 from grader.gradebook.model import ConflictError, Event, Extension, Mark, Saved, Stamp
 from grader.gradebook.register import Register, log
+from grader.values.wording import count
 
 LONGEST_EXTENSION_DAYS = 3650
 
@@ -25,6 +27,14 @@ class _Slot(NamedTuple):
     @property
     def mark(self) -> Mark | None:
         return load(Mark, self.stored) if self.stored else None
+
+    @property
+    def decision(self) -> tuple[Mark, bool] | None:
+        """The mark, whoever gave it, and whether it is for the current answer."""
+        mark = self.mark
+        if mark is None:
+            return None
+        return replace(mark, stamp=None), self.marked_attempt == self.current_attempt
 
 
 class Marking(Register):
@@ -53,6 +63,31 @@ class Marking(Register):
                 for student, slot in slots.items()
             ]
             return _write(db, writes, stamp)
+
+    def teams(self, assignment: str) -> dict[str, list[str]]:
+        """For each student who shares a submission with others, all who share it."""
+        teams = defaultdict(list)
+        with self._database.transaction() as db:
+            for student, team, files in db.execute(
+                """SELECT e.student, json_extract(lms, '$.team') AS team, files FROM enrolments e
+                JOIN attempts a ON a.id = e.attempt
+                WHERE e.assignment = ? AND team NOT NULL ORDER BY e.student""",
+                [assignment],
+            ):
+                teams[team, files].append(student)
+        return {student: team for team in teams.values() if team[1:] for student in team}
+
+    def with_teammates(self, assignment: str, question: str, students: Iterable[str]) -> list[str]:
+        """Whom a mark for these students reaches. A teammate with a different mark keeps it."""
+        reached = dict.fromkeys(students)
+        with self._database.transaction() as db:
+            teams = self.teams(assignment)
+            for student in teams.keys() & reached.keys():
+                own = self._slot(db, assignment, student, question).decision
+                for mate in teams[student]:
+                    if self._slot(db, assignment, mate, question).decision == own:
+                        reached[mate] = None
+        return list(reached)
 
     def undo(self, change: int, stamp: Stamp) -> Saved:
         """Puts back the marks that a save replaced, unless they have been changed again."""
@@ -98,7 +133,7 @@ class Marking(Register):
             raise GraderError(f"That is no later than the due date, {due:%Y-%m-%d %H:%M}.")
         if not until and not 0 < extension.days <= LONGEST_EXTENSION_DAYS:
             raise GraderError(f"An extension is from 1 to {LONGEST_EXTENSION_DAYS} days.")
-        what = f"until {until:%Y-%m-%d %H:%M %Z}" if until else f"by {extension.days} day(s)"
+        what = f"until {until:%Y-%m-%d %H:%M %Z}" if until else f"by {count(extension.days, 'day')}"
         stored = dump(replace(extension, stamp=stamp))
         self._decide(assignment, student, "extension", stored, f"extended {what}", stamp)
 
@@ -137,9 +172,9 @@ class Marking(Register):
         return _Slot(key, stored, attempt, enrolment["attempt"], version + enrolment["revision"])
 
     def _validate(self, db: Connection, assignment: str, question: str, mark: Mark) -> None:
-        points = self._question(assignment, question).points
+        _, title, points = self._question(assignment, question)
         if mark.score is not None and not 0 <= mark.score <= points:
-            raise GraderError(f"`{question}` is scored from 0 to {points:g}, not {mark.score:g}.")
+            raise GraderError(f"“{title}” is scored from 0 to {points:g}, not {mark.score:g}.")
         for item in mark.items:
             if not db.execute(
                 "SELECT 1 FROM rubric_items WHERE id = ? AND assignment = ? AND question = ?",

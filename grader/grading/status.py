@@ -1,10 +1,11 @@
 """Where each assignment stands, and what to do next."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from grader.assignment.folder import read_assignment
 from grader.errors import GraderError
-from grader.gradebook import Gradebook
+from grader.gradebook import Gradebook, Standing
 from grader.grading.batch import is_finished
 from grader.grading.stub import is_current
 from grader.results.record import Verdict
@@ -16,9 +17,9 @@ class Status:
     built: str
     graded: int
     missing: int
-    unmarked: int
+    unmarked: int  # waiting for a person, unreadable files included
     late: int
-    faulty: int  # unreadable, or failed by the grader
+    faulty: int  # failed by the grader
     next_command: str
 
 
@@ -27,15 +28,26 @@ def statuses(book: Gradebook) -> list[Status]:
     return [_status(book, name) for name in names]
 
 
+def export_command(name: str, standings: Iterable[Standing]) -> str:
+    """Sends the grades back the way that the work came."""
+    systems = {standing.lms.get("system") for standing in standings}
+    for system in ("Moodle", "Canvas", "Brightspace", "Blackboard"):
+        if system in systems:
+            feedback = " --feedback feedback.zip" * (system != "Blackboard")
+            return f"grader export {name} --to {system.lower()} --output grades.csv{feedback}"
+    return f"grader export {name} --to csv"
+
+
 def _status(book: Gradebook, name: str) -> Status:
     course = book.course
     recorded = name in book.assignments()
     standings = [s for s in book.standings(name) if not s.excused] if recorded else []
     sent = [standing for standing in standings if not standing.missing]
     faults = sum(any(q.verdict is Verdict.GRADER_FAULT for q in s.questions) for s in sent)
-    unreadable = sum(bool(s.problem and s.held) for s in sent)
     unmarked = sum(
-        any(q.held and q.verdict is not Verdict.GRADER_FAULT for q in s.questions) for s in sent
+        bool(s.problem and s.held)
+        or any(q.held and q.verdict is not Verdict.GRADER_FAULT for q in s.questions)
+        for s in sent
     )
     built, outdated = "no solution", False
     if name in course.assignments():
@@ -52,18 +64,11 @@ def _status(book: Gradebook, name: str) -> Status:
         command = f"grader grade {name} SUBMISSIONS"
     elif outdated or faults:
         command = f"grader grade {name}"
-    elif unmarked or unreadable:
+    elif unmarked:
         command = "grader review"
     else:
-        command = f"grader export {name} --to csv"
+        command = export_command(name, sent)
     late = sum(standing.days_late > 0 for standing in sent)
     return Status(
-        name,
-        built,
-        len(sent),
-        len(standings) - len(sent),
-        unmarked,
-        late,
-        faults + unreadable,
-        command,
+        name, built, len(sent), len(standings) - len(sent), unmarked, late, faults, command
     )

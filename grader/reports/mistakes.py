@@ -27,13 +27,13 @@ class HardCheck:
     tried: int
 
 
-def main_mistake(question: QuestionResult) -> str:
+def main_mistake(question: QuestionResult, titled: bool = True) -> str:
     """The author's hint, else the grader's note or hint, else why the first check failed."""
     checks = sorted(question.checks, key=lambda check: check.hidden)
     # Beside points earned, a note may only explain follow-through marks.
     note = "" if question.score else question.note
     said = [question.hint, note, *(check.hint for check in checks)]
-    said += [f"{check.title}: {check.detail.reason}" for check in checks if check.detail]
+    said += [f"{check.title}: " * titled + check.detail.reason for check in checks if check.detail]
     return next(filter(None, said), "")
 
 

@@ -10,6 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from grader.reports.markup import STYLESHEET, TERMINAL_CODES, encodable, output_html, text_html
+from grader.reports.prose import comment_html
 from grader.results.record import Output, Verdict
 from grader.results.short_forms import inline_html
 
@@ -70,6 +71,10 @@ def _inline(text: str) -> Markup:
     return Markup(inline_html(TERMINAL_CODES.sub("", text)))
 
 
+def _comment(text: str) -> Markup:
+    return Markup(comment_html(encodable(TERMINAL_CODES.sub("", text))))
+
+
 def _picture(svg: str) -> Markup:
     image = Output("image/svg+xml", b64encode(encodable(svg).encode()).decode())
     return output_html(image, "Your result beside the expected one")
@@ -86,6 +91,7 @@ ENVIRONMENT = Environment(
 ENVIRONMENT.globals["VERDICTS"] = VERDICTS
 ENVIRONMENT.filters.update(
     inline=_inline,
+    comment=_comment,
     cell=text_html,
     output=output_html,
     picture=_picture,

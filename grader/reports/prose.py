@@ -40,6 +40,11 @@ def markdown_html(source: str) -> str:
     return f'<div class="prose">{_CLEANER.clean(_MARKDOWN.render(source))}</div>'
 
 
+def comment_html(source: str) -> str:
+    """Only `code` and formulas are set apart, so that w*x*y keeps its stars."""
+    return _CLEANER.clean(_COMMENT.renderInline(source))
+
+
 def _formula(token: Token) -> str:
     latex = token.content.strip()
     typed = f"<code>{escape(token.markup + latex + token.markup)}</code>"
@@ -89,5 +94,8 @@ _RULES = {
 
 _MARKDOWN = MarkdownIt().enable(["table", "strikethrough"]).disable("html_block")
 _MARKDOWN.use(dollarmath_plugin, double_inline=True, allow_digits=False).use(amsmath_plugin)
+_COMMENT = MarkdownIt("zero").enable("backticks")
+_COMMENT.use(dollarmath_plugin, double_inline=True, allow_digits=False)
 for _name in _RULES:
     _MARKDOWN.add_render_rule(_name, _rule)
+    _COMMENT.add_render_rule(_name, _rule)

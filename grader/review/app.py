@@ -15,6 +15,7 @@ from grader.review.guard import Guard
 from grader.review.rendering import plain_page
 
 _STATIC = files("grader.review") / "static"
+_LABELS = {"score": "Points", "points": "Points", "days": "Days to add"}
 
 
 def guarded_app(desk: Desk, token: str) -> Guard:
@@ -45,6 +46,7 @@ def guarded_app(desk: Desk, token: str) -> Guard:
     def explain_input(request: Request, error: RequestValidationError) -> Response:
         first = error.errors()[0]
         cause = first["msg"].partition(", unable")[0].replace("Input", "It")
-        return explain(request, GraderError(f"Check “{first['loc'][-1]}”. {cause}."))
+        field = first["loc"][-1]
+        return explain(request, GraderError(f"Check “{_LABELS.get(field, field)}”. {cause}."))
 
     return Guard(app, token)

@@ -50,7 +50,8 @@ def mark(visit: Visit, edit: MarkEdit) -> Done:
         rubric = {item.id for item in book.rubric(*place).items}
         if not rubric.union(group.mark.items).issuperset(edit.items):
             raise ConflictError("Someone has just deleted that rubric item.")
-        students = [group.members[member].student.id for member in edit.versions]
+        seen = (group.members[member].student.id for member in edit.versions)
+        students = book.with_teammates(*place, seen)
         marks = dict.fromkeys(students, replace(group.mark, **changes))
         saved = book.set_marks(*place, marks, visit.stamp(edit.why))
     return _saved(visit, edit.assignment, students, saved.change)
@@ -80,8 +81,9 @@ def split(visit: Visit, request: Split) -> Done:
         if not by_alias.keys() >= set(request.members):
             raise GraderError("Those students have no answer to this question.")
         answers = [by_alias[member] for member in request.members]
-        book.set_split(*place, (answer.student.id for answer in answers), batch)
-    who = counted(len(answers), "student")
+        students = book.with_teammates(*place, (answer.student.id for answer in answers))
+        book.set_split(*place, students, batch)
+    who = counted(len(students), "student")
     message = f"Split out {who}" if batch else f"Put back {who}. Different marks stay apart"
     return Done(message, {**request.model_dump(), "action": "split", "batch": answers[0].split})
 

@@ -9,8 +9,10 @@ from fastapi.responses import HTMLResponse
 
 from grader.errors import GraderError
 from grader.gradebook import QuestionStanding
+from grader.grading.status import export_command
 from grader.review.desk import Visit
 from grader.review.groups import grouped, marked_twin, next_unmarked, position
+from grader.review.labels import label
 from grader.review.rendering import page
 
 router = APIRouter()
@@ -50,7 +52,14 @@ def progress(visit: Visit, assignment: str) -> HTMLResponse:
     ]
     held = sum(bool(standing.held) for standing in standings)
     return page(
-        visit, "progress", assignment, outline=outline, rows=rows, handed_in=len(present), held=held
+        visit,
+        "progress",
+        assignment,
+        outline=outline,
+        rows=rows,
+        handed_in=len(present),
+        held=held,
+        export=export_command(assignment, standings),
     )
 
 
@@ -76,20 +85,24 @@ def question(
         group = groups[number]
         result = book.result(assignment, group.members[at].student.id)
         outline, rubric = book.outline(assignment), book.rubric(assignment, question)
+        asked = next(asked for asked in outline.questions if asked.name == question)
+        start = max(0, number - NEIGHBOURS)
+        listed = range(start, min(len(groups), start + 2 * NEIGHBOURS + 1))
+        labels = {n: label(book, assignment, asked, groups[n].answer) for n in listed}
     wordings = group.wordings()
-    start = max(0, number - NEIGHBOURS)
     return page(
         visit,
         "question",
         assignment,
         outline=outline,
-        asked=next(asked for asked in outline.questions if asked.name == question),
+        asked=asked,
         graded=next((graded for graded in result.questions if graded.name == question), None),
         rubric=rubric,
         uses=Counter(item.id for answer in answers for item in answer.standing.items),
         progress=Progress.of(answer.standing for answer in answers),
         groups=groups,
-        listed=range(start, min(len(groups), start + 2 * NEIGHBOURS + 1)),
+        listed=listed,
+        labels=labels,
         number=number,
         group=group,
         at=at,

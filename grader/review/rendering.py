@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from itertools import count
 from urllib.parse import urlencode
 
@@ -61,16 +61,7 @@ def _with_lines_marked(cell: Text, lines: Collection[int]) -> Markup:
     )
 
 
-def _gist(answer: Sequence[Text]) -> str:
-    """A line to know an answer by. Code usually opens with what was given, so take its end."""
-    if not answer:
-        return "(no answer)"
-    text = answer[-1].source.strip()
-    return " ".join((text.rpartition("\n")[2] if answer[-1].kind == "code" else text)[:90].split())
-
-
 _ENVIRONMENT.filters = _REPORTS.filters | {
-    "gist": _gist,
     "json": lambda value: json.dumps(value, default=vars),
     "with_lines_marked": _with_lines_marked,
 }

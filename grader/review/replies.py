@@ -1,5 +1,6 @@
 """What the page sends with a change, and what it gets back."""
 
+import re
 from dataclasses import dataclass
 from typing import Annotated, Any
 
@@ -7,7 +8,10 @@ from pydantic import BaseModel, BeforeValidator, Field, StringConstraints
 
 
 def _number(typed: object) -> object:
-    return typed.strip().replace("−", "-") or None if isinstance(typed, str) else typed
+    if not isinstance(typed, str):
+        return typed
+    # A comma before three digits might part thousands, so it is not taken as the decimal mark.
+    return re.sub(r",(?=\d\d?$)", ".", typed.strip().replace("−", "-")) or None
 
 
 _Finite = Annotated[float, Field(allow_inf_nan=False)]

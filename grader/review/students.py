@@ -76,6 +76,7 @@ def student(visit: Visit, assignment: str, at: str, attempt: int | None = None) 
         assignment,
         at=at,
         standing=standing,
+        teammates=[mate for mate in book.teams(assignment).get(who, []) if mate != who],
         groups=[Group({at: answer}) for answer in answers],
         terms=Terms.of(standing.extension).model_dump(),
         attempts=book.attempts(assignment, who),

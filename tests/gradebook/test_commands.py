@@ -80,3 +80,20 @@ def test_mistakes_are_explained_and_change_nothing(book, line, message):
     with pytest.raises(GraderError, match=message):
         run(line)
     assert book.history("hw", "s1") == []
+
+
+def test_an_override_reaches_the_team_but_not_a_members_own_mark(book):
+    def marks():
+        return [book.standing("hw", who).questions[1].score for who in "abcd"]
+
+    for who in "abcd":
+        hand_in(book, who, lms={"team": "Red"})
+    hand_in(book, "d", data=b"their own work")
+    assert "their team: b, c." in run("override hw a essay --score 2 --comment Shared")
+    assert marks() == [2, 2, 2, 0]
+    assert "Shared" in (book.course.reports("hw") / "c.html").read_text()
+    assert "team" not in run("override hw c essay --score 1 --alone")
+    assert "a different mark: c." in run("override hw b essay --score 3")
+    assert marks() == [3, 3, 1, 0]
+    run("override hw a essay --remove")
+    assert marks() == [0, 0, 1, 0]

@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from grader.reports.markup import LONGEST_FORMATTED, output_html, text_html
+from grader.reports.prose import comment_html
 from grader.results.record import Output, Text
 from tests.reports.samples import CODE
 
@@ -101,3 +102,9 @@ def test_a_long_log_keeps_both_ends():
     assert (lines[0], lines[50], len(lines)) == ("0", "… 4,900 lines left out …", 101)
     assert lines[-1].startswith("4999x")
     assert lines[-1].endswith("x …")
+
+
+def test_a_comment_has_formulas_and_code_but_no_other_markup():
+    shown = comment_html("See $\\sigma$, `a<b` and w*x*y: <img src=x> costs $5 or $6.")
+    assert "<mi>σ</mi>" in shown
+    assert shown.endswith("<code>a&lt;b</code> and w*x*y: &lt;img src=x&gt; costs $5 or $6.")

@@ -10,7 +10,7 @@ from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from grader.gradebook import Gradebook
-from grader.results.record import CheckResult, Detail, Output, Verdict
+from grader.results.record import CheckResult, Detail, Output, Text, Verdict
 from grader.review.groups import alias
 from grader.roster import Student
 from tests.gradebook.samples import LATE_POLICY, TA, course_with, hand_in, result
@@ -144,6 +144,34 @@ def test_a_failed_save_stops_the_keys_and_can_be_tried_again(room):
     page.click("#retry")
     expect(page.locator("#status")).to_contain_text("Saved")
     assert why(room, "s0001").comments == ("A long comment.",)
+
+
+def test_a_lost_connection_is_shown_and_a_save_before_it_stands(room):
+    page = visit(room, "question?question=why&", "s0005")
+    page.route("**/question?*", lambda route: route.abort())
+    try:
+        expect(page.locator("#status")).to_have_text("Not connected")
+        keys(page, "f")
+        expect(page.locator("#failure")).to_contain_text("Saved, but the page is out of date.")
+    finally:
+        page.unroute("**/question?*")
+    assert why(room, "s0005").score == 4
+
+
+def test_an_answer_that_changes_just_after_a_save_is_pointed_out(room):
+    def resubmit(route):
+        saved = route.fetch()
+        graded = room[1].result("hw", "s0006")
+        essay = replace(graded.questions[-1], answer=(Text("markdown", "Second thoughts."),))
+        questions = (*graded.questions[:-1], essay)
+        hand_in(room[1], "s0006", replace(graded, questions=questions), b"again")
+        route.fulfill(response=saved)
+
+    page = visit(room, "question?question=why&", "s0006")
+    page.route("**/do/mark", resubmit, times=1)
+    keys(page, "0")
+    expect(page.locator("#failure")).to_contain_text("Saved, but this answer has just changed.")
+    expect(page.locator("#theirs")).to_contain_text("Second thoughts.")
 
 
 def test_leaving_a_field_saves_it_and_the_click_that_left_it_counts(room):

@@ -29,13 +29,44 @@ def scores(book):
 
 
 def test_one_mark_covers_the_group_and_can_be_undone(client, book):
-    done = do(client, "mark", **opened(client), score=" 2.5 ")
+    done = do(client, "mark", **opened(client), score=" 2,5 ")
     assert done["message"] == "Saved for 3 students"
     commented = do(client, "mark", **opened(client), comment="Say more.")
     assert scores(book) == [2.5, 2.5, 2.5, None]
     do(client, **commented["undo"])
     do(client, **done["undo"])
     assert scores(book) == [None] * 4
+
+
+def test_a_team_is_split_out_and_marked_together(client, book):
+    for who in ("s1", "s2"):
+        book.enrol("hw", Student(who), {"team": "Red"})
+    assert 'id="team"' in client.get(f"/student?assignment=hw&at={alias('hw', 's1')}").text
+    seen = opened(client)
+    appeal = seen | {"versions": {alias("hw", "s1"): seen["versions"][alias("hw", "s1")]}}
+    done = do(client, "mark", **appeal, score=3)
+    assert scores(book) == [3, 3, None, None]
+    do(client, **done["undo"])
+    assert scores(book) == [None] * 4
+    assert do(client, "split", members=[alias("hw", "s2")])["message"] == "Split out 2 students"
+    assert opened(client)["versions"].keys() == {alias("hw", "s1"), alias("hw", "s2")}
+
+
+def test_the_next_step_is_given_once_all_is_marked(client, book):
+    assert "grader export" not in client.get("/").text
+    for who in ("s1", "s4"):
+        do(client, "mark", **opened(client, who), score=1)
+    assert "grader export hw --to csv" in client.get("/").text
+
+
+def test_a_comparison_that_fails_says_why(client, desk, book):
+    (book.course.root / "course.toml").write_text("timezone = 3")
+    attempts = book.current_attempts("hw")
+    desk.comparer.catch_up("hw", attempts)
+    with desk.comparer._busy:
+        (book.course.root / "course.toml").write_text(LATE_POLICY)
+    page = client.get("/copying?assignment=hw").text
+    assert "The comparison failed." in page and "is not a named time zone" in page
 
 
 @pytest.mark.parametrize(
@@ -129,9 +160,9 @@ def test_extensions_and_excuses(client, book):
 @pytest.mark.parametrize(
     "action, body, said",
     [
-        ("mark", {"score": "2,5"}, "Check “score”. It should be a valid number."),
+        ("mark", {"score": "2,500"}, "Check “Points”. It should be a valid number."),
         ("mark", {"score": "nan"}, "finite"),
-        ("mark", {"score": 5}, "from 0 to 4"),
+        ("mark", {"score": 5}, "“Essay” is scored from 0 to 4"),
         ("mark", {"comment": "x" * 10_001}, "at most 10000"),
         ("item", {"points": 1, "comment": " "}, "needs a comment"),
         ("split", {"members": ["nobody"]}, "have no answer"),

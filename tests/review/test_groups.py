@@ -6,7 +6,8 @@ from grader.gradebook import Mark
 from grader.gradebook.likeness import likeness
 from grader.results.record import CheckResult, Detail, Output, QuestionResult, Result, Text, Verdict
 from grader.review.groups import alias, grouped, next_unmarked
-from tests.gradebook.samples import TA, hand_in, result
+from grader.review.labels import label
+from tests.gradebook.samples import TA, hand_in, outline, result
 
 
 def coded(source="return -x", verdict=Verdict.WRONG, got="-3", **more):
@@ -68,6 +69,27 @@ def test_a_question_without_answer_cells_is_about_the_whole_submission():
     style = replace(written(""), answer=())
     neat, messy = (Result("hw", (), cells=(Text("code", source),)) for source in ("x = 1", "x=1"))
     assert likeness(style, neat) != likeness(style, messy)
+    untouched = replace(style, verdict=Verdict.NOT_ATTEMPTED)
+    assert likeness(untouched, neat) == likeness(untouched, messy)
+
+
+@pytest.mark.parametrize(
+    "graded, said",
+    [
+        (written("## Why?\n\nIt over-fits.\nBadly."), "It over-fits. Badly."),
+        (written("## Why?\n\nAs taught."), "As taught."),
+        (coded(), "No."),
+        (coded(hint="Sign?"), "Sign?"),
+        (coded(verdict=Verdict.CORRECT), "Correct"),
+        (coded(verdict=Verdict.NOT_ATTEMPTED), "(no answer)"),
+    ],
+)
+def test_a_label_tells_a_group_from_the_others(book, graded, said):
+    plan = outline("quiz", q=4)
+    book.save_outline(plan)
+    hand_in(book, graded=Result("quiz", (graded,)), name="quiz")
+    asked = replace(plan.questions[0], reference=(Text("markdown", "## Why?\n\nAs taught."),))
+    assert label(book, "quiz", asked, *book.answers("quiz", "q")) == said
 
 
 def groups_of(book):

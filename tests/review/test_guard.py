@@ -1,3 +1,4 @@
+import errno
 import socket
 
 import pytest
@@ -56,6 +57,15 @@ def test_a_taken_port_is_named_unless_it_was_only_the_default(book, monkeypatch)
         with server._listen(None) as listener:
             host, other = listener.getsockname()
         assert host == "127.0.0.1" and other != port
+
+
+def test_a_forbidden_port_is_named(book, monkeypatch):
+    def refuse(address):  # root may bind any port, so the system's refusal is played here
+        raise PermissionError(errno.EACCES, "Permission denied")
+
+    monkeypatch.setattr(socket, "create_server", refuse)
+    with pytest.raises(GraderError, match="Port 80 is not open to you"):
+        server.serve(book.course, 80, print)
 
 
 def test_without_the_extra_it_says_how_to_add_it(monkeypatch):

@@ -12,6 +12,7 @@ from grader.gradebook import Gradebook, Standing
 from grader.interop.lms import brightspace, canvas, moodle
 from grader.interop.lms.remarks import naming
 from grader.reports import student_page
+from grader.reports.pages import counted
 from grader.results.short_forms import captioned
 
 FEEDBACK_NAMES: dict[str, Callable[[Standing], str | None]] = {
@@ -21,15 +22,23 @@ FEEDBACK_NAMES: dict[str, Callable[[Standing], str | None]] = {
 }
 
 
-def summary(standing: Standing) -> list[str]:
-    """A sentence or two on each question, for the student."""
-    lines = [
-        " ".join([f"{captioned(q.title)} {q.score:g} of {q.max_score:g}.", *q.comments])
-        for q in standing.questions
-    ]
+def summary(standing: Standing, maximum: float | None = None) -> list[str]:
+    """A line for each question and comment, for the student. `maximum` is the LMS's."""
+    lines = []
+    for q in standing.questions:
+        lines.append(f"{captioned(q.title)} {q.score:g} of {q.max_score:g}.")
+        lines += [f"• {comment}" for comment in q.comments]
     if standing.penalty:
-        lines.append(f"{standing.days_late} day(s) late: {standing.penalty:g} off.")
-    return [*lines, f"Total: {standing.score:g} of {standing.max_score:g}."]
+        lines.append(f"{counted(standing.days_late, 'day')} late: {standing.penalty:g} off.")
+    total = f"Total: {standing.score:g} of {standing.max_score:g}"
+    if maximum and maximum != standing.max_score:
+        total += f", which is {scaled(standing, maximum)} of {maximum:g}"
+    return [*lines, f"{total}."]
+
+
+def scaled(standing: Standing, maximum: float | None) -> str:
+    scale = maximum / standing.max_score if maximum and standing.max_score else 1
+    return f"{standing.score * scale:.2f}"
 
 
 def write_feedback(
@@ -58,7 +67,7 @@ def write_feedback(
         f"{system} has no place for their own report, so send it from reports/{name}/",
         (standing.student.id for standing in unreached if standing.student.id in final),
     )
-    return [f"{path} holds {written} feedback file{'s' * (written != 1)}.", *unsent]
+    return [f"{path} holds {counted(written, 'feedback file')}.", *unsent]
 
 
 def _is_personal(standing: Standing, other: Standing) -> bool:

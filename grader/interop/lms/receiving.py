@@ -52,7 +52,8 @@ def intake(
         notes = download.notes + remarks.on_identity(identities, latest, download.system, sheet)
         identities.settle(members, username_first=download.system == "Blackboard")
         stated = {m: h.time or (times.get(m.row) if m.row else None) for m, h in latest.items()}
-        notes += remarks.on_times(latest, stated, course.settings.of(name).due, given)
+        due = course.settings.of(name).due
+        notes += remarks.on_times(latest, stated, due, given, download.system)
 
         def save() -> None:
             identities.save(members)

@@ -12,6 +12,7 @@ from grader.interop.lms.worksheet import Sheet
 _DRAFT = re.compile(r"(?i)draft|entwurf|brouillon|borrador")
 _EXTENSION = re.compile(r"(?i)extension|verlängerung|prolongation|prórroga")
 _MOST_NAMED = 30
+_MOODLE_SHEET = "--worksheet and the file from Moodle's “Download grading worksheet”"
 
 
 def naming(what: str, people: Iterable[object], advice: str = "") -> list[str]:
@@ -28,9 +29,12 @@ def on_identity(
     numbered = [m for m in latest if not m.id and m.keys.keys() <= set(ONE_ASSIGNMENT)]
     if numbered:
         remedy = "the download" if system == "Canvas" else "a --worksheet with emails or ids"
+        if system == "Moodle" and sheet is None:
+            remedy = _MOODLE_SHEET
+        when = "" if any(member.name for member in numbered) else ", once names are shown"
         notes.append(
             f"{len(numbered)} of these are known only by {system}'s number for this assignment. "
-            f"For course totals, grade again with {remedy}, once names are shown; marks are kept."
+            f"For course totals, grade again with {remedy}{when}; marks are kept."
         )
     notes += naming("Only the latest attempt counts for", (m for m in latest if m.hand_ins[1:]))
     if sheet is None:
@@ -59,6 +63,7 @@ def on_times(
     stated: Mapping[Member, datetime | None],
     due: datetime | None,
     given: Sheet | None,
+    system: str,
 ) -> list[str]:
     notes = []
     if any(time and not time.tzinfo for time in stated.values()):
@@ -68,6 +73,8 @@ def on_times(
         )
     untimed = [member for member, time in stated.items() if time is None]
     advice = "Give a --worksheet with the times, such as in a column `Submitted at`."
+    if system == "Moodle" and given is None:
+        advice = f"For late penalties, grade again with {_MOODLE_SHEET}."
     if due and untimed:
         notes.append(f"No time came with {len(untimed)} of these, so none is assumed. {advice}")
     flagged = (member for member in untimed if latest[member].lms.get("late") == "yes")

@@ -14,7 +14,7 @@ from grader.errors import GraderError
 from grader.gradebook import Gradebook, Standing, rules
 from grader.interop.formulas import as_text
 from grader.interop.lms.columns import KEYS, official
-from grader.interop.lms.feedback import summary
+from grader.interop.lms.feedback import scaled, summary
 from grader.interop.lms.grade_column import GradeColumn, find_column
 from grader.interop.lms.identity import Identities, refuse_foreign_sheet
 from grader.interop.lms.people import Person
@@ -29,7 +29,7 @@ from grader.interop.lms.worksheet import (
 )
 from grader.reports import write_reports
 
-_SIGNATURE = "Autograder: "  # starts a comment that a later export may replace
+_SIGNATURE = "Marks by question:"  # starts a comment that a later export may replace
 _WORKSHEETS = {
     "Moodle": "Download grading worksheet, on the assignment's submissions page",
     "Canvas": "Export, in Grades",
@@ -183,9 +183,9 @@ def _write(sheet: Sheet, target: GradeColumn, graded: Mapping[Row, Standing]) ->
             ]
             for kind in sheet.roles.keys() & {"number", "username"}:
                 cells[sheet.roles[kind]] = _with_zeros(cells[sheet.roles[kind]], standing, kind)
-            cells[target.place] = _grade(standing, target.maximum)
-            if (at := target.comment) and (not cells[at] or _SIGNATURE in cells[at][:20]):
-                cells[at] = html.escape(_SIGNATURE + " ".join(summary(standing)))
+            cells[target.place] = "EX" if standing.excused else scaled(standing, target.maximum)
+            if (at := target.comment) and (not cells[at] or _SIGNATURE in cells[at][:80]):
+                cells[at] = _comment(standing, target.maximum)
             table.append(cells)
     # Moodle reads a backslash before a closing quote as an escape.
     return _csv([[c + " " * c.endswith("\\") for c in (r[p] for p in target.kept)] for r in table])
@@ -197,11 +197,10 @@ def _with_zeros(cell: str, standing: Standing, kind: str) -> str:
     return next((key for key in known if key[:1] == "0" and key.lstrip("0") == cell != ""), cell)
 
 
-def _grade(standing: Standing, maximum: float | None) -> str:
-    if standing.excused:
-        return "EX"
-    scale = maximum / standing.max_score if maximum and standing.max_score else 1
-    return f"{standing.score * scale:.2f}"
+def _comment(standing: Standing, maximum: float | None) -> str:
+    """The LMS shows it as HTML."""
+    text = "\n".join([_SIGNATURE, *summary(standing, maximum)])
+    return "<br>".join(html.escape(text).splitlines())
 
 
 def _csv(rows: Iterable[Sequence[str]]) -> str:

@@ -52,6 +52,7 @@ def read_gradescope(download: Download) -> None:
             known = {kind: key for kind, key in keys.items() if key not in ("", "~", "null")}
             hand_in = download.add(folder, Person(who.name, known))
             hand_in.files, hand_in.time = files, time
+            hand_in.shared_by = folder if record.submitters[1:] else ""
 
 
 def read_nbgrader(download: Download) -> None:

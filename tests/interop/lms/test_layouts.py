@@ -71,6 +71,7 @@ def test_a_moodle_group_is_found_by_name_though_its_id_is_a_participants(term):
 def test_a_lab_group_does_not_share_one_students_work(term):
     term.take({"a.ipynb": "10", "Pair 2.ipynb": "4"}, "id,group\na,Lab\nb,Lab\nc,Pair 2\nd,Pair 2")
     assert term.scores() == {"a": 10, "c": 4, "d": 4}
+    assert term.book.teams("hw") == {"c": ["c", "d"], "d": ["c", "d"]}
 
 
 def test_canvas_groups(term):
@@ -91,6 +92,7 @@ def test_gradescope_partners_share_and_lost_folders_are_named(term):
     files = {"submission_metadata.yml": metadata, "s1/a.ipynb": "4", "s3/a.ipynb": "1"}
     taken = term.take(files)
     assert term.scores() == {"007": 4, "b@x.org": 4}
+    assert term.book.teams("hw")["007"] == ["007", "b@x.org"]
     for text in ("`s2`, which has no files", "`s1` has no usable time", "s3: it is nobody's"):
         assert text in said(taken)
     with pytest.raises(GraderError, match="is damaged"):

@@ -90,7 +90,7 @@ def test_blackboard(trip):
     assert [(r["First Name"], r["Student ID"]) for r in rows[:6]] == [
         (p.first, p.number) for p in CLASS[:6]
     ]
-    assert "2 day(s) late: 2 off" in rows[4]["Feedback to Learner"]
+    assert "2 days late: 2 off" in rows[4]["Feedback to Learner"]
 
 
 def test_brightspace(trip, tmp_path):

@@ -6,8 +6,9 @@ import pytest
 from grader.cli.export import Format, export
 from grader.errors import GraderError
 from grader.gradebook import Extension, Mark
-from grader.interop.lms import grade_file, write_feedback
-from tests.gradebook.samples import TA
+from grader.grading.status import export_command
+from grader.interop.lms import FEEDBACK_STEPS, GRADE_STEPS, grade_file, write_feedback
+from tests.gradebook.samples import TA, hand_in, outline
 from tests.interop.lms import downloads as d
 from tests.interop.lms.downloads import CLASS, stated
 
@@ -57,17 +58,18 @@ def test_scores_are_scaled_to_the_lms_maximum(term):
     moodle(term, maximum="100,00", Grade_can_be_changed=lambda p: "No" if p is C else "Yes")
     rows, notes = upload(term)
     assert [row["Grade"] for row in rows] == ["100.00", "40.00"]
+    assert rows[1]["Feedback comments"].endswith("Total: 4 of 10, which is 40.00 of 100.")
     assert "Scores out of 10 are scaled to its 100." in notes
     assert f"Locked in Moodle:\n  {C.name}" in notes
 
 
 def test_comments_are_text_and_a_teachers_own_stay(term):
-    comments = {A: "- see me", B: "<p>Autograder: old</p>", C: "C:\\"}
+    comments = {A: "- see me", B: "<p>Marks by question: old</p>", C: "C:\\"}
     moodle(term, Feedback_comments=lambda p: comments.get(p, ""))
     term.book.set_marks("hw", "code", {B.email: Mark(comment='x < y, "z\\"')}, TA)
     assert [row["Feedback comments"] for row in upload(term)[0]] == [
         "- see me",
-        "Autograder: Code: 4 of 10. x &lt; y, &quot;z\\&quot; Total: 4 of 10.",
+        "Marks by question:<br>Code: 4 of 10.<br>• x &lt; y, &quot;z\\&quot;<br>Total: 4 of 10.",
         "C:\\ ",
     ]
 
@@ -179,8 +181,23 @@ def test_the_command_keeps_messages_out_of_the_data(term, monkeypatch, capsys):
         ("one assignment at a time", Format.MOODLE, {}),
         ("no feedback archive", Format.BLACKBOARD, {"name": "hw", "feedback": root / "f.zip"}),
         ("takes only --output", Format.CSV, {"feedback": root / "f.zip"}),
-        ("would overwrite", Format.CSV, {"output": root / "gradebook.db"}),
+        ("would overwrite gradebook.db", Format.CSV, {"output": root / "gradebook.db"}),
         ("cannot be written", Format.MOODLE, {"name": "hw", "feedback": root}),
     ]:
         with pytest.raises(GraderError, match=message):
             export(to, **options)
+
+
+@pytest.mark.parametrize("system", GRADE_STEPS)
+def test_the_suggested_export_goes_back_to_where_the_work_came_from(term, system):
+    term.book.save_outline(outline())
+    hand_in(term.book, lms={"system": system})
+    command = export_command("hw", term.book.standings("hw"))
+    assert f"--to {system.lower()} --output" in command
+    assert ("--feedback" in command) == (system in FEEDBACK_STEPS)
+
+
+def test_a_moodle_zip_alone_asks_for_the_grading_worksheet(term):
+    ids, times = term.take(d.moodle_zip(stated, SENT)).notes
+    assert all("“Download grading worksheet”" in note for note in (ids, times))
+    assert "names are shown" not in ids and "Submitted at" not in times

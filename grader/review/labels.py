@@ -1,0 +1,29 @@
+"""A few words to know a group by, in the list beside the open answer."""
+
+from grader.gradebook import Answer, Gradebook
+from grader.reports.mistakes import main_mistake
+from grader.results.record import QuestionOutline, Verdict
+
+_LONGEST = 160
+
+
+def label(book: Gradebook, assignment: str, asked: QuestionOutline, answer: Answer) -> str:
+    verdict = answer.standing.automatic_verdict
+    if verdict is Verdict.NOT_ATTEMPTED:
+        return "(no answer)"
+    said = ""
+    if verdict is Verdict.CORRECT and all(cell.kind == "code" for cell in answer.text):
+        said = "Correct"
+    elif verdict is not Verdict.CORRECT and not verdict.pending:
+        graded = book.result(assignment, answer.student.id).questions
+        said = "".join(main_mistake(q, titled=False) for q in graded if q.name == asked.name)
+    return (said or _own_words(asked, answer))[:_LONGEST]
+
+
+def _own_words(asked: QuestionOutline, answer: Answer) -> str:
+    """An answer's cell often opens with the prompt or with given code."""
+    staff_cells = (*asked.prompt, *asked.reference)
+    given = {line.strip() for cell in staff_cells for line in cell.source.splitlines()}
+    lines = [line.strip() for cell in answer.text for line in cell.source.strip().splitlines()]
+    own = [line for line in lines if line and line not in given]
+    return " ".join(own or lines[-1:]) or "(the whole submission)"
