@@ -148,6 +148,12 @@ def _alters(call: ast.Call) -> bool:
     return in_place or getattr(call.func, "attr", "") in _CHANGING_STATEMENTS
 
 
+def declared_global(node: ast.AST | None) -> set[str]:
+    """The notebook-level names that this code's functions may bind."""
+    children = ast.walk(node) if node else ()
+    return {name for child in children if isinstance(child, ast.Global) for name in child.names}
+
+
 def imports(node: ast.AST | None) -> set[str]:
     """The dotted names of the modules that this code imports."""
     modules: set[str] = set()
@@ -174,10 +180,7 @@ def _locals(function: ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda) -> se
     names = {node.arg for node in ast.walk(function.args) if isinstance(node, ast.arg)}
     for statement in function.body if isinstance(function.body, list) else ():
         names |= binds(statement)
-    for node in ast.walk(function):
-        if isinstance(node, ast.Global):
-            names -= set(node.names)
-    return names
+    return names - declared_global(function)
 
 
 def same_scope(node: ast.AST | None) -> Iterator[ast.AST]:

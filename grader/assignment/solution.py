@@ -160,7 +160,9 @@ def _with_names(cells: list[Cell], questions: list[Question]) -> list[Cell]:
             solution = code.parse(cell.solution)
             if cell.role is Role.ANSWER:
                 shown = code.binds(code.parse(cell.stub))
-                names = (_touched(solution) & (used | shown)) - imported
+                # Calling a module's function changes nothing that is the answer's own.
+                made = code.binds(solution) - code.imported_names(solution)
+                names = (made | (_touched(solution) - imported)) & (used | shown)
                 order = sorted(names, key=lambda name: (cell.solution.find(name), name))
                 cell = replace(cell, names=tuple(order))
             used |= code.reads(solution) - (code.binds(solution) if cell.question else set())

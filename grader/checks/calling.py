@@ -138,7 +138,8 @@ def _call(function: Callable[..., Any], seed: int) -> Any:
 
 
 def _private(value: Any) -> Any:
-    return copy.deepcopy(value) if is_stream(value) else copy_data(value)
+    is_estimator = type(value).__module__.startswith("sklearn.") and hasattr(value, "fit")
+    return copy.deepcopy(value) if is_estimator or is_stream(value) else copy_data(value)
 
 
 def names_in(code: CodeType) -> Iterator[str]:

@@ -49,8 +49,11 @@ class AnswerKey:
     def _noisy_plans(self) -> list[Plan]:
         noisy = [q.name for q in self.notebook.questions if any(check.noisy for check in q.checks)]
         planner = self.reference.planner
+        order = up_to(planner.order(), noisy) if noisy else []
         return [
-            planner.plan(up_to(planner.order(), noisy), only=noisy, seeds=Seeds(seed, seed))
+            planner.plan(
+                order, only=noisy, seeds=Seeds(seed, seed), rolled=planner.students_cells()
+            )
             for seed in range(1, NOISY_SEEDS if noisy else 0)
         ]
 
@@ -63,10 +66,16 @@ class AnswerKey:
 
     def _expected(self, question: str, check: Check) -> Expected:
         first = Expected(self.reference.reading.outcomes(question)[check.name].values)
-        bounded = check.rule.at_most is not None or check.rule.at_least is not None
-        if not check.noisy or bounded or check.judge:
+        if not check.noisy or check.rule.is_bound or check.judge:
             return first
-        samples = [Expected(r.outcomes(question)[check.name].values).values for r in self._samples]
+        encoded = [reading.outcomes(question)[check.name].values for reading in self._samples]
+        if len(set(encoded)) == 1 and check.rule.atol is None and check.rule.rtol is None:
+            raise VerificationError(
+                f"{self.reference.at_question(question)}: the noisy check `{check.name}` gives the "
+                f"same value with {NOISY_SEEDS} seeds, so it would get no tolerance. Remove the "
+                "fixed seed from the code that it checks, or give it `atol=`."
+            )
+        samples = [Expected(texts).values for texts in encoded]
         try:
             bands = [values.calibrate(case, check.rule) for case in zip(*samples, strict=True)]
         except values.BadValue as error:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from grader.assignment import code
 from grader.assignment.model import Notebook, Role
+from grader.grading.stale_names import contested_names
 
 _SLOWER_THAN_REFERENCE = 20
 _FRAMEWORK_SEEDS = {"set_random_seed", "set_seed", "manual_seed"}
@@ -20,6 +21,7 @@ class Baseline:
     changeable: tuple[str, ...] = ()  # given names that the reference changes in place
     runs_on: tuple[str, ...] = ()  # answer cells that seed the random streams themselves
     frameworks_run_on: tuple[str, ...] = ()  # cells from the author's framework seed onwards
+    contested: dict[str, tuple[str, ...]] = field(default_factory=dict)  # see `contested_names`
     seconds: dict[str, float] = field(default_factory=dict)  # by cell id or "question/check"
     states: dict[str, dict[str, str]] = field(default_factory=dict)  # random states, by cell id
 
@@ -39,7 +41,7 @@ def static_baseline(notebook: Notebook) -> Baseline:
         changeable |= code.changes(tree, surely=True)
         if cell.role is Role.ANSWER:
             bound[cell.role] -= code.imported_names(tree)
-        bound[Role.ANSWER] |= _globals_assigned(tree)
+        bound[Role.ANSWER] |= code.declared_global(tree)
         top_level = [s for s in (tree.body if tree else ()) if not isinstance(s, ast.FunctionDef)]
         called = set[str]().union(*map(code.calls, top_level))
         if cell.role is Role.ANSWER and called & {"seed", *_FRAMEWORK_SEEDS}:
@@ -57,14 +59,10 @@ def static_baseline(notebook: Notebook) -> Baseline:
         protected=tuple(sorted((bound[Role.GIVEN] - bound[Role.ANSWER]) | built_in)),
         builtins=tuple(sorted(built_in)),
         changeable=tuple(sorted(changeable & bound[Role.GIVEN])),
+        contested=contested_names(notebook),
         runs_on=tuple(runs_on),
         frameworks_run_on=tuple(frameworks_run_on),
     )
-
-
-def _globals_assigned(tree: ast.Module | None) -> set[str]:
-    nodes = ast.walk(tree) if tree else ()
-    return {name for node in nodes if isinstance(node, ast.Global) for name in node.names}
 
 
 def dependent_cells(notebook: Notebook) -> set[str]:

@@ -2,10 +2,12 @@
 
 import ast
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 from grader.assignment import code
 from grader.assignment.model import Cell, Notebook
 from grader.grading.planner import Order
+from grader.grading.stale_names import made_afresh
 from grader.submissions import Checkpoint, Piece
 
 
@@ -15,6 +17,13 @@ def on_reference(notebook: Notebook, order: Order, questions: Iterable[str]) -> 
     for item in order:
         if isinstance(item, Piece) and item.anchor in answers:
             theirs[item.anchor].append(item)
+    wrong_definitions = {
+        ast.dump(statement)
+        for anchor, cell in answers.items()
+        for piece in theirs[anchor]
+        for statement in _statements(piece)
+        if isinstance(statement, ast.FunctionDef) and statement.name in cell.names
+    }
     replaced: list[Piece | Checkpoint] = []
     for item in order:
         if isinstance(item, Checkpoint):
@@ -23,27 +32,48 @@ def on_reference(notebook: Notebook, order: Order, questions: Iterable[str]) -> 
             )
             replaced += [*(Piece(cell.solution, cell.id) for cell in deleted), item]
         elif item.anchor not in answers:
-            replaced.append(item)
+            replaced.append(_without(item, wrong_definitions))
         elif item is theirs[item.anchor][-1]:
-            cell = answers[item.anchor]
-            replaced.append(Piece(cell.solution, cell.id))
-            replaced += map(Piece, _extras(theirs[item.anchor], cell))
+            replaced += _in_place_of(theirs[item.anchor], answers[item.anchor])
     return replaced
 
 
-def _extras(pieces: Sequence[Piece], cell: Cell) -> list[str]:
-    """The student's own imports, helpers and variables, which their later answers may use."""
+def _in_place_of(pieces: Sequence[Piece], cell: Cell) -> list[Piece]:
+    """The reference's answer, among the student's own names, which their later answers may use."""
     solution = code.parse(cell.solution)
-    later_reads = code.reads(solution) - code.reads(solution, when_called=False)
+    statements = [statement for piece in pieces for statement in _statements(piece)]
     functions = (s for s in (solution.body if solution else ()) if isinstance(s, ast.FunctionDef))
-    reserved = later_reads.union(cell.names, *map(code.reads, functions))
-    kept = []
-    for tree in (code.parse(piece.source) for piece in pieces):
-        for statement in tree.body if tree else ():
-            made = code.binds(statement)
-            if made and not reserved & (made | code.changes(statement)):
-                try:
-                    kept.append(ast.unparse(statement))
-                except (ValueError, RecursionError):
-                    continue
-    return kept
+    reserved = set(cell.names).union(*map(code.reads, functions))
+    extras = [
+        s for s in statements if code.binds(s) and not reserved & (code.binds(s) | code.changes(s))
+    ]
+    # Their whole answer can run first unless it would spoil what the reference starts from.
+    inputs = code.reads(solution) - made_afresh([solution]) - code.imported_names(solution)
+    spoilt = (
+        code.binds(s) - code.imported_names(s) | code.changes(s, surely=True) for s in statements
+    )
+    first = [] if inputs & set[str]().union(*spoilt) else [Piece(piece.source) for piece in pieces]
+    if first:
+        extras = [s for s in extras if code.reads(s, when_called=False) & {*cell.names}]
+    return [*first, Piece(cell.solution, cell.id), *(Piece(_text([s])) for s in extras)]
+
+
+def _without(piece: Piece, definitions: set[str]) -> Piece:
+    """A wrong function that was pasted into a later cell would undo the reference's."""
+    statements = _statements(piece)
+    kept = [
+        s for s in statements if not (isinstance(s, ast.FunctionDef) and ast.dump(s) in definitions)
+    ]
+    return piece if len(kept) == len(statements) else replace(piece, source=_text(kept))
+
+
+def _statements(piece: Piece) -> list[ast.stmt]:
+    tree = code.parse(piece.source)
+    return tree.body if tree else []
+
+
+def _text(statements: list[ast.stmt]) -> str:
+    try:
+        return "\n".join(map(ast.unparse, statements))
+    except (ValueError, RecursionError):
+        return ""

@@ -37,6 +37,8 @@ class Plan:
     pieces: dict[int, Piece]  # by step
     checks: dict[tuple[str, str], int]  # the step, by question and check
     shown: dict[str | None, list[int]]  # the cells whose output goes with each question, or none
+    regions: dict[str, range]  # the steps between the previous question and each
+    contested: dict[str, tuple[str, ...]]
 
 
 @dataclass(frozen=True)
@@ -83,8 +85,13 @@ class Planner:
         only: Collection[str] | None = None,
         modules: Mapping[str, str] | None = None,
         seeds: Seeds = USUAL_SEEDS,
+        rolled: Collection[str] = (),
     ) -> Plan:
-        """`only` names the questions whose checks are to run; by default all."""
+        """`only` limits the hidden checks to these questions'. Public ones may change things.
+
+        `rolled` cells get fresh draws, whatever the author has seeded.
+        """
+        regions: dict[str, range] = {}
         steps: list[Step] = []
         hidden: list[RunCheck] = []
         pieces: dict[int, Piece] = {}
@@ -98,12 +105,15 @@ class Planner:
                 shown[owner] += stretch
                 stretch = []
                 steps.append(self._snapshots[item.question])
-                if only is None or item.question in only:
-                    for check in self._questions[item.question].checks:
-                        (hidden if check.hidden else steps).append(
-                            self._check(item.question, check)
-                        )
+                start = max((region.stop for region in regions.values()), default=0)
+                regions[owner] = range(start, len(steps))
+                checks_here = [self._check(owner, c) for c in self._questions[owner].checks]
+                steps += (check for check in checks_here if check.phase == "public")
+                if only is None or owner in only:
+                    hidden += (check for check in checks_here if check.phase == "hidden")
             elif (step := self._cell(item, first=place in starts)).source:
+                if item.anchor in rolled:
+                    step = replace(step, draws=Draws(item.anchor, item.anchor, generators=True))
                 pieces[len(steps)] = item
                 owner = self._owners.get(item.anchor or "") or owner
                 # A given picture of a result may follow its question's check.
@@ -124,7 +134,11 @@ class Planner:
             for number, step in enumerate(steps)
             if isinstance(step, RunCheck)
         }
-        return Plan(program, pieces, checks, shown)
+        return Plan(program, pieces, checks, shown, regions, self.baseline.contested)
+
+    def students_cells(self) -> set[str]:
+        """The cells whose draws a student's code can change."""
+        return self._dependent | self._owners.keys()
 
     def calibrated(self, plan: Plan, observations: Observations) -> "Planner":
         """The planner for everyone else, given the reference's run."""
@@ -226,9 +240,13 @@ def _snapshot(question: Question) -> Snapshot:
 
 
 def _independent_part(tree: ast.Module | None, protected: set[str]) -> str:
-    """The statements of a given cell that use nothing of the student's."""
-    safe, kept = protected | set(dir(builtins)), []
+    """A given cell without its statements that use the student's code, nor what they would set."""
+    safe, lines, whole = protected | set(dir(builtins)), [], True
     for statement in tree.body if tree else ():
         if isinstance(statement, ast.FunctionDef | ast.ClassDef) or code.reads(statement) <= safe:
-            kept.append(statement)
-    return "\n".join(map(ast.unparse, kept)) if tree and len(kept) < len(tree.body) else ""
+            lines.append(ast.unparse(statement))
+        else:
+            whole = False
+            lines += (f"globals().pop({name!r}, None)" for name in sorted(code.binds(statement)))
+            safe -= code.binds(statement)
+    return "" if whole else "\n".join(lines)

@@ -8,12 +8,13 @@ from grader.assignment import code
 from grader.assignment.model import Notebook
 from grader.grading.normal_form import original_line
 from grader.grading.planner import Plan
+from grader.grading.stale_names import makes
 from grader.results.check_scoring import Setting, explain_failure
 from grader.results.key import Key
-from grader.results.observation import Frame, Outcome
+from grader.results.observation import Frame, Outcome, Raised
 from grader.results.record import Output, QuestionResult, TraceLine, Verdict
 from grader.results.scoring import score_question
-from grader.runner.program import Observations, cell_file
+from grader.runner.program import Observations, RunCell, cell_file
 
 _MOST_NOTES = 30
 
@@ -39,18 +40,24 @@ class Reading:
 
     def causes(self, question: str) -> dict[str, Outcome]:
         """The outcomes, with a missing name traced back to the failure that left it so."""
-        return {name: self._root_cause(question, o) for name, o in self.outcomes(question).items()}
+        outcomes = self.outcomes(question)
+        if stale := self._stale_name(question):
+            missing = Outcome(
+                raised=Raised("NameError", f"name {stale!r} is not defined", (), stale)
+            )
+            return dict.fromkeys(outcomes, self._answer_failure(question) or missing)
+        return {name: self._root_cause(question, outcome) for name, outcome in outcomes.items()}
 
     def score(self, key: Key, attempted: bool = True) -> QuestionResult:
         name = key.question.name
         result = score_question(key, self.causes(name), self.setting, attempted)
-        failure = self._answer_failure(name)
+        failure = self._answer_failure(name) or self._given_failure(name)
         if failure and result.verdict is Verdict.WRONG:
-            # The values are wrong because the answer never finished.
+            # The values are wrong because the code that makes them never finished.
             verdict = Verdict.ERROR if failure.raised else Verdict.OVER_LIMIT
-            result = replace(
-                result, verdict=verdict, note=explain_failure(failure, self.setting).reason
-            )
+            detail = explain_failure(failure, self.setting)
+            where = "".join(f" ({line.place}: `{line.code}`)" for line in detail.trace[-1:])
+            result = replace(result, verdict=verdict, note=detail.reason + where)
         return result
 
     def outputs(self, question: str | None) -> tuple[Output, ...]:
@@ -100,6 +107,29 @@ class Reading:
         answers = {cell.id for cell in self._notebook.answers(question)}
         steps = (step for step, piece in self.plan.pieces.items() if piece.anchor in answers)
         return next((self.seen[s].outcome for s in steps if self.seen[s].outcome.failed), None)
+
+    def _given_failure(self, question: str) -> Outcome | None:
+        """Of a given cell that was calling the student's code."""
+        for step in self.plan.regions[question]:
+            failure, piece = self.seen[step].outcome, self.plan.pieces.get(step)
+            frames = failure.raised.frames if failure.raised else ()
+            theirs = failure.over_limit or any(map(self.locate, frames))
+            if piece and piece.origin is None and theirs:
+                return failure
+        return None
+
+    def _stale_name(self, question: str) -> str | None:
+        """A name that the answer should make, but that only another cell has."""
+        steps, region = self.plan.program.steps, self.plan.regions[question]
+        answers = {cell.id for cell in self._notebook.answers(question)}
+        own = [
+            (piece.source, self.seen[n].outcome, cell_file(n))
+            for n, piece in self.plan.pieces.items()
+            if piece.anchor in answers
+            or (n in region and isinstance(step := steps[n], RunCell) and step.role != "given")
+        ]
+        contested = self.plan.contested.get(question, ())
+        return next((name for name in contested if not any(makes(*c, name) for c in own)), None)
 
     def _root_cause(self, question: str, outcome: Outcome) -> Outcome:
         if not (outcome.raised and (missing := outcome.raised.missing)):

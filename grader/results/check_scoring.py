@@ -145,7 +145,7 @@ def _compared(check: Check, got: list[Value], expected: Expected) -> _Finding:
         return _Finding(Verdict.CORRECT, fraction=1.0)
     case, mismatch = failures[0]
     reason = _in_case(mismatch.reason, case, len(failures), len(got))
-    bounded = check.rule.at_most is not None or check.rule.at_least is not None
+    bounded = check.rule.is_bound
     detail = Detail(
         reason,
         got=values.preview(got[case]),

@@ -19,6 +19,7 @@ class Draws:
     identity: str | None = None  # seeds Python and NumPy; None lets them run on
     framework_identity: str | None = None  # likewise for Keras, TensorFlow and PyTorch
     states: dict[str, str] = field(default_factory=dict)  # where the reference's streams stood
+    generators: bool = False  # the identity seeds the given generators too
 
 
 @dataclass(frozen=True)

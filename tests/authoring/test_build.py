@@ -48,6 +48,9 @@ REFUSALS = {
     "starts from other random weights": one_question(
         "x = keras.layers.Dense(1)(np.ones((1, 1)))", given="import grader, keras, numpy as np"
     ),
+    "the same value with 20 seeds": one_question(
+        "x = np.random.default_rng(0).random()", options="noisy=True"
+    ),
     "With another random seed": one_question(
         "x = 1 / np.random.randint(-2, 3)", options="noisy=True"
     ),

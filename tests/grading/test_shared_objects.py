@@ -91,6 +91,13 @@ CLASS = {
         },
         ["mean"],
     ),
+    "counts_in_their_own_loop": (
+        {
+            "mean = ": "mean = n = 0\nfor v in y:\n    mean += v; n += 1\nmean /= n - 1",
+            "var = ": "var = sum((y - mean) ** 2) / n",
+        },
+        ["mean"],
+    ),
     "shadows_builtins": ({"mean = ": "sum = y.sum(); max = 8; mean = sum / max"}, []),
     "copies_a_given_frame": ({"mean = ": "kinds = kinds.copy()\nmean = y.mean()"}, []),
     "plots_out_of_curiosity": ({'check("var")': "plt.plot([1, 2, 3]); plt.show()"}, []),
@@ -131,7 +138,9 @@ def test_training_a_keras_model_further_costs_no_earlier_marks(tmp_path):
     # ---
     q = grader.question("model")
     @q.check(hidden=True)
-    def output(): return model(x)
+    def output(): return model(x), model
+    # ---
+    model.compile("adam", "mae")
     """
     sample = Sample.make(tmp_path, text).build()
     answer = "model = keras.Sequential([keras.Input([1]), Dense(1, None, True, 'ones')])"

@@ -66,6 +66,12 @@ def test_kernels_work_without_unix_sockets(monkeypatch):
         assert value(cold.run(program("x = 6 * 7", check="x"))) == 42
 
 
+def test_a_magic_sees_the_callers_names(executor):
+    """This rests on `run_line_magic`'s private `_stack_depth`."""
+    cell = "def f():\n    local = 6\n    return get_ipython().run_line_magic('time', 'local * 7')"
+    assert value(executor.run(program(cell, check="f()"))) == 42
+
+
 def test_one_run_leaves_nothing_for_the_next(executor):
     executor.run(program("import builtins\nbuiltins.left = 1\nopen('left', 'w').close()"))
     look = program("import builtins, os", check="hasattr(builtins, 'left'), os.path.exists('left')")

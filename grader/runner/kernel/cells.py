@@ -56,6 +56,8 @@ class Cells:
                     outcome = _located(error, file, shell.user_ns)
                 if not given or outcome.over_limit:
                     break
+                for name in code.binds(statement):  # or a check would find an earlier value
+                    shell.user_ns.pop(name, None)
         shell.events.trigger("post_execute")  # shows Matplotlib's figures
         return outcome, tuple(self._skipped.values())
 

@@ -1,10 +1,12 @@
 """Keeps the objects that a hidden check needs as they stood at its question."""
 
 import copy
+import hashlib
+import pickle
 import sys
-from collections.abc import Collection, Iterable, Iterator
-from contextlib import contextmanager, suppress
-from types import FunctionType, ModuleType
+from collections.abc import Callable, Collection, Iterable
+from contextlib import suppress
+from types import FunctionType
 from typing import Any
 
 from grader.checks.calling import names_in
@@ -15,42 +17,64 @@ _NOT_COPIED = ("keras", "tensorflow", "tf_keras", "matplotlib")  # too slow, or 
 
 
 class Frozen:
+    """A copy loses views, closures and identities, so it is used only if the original changed."""
+
     def __init__(
         self, live: dict[str, Any], wanted: Iterable[str], shared: Collection[Any]
     ) -> None:
-        self.names: dict[str, Any] = {}
-        self._weights: list[tuple[Any, Any]] = []
+        self._kept: dict[str, tuple[Any, bytes | None, Callable[[], Any]]] = {}
         memo = {id(value): value for value in shared}
-        for name in _reachable(live, wanted):
+        unshared = [name for name in _reachable(live, wanted) if id(live[name]) not in memo]
+        for name in unshared:
             with suppress(Exception):  # what cannot be copied is shared
-                self.names[name] = self._copy(live[name], memo)
+                if digest := _digest(live[name]):
+                    self._kept[name] = (live[name], digest, _saved(live[name], memo))
 
-    @contextmanager
-    def weights_restored(self) -> Iterator[None]:
-        """Keras models are shared, so their weights are put back for the while."""
-        later = []
-        for model, weights in self._weights:
-            with suppress(ValueError):  # it has gained or lost layers
-                present = model.get_weights()
-                model.set_weights(weights)
-                later.append((model, present))
-        try:
-            yield
-        finally:
-            for model, present in later:
-                with suppress(ValueError):
-                    model.set_weights(present)
+    def take_changed(self) -> dict[str, Any]:
+        """Earlier forms of the objects that have changed. Later calls find none."""
+        kept, self._kept, changed = self._kept, {}, {}
+        for name, (value, digest, restore) in kept.items():
+            with suppress(Exception):
+                if _digest(value) != digest:
+                    changed[name] = restore()
+        return changed
 
-    def _copy(self, value: Any, memo: dict[int, Any]) -> Any:
-        keras = sys.modules.get("keras")
-        if keras and isinstance(value, keras.Layer):
-            self._weights.append((value, value.get_weights()))
-            return value
-        library = type(value).__module__.partition(".")[0]
-        cells = value.size if library in ("numpy", "pandas") and hasattr(value, "shape") else 0
-        if library in _NOT_COPIED or isinstance(value, ModuleType) or 8 * cells > _LARGEST_BYTES:
-            return value
-        return copy.deepcopy(value, memo)
+
+def _is_model(value: Any) -> bool:
+    keras = sys.modules.get("keras")
+    return keras is not None and isinstance(value, keras.Model)
+
+
+def _digest(value: Any) -> bytes | None:
+    """None for what is not worth keeping. The pickle is only ever hashed."""
+    library = type(value).__module__.partition(".")[0]
+    cells = value.size if library in ("numpy", "pandas") and hasattr(value, "shape") else 0
+    if _is_model(value):
+        value = (value.get_weights(), value.compiled and (id(value.optimizer), id(value.loss)))
+    elif library in _NOT_COPIED or 8 * cells > _LARGEST_BYTES:
+        return None
+    return hashlib.blake2b(pickle.dumps(value, pickle.HIGHEST_PROTOCOL)).digest()
+
+
+def _saved(value: Any, memo: dict[int, Any]) -> Callable[[], Any]:
+    if not _is_model(value):
+        copied = copy.deepcopy(value, memo)
+        return lambda: copied
+    weights, layers = value.get_weights(), len(value.layers)
+    training = {"optimizer": value.optimizer, "loss": value.loss} if value.compiled else None
+
+    def rebuild() -> Any:
+        model = sys.modules["keras"].models.clone_model(value)
+        while len(model.layers) > layers:
+            model.pop()
+        if weights:
+            model.set_weights(weights)
+        if training:
+            optimizer = training["optimizer"]
+            model.compile(type(optimizer).from_config(optimizer.get_config()), training["loss"])
+        return model
+
+    return rebuild
 
 
 def _reachable(live: dict[str, Any], wanted: Iterable[str]) -> list[str]:

@@ -20,7 +20,8 @@ _COPIED_BYTES = 4 * MB  # larger data is guarded against rebinding only
 class _Snapshot:
     live: dict[str, Any]
     given: dict[str, Any]
-    originals: dict[str, Any]  # what `live` holds copies of
+    pristine: dict[str, Any]
+    originals: dict[str, Any]  # `live` as it first was
     random: dict[str, str]
     wanted: tuple[str, ...]
     frozen: Frozen
@@ -49,10 +50,12 @@ class Names:
             yield
         finally:
             made = {name: self.live[name] for name in provides if name in self.live}
-            self.live.update({name: theirs[name] for name in theirs.keys() - made.keys()})
+            self.live.update({name: theirs[name] for name in theirs.keys() - {*provides}})
+            for name in provides:
+                self.given.pop(name, None)
+                self._pristine.pop(name, None)
             self.given |= made
             for name, value in made.items():
-                self._pristine.pop(name, None)
                 if name not in self._changeable:
                     copied = copy_data(value, _COPIED_BYTES)
                     self._pristine |= {name: copied} if copied is not value else {}
@@ -70,7 +73,9 @@ class Names:
     @property
     def for_checks(self) -> dict[str, Any]:
         """The given names, as a check that runs now is to see them."""
-        return self._entered[1].given if self._entered else self.given | self._pristine
+        if self._entered:
+            return self._entered[1].given | self._entered[1].pristine
+        return self.given | self._pristine
 
     def snapshot(self, question: str, wanted: tuple[str, ...]) -> None:
         # Random generators are set anew for each check, and large given data is not worth a copy.
@@ -84,23 +89,29 @@ class Names:
                 and hasattr(value, "shape")
             )
         ]
-        frozen = Frozen(self.live, wanted, shared)
-        same = (n for n in frozen.names if n in self.given and self.given[n] is self.live[n])
-        given = self.given | {name: frozen.names[name] for name in same} | self._pristine
         self._snapshots[question] = _Snapshot(
-            self.live | frozen.names, given, dict(self.live), streams.states({}), wanted, frozen
+            live=dict(self.live),
+            given=dict(self.given),
+            pristine=dict(self._pristine),
+            originals=dict(self.live),
+            random=streams.states({}),
+            wanted=wanted,
+            frozen=Frozen(self.live, wanted, shared),
         )
 
     @contextmanager
     def at(self, question: str) -> Iterator[None]:
         """Binds the names as they were at the question, and keeps those defined since."""
         snapshot, final = self._snapshots[question], dict(self.live)
+        for name, earlier in snapshot.frozen.take_changed().items():
+            for names in (snapshot.live, snapshot.given):
+                if names.get(name) is snapshot.originals[name]:
+                    names[name] = earlier
         self.live.update(snapshot.live)
         self._entered = (dict(self.live), snapshot)
         streams.restore(snapshot.random, {})
         try:
-            with snapshot.frozen.weights_restored():
-                yield
+            yield
         finally:
             self.live.update(final)
             self._entered = None

@@ -13,6 +13,7 @@ from grader.checks.randomness import (
     seed_for,
     seed_frameworks,
     seed_globals,
+    seed_stream,
     set_state,
     state_of,
 )
@@ -24,6 +25,8 @@ def prepare(draws: Draws, seeds: Seeds, given: Mapping[str, Any]) -> None:
         seed_frameworks(seed_for(seeds.cells, draws.framework_identity), seeds)
     if draws.identity is not None:
         seed_globals(seed_for(seeds.cells, draws.identity), seeds)
+    for name, stream in given.items() if draws.generators else ():
+        seed_stream(stream, seed_for(seeds.cells, draws.identity, name))
     restore(draws.states, given)
 
 
