@@ -21,7 +21,7 @@ def adopt(template: Template, blocks: list[Block], waiting: list[Slot], lost: se
                 last = None  # a reuse of the name ends the answer
             here = [slot for slot in waiting if block.part.stands_at(slot)]
             gone = [slot for slot in here if slot not in present and _is_framed(block, slot)]
-            unnamed = [slot for slot in here if not slot.names and any(map(_acts, work))]
+            unnamed = [slot for slot in here if any(_could_answer(s, slot) for s in work)]
             if last and _carries_on(block, last, names):
                 block.slot = last
             elif slots := unnamed or gone:
@@ -39,19 +39,26 @@ def adopt(template: Template, blocks: list[Block], waiting: list[Slot], lost: se
 
 
 def _adopt_first_halves(blocks: list[Block], lost: set[Block]) -> None:
-    """Cells just above an answer that work out values for it."""
-    slot: Slot | None = None
+    """Cells just above an answer that work out values for it, or are earlier copies of it."""
+    below: Block | None = None  # the nearest block that has a slot
     wanted: set[str] = set()
     for block in reversed(blocks):
+        slot = below.slot if below else None
         if block.slot and block.slot is not slot:
-            slot, wanted = block.slot, set()
-        elif block.is_added and slot and block not in lost and block.part.stands_at(slot):
+            wanted = set()
+        elif block.is_added and below and slot and block not in lost and block.part.stands_at(slot):
             values = (s for s in block.statements if s.kind not in (Kind.IMPORT, Kind.DEFINITION))
-            if any(statement.touches & wanted for statement in values):
+            if any(statement.touches & wanted for statement in values) or block.repeats(below):
                 block.slot = slot
-        if slot and block.slot:
-            own = (s for s in block.statements if not slot.is_untouched(s))
+        if block.slot:
+            below = block
+            own = (s for s in block.statements if not block.slot.is_untouched(s))
             wanted.update(name for statement in own for name in statement.needs)
+
+
+def _could_answer(statement: Statement, slot: Slot) -> bool:
+    """Whether it may be that answer, though it sets none of its names."""
+    return bool(statement.alters & slot.names) if slot.names else _acts(statement)
 
 
 def _carries_on(block: Block, slot: Slot, names: set[str]) -> bool:

@@ -41,6 +41,35 @@ class Block:
     def reads(self) -> set[str]:
         return {name for statement in self.statements for name in statement.reads}
 
+    def is_like(self, other: "Block") -> bool:
+        """Whether one is the other with small edits at most."""
+        ours, theirs = self.statements, other.statements
+        if len(ours) == len(theirs) == 1 and len(ours[0].words) < 4:
+            return ours[0].key == theirs[0].key
+        return len(ours) == len(theirs) and all(
+            a.shape == b.shape and a.resembles(b) for a, b in zip(ours, theirs, strict=True)
+        )
+
+    def repeats(self, other: "Block") -> bool:
+        """Whether they are copies of one cell, where no name that they set can tell."""
+        ours, theirs = self.statements, other.statements
+        if self.part is other.part or not ours or not theirs:
+            return False
+        marked = any(s.marked for s in ours) and any(s.marked for s in theirs)
+        if marked and [s.shape for s in ours] == [s.shape for s in theirs]:
+            return True
+        same_cell = self.part.landmark is not None and self.part.landmark is other.part.landmark
+        if same_cell and ours[0].shape == theirs[0].shape and ours[0].resembles(theirs[0]):
+            return True
+        return self.is_like(other) and (len(ours) > 1 or ours[0].key == theirs[0].key)
+
+    def is_open(self, statement: Statement) -> bool:
+        """Whether the statement is a placeholder, or still holds the one that the stub gave it."""
+        stub = self.slot.statements if self.slot and statement.kind is not Kind.BROKEN else ()
+        return statement.blank or (
+            "..." in statement.text and any(s.marked and s.key == statement.key for s in stub)
+        )
+
 
 def cut_blocks(parts: list[Part], first: dict[Slot, Part]) -> list[Block]:
     """Everything in the student's order. `first` says where each given cell stands."""

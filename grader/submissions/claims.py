@@ -36,7 +36,7 @@ class _Claims:
             (slot, name)
             for statement, slot in found.items()
             if not statement.blank and (statement.marked or part.stands_at(slot))
-            for name in statement.binds
+            for name in statement.binds | statement.changes & slot.in_place
         }
         if home and home not in found.values() and (free := part.free):
             follows = any(slot.position < home.position for slot in part.owners.values())
@@ -66,8 +66,15 @@ class _Claims:
     ) -> Slot | None:
         options = [
             (slot, name)
-            for name in sorted(statement.binds)
+            for name in sorted(statement.touches)
             for slot in self._template.answers_by_name.get(name, ())
+            if name in statement.binds
+            or (
+                name in slot.in_place
+                and part.stands_at(slot)
+                and name in statement.alters
+                and all(name != mine for _, mine in own)
+            )
         ]
         if len(options) < 2:
             return options[0][0] if options else None

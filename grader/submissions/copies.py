@@ -8,7 +8,7 @@ from grader.submissions.blocks import Block
 from grader.submissions.statements import Kind, Statement
 from grader.submissions.template import Slot, Template
 
-_UNNAMED = ""  # stands for a name in the blocks of an answer that define none of its names
+_MOST_COMPARED = 20  # blocks above, when looking for a copy; this keeps the work linear
 
 
 @dataclass
@@ -43,7 +43,7 @@ def choose_copies(template: Template, blocks: list[Block]) -> Choice:
     adopt(template, blocks, waiting, {block for block, _ in losers})
     for slot in template.answers:
         adopted = [block for block in blocks if block.slot is slot and block.statements]
-        if not slot.names and adopted != choice.counted[slot]:
+        if adopted != choice.counted[slot] and all(b.binds.isdisjoint(slot.names) for b in adopted):
             choose([slot])
         else:
             choice.counted[slot] = adopted
@@ -58,10 +58,14 @@ def choose_copies(template: Template, blocks: list[Block]) -> Choice:
 def _choose(template: Template, slot: Slot, blocks: list[Block]) -> tuple[list[Block], list[Block]]:
     """The blocks that count and the copies that do not."""
     current: dict[str, _Attempt] = {}
-    copies: set[Block] = set()
+    nameless, copies = _choose_nameless([b for b in blocks if b.binds.isdisjoint(slot.names)], slot)
+    worked = [block for block in nameless if not _is_blank(block, block.statements, slot)]
+    altered = {name for block in worked for s in block.statements for name in s.alters}
     for block in blocks:
         sure = _is_sure(template, block, slot)
         for name, statements in _by_name(block, slot).items():
+            if name in altered and not sure and not block.part.stands_at(slot):
+                continue  # the answer changed the object in place, and this only reuses its name
             new = _Attempt([block], statements[0], sure, _is_blank(block, statements, slot))
             old = current.get(name)
             if new.blank and old and not (old.blank and not old.sure):
@@ -70,19 +74,34 @@ def _choose(template: Template, slot: Slot, blocks: list[Block]) -> tuple[list[B
                 else:
                     old.blocks.append(block)
             elif old is None or _replaces(new, old, name, slot):
-                if old and (old.sure or name == _UNNAMED or old.blocks[0].part.stands_at(slot)):
+                if old and (old.sure or old.blocks[0].part.stands_at(slot)):
                     copies.update(old.blocks)
                 current[name] = new
             elif _continues(new, old, name, slot):
                 old.blocks.append(block)
                 old.blank = old.blank and new.blank
-    winners = {block for attempt in current.values() for block in attempt.blocks}
-    if any(not attempt.blank for attempt in current.values()):
+    winners = {*nameless, *(block for attempt in current.values() for block in attempt.blocks)}
+    if worked or any(not attempt.blank for attempt in current.values()):
         _drop_blanks(winners, current)
     for block in blocks:
         block.slot = slot if block in winners else None
     lost = [block for block in blocks if block in copies and block not in winners]
     return [block for block in blocks if block in winners and block.statements], lost
+
+
+def _choose_nameless(blocks: list[Block], slot: Slot) -> tuple[list[Block], set[Block]]:
+    """Of blocks that set none of the answer's names, each replaces only its own earlier copy."""
+    kept: list[Block] = []
+    copies: set[Block] = set()
+    for block in blocks:
+        twins = [other for other in kept[-_MOST_COMPARED:] if block.repeats(other)]
+        idle = all(statement.blank for statement in block.statements)
+        if kept and (idle or (twins and _is_blank(block, block.statements, slot))):
+            copies.add(block)
+        else:
+            copies.update(twins)
+            kept = [*(other for other in kept if other not in twins), block]
+    return kept, copies
 
 
 @dataclass
@@ -93,15 +112,6 @@ class _Attempt:
     first: Statement
     sure: bool  # it shows where it came from, and does not just have the name
     blank: bool
-
-    def is_like(self, other: "_Attempt") -> bool:
-        """Whether one is the other with small edits at most."""
-        ours, theirs = self.blocks[0].statements, other.blocks[0].statements
-        if len(ours) == len(theirs) == 1 and len(ours[0].words) < 4:
-            return ours[0].key == theirs[0].key
-        return len(ours) == len(theirs) and all(
-            a.shape == b.shape and a.resembles(b) for a, b in zip(ours, theirs, strict=True)
-        )
 
     def builds_on(self, name: str) -> bool:
         """Whether it uses the name's earlier value."""
@@ -116,7 +126,7 @@ def _by_name(block: Block, slot: Slot) -> dict[str, list[Statement]]:
     for statement in block.statements:
         for name in sorted(statement.binds & slot.names):
             found[name].append(statement)
-    return found or {_UNNAMED: block.statements}
+    return found
 
 
 def _is_untouched(block: Block, slot: Slot) -> bool:
@@ -127,8 +137,7 @@ def _is_untouched(block: Block, slot: Slot) -> bool:
 
 
 def _is_blank(block: Block, statements: list[Statement], slot: Slot) -> bool:
-    unfilled = all(s.blank or (slot.is_untouched(s) and "..." in s.text) for s in statements)
-    return unfilled or _is_untouched(block, slot)
+    return all(map(block.is_open, statements)) or _is_untouched(block, slot)
 
 
 def _is_sure(template: Template, block: Block, slot: Slot) -> bool:
@@ -151,22 +160,11 @@ def _is_sure(template: Template, block: Block, slot: Slot) -> bool:
 
 def _restarts(new: _Attempt, old: _Attempt, name: str) -> bool:
     """Whether it starts the work again, as against carrying it on after a split."""
-    if name == _UNNAMED:
-        ours, theirs = old.blocks[0].statements, new.blocks[0].statements
-        marked = any(s.marked for s in ours) and any(s.marked for s in theirs)
-        alike = [s.shape for s in ours] == [s.shape for s in theirs]
-        alone = len(ours) == 1 and ours[0].key != theirs[0].key
-        return (old.is_like(new) and not alone) or (alike and marked) or _same_id(old, new)
     if not new.builds_on(name):
         return True
-    return old.builds_on(name) and (new.first.resembles(old.first) or old.is_like(new))
-
-
-def _same_id(old: _Attempt, new: _Attempt) -> bool:
-    """Two cells that each claim to be the answer's, and open alike."""
-    ours, theirs = old.blocks[0].part, new.blocks[0].part
-    both = ours is not theirs and ours.landmark is not None and ours.landmark is theirs.landmark
-    return both and old.first.shape == new.first.shape and old.first.resembles(new.first)
+    return old.builds_on(name) and (
+        new.first.resembles(old.first) or old.blocks[0].is_like(new.blocks[0])
+    )
 
 
 def _replaces(new: _Attempt, old: _Attempt, name: str, slot: Slot) -> bool:
@@ -174,11 +172,11 @@ def _replaces(new: _Attempt, old: _Attempt, name: str, slot: Slot) -> bool:
     if old.blocks[-1].part is new.blocks[0].part and not new.sure:
         return old.blank and new.first.kind is Kind.DEFINITION
     if not _restarts(new, old, name):
-        scratch = name != _UNNAMED and not old.sure and not old.blocks[0].part.stands_at(slot)
+        scratch = not old.sure and not old.blocks[0].part.stands_at(slot)
         return scratch and new.sure
-    if new.sure or old.blank or name == _UNNAMED:
+    if new.sure or old.blank:
         return True
-    if here and (old.is_like(new) or old.first.key == new.first.key):
+    if here and (old.blocks[0].is_like(new.blocks[0]) or old.first.key == new.first.key):
         return True
     if new.first.kind is Kind.DEFINITION:
         heads = {old.first.head, *(s.head for s in slot.statements if name in s.binds)}
@@ -192,7 +190,7 @@ def _replaces(new: _Attempt, old: _Attempt, name: str, slot: Slot) -> bool:
 
 def _continues(new: _Attempt, old: _Attempt, name: str, slot: Slot) -> bool:
     block = new.blocks[0]
-    if name == _UNNAMED or old.blank or old.blocks[-1].part is block.part:
+    if old.blank or old.blocks[-1].part is block.part:
         return True
     if not block.part.stands_at(slot) and block.part.after is not slot:
         return new.sure

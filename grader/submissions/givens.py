@@ -30,10 +30,13 @@ class _Search:
         self._missing = {slot: list(slot.statements) for slot in template.givens}
         self._copies = Copies()
         self._parts_binding: dict[Slot, list[Part]] = {}
+        self._last_needed: dict[Slot, dict[str, int]] = {}
         answered = {
             part.landmark
             for part in self._parts
-            if part.landmark and not all(map(part.landmark.is_untouched, part.statements))
+            for statement in part.statements
+            if part.landmark and not part.landmark.is_untouched(statement)
+            if statement.key not in template.key_counts
         }
         self._open_answers = [slot for slot in template.answers if slot not in answered]
 
@@ -56,11 +59,15 @@ class _Search:
         for _, part, slot in 2 * candidates:  # one half of a split cell vouches for the other
             if self._missing[slot] and (pairs := self._first_copy(part, slot)):
                 self._take(part, slot, pairs)
-        previous = None
+        above: list[Slot] = []  # the given cell above, unless an answer has come since
         for part in self._parts:
-            if not part.owners and not self._holds_answer(part, part.statements):
-                self._take_repeat(part, previous)
-            previous = part
+            beside = (slot for slot in (*above, part.before) if slot and slot.is_given_code)
+            is_twin = any(self._is_intact(part, slot) for slot in beside)
+            is_answer = not is_twin and self._holds_answer(part)
+            if not part.owners and not is_answer:
+                self._take_repeat(part, above)
+            if part.owners or is_answer:
+                above = [] if is_answer else list(part.owners.values())[-1:]
         for part in self._parts:
             self._drop_edits(part)
         for slot, missing in self._missing.items():
@@ -205,8 +212,8 @@ class _Search:
             found = [slot for slot in self._template.answers if part.stands_at(slot)]
         return list(dict.fromkeys(found))
 
-    def _holds_answer(self, part: Part, statements: list[Statement]) -> bool:
-        return bool(self._answers_in(part, statements)) or self._may_be_answer(part)
+    def _holds_answer(self, part: Part) -> bool:
+        return bool(self._answers_in(part, part.free)) or self._may_be_answer(part)
 
     def _may_be_answer(self, part: Part) -> bool:
         """An answer that defines no name, such as a plot, shows only by where it stands."""
@@ -220,25 +227,45 @@ class _Search:
         if any(a.key != b.key for a, b in pairs.items()):
             self._copies.edited[slot].add(part.cell)
 
-    def _take_repeat(self, part: Part, previous: Part | None) -> None:
+    def _take_repeat(self, part: Part, above: list[Slot]) -> None:
         work = [statement for statement in part.statements if statement.kind is not Kind.IMPORT]
         for slot in self._slots_like(part):
             pairs = self._pair(part.statements, list(slot.statements))
             exact = [s for s in work if s in pairs and s.key == pairs[s].key]
-            beside = previous is not None and slot in previous.owners.values()
             if not pairs or not work:
                 continue
             if part.hint is not slot and (
                 2 * len(pairs) < max(len(work), len(slot.statements))
-                or not (exact or beside or part.landmark is slot or slot.lines & work[0].lines)
+                or not (
+                    exact or slot in above or part.landmark is slot or slot.lines & work[0].lines
+                )
             ):
                 continue
             altered = {name for s in pairs if s.key != pairs[s].key for name in s.binds}
             if any(s.binds and s.reads & altered for s in work if s not in pairs):
                 continue  # an experiment that started as a copy
+            is_intact = not self._missing[slot] and slot not in self._copies.edited
+            if is_intact and len(exact) < len(work) and self._leads_into_answer(part):
+                return  # the example, worked again with other values
             part.owners |= dict.fromkeys(pairs, slot)
             self._copies.repeated.append(part.cell)
             return
+
+    def _leads_into_answer(self, part: Part) -> bool:
+        """Whether it stands at an answer that goes on to use its values."""
+        names = {name for s in part.statements if s.kind is not Kind.IMPORT for name in s.touches}
+        for slot in filter(part.stands_at, self._template.answers):
+            if slot not in self._last_needed:
+                self._last_needed[slot] = {
+                    name: other.cell
+                    for other in self._parts
+                    if other.stands_at(slot) and slot in self._answers_in(other, other.free)
+                    for statement in other.free
+                    for name in statement.needs
+                }
+            if any(self._last_needed[slot].get(name, -1) > part.cell for name in names):
+                return True
+        return False
 
     def _drop_edits(self, part: Part) -> None:
         """Of what was added to a given cell, only imports and new names are kept."""

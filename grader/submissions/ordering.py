@@ -12,7 +12,7 @@ from dataclasses import dataclass
 
 from grader.assignment.model import Role
 from grader.submissions.blocks import Block
-from grader.submissions.lending import Lending
+from grader.submissions.lending import Lending, with_placeholders
 from grader.submissions.model import Checkpoint, Piece
 from grader.submissions.statements import Kind, Statement, render
 from grader.submissions.template import Slot, Template
@@ -56,6 +56,8 @@ class Schedule:
         self._sought: set[str] = set()
         self._pulled: set[tuple[Block | None, Statement]] = set()
         self._unchecked: dict[str, Slot] = {}  # answers' names, until their checkpoint
+        self._unfilled: set[str] = set()  # this question's names whose placeholder did not run
+        self._filled: set[str] = set()  # and those that its answers worked on
         self._starred = False
         self.order: list[Piece | Checkpoint] = []
         self.early: list[tuple[int, str]] = []  # the cell and the name, of each one pulled up
@@ -103,7 +105,9 @@ class Schedule:
                 self._run_preamble(step)
             else:
                 self._provide(list(self._unchecked), len(self._blocks))
-                self.order.append(Checkpoint(step.cell.question or ""))
+                checkpoint = Checkpoint(step.cell.question or "")
+                self.order += with_placeholders(checkpoint, self._unfilled - self._filled)
+                self._unfilled, self._filled = set(), set()
                 self._lending.own(self._unchecked)
                 self._unchecked.clear()
 
@@ -131,21 +135,35 @@ class Schedule:
     def _run(self, block: Block) -> None:
         slot = block.slot
         self._provide(self._needs(self._remaining(block)), self._numbers[block])
-        if not (statements := self._remaining(block)):
+        statements = self._remaining(block)
+        self.order += self._lending.lend(block, statements)
+        for statement in block.statements if slot else ():
+            if not block.is_open(statement):
+                self._filled |= statement.touches
+            elif statement not in statements and "..." in statement.text:
+                self._unfilled |= statement.binds
+        if not statements:
             return
         source = block.source if len(statements) == len(block.statements) else render(statements)
         piece = Piece(source, slot.cell.id if slot else None, block.part.cell)
         if any(statement.kind is Kind.BROKEN for statement in statements):
             statements = [s for s in statements if s.kind is Kind.BROKEN]  # none of it will run
-        self.order += self._lending.lend(block, statements)
         self._emit(piece, statements)
         if slot and slot.closes < len(self._template.slots):
             self._unchecked |= dict.fromkeys(slot.names & self._bound.keys(), slot)
 
     def _remaining(self, block: Block) -> list[Statement]:
-        if block.slot:
-            return block.statements
-        return [s for s in block.statements if (block, s) not in self._pulled]
+        """Without what has run early, and placeholders that would overwrite a value."""
+        statements = []
+        own: set[str] = set()
+        for statement in block.statements:
+            overwrites = any(name in self._bound or name in own for name in statement.touches)
+            if overwrites and statement.kind is not Kind.DEFINITION and block.is_open(statement):
+                continue
+            own |= statement.binds
+            if block.slot or (block, statement) not in self._pulled:
+                statements.append(statement)
+        return statements
 
     def _emit(self, piece: Piece, statements: Sequence[Statement]) -> None:
         self.order.append(piece)
@@ -191,6 +209,8 @@ class Schedule:
         above = bisect_left(binders, at)
         if name in _BUILTINS and not (above and at < len(self._blocks)):
             return None
+        # What the first answer with this name fails to set must not come from further down.
+        owner = self._template.answers_by_name.get(name, [None])[0]
         if binders:
             number = binders[above - 1] if above > 0 and at < len(self._blocks) else binders[0]
             block, statements = self._blocks[number], self._touching[name][number]
@@ -198,8 +218,12 @@ class Schedule:
                 statements = statements[:1]
             elif self._starred:  # the name may well come from the `import *`
                 return None
-            return _Source(statements, block)
-        given = (s for slot in self._template.givens for s in slot.statements if name in s.binds)
+            is_another = (
+                block.slot and owner and block.slot is not owner and name in block.slot.names
+            )
+            return None if is_another else _Source(statements, block)
+        givens = (g for g in self._template.givens if not owner or g.position < owner.position)
+        given = (s for slot in givens for s in slot.statements if name in s.binds)
         first = next(given, None) if name in self._template.given_names else None
         return _Source([first], None) if first else None
 

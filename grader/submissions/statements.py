@@ -57,11 +57,18 @@ class Statement:
     needs: frozenset[str] = frozenset()  # names that it reads as it runs
     reads: frozenset[str] = frozenset()  # those, and what its functions read when called
     head: str = ""  # the function that it calls, the parameters it declares, or its syntax
-    blank: bool = False  # a placeholder and nothing else
+    blank: bool = False  # a placeholder and nothing else, such as `x = ...` or `df = df`
 
     @property
     def touches(self) -> frozenset[str]:
         return self.binds | self.changes
+
+    @property
+    def alters(self) -> frozenset[str]:
+        """The objects that it surely changes in place."""
+        if not self.changes:
+            return self.changes
+        return frozenset(code.changes(_parse(self.text), surely=True))
 
     @property
     def shape(self) -> frozenset[str] | str:
@@ -178,7 +185,9 @@ def _describe(line: int, text: str, node: ast.AST | None) -> Statement:
     if _PLUMBING.match(key):
         return Statement(Kind.PLUMBING, *written)
     kind = _kind(node)
-    return Statement(kind, *written, *_names(node, kind), _head(node), _is_blank(node))
+    target, _, value = key.partition(" = ")
+    blank = _is_blank(node) or (kind is Kind.ASSIGNMENT and target == value)
+    return Statement(kind, *written, *_names(node, kind), _head(node), blank)
 
 
 def _names(
@@ -222,7 +231,8 @@ def _is_blank(node: ast.AST) -> bool:
             docstring = ast.get_docstring(node) is not None
             return all(_is_blank(part) for part in body[docstring:])
         case ast.Expr(value=value) | ast.Assign(value=value) | ast.Return(value=value):
-            return isinstance(value, ast.Constant) and value.value is ...
+            items = value.elts if isinstance(value, ast.Tuple) and value.elts else [value]
+            return all(isinstance(item, ast.Constant) and item.value is ... for item in items)
         case ast.Raise(exc=ast.Name(id=name) | ast.Call(func=ast.Name(id=name))):
             return name == "NotImplementedError"
     return isinstance(node, ast.Pass)

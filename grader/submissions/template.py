@@ -29,6 +29,7 @@ class Slot:
     lines: frozenset[str]
     binds: frozenset[str]
     names: frozenset[str]  # what marks code as this answer
+    in_place: frozenset[str]  # those of the names that the reference changes and never sets
     is_given_code: bool
     is_code_answer: bool
 
@@ -113,6 +114,7 @@ def _slot(cell: Cell, position: int, checks: list[int]) -> Slot:
     if is_code and cell.role is Role.ANSWER:
         to_fill = (s for s in statements if s.blank or (s.marked and s.kind is not Kind.OTHER))
         names = frozenset(cell.names).union(*(s.binds for s in to_fill)) - _imported(statements)
+    reference = code.parse(cell.solution) if names else None
     return Slot(
         cell=cell,
         position=position,
@@ -123,6 +125,7 @@ def _slot(cell: Cell, position: int, checks: list[int]) -> Slot:
         lines=line_keys(cell.stub),
         binds=frozenset(name for statement in statements for name in statement.binds),
         names=names,
+        in_place=names & code.changes(reference, surely=True) - code.binds(reference),
         is_given_code=is_code and cell.role is Role.GIVEN,
         is_code_answer=is_code and cell.role is Role.ANSWER,
     )

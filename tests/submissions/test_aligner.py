@@ -139,6 +139,19 @@ FULL_MARKS = {
     ),
     "step twice": insert(solved(), "step", RIGHT["step"]),
     "picture twice": insert(solved(), "picture", RIGHT["picture"]),
+    "picture twice, the copy above": insert(solved(), "t5", RIGHT["picture"]),
+    "the same scratch around the picture": insert(
+        insert(solved(), "t5", "len(xs)"), "picture", "len(xs)"
+    ),
+    "start and step twice": insert(insert(solved(), "start", STUB["start"]), "step", RIGHT["step"]),
+    "start twice, the copy above": insert(
+        insert(solved(), "t3", STUB["start"]), "step", RIGHT["step"]
+    ),
+    "answer's id left on half of a given cell": insert(
+        without(solved(picture="drawn = []"), "drawing", "t5"),
+        "picture",
+        STUB["drawing"].partition("\n\n\n")[2] + "\n" + RIGHT["picture"],
+    ),
     "stub below the attempt": insert(solved(), "slope", FileCell("code", STUB["slope"], "slope")),
     "stubs at the end": [*solved(), code(STUB["settings"]), code(STUB["slope"])],
     "stub left above the attempt": insert(solved(step=STUB["step"]), "step", RIGHT["step"]),
