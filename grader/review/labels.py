@@ -12,11 +12,13 @@ def label(book: Gradebook, assignment: str, asked: QuestionOutline, answer: Answ
     if verdict is Verdict.NOT_ATTEMPTED:
         return "(no answer)"
     said = ""
-    if verdict is Verdict.CORRECT and all(cell.kind == "code" for cell in answer.text):
-        said = "Correct"
-    elif verdict is not Verdict.CORRECT and not verdict.pending:
-        graded = book.result(assignment, answer.student.id).questions
-        said = "".join(main_mistake(q, titled=False) for q in graded if q.name == asked.name)
+    if not verdict.pending and all(cell.kind == "code" for cell in answer.text):
+        results = book.result(assignment, answer.student.id).questions
+        graded = next(question for question in results if question.name == asked.name)
+        if verdict is Verdict.CORRECT:
+            said = graded.note or "Correct"
+        else:
+            said = main_mistake(graded, titled=False)
     return (said or _own_words(asked, answer))[:_LONGEST]
 
 

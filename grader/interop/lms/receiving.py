@@ -1,6 +1,6 @@
 """Takes in a download: who handed in what, who sent nothing, and what matches nobody."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -52,6 +52,7 @@ def intake(
         notes = download.notes + remarks.on_identity(identities, latest, download.system, sheet)
         identities.settle(members, username_first=download.system == "Blackboard")
         stated = {m: h.time or (times.get(m.row) if m.row else None) for m, h in latest.items()}
+        _share_times(latest, stated)
         due = course.settings.of(name).due
         notes += remarks.on_times(latest, stated, due, given, download.system)
 
@@ -119,6 +120,17 @@ def _group_work(download: Download, sheet: Sheet) -> dict[HandIn, list[Row]]:
         if (group := groups.get(squash(hand_in.person.called)))
         and not ("label" in hand_in.person.keys and rows.by_key(hand_in.person))
     }
+
+
+def _share_times(latest: dict[Member, HandIn], stated: dict[Member, datetime | None]) -> None:
+    """A list may give a group's time only in the row of the member who handed in."""
+    times = defaultdict(set)
+    for member, time in stated.items():
+        if time:
+            times[latest[member]].add(time)
+    for member, hand_in in latest.items():
+        if len(times[hand_in]) == 1:
+            (stated[member],) = times[hand_in]
 
 
 def _could_be(hand_in: HandIn, people: list[str]) -> str:

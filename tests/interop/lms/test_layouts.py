@@ -74,6 +74,12 @@ def test_a_lab_group_does_not_share_one_students_work(term):
     assert term.book.teams("hw") == {"c": ["c", "d"], "d": ["c", "d"]}
 
 
+def test_a_groups_one_time_holds_for_every_member(term):
+    sheet = "id,group,submitted at\nc,Pair,2027-03-30 09:00\nd,Pair,"
+    first, second = term.take({"Pair.ipynb": "4"}, sheet).submissions
+    assert first.submitted_at and second.submitted_at == first.submitted_at
+
+
 def test_canvas_groups(term):
     files = {f"teamred_{A.lms_id}_7_hw.ipynb": "10"}
     taken = term.take(files, d.canvas_sheet())

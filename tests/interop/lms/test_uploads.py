@@ -181,6 +181,8 @@ def test_the_command_keeps_messages_out_of_the_data(term, monkeypatch, capsys):
         ("one assignment at a time", Format.MOODLE, {}),
         ("no feedback archive", Format.BLACKBOARD, {"name": "hw", "feedback": root / "f.zip"}),
         ("takes only --output", Format.CSV, {"feedback": root / "f.zip"}),
+        ("would overwrite gradebook.db-wal", Format.CSV, {"output": root / "gradebook.db-wal"}),
+        ("would overwrite course.toml", Format.CSV, {"output": root / "course.toml"}),
         ("would overwrite gradebook.db", Format.CSV, {"output": root / "gradebook.db"}),
         ("cannot be written", Format.MOODLE, {"name": "hw", "feedback": root}),
     ]:
