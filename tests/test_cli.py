@@ -74,7 +74,11 @@ def test_a_reference_that_fails_here_grades_nobody(tmp_path):
     error = sample.grade(status=2).stderr
     assert "Nobody was graded" in error
     assert "absent_package" in error
+    sample.write(TINY + "@q.check\ndef free():\n    return 1")
+    assert "scores would be wrong" in sample.grade(status=2).stderr
     assert not (tmp_path / "gradebook.db").exists()
+    sample.write(TINY + "# ---\n%%mistake Forgiven now.\nTOTAL = 7.0")
+    assert "this mistake loses no points" in sample.grade().stderr
 
 
 def test_without_confinement_grading_needs_the_flag(tmp_path, monkeypatch):

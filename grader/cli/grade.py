@@ -88,8 +88,12 @@ def grade_with(
             raise GraderError(
                 f"Nobody was graded, since the reference does not earn full marks here.\n{error}"
             ) from None
-        for problem in prepared.findings.problems:
-            warn(problem)
+        if problems := prepared.findings.problems:
+            raise GraderError(
+                "\n".join(["Nobody was graded, since scores would be wrong.", *problems])
+            )
+        for mistake in prepared.findings.uncaught:
+            warn(mistake)
         book.save_outline(batch.outline(prepared))
         if received:
             received.save()

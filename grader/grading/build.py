@@ -35,7 +35,7 @@ def prepare(course: Course, name: str, runs: Runs) -> Prepared:
 
 def verified(course: Course, name: str, runs: Runs) -> Prepared:
     prepared = prepare(course, name, runs)
-    if problems := prepared.findings.problems:
+    if problems := prepared.findings.problems + prepared.findings.uncaught:
         raise VerificationError("\n\n".join(problems))
     return prepared
 

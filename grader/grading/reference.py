@@ -133,8 +133,9 @@ class Reference:
             raise VerificationError(fault)
         self._run()
         if faults := self._faults():
+            cause = faults[0].rsplit("\n", 1)[0]  # without its usual remedy
             remedy = _SANDBOX_REMEDY.format(folder=place(self.assignment.folder))
-            raise VerificationError(f"{faults[0].rpartition(chr(10))[0] or faults[0]}\n{remedy}")
+            raise VerificationError(f"{cause}\n{remedy}")
 
     def _skip_message(self, reading: Reading, step: int, number: int, skipped: Skipped) -> str:
         text = reading.line(step, skipped.line)[1]

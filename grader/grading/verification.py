@@ -15,7 +15,8 @@ from grader.results.spec import Question
 
 @dataclass
 class Findings:
-    problems: list[str] = field(default_factory=list)  # `build` refuses these
+    problems: list[str] = field(default_factory=list)  # would make scores wrong
+    uncaught: list[str] = field(default_factory=list)  # an instructor may forgive one on a regrade
     warnings: list[str] = field(default_factory=list)
 
 
@@ -47,7 +48,7 @@ def verify(key: AnswerKey, findings: Findings) -> None:
         findings.problems += _free_marks(key, question, reading, what)
     for variant, result in zip(key.mistakes, key.mistake_results, strict=True):
         if passed(result) or 0 < result.max_score <= result.score:
-            findings.problems.append(
+            findings.uncaught.append(
                 f"{key.reference.at_cell(variant.number)}: this mistake loses no points on "
                 f"`{variant.question}`. Add a check that catches it, or, if it is in fact right, "
                 "make it an `%%alternative`."
