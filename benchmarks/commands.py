@@ -67,7 +67,7 @@ def start_up(root: Path) -> Iterator[str]:
     helps = (ours.run("--help").seconds for _ in range(9))
     yield f"grader --help: {1000 * median(helps):.0f} ms"
     imports = (float(measure(sys.executable, "-c", _IMPORT, cwd=root).output) for _ in range(9))
-    yield f"import grader after NumPy, with `check` and `question` loaded: {1000 * median(imports):.0f} ms"
+    yield f"import grader after NumPy, with `check` loaded: {1000 * median(imports):.0f} ms"
     checks = map(float, measure(sys.executable, "-c", _LIVE, cwd=root).output.split())
     yield f"a live grader.check, slowest of four: {1000 * max(checks):.0f} ms"
 

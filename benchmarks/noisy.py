@@ -17,7 +17,7 @@ from grader.grading.answer_key import NOISY_SEEDS, AnswerKey
 from grader.grading.build import verified
 from grader.grading.planner import up_to
 from grader.grading.reading import Reading
-from grader.grading.runs import local_runs
+from grader.grading.runs import open_runs
 from grader.results.key import Expected
 from grader.results.scoring import passed
 from grader.values import to_python
@@ -85,7 +85,7 @@ def live() -> Iterator[str]:
 if __name__ == "__main__":
     with TemporaryDirectory() as folder:
         course = copy_of_course(Path(folder))
-        with local_runs(course) as runs:
+        with open_runs(course) as runs:
             [answer_key] = verified(course, NAME, runs).keys
             for line in graded(answer_key):
                 print(line, flush=True)

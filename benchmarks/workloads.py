@@ -118,7 +118,8 @@ CNN = Workload(
             (("network().count_params()", 0.5), ("len(network().layers)", 0.5)),
             "def network():",
         ),
-        "model = network()\nmodel.compile('adam', 'sparse_categorical_crossentropy', metrics=['acc'])\n"
+        "model = network()\n"
+        "model.compile('adam', 'sparse_categorical_crossentropy', metrics=['acc'])\n"
         "history = model.fit(images, labels, epochs=4, verbose=0)",
         Task("result", "acc = history.history['acc'][-1]", (("acc", 0.05), ("1 - acc", 0.05))),
     ),

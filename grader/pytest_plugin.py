@@ -78,8 +78,8 @@ class VerifyItem(_Item):
     def runtest(self) -> None:
         from grader.course import Course
         from grader.grading.build import verified
-        from grader.grading.runs import local_runs
+        from grader.grading.runs import open_runs
 
         course = Course.find(self.path.parent)
-        with local_runs(course) as runs:
+        with open_runs(course) as runs:
             verified(course, self.path.parent.name, runs)

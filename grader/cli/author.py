@@ -39,7 +39,7 @@ def build(
     Example: grader build knn --mutate
     """
     from grader.course import Course
-    from grader.grading.runs import local_runs
+    from grader.grading.runs import open_runs
 
     course = Course.find(Path.cwd())
     names = [course.name_of(name)] if name else course.assignments()
@@ -48,7 +48,7 @@ def build(
     status = 0
     for each in names:
         try:
-            with local_runs(course) as runs:
+            with open_runs(course) as runs:
                 prepared = build_one(course, each, runs)
                 if mutate:
                     _print_survivors(prepared)
@@ -125,7 +125,7 @@ def demo(
     from grader.assignment.folder import read_assignment
     from grader.cli.grade import grade_with
     from grader.demo.simulation import demo_course, missing_packages, simulate_class
-    from grader.grading.runs import local_runs
+    from grader.grading.runs import open_runs
 
     course = demo_course(folder)
     graded = []
@@ -133,7 +133,7 @@ def demo(
         if missing := missing_packages(read_assignment(course.solution(name))):
             print(f"Left out {name}. To add it: pip install {' '.join(missing)}\n")
             continue
-        with local_runs(course) as runs:
+        with open_runs(course) as runs:
             submissions = simulate_class(course, build_one(course, name, runs).assignment)
             grade_with(course, name, runs, submissions, None)
         graded.append(name)

@@ -45,7 +45,7 @@ def grade(
     Example: grader grade knn downloads/knn.zip --worksheet grades.csv
     """
     from grader.course import Course
-    from grader.grading.runs import local_runs
+    from grader.grading.runs import open_runs
 
     course = Course.find(Path.cwd())
     name = course.name_of(name)
@@ -56,7 +56,7 @@ def grade(
         raise GraderError("--worksheet goes with SUBMISSIONS. Name the folder or zip as well.")
     source = submissions and submissions.resolve()
     protected = [source] if source else []
-    with local_runs(
+    with open_runs(
         course, jobs=jobs, confined=not no_sandbox, protected=protected, cluster=cluster
     ) as runs:
         grade_with(course, name, runs, source, worksheet and worksheet.resolve())

@@ -34,14 +34,14 @@ def import_(
     Example: grader import ../old-course/source/ps1
     """
     from grader.course import Course
-    from grader.grading.runs import local_runs
+    from grader.grading.runs import open_runs
     from grader.interop.importing import find_sources, import_assignment
 
     course = Course.find(Path.cwd())
     status = 0
     for each, read in find_sources(path, name).items():
         try:
-            with working(f"Importing {each}"), local_runs(course) as runs:
+            with working(f"Importing {each}"), open_runs(course) as runs:
                 imported = import_assignment(course, each, read(), runs)
             _report(each, imported)
         except GraderError as error:

@@ -2,6 +2,7 @@
 
 import ast
 import builtins
+import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -64,7 +65,7 @@ class Planner:
         self.baseline = baseline or static_baseline(notebook)
         self._questions = {question.name: question for question in notebook.questions}
         self._dependent = dependent_cells(notebook)
-        self._owners = {cell.id: cell.question for cell in notebook.code_cells(Role.ANSWER)}
+        self._epilogues = _epilogues(notebook)
         self._snapshots = {question.name: _snapshot(question) for question in notebook.questions}
         self._given = {c.id: self._given_step(c) for c in notebook.code_cells(Role.GIVEN)}
 
@@ -96,7 +97,6 @@ class Planner:
         hidden: list[RunCheck] = []
         pieces: dict[int, Piece] = {}
         shown: dict[str | None, list[int]] = {name: [] for name in (*self._questions, None)}
-        owner: str | None = None  # the last question that has been answered
         stretch: list[int] = []
         starts = self._answer_starts(order)
         for place, item in enumerate(order):
@@ -115,10 +115,9 @@ class Planner:
                 if item.anchor in rolled:
                     step = replace(step, draws=Draws(item.anchor, item.anchor, generators=True))
                 pieces[len(steps)] = item
-                owner = self._owners.get(item.anchor or "") or owner
-                # A given picture of a result may follow its question's check.
-                follows = step.role == "given" and not stretch and owner is not None
-                (shown[owner] if follows else stretch).extend([len(steps)] * (not step.quiet))
+                if not step.quiet:
+                    follows = self._epilogues.get(item.anchor or "")
+                    (shown[follows] if follows else stretch).append(len(steps))
                 steps.append(step)
         shown[None] = stretch
         steps += hidden
@@ -138,7 +137,7 @@ class Planner:
 
     def students_cells(self) -> set[str]:
         """The cells whose draws a student's code can change."""
-        return self._dependent | self._owners.keys()
+        return self._dependent | {cell.id for cell in self.notebook.code_cells(Role.ANSWER)}
 
     def calibrated(self, plan: Plan, observations: Observations) -> "Planner":
         """The planner for everyone else, given the reference's run."""
@@ -232,6 +231,18 @@ def up_to(order: Order, questions: Collection[str]) -> Order:
         if isinstance(item, Checkpoint) and item.question in questions
     )
     return order[: max(places) + 1]
+
+
+def _epilogues(notebook: Notebook) -> dict[str, str]:
+    """The given cells that follow a question's check under the same heading, with that question."""
+    epilogues, question = {}, None
+    for cell in notebook.cells:
+        heading = cell.kind == "markdown" and re.search(r"^#", cell.stub, re.MULTILINE)
+        if heading or cell.role is not Role.GIVEN:
+            question = cell.question if cell.role is Role.QUESTION else None
+        elif question:
+            epilogues[cell.id] = question
+    return epilogues
 
 
 def _snapshot(question: Question) -> Snapshot:

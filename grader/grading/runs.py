@@ -79,7 +79,7 @@ class Runs:
 
 
 @contextmanager
-def local_runs(
+def open_runs(
     course: Course,
     *,
     jobs: int | None = None,

@@ -1,6 +1,7 @@
 """Writes what students get."""
 
 import hashlib
+import json
 import shutil
 from base64 import b64encode
 from contextlib import suppress
@@ -40,7 +41,9 @@ LAYOUT = TypeAdapter(Layout)
 def source_digest(course: Course, assignment: Assignment) -> str:
     """Changes whenever the stubs should be built again."""
     digest = hashlib.sha256(f"{FORMAT} {course.settings.package}".encode())
-    digest.update(TypeAdapter(tuple[Notebook, ...]).dump_json(assignment.notebooks))
+    for notebook in assignment.notebooks:
+        for cell in read_cells((assignment.folder / notebook.name).read_bytes()):
+            digest.update(json.dumps([notebook.name, cell.id, cell.kind, cell.source]).encode())
     for name in assignment.files:
         digest.update(f"{name} {file_digest(assignment.folder / name)}".encode())
     return digest.hexdigest()[:32]
@@ -52,9 +55,12 @@ def is_current(course: Course, assignment: Assignment) -> bool:
     try:
         for notebook in assignment.notebooks:
             cells = read_cells((folder / notebook.name).read_bytes())
-            if [cell.source for cell in cells[1:]] != [cell.stub for cell in notebook.cells]:
-                return False
             if handout_of(cells).source_digest != digest:
+                return False
+            setup = _setup(
+                course, assignment, notebook, setup_cell.handout_in(cells[0].source) or ""
+            )
+            if [cell.source for cell in cells] != [setup, *(cell.stub for cell in notebook.cells)]:
                 return False
         return all(
             file_digest(folder / n) == file_digest(assignment.folder / n) for n in assignment.files
@@ -87,12 +93,17 @@ def write_exercise(course: Course, assignment: Assignment, keys: list[AnswerKey]
     for key in keys:
         layout = LAYOUT.dump_json(_layout(key, course.settings.limits)).decode()
         handout = Handout(_public_keys(key), carried, large, layout, digest)
-        label = setup_cell.Label(assignment.name, key.notebook.name, tuple(key.keys))
-        setup = setup_cell.write(label, handout.pack(), course.settings.package)
+        setup = _setup(course, assignment, key.notebook, handout.pack())
         cells = [FileCell(c.kind, c.stub, c.id, {}, c.attachments) for c in key.notebook.cells]
         first = FileCell("code", setup, setup_cell.CELL_ID, _FOLDED)
         write_cells(folder / key.notebook.name, [first, *cells])
     return list(large)
+
+
+def _setup(course: Course, assignment: Assignment, notebook: Notebook, handout: str) -> str:
+    questions = tuple(question.name for question in notebook.questions)
+    label = setup_cell.Label(assignment.name, notebook.name, questions)
+    return setup_cell.write(label, handout, course.settings.package)
 
 
 def _remove_withdrawn(folder: Path, assignment: Assignment) -> None:

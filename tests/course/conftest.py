@@ -3,7 +3,7 @@ from functools import cache
 import pytest
 
 from grader.grading.build import build
-from grader.grading.runs import local_runs
+from grader.grading.runs import open_runs
 from tests.course.bundled import copy_of_course
 
 
@@ -16,5 +16,5 @@ def course_copy(tmp_path_factory):
 @pytest.fixture(scope="module")
 def built(course_copy):
     """Builds an assignment of the copy, by name."""
-    with local_runs(course_copy) as runs:
+    with open_runs(course_copy) as runs:
         yield cache(lambda name: build(course_copy, name, runs))

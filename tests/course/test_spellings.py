@@ -57,8 +57,7 @@ def test_the_key_agrees_with_the_lecture(built, name, question, check, fact):
 
 
 def test_the_newcomer_changes_group_with_k_as_the_model_answer_says(grade):
-    outputs = [output for result in grade("knn", {}).values() for output in result.outputs]
-    [table] = (output for output in outputs if output.mime == "text/plain")
+    [table] = grade("knn", {})["choosing_k"].outputs
     assert table.data.split()[3::4] == ["ballet", "rugby", "ballet", "rugby"]
 
 

@@ -16,7 +16,7 @@ from grader.errors import GraderError, VerificationError
 from grader.grading import downloads
 from grader.grading.build import verified
 from grader.grading.reference import Reference
-from grader.grading.runs import local_runs
+from grader.grading.runs import open_runs
 from grader.interop.gradescope import requirements, results
 from grader.interop.gradescope.container import COURSE, MANIFEST, Container, Manifest
 from grader.interop.gradescope.wheel import own_wheel
@@ -38,7 +38,7 @@ def export_autograder(course: Course, name: str, output: Path, container: Contai
     _refuse_public_place(course, output)
     manifest = Manifest(name, container, container.fit(course.settings.limits))
     store = course.cache / "downloads" / name
-    with local_runs(course) as runs:
+    with open_runs(course) as runs:
         assignment = verified(course, name, runs).assignment
         try:
             references = [

@@ -1,7 +1,7 @@
 import pytest
 
 from grader.course import Course
-from grader.grading.runs import local_runs
+from grader.grading.runs import open_runs
 from grader.interop.importing import find_sources, import_assignment
 from tests.interop.importing.old_notebooks import notebook, save
 
@@ -16,7 +16,7 @@ def imported(tmp_path):
             save(path.parent / name, content)
         course = Course(tmp_path / "new")
         course.root.mkdir()
-        with local_runs(course) as runs:
+        with open_runs(course) as runs:
             outcome = import_assignment(course, "hw", find_sources(path.parent, "hw")["hw"](), runs)
         return outcome, {q.name: q for q in outcome.questions}
 
