@@ -170,7 +170,8 @@ class _Search:
         data = self._template.given_data
         telling = any(s.binds or (s.changes & data and s.key in slot.keys) for s in pairs)
         neighbour = any(self._are_neighbours(slot, answer) for answer in answers)
-        if not (part.hint is slot or neighbour or part.stands_at(slot)):
+        unaltered = all(theirs.key == given.key for theirs, given in pairs.items())
+        if not (part.hint is slot or (neighbour and unaltered) or part.stands_at(slot)):
             return {}
         follows = slot.position > max(answer.position for answer in answers)
         if follows and not whole and part.free[-1] not in pairs and part.free[0] in pairs:

@@ -81,5 +81,5 @@ def _code(source: str) -> FileCell:
         case ast.Module(
             body=[ast.Expr(ast.Call(args=[ast.Constant(name), _, ast.Constant(str(body))]))]
         ) if name in _WRAPPING_MAGICS:
-            source = body.encode(errors="replace").decode()
+            source = re.sub("\r\n?", "\n", body.encode(errors="replace").decode())
     return FileCell("code", source)

@@ -90,12 +90,12 @@ def test_right_answers_survive_any_order(cells):
 LINES = [line for cell in solved() for line in cell.source.split("\n")]
 SCRAPS = ['"""', "(", ")", "\\", "%%time", "!ls", "x = 1; y = é", "```", "\0", "\f", "@f", "else:"]
 SCRAPS += ["open('/a/points.csv')", "x = 'C:\\Users\\points.csv'", "  a = 1", "from a import *"]
+# Files are read with "\n" as their only line end.
+NOISE = st.text(st.characters(codec="utf-8", exclude_characters="\r"), max_size=6)
 FILE_CELLS = st.builds(
     FileCell,
     kind=st.sampled_from(["code", "code", "markdown", "raw"]),
-    source=st.lists(st.sampled_from(LINES + SCRAPS) | st.text(max_size=6), max_size=8).map(
-        "\n".join
-    ),
+    source=st.lists(st.sampled_from(LINES + SCRAPS) | NOISE, max_size=8).map("\n".join),
     id=st.sampled_from([None, *(cell.id for cell in CELLS)]),
 )
 

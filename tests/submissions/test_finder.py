@@ -181,6 +181,12 @@ def test_an_answer_in_a_text_cell_is_enough():
     assert FINDER.find({"x.ipynb": ipynb([FileCell("markdown", RIGHT["loss"])])}).problem == ""
 
 
+def test_an_exported_magic_may_hold_any_line_end():
+    timed = b"# In[7]:\n\nget_ipython().run_cell_magic('time', '', 'a = 1\\rb = 2')\n"
+    script = f"# In[1]:\n\n{RIGHT['slope']}\n\n".encode() + timed
+    assert FINDER.find({"a.py": script}).notebooks["line.ipynb"][-1].source == "a = 1\nb = 2"
+
+
 @settings(max_examples=100)
 @given(
     st.sampled_from([*FOUND["in zips"].items(), *FOUND["Colab export"].items(), ("a.ipynb", WORK)]),

@@ -91,6 +91,7 @@ WAYS = {
     "example repeated above": insert(notebook(fast="fast = w"), "t5", HALVED),
     "example repeated in the cell": insert(notebook(fast=HALVED), "fast", "fast = w"),
     "example repeated below": insert(notebook(fast=HOLE), "fast", HALVED, "fast = w"),
+    "example deleted": without(notebook(), "example"),
     "example repeated twice": insert(
         notebook(fast="fast = w"), "t5", EXAMPLE.replace("0.25", "0.75"), HALVED
     ),
