@@ -2,8 +2,10 @@
 
 import ast
 import re
+import threading
 import warnings
 from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import lru_cache
 
 # These only time or mute the code under them, which must still run and define its names.
@@ -13,16 +15,18 @@ _IPYTHON_LINE = re.compile(r"^([ \t]*)[!%].*", re.MULTILINE)
 _CHANGING_METHODS = {"fit", "partial_fit", "fit_transform", "fit_predict", "pop"}
 # These change their object when their result is not used.
 _CHANGING_STATEMENTS = {"append", "extend", "insert", "remove", "update", "add", "sort", "reverse"}
-_CHANGING_STATEMENTS |= {
-    "compile",
-    "set_params",
-    "set_weights",
-    "assign",
-    "assign_add",
-    "assign_sub",
-}
+_CHANGING_STATEMENTS |= {"compile", "set_params", "set_weights"}
+_CHANGING_STATEMENTS |= {"assign", "assign_add", "assign_sub"}
+_PARSER = threading.Lock()
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
+
+
+@contextmanager
+def _alone() -> Iterator[None]:
+    """Neither warning filters nor, in Python 3.11, the parser is safe across threads."""
+    with _PARSER, warnings.catch_warnings(action="ignore"):
+        yield
 
 
 @lru_cache(maxsize=1024)
@@ -37,7 +41,7 @@ def parse(source: str) -> ast.Module | None:
     lines = source.split("\n")
     blank = next((n for n, line in enumerate(lines) if line.strip()), 0)
     try:
-        with warnings.catch_warnings(action="ignore"):
+        with _alone():
             python = TransformerManager().transform_cell("\n".join(lines[blank:]))
     except Exception:  # its tokenizer fails in many ways on broken code
         return None
@@ -47,7 +51,7 @@ def parse(source: str) -> ast.Module | None:
 def parse_python(source: str) -> ast.Module | None:
     """As `parse`, but IPython's own syntax is an error."""
     try:
-        with warnings.catch_warnings(action="ignore"):
+        with _alone():
             return ast.parse(source)
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return None
@@ -57,7 +61,7 @@ def syntax_error(source: str) -> SyntaxError:
     """What is wrong with a cell that `parse` refused."""
     python = _IPYTHON_LINE.sub(r"\1pass", source)
     try:
-        with warnings.catch_warnings(action="ignore"):
+        with _alone():
             ast.parse(python)
     except SyntaxError as error:
         return error

@@ -17,9 +17,10 @@ def normal_form(source: str) -> str:
     try:
         text = ast.unparse(tree)
         # Nested f-strings are the one thing that `unparse` is known to get wrong.
-        if ("f'" in text or 'f"' in text) and ast.dump(ast.parse(text)) != ast.dump(tree):
-            return source
-    except (ValueError, SyntaxError, RecursionError):
+        if "f'" in text or 'f"' in text:
+            again = code.parse_python(text)
+            return text if again and ast.dump(again) == ast.dump(tree) else source
+    except (ValueError, RecursionError):
         return source
     return text
 

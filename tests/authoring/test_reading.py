@@ -1,7 +1,11 @@
 """An author's errors name the notebook, the cell and the remedy."""
 
+import time
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
+from grader.assignment import code
 from grader.assignment.folder import read_assignment
 from grader.assignment.markers import stub_of
 from grader.errors import GraderError
@@ -157,3 +161,22 @@ def test_a_variant_may_change_some_of_a_cells_names(tmp_path):
     )
     [variant] = read(tmp_path, text).notebooks[0].variants
     assert variant.source == "x = 1\ny = 2\nt = 3\nx = t"
+
+
+def test_cells_can_be_parsed_from_many_threads():
+    class Yielding:
+        """Garbage whose collection lets another thread run in the middle of a parse."""
+
+        def __init__(self):
+            self.cycle = self
+
+        def __del__(self):
+            time.sleep(0)
+
+    def parse(depth):
+        if depth:
+            return parse(depth - 1)
+        return all(Yielding() and code.parse_python("x = f(1, [2, 3])\n" * 20) for _ in range(500))
+
+    with ThreadPoolExecutor(3) as pool:
+        assert all(pool.map(parse, [0, 5, 10]))

@@ -62,7 +62,7 @@ def cluster(tmp_path_factory):
         yield Cluster(tmp_path_factory.mktemp("cluster"), stack)
 
 
-def test_scores_equal_a_open_runs_though_a_worker_is_killed(cluster, tmp_path, tmp_path_factory):
+def test_scores_equal_a_local_runs_though_a_worker_is_killed(cluster, tmp_path, tmp_path_factory):
     files = {"seven.txt": "7" + " " * 2_000_000}
     there, here = (Sample.make(tmp_path / name, files=files).build() for name in ("there", "here"))
     reach = f"import socket\nsocket.create_connection(('127.0.0.1', {cluster.port}))\nTOTAL = 7"
