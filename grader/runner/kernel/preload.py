@@ -21,6 +21,8 @@ def prepare(preload: Preload) -> Shell:
             import_module(module)
     if pyplot := sys.modules.get("matplotlib.pyplot"):
         _warm_up(pyplot)
+        assert shell.display_formatter is not None
+        shell.display_formatter.formatters["image/png"].for_type(pyplot.Figure, _png)
     if preload.small_models and (tensorflow := sys.modules.get("tensorflow")):
         tensorflow.config.optimizer.set_experimental_options({"disable_meta_optimizer": True})
     # A collection in a child would otherwise touch, and so copy, every page.
@@ -36,5 +38,17 @@ def _warm_up(pyplot: Any) -> None:
     axes.scatter([0], [1])
     axes.set(title="Title", xlabel="x", ylabel="y")
     axes.legend()
-    figure.savefig(io.BytesIO(), format="png", bbox_inches="tight")
+    _png(figure)
     pyplot.close(figure)
+
+
+def _png(figure: Any) -> bytes | None:
+    """Jupyter draws a figure twice, to fit it to its contents. Once will do if they all fit."""
+    if not figure.axes and not figure.lines:
+        return None
+    quick = {"format": "png", "pil_kwargs": {"compress_level": 3}}
+    figure.savefig(data := io.BytesIO(), **quick)
+    contents = figure.get_tightbbox()
+    if not all(figure.bbox_inches.contains(*corner) for corner in contents.corners()):
+        figure.savefig(data := io.BytesIO(), bbox_inches="tight", **quick)
+    return data.getvalue()
