@@ -3,7 +3,6 @@
 import hashlib
 import sqlite3
 import threading
-import zlib
 from contextlib import suppress
 from pathlib import Path
 
@@ -40,15 +39,15 @@ class Cache:
             self._db.execute("CREATE TABLE IF NOT EXISTS runs (key TEXT PRIMARY KEY, seen BLOB)")
 
     def get(self, key: str) -> Observations | None:
-        with suppress(sqlite3.Error, ValueError, zlib.error):
+        with suppress(sqlite3.Error, ValueError):
             with self._lock:
                 row = self._db.execute("SELECT seen FROM runs WHERE key = ?", [key]).fetchone()
             if row:
-                return _OBSERVATIONS.validate_json(zlib.decompress(row[0]))
+                return _OBSERVATIONS.validate_json(row[0])
         return None
 
     def put(self, key: str, observations: Observations) -> None:
-        seen = zlib.compress(_OBSERVATIONS.dump_json(observations), 1)
+        seen = _OBSERVATIONS.dump_json(observations)  # mostly figures and arrays, which pack badly
         with self._lock, suppress(sqlite3.Error):
             self._db.execute("REPLACE INTO runs VALUES (?, ?)", [key, seen])
 
