@@ -104,7 +104,7 @@ class Shell(InteractiveShell):
             self.on_skip("shell", f"the command ended with status {done.returncode}")
         return os.fsdecode(done.stdout)
 
-    def _no_input(self, prompt: object = "", stream: object = None) -> str:
+    def _no_input(self, *args: object, **kwargs: object) -> str:
         self.inputs += 1
         self.on_skip("input", "nobody can type during grading, so it got no text")
         if self.inputs > _MOST_INPUTS:
