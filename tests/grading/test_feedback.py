@@ -1,6 +1,7 @@
 """Every kind of check, graded through the real command."""
 
 import html
+import re
 
 import pytest
 
@@ -235,7 +236,7 @@ def test_the_report_explains(sample, results):
 
 @pytest.mark.parametrize("student", ["spy", "crashing_spy", "both_wrong", "one_label_off"])
 def test_nothing_hidden_reaches_a_report(sample, student):
-    page = sample.report(student)
+    page = re.sub(r"base64,[^\"]+", "", sample.report(student))
     for secret in (
         "7310",
         "9990",

@@ -138,7 +138,9 @@ FORBIDDEN = ACTIONS | {
     ),
     "signal a thread": lambda aims: syscall("tgkill", aims.bystander, aims.bystander, 0),
     "signal a group": lambda aims: os.killpg(os.getpgid(aims.bystander), 0),
-    "signal by pidfd": lambda aims: signal.pidfd_send_signal(os.pidfd_open(aims.bystander), 0),
+    "signal by pidfd": lambda aims: syscall(
+        "pidfd_send_signal", syscall("pidfd_open", aims.bystander, 0), 0, 0, 0
+    ),
     "signal by owning a pipe": lambda aims: fcntl.fcntl(
         os.pipe()[0], fcntl.F_SETOWN, aims.bystander
     ),

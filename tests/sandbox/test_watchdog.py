@@ -13,7 +13,16 @@ from pathlib import Path
 import pytest
 
 from grader.limits import MB, Limits
-from grader.sandbox import Sandbox, Watchdog, exhausted, privileges, resources, usage, watchdog
+from grader.sandbox import (
+    Sandbox,
+    Watchdog,
+    exhausted,
+    libc,
+    privileges,
+    resources,
+    usage,
+    watchdog,
+)
 from grader.sandbox.trials import LIMITS, attempt, in_child
 
 SMALL = Limits(memory_mb=100, processes=6, disk_mb=2)
@@ -200,7 +209,7 @@ def test_a_confined_run_is_measured_without_the_power_to_trace(tmp_path):
             try:
                 os.setsid()
                 sandbox.confine([], [tmp_path])
-                os.write(os.memfd_create("hidden"), b"x" * MB)
+                os.write(libc.call("memfd_create", b"hidden", 0), b"x" * MB)
                 os.write(tell, b".")
                 time.sleep(30)
             finally:
