@@ -27,7 +27,7 @@ _INSTALL = """\
     import tempfile
 
     print("Installing mlgrader. This takes about a minute, and only happens once.")
-    pip = [sys.executable, "-m", "pip", "install", {requirement!r}]
+    pip = [sys.executable, "-m", "pip", "install", {address!r}]
     have = {{d.name: d.version for d in reversed(list(importlib.metadata.distributions()))}}
     with tempfile.TemporaryDirectory() as folder:
         pins = pathlib.Path(folder, "pins.txt")
@@ -60,8 +60,7 @@ class Label:
 
 
 def write(label: Label, handout: str, address: str | None) -> str:
-    # "mlgrader @ ADDRESS" can only ever install from that address, never from an index.
-    install = _INSTALL.format(requirement=f"mlgrader @ {address}") if address else _NO_ADDRESS
+    install = _INSTALL.format(address=address) if address else _NO_ADDRESS
     return _TEMPLATE.format(
         assignment=label.assignment,
         notebook=label.notebook,

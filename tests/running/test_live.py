@@ -177,6 +177,6 @@ def test_the_first_cell_installs_only_from_the_address(monkeypatch, statuses):
     )
     with pytest.raises(ImportError, match="offline") if all(statuses) else nullcontext():
         exec(setup_cell.write(label, "1:", address), {})
-    assert commands == [(f"mlgrader @ {address}", n == 0) for n in range(len(statuses))]
+    assert commands == [(address, n == 0) for n in range(len(statuses))]
     with pytest.raises(ImportError, match="Ask your instructor"):
         exec(setup_cell.write(label, "1:", None), {})
