@@ -1,8 +1,9 @@
 """Reads and writes the cells of an .ipynb file. Nothing else in it matters, or can fail."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import count
 from pathlib import Path
 from typing import Any, Literal
 
@@ -65,11 +66,13 @@ def _mapping(value: object) -> dict[str, Any]:
     return value if isinstance(value, dict) else {}
 
 
-def write_cells(path: Path, cells: Iterable[FileCell]) -> None:
+def write_cells(path: Path, cells: Sequence[FileCell]) -> None:
     """Writes a notebook in format 4.5, with no outputs."""
     kernel = {"display_name": "Python 3", "language": "python", "name": "python3"}
+    taken = {cell.id for cell in cells}
+    spare = (name for number in count(1) if (name := f"cell-{number}") not in taken)
     notebook = {
-        "cells": [_cell_json(cell, number) for number, cell in enumerate(cells, 1)],
+        "cells": [_cell_json(cell, cell.id or next(spare)) for cell in cells],
         "metadata": {"kernelspec": kernel, "language_info": {"name": "python"}},
         "nbformat": 4,
         "nbformat_minor": 5,
@@ -78,10 +81,10 @@ def write_cells(path: Path, cells: Iterable[FileCell]) -> None:
     path.write_text(text + "\n", encoding="utf-8")
 
 
-def _cell_json(cell: FileCell, number: int) -> dict[str, Any]:
+def _cell_json(cell: FileCell, cell_id: str) -> dict[str, Any]:
     data = {
         "cell_type": cell.kind,
-        "id": cell.id or f"cell-{number}",
+        "id": cell_id,
         "metadata": cell.metadata,
         "source": cell.source.splitlines(keepends=True),
     }

@@ -72,8 +72,8 @@ class AnswerKey:
         if len(set(encoded)) == 1 and check.rule.atol is None and check.rule.rtol is None:
             raise VerificationError(
                 f"{self.reference.at_question(question)}: the noisy check `{check.name}` gives the "
-                f"same value with {NOISY_SEEDS} seeds, so it would get no tolerance. Remove the "
-                "fixed seed from the code that it checks, or give it `atol=`."
+                f"same value with {NOISY_SEEDS} seeds, so it would get no tolerance. Remove "
+                "`noisy=True`, or any fixed seed in the code that it checks; or give it `atol=`."
             )
         samples = [Expected(texts).values for texts in encoded]
         try:

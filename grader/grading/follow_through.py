@@ -7,11 +7,26 @@ from dataclasses import replace
 from grader.assignment import code
 from grader.assignment.model import Cell, Notebook
 from grader.grading.planner import Order
-from grader.grading.stale_names import made_afresh
 from grader.submissions import Checkpoint, Piece
 
 
-def on_reference(notebook: Notebook, order: Order, questions: Iterable[str]) -> Order:
+def on_reference(notebook: Notebook, order: Order, questions: Sequence[str]) -> list[Order]:
+    """The orders that are worth a try.
+
+    A wrong answer can spoil the given data, so it is left out. But where one of its statements also
+    makes other names, as a loop does, later answers may need it to have run first.
+    """
+    names = {cell.id: {*cell.names} for name in questions for cell in notebook.answers(name)}
+    entangled = any(
+        (made := code.binds(statement) | code.changes(statement)) & own and made - own
+        for item in order
+        if isinstance(item, Piece) and (own := names.get(item.anchor or ""))
+        for statement in _statements(item)
+    )
+    return [_order(notebook, order, questions, first) for first in (False, True)[: 1 + entangled]]
+
+
+def _order(notebook: Notebook, order: Order, questions: Iterable[str], theirs_first: bool) -> Order:
     answers = {c.id: c for name in questions for c in notebook.answers(name) if c.kind == "code"}
     theirs: dict[str | None, list[Piece]] = {anchor: [] for anchor in answers}
     for item in order:
@@ -34,11 +49,11 @@ def on_reference(notebook: Notebook, order: Order, questions: Iterable[str]) -> 
         elif item.anchor not in answers:
             replaced.append(_without(item, wrong_definitions))
         elif item is theirs[item.anchor][-1]:
-            replaced += _in_place_of(theirs[item.anchor], answers[item.anchor])
+            replaced += _in_place_of(theirs[item.anchor], answers[item.anchor], theirs_first)
     return replaced
 
 
-def _in_place_of(pieces: Sequence[Piece], cell: Cell) -> list[Piece]:
+def _in_place_of(pieces: Sequence[Piece], cell: Cell, theirs_first: bool) -> list[Piece]:
     """The reference's answer, among the student's own names, which their later answers may use."""
     solution = code.parse(cell.solution)
     statements = [statement for piece in pieces for statement in _statements(piece)]
@@ -47,12 +62,7 @@ def _in_place_of(pieces: Sequence[Piece], cell: Cell) -> list[Piece]:
     extras = [
         s for s in statements if code.binds(s) and not reserved & (code.binds(s) | code.changes(s))
     ]
-    # Their whole answer can run first unless it would spoil what the reference starts from.
-    inputs = code.reads(solution) - made_afresh([solution]) - code.imported_names(solution)
-    spoilt = (
-        code.binds(s) - code.imported_names(s) | code.changes(s, surely=True) for s in statements
-    )
-    first = [] if inputs & set[str]().union(*spoilt) else [Piece(piece.source) for piece in pieces]
+    first = [Piece(piece.source) for piece in pieces if theirs_first]
     if first:
         extras = [s for s in extras if code.reads(s, when_called=False) & {*cell.names}]
     return [*first, Piece(cell.solution, cell.id), *(Piece(_text([s])) for s in extras)]

@@ -198,6 +198,7 @@ class Planner:
                 sorted((code.binds(tree) | code.changes(tree, surely=True)) & protected)
             ),
             uses=tuple(sorted(code.reads(tree) & protected)),
+            changing=_changing_parts(tree, protected - code.binds(tree)),
             fallback=_independent_part(tree, protected),
         )
 
@@ -248,6 +249,16 @@ def _epilogues(notebook: Notebook) -> dict[str, str]:
 def _snapshot(question: Question) -> Snapshot:
     used = (code.reads(code.parse(check.source)) for check in question.checks if check.hidden)
     return Snapshot(question.name, tuple(sorted(set[str]().union(*used))))
+
+
+def _changing_parts(tree: ast.Module | None, names: set[str]) -> dict[str, str]:
+    """For each name, the statements of a given cell that alter its object and no other."""
+    parts: dict[str, str] = {}
+    for statement in tree.body if tree else ():
+        match sorted(code.changes(statement, surely=True)):
+            case [name] if name in names:
+                parts[name] = f"{parts.get(name, '')}{ast.unparse(statement)}\n"
+    return parts
 
 
 def _independent_part(tree: ast.Module | None, protected: set[str]) -> str:

@@ -40,13 +40,14 @@ class Reading:
 
     def causes(self, question: str) -> dict[str, Outcome]:
         """The outcomes, with a missing name traced back to the failure that left it so."""
-        outcomes = self.outcomes(question)
-        if stale := self._stale_name(question):
-            missing = Outcome(
-                raised=Raised("NameError", f"name {stale!r} is not defined", (), stale)
-            )
-            return dict.fromkeys(outcomes, self._answer_failure(question) or missing)
-        return {name: self._root_cause(question, outcome) for name, outcome in outcomes.items()}
+        causes = {}
+        for check, outcome in self.outcomes(question).items():
+            if stale := self._stale_name(question, check):
+                missing = Raised("NameError", f"name {stale!r} is not defined", (), stale)
+                causes[check] = self._answer_failure(question) or Outcome(raised=missing)
+            else:
+                causes[check] = self._root_cause(question, outcome)
+        return causes
 
     def score(self, key: Key, attempted: bool = True) -> QuestionResult:
         name = key.question.name
@@ -118,8 +119,10 @@ class Reading:
                 return failure
         return None
 
-    def _stale_name(self, question: str) -> str | None:
+    def _stale_name(self, question: str, check: str) -> str | None:
         """A name that the answer should make, but that only another cell has."""
+        if not (contested := self.plan.contested.get(f"{question}/{check}")):
+            return None
         steps, region = self.plan.program.steps, self.plan.regions[question]
         answers = {cell.id for cell in self._notebook.answers(question)}
         own = [
@@ -128,7 +131,6 @@ class Reading:
             if piece.anchor in answers
             or (n in region and isinstance(step := steps[n], RunCell) and step.role != "given")
         ]
-        contested = self.plan.contested.get(question, ())
         return next((name for name in contested if not any(makes(*c, name) for c in own)), None)
 
     def _root_cause(self, question: str, outcome: Outcome) -> Outcome:

@@ -10,16 +10,29 @@ from grader.results.observation import Outcome
 
 
 def contested_names(notebook: Notebook) -> dict[str, tuple[str, ...]]:
-    """By question: what its answers make afresh, and a cell of no answer to it also makes."""
+    """By "question/check": what it needs that the answer makes afresh, and another cell too."""
     cells = notebook.code_cells(Role.GIVEN, Role.ANSWER)
     contested = {}
     for question in notebook.questions:
         own = [code.parse(cell.solution) for cell in cells if cell.question == question.name]
         others = (code.parse(cell.solution) for cell in cells if cell.question != question.name)
         elsewhere = set[str]().union(*map(code.binds, others))
-        if names := sorted(made_afresh(own) & {*question.names} & elsewhere):
-            contested[question.name] = tuple(names)
+        names = made_afresh(own) & {*question.names} & elsewhere
+        for check in question.checks:
+            if needed := names & _needed(check.source, notebook):
+                contested[f"{question.name}/{check.name}"] = tuple(sorted(needed))
     return contested
+
+
+def _needed(source: str, notebook: Notebook) -> set[str]:
+    """The names that a check reads, itself or through given code."""
+    trees = (code.parse(cell.stub) for cell in notebook.code_cells(Role.GIVEN))
+    statements = [statement for tree in trees if tree for statement in tree.body]
+    needed = code.reads(code.parse(source))
+    for statement in reversed(statements):
+        if needed & (code.binds(statement) | code.changes(statement, surely=True)):
+            needed |= code.reads(statement)
+    return needed
 
 
 def made_afresh(trees: Iterable[ast.Module | None]) -> set[str]:
@@ -43,8 +56,12 @@ def makes(source: str, outcome: Outcome, file: str, name: str) -> bool:
         if outcome.raised and (statement.end_lineno or 0) >= failed_at:
             return False
         star = isinstance(statement, ast.ImportFrom) and statement.names[0].name == "*"
-        if star or name in code.binds(statement) | code.changes(statement) | code.declared_global(
-            statement
+        refits = "fit" in code.calls(statement) and name in code.reads(statement)
+        if (
+            star
+            or refits
+            or name
+            in code.binds(statement) | code.changes(statement) | code.declared_global(statement)
         ):
             return True
     return False

@@ -161,5 +161,6 @@ def _layout(key: AnswerKey, limits: Limits) -> Layout:
     hidden = {f"{q.name}/{c.name}" for q in key.notebook.questions for c in q.checks if c.hidden}
     seconds = {name: time for name, time in baseline.seconds.items() if name not in hidden}
     states = {name: state for name, state in baseline.states.items() if name not in hidden}
-    baseline = replace(baseline, seconds=seconds, states=states)
+    contested = {name: names for name, names in baseline.contested.items() if name not in hidden}
+    baseline = replace(baseline, seconds=seconds, states=states, contested=contested)
     return Layout(_public_notebook(key), baseline, limits)

@@ -136,10 +136,15 @@ class NotebookGrader:
                 by_bases[tuple(base.name for base in bases)].append(question.name)
         retried: dict[str, QuestionResult] = {}
         for bases_replaced, names in by_bases.items():
-            if bases_replaced and self._has_solutions():
-                order = on_reference(self.notebook, alignment.order, bases_replaced)
-                reading = self._read(order, modules, None, only=names)
-                retried |= {name: reading.score(self._keys[name]) for name in names}
+            if not (bases_replaced and self._has_solutions()):
+                continue
+            for order in on_reference(self.notebook, alignment.order, bases_replaced):
+                if names := [n for n in names if n not in retried or not passed(retried[n])]:
+                    reading = self._read(order, modules, None, only=names)
+                    for name in names:
+                        result = reading.score(self._keys[name])
+                        if name not in retried or result.score > retried[name].score:
+                            retried[name] = result
         return retried
 
     def _has_solutions(self) -> bool:

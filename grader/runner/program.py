@@ -31,6 +31,7 @@ class RunCell:
     quiet: bool = False  # nobody will see its output
     provides: tuple[str, ...] = ()  # names that are to stay as this given cell leaves them
     uses: tuple[str, ...] = ()  # such names that it reads
+    changing: dict[str, str] = field(default_factory=dict)  # its code that alters each of those
     fallback: str = ""  # runs in its place once it has gone over a limit
     kind: Literal["cell"] = "cell"
 

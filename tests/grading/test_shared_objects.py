@@ -100,6 +100,22 @@ CLASS = {
     ),
     "shadows_builtins": ({"mean = ": "sum = y.sum(); max = 8; mean = sum / max"}, []),
     "copies_a_given_frame": ({"mean = ": "kinds = kinds.copy()\nmean = y.mean()"}, []),
+    "adds_their_own_column": (
+        {
+            "mean = ": "kinds = kinds.assign(one=1)\nmean = y.mean()",
+            "# draw": "plt.plot(kinds.n * kinds.one)",
+        },
+        [],
+    ),
+    "spoils_the_data_by_an_alias": ({"mean = ": "mean = y\nmean /= 2"}, ["mean"]),
+    "holds_a_lambda": (
+        {
+            "# fit": RIGHT["# fit"] + "\nfrom collections import defaultdict as d\n"
+            "counts = d(lambda: 0, counts)",
+            "var = ": "var = y.var() + counts['z']",
+        },
+        [],
+    ),
     "plots_out_of_curiosity": ({'check("var")': "plt.plot([1, 2, 3]); plt.show()"}, []),
     "does_nothing_to_the_frame": ({"# clean": "losses = [1]\ncodes = [0, 1, 0]"}, ["clean"]),
 }
@@ -147,5 +163,7 @@ def test_training_a_keras_model_further_costs_no_earlier_marks(tmp_path):
     path = sample.submit("ann", {"model =": answer})
     more = FileCell("code", "model.compile('sgd', 'mse')\nmodel.fit(x, 5 * x, verbose=0)")
     write_cells(path, [*read_cells(path.read_bytes()), more])
+    sample.submit("bo", {"model =": answer.replace("Dense(1,", "Dense(2,")})
     sample.grade()
     assert sample.results()["ann"].score == 1
+    assert "adam" not in sample.results()["bo"].questions[0].checks[0].staff_detail.expected

@@ -29,8 +29,12 @@ q = grader.question("centre", builds_on="fmean")
 def shown(): return centre(xs)
 # ---
 from statistics import fmean
+n = 4
 # ---
-result = sum(x * x for x in xs)  # SOLUTION
+### BEGIN SOLUTION
+n = len(xs)
+result = sum(xs[i] ** 2 for i in range(n))
+### END SOLUTION
 # loop
 # ---
 q = grader.question("loop")
@@ -38,7 +42,7 @@ q = grader.question("loop")
 def shown(): return result
 # ---
 ### BEGIN SOLUTION
-result = xs @ xs
+result = xs[:n] @ xs
 ### END SOLUTION
 # vector
 # ---

@@ -2,6 +2,7 @@
 
 import copy
 import hashlib
+import io
 import pickle
 import sys
 from collections.abc import Callable, Collection, Iterable
@@ -53,25 +54,29 @@ def _digest(value: Any) -> bytes | None:
         value = (value.get_weights(), value.compiled and (id(value.optimizer), id(value.loss)))
     elif library in _NOT_COPIED or 8 * cells > _LARGEST_BYTES:
         return None
-    return hashlib.blake2b(pickle.dumps(value, pickle.HIGHEST_PROTOCOL)).digest()
+    _Pickler(data := io.BytesIO(), pickle.HIGHEST_PROTOCOL).dump(value)
+    return hashlib.blake2b(data.getbuffer()).digest()
+
+
+class _Pickler(pickle.Pickler):
+    def persistent_id(self, obj: object) -> int | None:
+        """A lambda cannot be pickled, but it is enough to know that it is the same one."""
+        return id(obj) if isinstance(obj, FunctionType | type) else None
 
 
 def _saved(value: Any, memo: dict[int, Any]) -> Callable[[], Any]:
     if not _is_model(value):
         copied = copy.deepcopy(value, memo)
         return lambda: copied
-    weights, layers = value.get_weights(), len(value.layers)
-    training = {"optimizer": value.optimizer, "loss": value.loss} if value.compiled else None
+    saving = sys.modules["keras"].saving
+    weights, config = value.get_weights(), saving.serialize_keras_object(value)
+    own: dict[str, Any] = {type(part).__name__: type(part) for part in (value, *value.layers)}
+    if value.compiled and isinstance(value.loss, FunctionType):
+        own[value.loss.__name__] = value.loss
 
     def rebuild() -> Any:
-        model = sys.modules["keras"].models.clone_model(value)
-        while len(model.layers) > layers:
-            model.pop()
-        if weights:
-            model.set_weights(weights)
-        if training:
-            optimizer = training["optimizer"]
-            model.compile(type(optimizer).from_config(optimizer.get_config()), training["loss"])
+        model = saving.deserialize_keras_object(config, own, safe_mode=False)
+        model.set_weights(weights)
         return model
 
     return rebuild

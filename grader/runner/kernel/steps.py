@@ -8,10 +8,10 @@ from dataclasses import replace
 from pathlib import Path
 
 import grader
-from grader.checks import live
 from grader.checks.calling import call_check, run_assertion
 from grader.checks.figures import gallery
-from grader.checks.randomness import seed_for, seed_globals
+from grader.checks.live import session
+from grader.checks.randomness import draws_undone, seed_for, seed_globals
 from grader.limits import MB
 from grader.results.observation import Outcome
 from grader.runner.kernel import streams
@@ -31,7 +31,7 @@ class Steps:
         self._files = Files(self._scratch) if settings.reference else None
         self._shell = shell
         shell.user_ns["grader"] = grader
-        live.session.grading = True
+        session.grading = True
         outputs.room = settings.limits.output_mb * MB
         seed_globals(seed_for(settings.seeds.cells), settings.seeds)
 
@@ -70,11 +70,20 @@ class Steps:
         self._shell.mute(step.quiet)
         if given:
             self._go_home()
+        live, shared = self._names.live, self._names.given
+        own = {n: live[n] for n in step.changing if n in live and live[n] is not shared.get(n)}
         restore_data = not self._settings.reference
         lending = self._names.for_given_cell(step.uses, step.provides, restore_data)
         with lending if given else nullcontext():
             outcome, skipped = await self._cells.run(step.source, cell_file(number), given)
-        return Observation(outcome, outputs.take(), skipped)
+        shown = outputs.take()
+        # A student who has made their own version of a given object keeps it, changed likewise.
+        for name, value in own.items():
+            live[name] = value
+            with suppress(Exception), draws_undone():
+                exec(step.changing[name], live)
+            outputs.take()
+        return Observation(outcome, shown, skipped)
 
     def _check(self, step: RunCheck) -> Outcome:
         names, settings = self._names, self._settings
