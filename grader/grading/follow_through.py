@@ -9,21 +9,19 @@ from grader.assignment.model import Cell, Notebook
 from grader.grading.planner import Order
 from grader.submissions import Checkpoint, Piece
 
+_DEFINITIONS = (ast.Import, ast.ImportFrom, ast.FunctionDef, ast.ClassDef)
+
 
 def on_reference(notebook: Notebook, order: Order, questions: Sequence[str]) -> list[Order]:
     """The orders that are worth a try.
 
-    A wrong answer can spoil the given data, so it is left out. But where one of its statements also
-    makes other names, as a loop does, later answers may need it to have run first.
+    A wrong answer can spoil the given data, so first it is left out. But later answers may need
+    what else it made, so unless it only defines things, it is then run ahead of the reference's.
     """
-    names = {cell.id: {*cell.names} for name in questions for cell in notebook.answers(name)}
-    entangled = any(
-        (made := code.binds(statement) | code.changes(statement)) & own and made - own
-        for item in order
-        if isinstance(item, Piece) and (own := names.get(item.anchor or ""))
-        for statement in _statements(item)
-    )
-    return [_order(notebook, order, questions, first) for first in (False, True)[: 1 + entangled]]
+    anchors = {cell.id for name in questions for cell in notebook.answers(name)}
+    theirs = (item for item in order if isinstance(item, Piece) and item.anchor in anchors)
+    acts = any(not isinstance(s, _DEFINITIONS) for piece in theirs for s in _statements(piece))
+    return [_order(notebook, order, questions, first) for first in (False, True)[: 1 + acts]]
 
 
 def _order(notebook: Notebook, order: Order, questions: Iterable[str], theirs_first: bool) -> Order:

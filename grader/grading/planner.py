@@ -252,13 +252,16 @@ def _snapshot(question: Question) -> Snapshot:
 
 
 def _changing_parts(tree: ast.Module | None, names: set[str]) -> dict[str, str]:
-    """For each name, the statements of a given cell that alter its object and no other."""
+    """For each name, a given cell's statements that alter its object, if all can be run again."""
     parts: dict[str, str] = {}
+    unrepeatable: set[str] = set()
     for statement in tree.body if tree else ():
-        match sorted(code.changes(statement, surely=True)):
-            case [name] if name in names:
-                parts[name] = f"{parts.get(name, '')}{ast.unparse(statement)}\n"
-    return parts
+        changed = code.changes(statement, surely=True)
+        if len(changed) > 1 or code.binds(statement):
+            unrepeatable |= changed
+        for name in changed & names:
+            parts[name] = f"{parts.get(name, '')}{ast.unparse(statement)}\n"
+    return {name: parts[name] for name in sorted(parts.keys() - unrepeatable)}
 
 
 def _independent_part(tree: ast.Module | None, protected: set[str]) -> str:

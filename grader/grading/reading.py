@@ -131,6 +131,9 @@ class Reading:
             if piece.anchor in answers
             or (n in region and isinstance(step := steps[n], RunCell) and step.role != "given")
         ]
+        names = (name for cell in self._notebook.answers(question) for name in cell.names)
+        if not self._answer_failure(question) and any(makes(*c, n) for n in names for c in own):
+            return None  # they answered, and may well have kept a value that is still right
         return next((name for name in contested if not any(makes(*c, name) for c in own)), None)
 
     def _root_cause(self, question: str, outcome: Outcome) -> Outcome:

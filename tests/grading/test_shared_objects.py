@@ -107,6 +107,13 @@ CLASS = {
         },
         [],
     ),
+    "fills_their_own_container": (
+        {
+            "mean = ": "d = pd.DataFrame()\nd['y'] = y\nmean = d.y.sum() / 2",
+            "var = ": "var = ((d.y - mean) ** 2).mean()",
+        },
+        ["mean"],
+    ),
     "spoils_the_data_by_an_alias": ({"mean = ": "mean = y\nmean /= 2"}, ["mean"]),
     "holds_a_lambda": (
         {
@@ -167,3 +174,29 @@ def test_training_a_keras_model_further_costs_no_earlier_marks(tmp_path):
     sample.grade()
     assert sample.results()["ann"].score == 1
     assert "adam" not in sample.results()["bo"].questions[0].checks[0].staff_detail.expected
+
+
+def test_a_given_change_is_made_once(tmp_path):
+    text = """
+    import grader, numpy as np
+    X, losses, w = np.ones(4), [], 8.0
+    # ---
+    def step(w):
+        return w / 2  # SOLUTION
+    # ---
+    X[:] /= 10
+    for _ in range(3):
+        w = step(w)
+        losses.append(w)
+    # ---
+    last = X.sum(), losses[-1]  # SOLUTION
+    # ---
+    q = grader.question("last")
+    @q.check
+    def value(): return last
+    """
+    sample = Sample.make(tmp_path, text).build()
+    step = "losses = []\nX = X.reshape(2, 2)\ndef step(w): return 0.5 * w"
+    sample.submit("ann", {"def step": step, "last =": "last = X.sum(), losses[-1]"})
+    sample.grade()
+    assert sample.results()["ann"].score == 1

@@ -29,7 +29,7 @@ q = grader.question("centre", builds_on="fmean")
 def shown(): return centre(xs)
 # ---
 from statistics import fmean
-n = 4
+n = size = 4
 # ---
 ### BEGIN SOLUTION
 n = len(xs)
@@ -42,13 +42,13 @@ q = grader.question("loop")
 def shown(): return result
 # ---
 ### BEGIN SOLUTION
-result = xs[:n] @ xs
+result, size = xs[:n] @ xs, 4
 ### END SOLUTION
 # vector
 # ---
 q = grader.question("vector")
 @q.check
-def shown(): return result
+def shown(): return result, size
 # ---
 def fast(x):
     return x @ x  # SOLUTION

@@ -7,6 +7,8 @@ from contextlib import nullcontext, suppress
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 import grader
 from grader.checks.calling import call_check, run_assertion
 from grader.checks.figures import gallery
@@ -71,7 +73,7 @@ class Steps:
         if given:
             self._go_home()
         live, shared = self._names.live, self._names.given
-        own = {n: live[n] for n in step.changing if n in live and live[n] is not shared.get(n)}
+        own = {n: live[n] for n in step.changing if n in live and _is_apart(live[n], shared.get(n))}
         restore_data = not self._settings.reference
         lending = self._names.for_given_cell(step.uses, step.provides, restore_data)
         with lending if given else nullcontext():
@@ -112,3 +114,9 @@ class Steps:
         with suppress(OSError):
             Path("hidden").mkdir(exist_ok=True)
             Path("hidden/inputs").symlink_to(self._hidden / "hidden/inputs", True)
+
+
+def _is_apart(theirs: object, given: object) -> bool:
+    if isinstance(theirs, np.ndarray) and isinstance(given, np.ndarray):
+        return not np.may_share_memory(theirs, given)
+    return theirs is not given
