@@ -48,13 +48,13 @@ class AnswerKey:
 
     def _noisy_plans(self) -> list[Plan]:
         noisy = [q.name for q in self.notebook.questions if any(check.noisy for check in q.checks)]
+        if not noisy:
+            return []
         planner = self.reference.planner
-        order = up_to(planner.order(), noisy) if noisy else []
+        order, rolled = up_to(planner.order(), noisy), planner.students_cells()
         return [
-            planner.plan(
-                order, only=noisy, seeds=Seeds(seed, seed), rolled=planner.students_cells()
-            )
-            for seed in range(1, NOISY_SEEDS if noisy else 0)
+            planner.plan(order, only=noisy, seeds=Seeds(seed, seed), rolled=rolled)
+            for seed in range(1, NOISY_SEEDS)
         ]
 
     def _mistake_plan(self, variant: Variant) -> Plan:

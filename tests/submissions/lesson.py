@@ -13,6 +13,7 @@ from grader.assignment.model import Assignment, Cell, Notebook, Role
 from grader.assignment.notebook_file import FileCell
 from grader.submissions import Aligner, Checkpoint
 
+HOLE = "...  # YOUR CODE HERE"
 TODO = "    # YOUR CODE HERE\n    raise NotImplementedError"
 FILES = ("data/points.csv", "tools.py")
 

@@ -6,6 +6,7 @@ from grader.assignment.model import Notebook
 from grader.assignment.notebook_file import FileCell
 from grader.submissions import Aligner
 from tests.submissions.lesson import (
+    HOLE,
     anonymous,
     answer,
     check,
@@ -17,7 +18,6 @@ from tests.submissions.lesson import (
     without,
 )
 
-HOLE = "...  # YOUR CODE HERE"
 LOOP = "w = 0\nhistory = []\nfor epoch in range(n):\n    {}\n    history.append(w)"
 FIGURE = "ax = figure()\n{}\nax.append('shown')"
 CELLS = (

@@ -8,6 +8,7 @@ from grader.assignment.model import Notebook
 from grader.assignment.notebook_file import FileCell
 from grader.submissions import Aligner
 from tests.submissions.lesson import (
+    HOLE,
     TODO,
     anonymous,
     answer,
@@ -20,7 +21,6 @@ from tests.submissions.lesson import (
     without,
 )
 
-HOLE = "...  # YOUR CODE HERE"
 EXAMPLE = "w = 8.0\nfor i in range(2):\n    w = w - 0.25 * w\nprint(w)"
 HALVED = EXAMPLE.replace("0.25", "0.5")
 CELLS = (
