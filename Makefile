@@ -9,7 +9,7 @@ unexport PYTHONDONTWRITEBYTECODE
 demo: .venv/installed
 	$(BIN)/grader demo
 
-test: lint
+test: lint .venv/tested-libraries
 	$(BIN)/pytest -n 2 --dist loadgroup -q -rs
 
 lint: .venv/installed
@@ -20,6 +20,11 @@ lint: .venv/installed
 
 bench: .venv/installed
 	$(BIN)/python -m benchmarks $(ARGS)
+
+# Only the tests need these. By pip, which honours a machine's own choice of PyTorch build.
+.venv/tested-libraries: .venv/installed
+	$(BIN)/python -m pip install --quiet torch==2.13.0 numba
+	touch $@
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv

@@ -12,12 +12,13 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from grader.assignment.notebook_file import FileCell
-from grader.checks.randomness import Seeds
 from grader.grading.answer_key import NOISY_SEEDS, AnswerKey
 from grader.grading.build import verified
-from grader.grading.planner import up_to
-from grader.grading.reading import Reading
+from grader.grading.run_result import RunResult
 from grader.grading.runs import open_runs
+from grader.kernel.randomness import Seeds
+from grader.planning.as_typed import as_typed
+from grader.planning.match import Match
 from grader.results.key import Expected
 from grader.results.scoring import passed
 from grader.values import to_python
@@ -28,18 +29,17 @@ RUNS, RUNS_OF_A_MISTAKE = 200, 20
 LARGEST_START = sqrt(3)  # Keras draws this unit's weight uniformly from ±√3, and its bias is 0
 
 
-def on_fresh_seeds(key: AnswerKey, runs: int, answers: dict[str, str]) -> list[Reading]:
+def on_fresh_seeds(key: AnswerKey, runs: int, answers: dict[str, str]) -> list[RunResult]:
     """Runs on seeds that calibration never saw."""
     planner = key.reference.planner
-    order = up_to(planner.order(answers), [QUESTION])
-    seeds = range(NOISY_SEEDS, NOISY_SEEDS + runs)
-    return key.run(
-        [planner.plan(order, only=[QUESTION], seeds=Seeds(seed, seed)) for seed in seeds]
-    )
+    seeds = (Seeds(seed, seed) for seed in range(NOISY_SEEDS, NOISY_SEEDS + runs))
+    match = Match(planner.template, planner.solved(answers, up_to=QUESTION))
+    pieces = as_typed(match, [QUESTION])
+    return key.run([planner.plan(pieces, only=[QUESTION], seeds=each) for each in seeds])
 
 
 def graded(key: AnswerKey) -> Iterator[str]:
-    def failures(readings: Sequence[Reading]) -> str:
+    def failures(readings: Sequence[RunResult]) -> str:
         count = sum(not passed(reading.score(key.keys[QUESTION])) for reading in readings)
         return f"{count} of {len(readings)} fail"
 

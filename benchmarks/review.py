@@ -11,8 +11,8 @@ import httpx
 
 from grader.course import Course
 from grader.gradebook import Gradebook
-from grader.review.desk import NAME_COOKIE
 from grader.review.groups import alias, grouped
+from grader.review.shared import NAME_COOKIE
 from grader.review.similarity import similar_pairs
 from tests.review.classroom import DISGUISES, OUTLINE, record_class, simulate
 from tests.review.serving import serving

@@ -8,10 +8,10 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from grader.checks.authoring import question
-    from grader.checks.figures import figures
-    from grader.checks.live import check, load
-    from grader.checks.watch import watch
+    from grader.kernel.authoring import question
+    from grader.kernel.figures import figures
+    from grader.kernel.live import check, load
+    from grader.kernel.watch import watch
 
 __all__ = ["check", "figures", "load", "question", "watch"]
 
@@ -28,8 +28,8 @@ _HOMES = {
 def __getattr__(name: str) -> object:
     if name not in _HOMES:
         raise AttributeError(f"module 'grader' has no attribute {name!r}")
-    return getattr(import_module(f"grader.checks.{_HOMES[name]}"), name)
+    return getattr(import_module(f"grader.kernel.{_HOMES[name]}"), name)
 
 
 if "IPython" in sys.modules:
-    import_module("grader.checks.authoring").register_magics()
+    import_module("grader.kernel.authoring").register_magics()

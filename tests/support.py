@@ -118,10 +118,13 @@ class Sample:
     def stub(self):
         return read_cells(self.stub_path.read_bytes())
 
-    def submit(self, student, answers):
-        """`answers` is as for `answered`, or a list of cells."""
-        self.submissions.mkdir(exist_ok=True)
-        path = self.submissions / f"{student}.ipynb"
+    def submit(self, student, answers, files=None):
+        """`answers` is as for `answered`, or a list of cells. `files` go beside the notebook."""
+        path = self.submissions / (f"{student}/work/hw.ipynb" if files else f"{student}.ipynb")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        for name, text in (files or {}).items():
+            (path.parent / name).parent.mkdir(parents=True, exist_ok=True)
+            (path.parent / name).write_text(text)
         write_cells(path, answered(self.stub(), answers) if isinstance(answers, dict) else answers)
         return path
 

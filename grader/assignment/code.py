@@ -4,19 +4,31 @@ import ast
 import re
 import threading
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import lru_cache
 
-# These only time or mute the code under them, which must still run and define its names.
-_WRAPPING_MAGIC = re.compile(r"\A(\s*(?:#.*\n\s*)*)%%(?:time|timeit|capture|prun)\b.*")
+# These only time or mute the code under them, which still runs and defines its names.
+WRAPPING_MAGICS = ("time", "capture", "prun")
+WRAPPING_MAGIC = re.compile(rf"\A(\s*(?:#.*\n\s*)*)%%({'|'.join(WRAPPING_MAGICS)})\b(.*)")
+MAGIC_LINE = re.compile(r"^([ \t]*)(?:\w{1,80} *= *)?[!%].*", re.MULTILINE)
+SEEDING_CALLS = {"seed", "set_random_seed", "set_seed", "manual_seed"}
+GENERATOR_CALLS = {"default_rng", "Generator", "RandomState", "Random", "SeedGenerator"}
+GENERATOR_CALLS |= {"from_seed"}
+
 _TIME_PREFIX = re.compile(r"^([ \t]*)%time[ \t]+", re.MULTILINE)
-_IPYTHON_LINE = re.compile(r"^([ \t]*)[!%].*", re.MULTILINE)
-_CHANGING_METHODS = {"fit", "partial_fit", "fit_transform", "fit_predict", "pop"}
-# These change their object when their result is not used.
-_CHANGING_STATEMENTS = {"append", "extend", "insert", "remove", "update", "add", "sort", "reverse"}
-_CHANGING_STATEMENTS |= {"compile", "set_params", "set_weights"}
-_CHANGING_STATEMENTS |= {"assign", "assign_add", "assign_sub"}
+_CHANGING_METHODS = re.compile(r"(partial_)?fit(_transform|_predict)?|pop.*|train_on_batch")
+# These change their object when their result is not used. PyTorch's end in an underscore.
+_CHANGING_STATEMENTS = re.compile(
+    r"(append|extend|add|set|assign|load|apply_gradients)(left|default|_.+)?|insert|remove|discard"
+    r"|update|clear|sort|reverse|fill|resize|compile|build|adapt|step|backward|zero_grad|train"
+    r"|eval|.*[^_]_"
+)
+_CHANGING_FUNCTIONS = re.compile(r"shuffle|fill_diagonal|copyto|heap(push|pop|ify)|setattr")
+_WRITING_CALLS = re.compile(
+    r"to_(csv|json|pickle|parquet|excel|sql|hdf)|tofile|save(?!fig).*|write.*|dump|extract(all)?"
+    r"|mkdir|makedirs|copy(file|tree)|unpack_archive"
+)
 _PARSER = threading.Lock()
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
@@ -37,7 +49,7 @@ def parse(source: str) -> ast.Module | None:
     # Importing IPython is slow, and most cells are plain Python.
     from IPython.core.inputtransformer2 import TransformerManager
 
-    source = _TIME_PREFIX.sub(r"\1", _WRAPPING_MAGIC.sub(r"\1", source))
+    source = _TIME_PREFIX.sub(r"\1", WRAPPING_MAGIC.sub(r"\1", source))
     lines = source.split("\n")
     blank = next((n for n, line in enumerate(lines) if line.strip()), 0)
     try:
@@ -46,6 +58,14 @@ def parse(source: str) -> ast.Module | None:
     except Exception:  # its tokenizer fails in many ways on broken code
         return None
     return parse_python("\n" * blank + python)
+
+
+def captured_as(source: str) -> set[str]:
+    """The name that a `%%capture NAME` cell binds, if any."""
+    magic = WRAPPING_MAGIC.match(source)
+    return set(
+        filter(str.isidentifier, magic[3].split() if magic and magic[2] == "capture" else ())
+    )
 
 
 def parse_python(source: str) -> ast.Module | None:
@@ -59,7 +79,7 @@ def parse_python(source: str) -> ast.Module | None:
 
 def syntax_error(source: str) -> SyntaxError:
     """What is wrong with a cell that `parse` refused."""
-    python = _IPYTHON_LINE.sub(r"\1pass", source)
+    python = MAGIC_LINE.sub(r"\1pass", source)
     try:
         with _alone():
             ast.parse(python)
@@ -106,7 +126,7 @@ def reads(node: ast.AST | None, *, when_called: bool = True) -> set[str]:
                 outside += filter(None, [getattr(child, "returns", None)])
                 pending.extend((part, scopes) for part in outside)
                 if when_called:
-                    inner = (*scopes, _locals(child))
+                    inner = (*scopes, local_names(child))
                     body = child.body if isinstance(child.body, list) else [child.body]
                     pending.extend((part, inner) for part in body)
                 continue
@@ -126,13 +146,19 @@ def changes(node: ast.AST | None, *, surely: bool = False) -> set[str]:
     names: set[str] = set()
     for child in same_scope(node):
         match child:
-            case ast.Expr(value=ast.Call(func=ast.Attribute(attr="shuffle"), args=[target])):
+            case ast.Expr(value=ast.Call(args=[target, *_]) as call) if (
+                _CHANGING_FUNCTIONS.fullmatch(called(call))
+            ):
+                pass
+            case ast.keyword(arg="out", value=target) | ast.Call(ast.Name("next"), [target, *_]):
                 pass
             case ast.Expr(value=ast.Call(func=ast.Attribute(value=target)) as call) if (
                 not surely or _alters(call)
             ):
                 pass
-            case ast.Call(func=ast.Attribute(value=target, attr=name)) if name in _CHANGING_METHODS:
+            case ast.Call(func=ast.Attribute(value=target, attr=name)) if (
+                _CHANGING_METHODS.fullmatch(name)
+            ):
                 pass
             case ast.Subscript() | ast.Attribute() if not isinstance(child.ctx, ast.Load):
                 target = child
@@ -140,16 +166,20 @@ def changes(node: ast.AST | None, *, surely: bool = False) -> set[str]:
                 target = child
             case _:
                 continue
-        while isinstance(target, ast.Subscript | ast.Attribute):
-            target = target.value
-        if isinstance(target, ast.Name):
-            names.add(target.id)
-    return names
+        names.add(root_name(target))
+    return names - {""}
+
+
+def root_name(node: ast.AST) -> str:
+    """`df` for `df.loc[0].a`, and nothing for an expression that does not start with a name."""
+    while isinstance(node, ast.Subscript | ast.Attribute):
+        node = node.value
+    return node.id if isinstance(node, ast.Name) else ""
 
 
 def _alters(call: ast.Call) -> bool:
     in_place = any(keyword.arg == "inplace" for keyword in call.keywords)
-    return in_place or getattr(call.func, "attr", "") in _CHANGING_STATEMENTS
+    return in_place or bool(_CHANGING_STATEMENTS.fullmatch(called(call)))
 
 
 def declared_global(node: ast.AST | None) -> set[str]:
@@ -171,16 +201,50 @@ def imports(node: ast.AST | None) -> set[str]:
 
 
 def calls(node: ast.AST | None) -> set[str]:
-    """The last part of each name that this code calls: `seed` for `np.random.seed(0)`."""
-    names: set[str] = set()
-    for child in ast.walk(node) if node else ():
-        match child:
-            case ast.Call(func=ast.Name(id=name) | ast.Attribute(attr=name)):
-                names.add(name)
-    return names
+    children = ast.walk(node) if node else ()
+    return {called(child) for child in children if isinstance(child, ast.Call)} - {""}
 
 
-def _locals(function: ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda) -> set[str]:
+def called(call: ast.Call) -> str:
+    """The last part of the function's name: `seed` for `np.random.seed(0)`."""
+    return str(getattr(call.func, "attr", None) or getattr(call.func, "id", ""))
+
+
+def writes_file(call: ast.Call) -> bool:
+    if called(call) not in ("open", "File", "ZipFile"):
+        return bool(_WRITING_CALLS.fullmatch(called(call)))
+    arguments = (*call.args, *(keyword.value for keyword in call.keywords))
+    modes = (str(node.value) for node in arguments if isinstance(node, ast.Constant))
+    return any(re.fullmatch(r"[wax][bt+]*", mode) for mode in modes)
+
+
+def needs(body: Iterable[ast.stmt]) -> set[str]:
+    """The names that these statements read as they run, before they have bound them."""
+    needed: set[str] = set()
+    bound: set[str] = set()
+    for statement in body:
+        match statement:
+            case ast.For(target=target, iter=head):
+                inner = needs(statement.body + statement.orelse) - binds(target)
+            case ast.If(test=head) | ast.While(test=head):
+                inner = needs(statement.body) | needs(statement.orelse)
+            case ast.With(items=[ast.withitem(context_expr=head, optional_vars=variable)]):
+                inner = needs(statement.body) - binds(variable)
+            case _:
+                needed |= reads(statement, when_called=False) - bound
+                bound |= binds(statement)
+                continue
+        needed |= (inner | reads(head, when_called=False)) - bound
+    return needed
+
+
+def made_afresh(source: str) -> set[str]:
+    """The names that this code binds without first reading them: not `df` in `df = df.dropna()`."""
+    tree = parse(source)
+    return binds(tree) - needs(tree.body if tree else ())
+
+
+def local_names(function: ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda) -> set[str]:
     names = {node.arg for node in ast.walk(function.args) if isinstance(node, ast.arg)}
     for statement in function.body if isinstance(function.body, list) else ():
         names |= binds(statement)

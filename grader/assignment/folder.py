@@ -12,8 +12,8 @@ from grader.assignment.model import Assignment, Notebook
 from grader.assignment.notebook_file import read_cells
 from grader.assignment.solution import read_solution
 from grader.errors import GraderError
+from grader.litter import is_litter
 
-_LITTER = re.compile(r"\..*|__pycache__|__MACOSX|.*~|Thumbs\.db")
 _MAY_HOLD_SOLUTIONS = re.compile(r"\.(py|ipynb|md|html|bak|orig)$")
 
 
@@ -59,9 +59,9 @@ def _notebook(folder: Path, name: str) -> Notebook:
 
 def _files_in(folder: Path) -> Iterator[str]:
     for parent, folders, files in os.walk(folder, followlinks=True):
-        folders[:] = [name for name in folders if not _LITTER.fullmatch(name)]
+        folders[:] = [name for name in folders if not is_litter(name)]
         for name in files:
-            if not _LITTER.fullmatch(name):
+            if not is_litter(name):
                 yield Path(parent, name).relative_to(folder).as_posix()
 
 

@@ -7,6 +7,7 @@ from grader.assignment import code
 from grader.errors import GraderError
 
 PROMPT = "# YOUR CODE HERE"
+PLACEHOLDER = re.compile(r"#[# ]{0,8}YOUR CODE HERE[# ]*", re.IGNORECASE)  # as students leave it
 WRITTEN_PROMPT = "*YOUR ANSWER HERE*"
 
 _BLOCK = r"[ \t]*(?P<edge>BEGIN|END)[ _\t]*SOLUTIONS?\b"

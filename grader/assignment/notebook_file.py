@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from grader.errors import GraderError
+from grader.text import with_plain_line_ends
 
 
 @dataclass(frozen=True)
@@ -47,9 +48,7 @@ def _why_not_json(data: bytes) -> str:
 def _cell(cell: dict[str, Any]) -> FileCell:
     source = cell.get("source", cell.get("input"))
     lines = source if isinstance(source, list) else [source]
-    text = "".join(line for line in lines if isinstance(line, str))
-    # JSON can spell half a surrogate pair, which nothing downstream can store.
-    text = text.encode(errors="replace").decode().replace("\r\n", "\n").replace("\r", "\n")
+    text = with_plain_line_ends("".join(line for line in lines if isinstance(line, str)))
     metadata = _mapping(cell.get("metadata"))
     cell_id = cell.get("id", metadata.get("id"))  # Colab keeps it in the metadata
     kind = cell.get("cell_type")

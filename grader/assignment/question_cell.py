@@ -5,7 +5,7 @@ import builtins
 import copy
 import re
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 from grader.assignment import code
@@ -195,19 +195,17 @@ def _points(question: QuestionOptions, checks: list[CheckOptions]) -> tuple[floa
 def _check(declared: _Declared, share: float, helpers: list[tuple[ast.stmt, set[str]]]) -> Check:
     function, options = declared.function, declared.options
     docstring = (ast.get_docstring(function) or "").partition("\n")[0]
+    # Each option goes to the field of its name, in the check or in its rule.
+    given: dict[str, Any] = {"points": share, **options.model_dump(exclude_none=True)}
+    given["title"] = options.title or docstring or _sentence(function.name)
+    rule = Rule(**{field.name: given.pop(field.name, None) for field in fields(Rule)})
     check = Check(
         name=function.name,
-        title=options.title or docstring or _sentence(function.name),
         source="\n".join(map(ast.unparse, [*_needed(function, helpers), *declared.statements])),
-        points=share if options.points is None else options.points,
-        hidden=options.hidden,
-        cases=options.cases,
-        rule=Rule(options.rtol, options.atol, options.at_most, options.at_least, options.up_to),
-        noisy=options.noisy,
-        required=options.required,
-        timeout=options.timeout,
+        rule=rule,
         judge=declared.judge,
         assertion=declared.assertion,
+        **given,
     )
     if not check.hidden and re.search(r"""["']hidden["'/]""", check.source + (check.judge or "")):
         raise GraderError(

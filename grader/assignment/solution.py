@@ -15,7 +15,6 @@ from grader.results.spec import Question
 
 _VARIANT = re.compile(r"\s*%%(mistake|alternative)\b(.*)\n?")
 _ANY_MAGIC = re.compile(r"^[ \t]*%+[ \t]*(\w+)", re.MULTILINE)
-_GENERATORS = {"default_rng", "Generator", "RandomState", "Random"}
 _VALID_ID = re.compile(r"[A-Za-z0-9_-]{1,64}")
 
 
@@ -183,7 +182,7 @@ def _with_streams(question: Question, cells: list[Cell]) -> Question:
     made: dict[Role, set[str]] = {role: set() for role in Role}
     for cell in cells:
         for statement in tree.body if (tree := _tree(cell)) else ():
-            if isinstance(statement, ast.Assign) and code.calls(statement) & _GENERATORS:
+            if isinstance(statement, ast.Assign) and code.calls(statement) & code.GENERATOR_CALLS:
                 made[cell.role] |= code.binds(statement)
     streams = tuple(sorted(made[Role.GIVEN] - made[Role.ANSWER]))
     return replace(question, checks=tuple(replace(c, streams=streams) for c in question.checks))

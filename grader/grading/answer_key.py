@@ -1,15 +1,17 @@
 """Works out the answer key of one notebook: expected values, tolerances and known mistakes."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 
 from grader import values
 from grader.assignment.model import Variant
-from grader.checks.randomness import Seeds
 from grader.errors import VerificationError
-from grader.grading.planner import Plan, up_to
-from grader.grading.reading import Reading
 from grader.grading.reference import Reference
+from grader.grading.run_result import RunResult
+from grader.grading.tries import Examiner, HandedIn, Tries, Try
+from grader.kernel.randomness import Seeds
+from grader.planning.planner import Plan
 from grader.results.key import Expected, Key, Mistake
 from grader.results.record import CheckResult, QuestionResult, Verdict
 from grader.results.short_forms import check_text
@@ -28,47 +30,56 @@ class AnswerKey:
             reference.students,
         )
         self.mistakes = [variant for variant in self.notebook.variants if variant.hint is not None]
-        samples = self._noisy_plans()
-        again = self.planner.plan(self.planner.order())
-        readings = self.run([again, *samples, *map(self._mistake_plan, self.mistakes)])
-        self._samples = [reference.reading, *readings[1 : 1 + len(samples)]]
-        for reading in self._samples[1:]:
-            for fault in reference.faults_in(reading):
+        self._samples = [reference.result, *self.run(self._noisy_plans())]
+        for sample in self._samples[1:]:
+            for fault in reference.faults_in(sample):
                 raise VerificationError(f"With another random seed, {fault}")
         self.keys = {q.name: self._key(q) for q in self.notebook.questions}
-        self._verify_reference(readings[0])
+        self._verify_first_run()
+        jobs = [
+            partial(self.submit, {}),
+            *(partial(self.submit, {v.replaces: v.source}, v.question) for v in self.mistakes),
+        ]
+        again, *mistaken = reference.runs.in_order(jobs)
+        self._verify_as_submitted(again)
         self.mistake_results = [
-            self._learn(variant, reading)
-            for variant, reading in zip(self.mistakes, readings[1 + len(samples) :], strict=True)
+            self._learn(variant, tries.best[variant.question])
+            for variant, tries in zip(self.mistakes, mistaken, strict=True)
         ]
 
-    def run(self, plans: Sequence[Plan]) -> list[Reading]:
-        observed = self.reference.runs.all([plan.program for plan in plans])
+    @property
+    def examiner(self) -> Examiner:
+        reference = self.reference
+        return Examiner(self.planner, self.keys, reference.runs.run, reference.assignment.folder)
+
+    def submit(self, answers: Mapping[str, str] | None = None, question: str = "") -> Tries:
+        """Grades the reference as a student's notebook, with these answers, by cell id, in it.
+
+        Given a `question`, it grades only that one.
+        """
+        work = HandedIn(self.planner.solved(answers, up_to=question))
+        return Tries(self.examiner, work, [question] if question else ())
+
+    def run(self, plans: Sequence[Plan]) -> list[RunResult]:
+        runs = self.reference.runs
+        observed = runs.in_order([partial(runs.run, plan.program) for plan in plans])
         return [self.reference.read(*pair) for pair in zip(plans, observed, strict=True)]
 
     def _noisy_plans(self) -> list[Plan]:
         noisy = [q.name for q in self.notebook.questions if any(check.noisy for check in q.checks)]
-        if not noisy:
-            return []
-        planner = self.reference.planner
-        order, rolled = up_to(planner.order(), noisy), planner.students_cells()
         return [
-            planner.plan(order, only=noisy, seeds=Seeds(seed, seed), rolled=rolled)
-            for seed in range(1, NOISY_SEEDS)
+            self.reference.planner.plan_reference(noisy, Seeds(seed, seed), reseeds=True)
+            for seed in range(1, NOISY_SEEDS if noisy else 0)
         ]
-
-    def _mistake_plan(self, variant: Variant) -> Plan:
-        order = self.planner.order({variant.replaces: variant.source})
-        return self.planner.plan(up_to(order, [variant.question]), only=[variant.question])
 
     def _key(self, question: Question) -> Key:
         return Key(question, {c.name: self._expected(question.name, c) for c in question.checks})
 
     def _expected(self, question: str, check: Check) -> Expected:
-        first = Expected(self.reference.reading.outcomes(question)[check.name].values)
+        first = Expected(self.reference.result.outcomes(question)[check.name].values)
         if not check.noisy or check.rule.is_bound or check.judge:
             return first
-        encoded = [reading.outcomes(question)[check.name].values for reading in self._samples]
+        encoded = [run.outcomes(question)[check.name].values for run in self._samples]
         if len(set(encoded)) == 1 and check.rule.atol is None and check.rule.rtol is None:
             raise VerificationError(
                 f"{self.reference.at_question(question)}: the noisy check `{check.name}` gives the "
@@ -86,34 +97,46 @@ class AnswerKey:
         centres, margins = (tuple(map(values.encode, part)) for part in zip(*bands, strict=True))
         return Expected(centres, margins)
 
-    def _verify_reference(self, again: Reading) -> None:
+    def _verify_first_run(self) -> None:
         for name, key in self.keys.items():
             noisy = key.restricted_to({check.name for check in key.question.checks if check.noisy})
-            if check := first_failure(self.reference.reading.score(key)):
+            if check := first_failure(self.reference.result.score(key)):
                 cause = "the reference fails its own check. Correct the bound, judge or solution"
-            elif check := first_failure(again.score(key)):
-                cause = (
-                    "a second run of the reference disagrees with the first. Seed what is random "
-                    "(as in `np.random.default_rng(0)`), or give the check `noisy=True`"
-                )
             elif noisy.expected and (check := self._unlucky_sample(noisy)):
                 cause = "the reference fails with some random seeds. Loosen the bound or the judge"
             else:
                 continue
-            raise VerificationError(
-                f"{self.reference.at_question(name)}: {cause}.\n{staff_text(check)}"
-            )
+            self._refuse(name, cause, check)
+
+    def _verify_as_submitted(self, again: Tries) -> None:
+        for name, key in self.keys.items():
+            if check := first_failure(again.first.score(key)):
+                cause = (
+                    "a second run of the reference disagrees with the first. Seed what is random "
+                    "(as in `np.random.default_rng(0)`), or give the check `noisy=True`"
+                )
+            elif check := first_failure(again.best[name].result):
+                cause = (
+                    "handed in by a student, the reference's answer would count as no attempt. "
+                    "Make the solution more than a placeholder"
+                )
+            else:
+                continue
+            self._refuse(name, cause, check)
+
+    def _refuse(self, question: str, cause: str, check: CheckResult) -> None:
+        where = self.reference.at_question(question)
+        raise VerificationError(f"{where}: {cause}.\n{staff_text(check)}")
 
     def _unlucky_sample(self, noisy: Key) -> CheckResult | None:
-        failures = (first_failure(reading.score(noisy)) for reading in self._samples[1:])
+        failures = (first_failure(run.score(noisy)) for run in self._samples[1:])
         return next(filter(None, failures), None)
 
-    def _learn(self, variant: Variant, reading: Reading) -> QuestionResult:
-        key = self.keys[variant.question]
-        result = reading.score(replace(key, mistakes=()))
+    def _learn(self, variant: Variant, best: Try) -> QuestionResult:
+        key, result = self.keys[variant.question], best.result
         fails = tuple(c.name for c in result.checks if c.verdict is not Verdict.CORRECT)
         if fails:
-            mistake = Mistake.of(variant.hint or "", reading.causes(variant.question), fails)
+            mistake = Mistake.of(variant.hint or "", best.run.causes(key), fails)
             self.keys[variant.question] = replace(key, mistakes=(*key.mistakes, mistake))
         return result
 

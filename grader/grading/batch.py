@@ -3,9 +3,10 @@
 import hashlib
 from collections.abc import Generator, Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 
-from grader.assignment import markers, setup_cell
+from grader.assignment import markers
 from grader.assignment.folder import file_digest
 from grader.assignment.model import Assignment, Role
 from grader.course import Course
@@ -14,8 +15,9 @@ from grader.gradebook import Change, Gradebook
 from grader.grading.answer_key import AnswerKey
 from grader.grading.build import Prepared
 from grader.grading.runs import Runs
-from grader.grading.stub import source_digest
-from grader.grading.student import Graded, GraderFault, NotebookGrader
+from grader.grading.stub import given_cells_in, source_digest
+from grader.grading.student import Graded, grade_notebook
+from grader.grading.tries import Examiner, GraderFault, HandedIn
 from grader.limits import Limits
 from grader.results.record import Outline, QuestionOutline, QuestionResult, Result, Text, Verdict
 from grader.results.spec import Question
@@ -37,35 +39,30 @@ class AssignmentGrader:
     def __init__(self, prepared: Prepared, limits: Limits, runs: Runs) -> None:
         self.assignment = prepared.assignment
         self._finder = Finder(self.assignment, limits)
-        self._graders = [
-            NotebookGrader(key.planner, key.keys, runs.run, self.assignment.folder)
-            for key in prepared.keys
-        ]
+        self._examiners = [replace(key.examiner, run=runs.run) for key in prepared.keys]
 
     def grade(self, files: Mapping[str, bytes]) -> Result:
         found = self._finder.find(files)
-        parts = [self._grade_notebook(grader, found) for grader in self._graders]
-        cells = (cell for notebook in found.notebooks.values() for cell in notebook)
+        parts = [self._grade_notebook(examiner, found) for examiner in self._examiners]
+        cells = (cell for notebook in found.notebooks.values() for cell in notebook.cells)
         return Result(
             self.assignment.name,
             questions=tuple(question for part in parts for question in part.questions),
             repairs=(*found.repairs, *(repair for part in parts for repair in part.repairs)),
             problem=found.problem,
             cells=tuple(
-                Text(
-                    "code" if cell.kind == "code" else "markdown", setup_cell.abridged(cell.source)
-                )
-                for cell in cells
+                Text("code" if cell.kind == "code" else "markdown", cell.source) for cell in cells
             ),
             outputs=tuple(output for part in parts for output in part.outputs),
         )
 
-    def _grade_notebook(self, grader: NotebookGrader, found: Found) -> Graded:
-        questions = grader.notebook.questions
-        if (cells := found.notebooks.get(grader.notebook.name)) is None:
+    def _grade_notebook(self, examiner: Examiner, found: Found) -> Graded:
+        questions = examiner.planner.notebook.questions
+        if (work := found.notebooks.get(examiner.planner.notebook.name)) is None:
             return _ungraded(questions, Verdict.NOT_ATTEMPTED, "")
         try:
-            return grader.grade(cells, found.modules)
+            released = partial(given_cells_in, work.handout)
+            return grade_notebook(examiner, HandedIn(work.cells, work.own, released))
         except GraderFault as fault:
             return _ungraded(questions, Verdict.GRADER_FAULT, str(fault))
         except (GraderError, Cancelled):
@@ -155,7 +152,7 @@ def _outline(key: AnswerKey, question: Question) -> QuestionOutline:
         question.manual,
         prompt=tuple(text for text in prompt if text.source.strip()),
         reference=tuple(Text(c.kind, markers.without_markers(c.solution, c.kind)) for c in answers),
-        outputs=key.reference.reading.outputs(question.name),
+        outputs=key.reference.result.outputs(question.name),
         forgeable=tuple(check.title for check in question.checks if check.assertion),
     )
 

@@ -3,8 +3,7 @@
 from dataclasses import dataclass, replace
 
 from grader.assignment.folder import read_assignment
-from grader.assignment.model import Assignment, Role
-from grader.checks.randomness import Seeds
+from grader.assignment.model import Assignment
 from grader.course import Course
 from grader.errors import VerificationError
 from grader.grading.answer_key import AnswerKey
@@ -12,6 +11,7 @@ from grader.grading.reference import Reference
 from grader.grading.runs import Runs
 from grader.grading.stub import write_exercise
 from grader.grading.verification import Findings, verify
+from grader.kernel.randomness import Seeds
 from grader.results.record import Verdict
 
 
@@ -52,14 +52,16 @@ def build(course: Course, name: str, runs: Runs) -> Prepared:
 
 def _mark_unseeded(key: AnswerKey) -> list[str]:
     """A live check must not fail a right answer because the student's own draws differ."""
-    planner, states = key.reference.planner, key.planner.baseline.states
-    if not states:
+    planner = key.reference.planner
+    seen = key.reference.observations.steps
+    drew = [p.slot for step, p in key.reference.plan.pieces.items() if seen[step].states]
+    if not any(step.states for step in seen):
         return []
-    answers_draw = any(cell.id in states for cell in key.notebook.code_cells(Role.ANSWER))
-    [reading] = key.run([planner.plan(planner.order(), seeds=Seeds(cells=1))])
+    answers_draw = any(slot and slot.is_code_answer for slot in drew)
+    [run] = key.run([planner.plan_reference(seeds=Seeds(cells=1))])
     warnings = []
     for name, question_key in key.keys.items():
-        for check in reading.score(question_key).checks:
+        for check in run.score(question_key).checks:
             if check.verdict is Verdict.CORRECT or (check.hidden and not answers_draw):
                 continue
             expected = question_key.expected

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from pydantic import TypeAdapter
 
-from grader.runner.program import Observations, Program
+from grader.kernel.program import Observations, Program
 from grader.runner.versions import installed
 
 _PROGRAM = TypeAdapter(Program)

@@ -5,8 +5,9 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-# Below the home folder.
-_CACHES = (".keras/datasets", ".keras/models", "scikit_learn_data", "tensorflow_datasets", ".cache")
+from grader import libraries
+
+_CACHES = (".cache", *(cache for library in libraries.ALL for cache in library.caches))
 _NOT_DATA = {"matplotlib", "fontconfig", "pip"}
 
 

@@ -10,7 +10,6 @@ from typing import Any
 from grader.assignment import code
 from grader.assignment.model import Cell, Role
 from grader.grading.answer_key import AnswerKey
-from grader.grading.planner import up_to
 from grader.results.scoring import passed
 
 _OPERATORS: dict[type[ast.AST], Any] = {
@@ -59,11 +58,9 @@ def survivors(key: AnswerKey) -> tuple[list[Mutant], int]:
 
 
 def _survivor(key: AnswerKey, whole_notebook: bool, mutant: Mutant) -> Mutant | None:
-    names = list(key.keys) if whole_notebook else [mutant.cell.question or ""]
-    order = up_to(key.planner.order({mutant.cell.id: mutant.source}), names)
-    plan = key.planner.plan(order, only=names)
-    reading = key.reference.read(plan, key.reference.runs.run(plan.program))
-    return mutant if all(passed(reading.score(key.keys[name])) for name in names) else None
+    question = "" if whole_notebook else mutant.cell.question or ""
+    tries = key.submit({mutant.cell.id: mutant.source}, question)
+    return mutant if all(passed(best.result) for best in tries.best.values()) else None
 
 
 def _mutants(cell: Cell) -> Iterator[Mutant]:

@@ -9,16 +9,16 @@ from grader.assignment.folder import file_digest, place
 from grader.assignment.model import Assignment, Notebook, Role
 from grader.errors import GraderError, VerificationError
 from grader.grading import downloads
-from grader.grading.planner import Materials, Plan, Planner
-from grader.grading.reading import Reading
+from grader.grading.run_result import RunResult
 from grader.grading.runs import Runs
+from grader.kernel.program import Observations, Skipped
 from grader.limits import Limits
+from grader.planning.piece import Piece
+from grader.planning.planner import Materials, Plan, Planner
 from grader.results.check_scoring import explain_failure
 from grader.results.key import Expected
 from grader.results.observation import Outcome
 from grader.runner.executor import Executor
-from grader.runner.program import Observations, Skipped
-from grader.submissions import Piece
 
 _MISSING_HERE = ("FileNotFoundError", "PermissionError", "URLError", "OSError", "ConnectionError")
 _SANDBOX_REMEDY = (
@@ -47,10 +47,10 @@ class Reference:
             raise VerificationError(faults[0])
         self.students = self.planner.calibrated(self.plan, self.observations)
 
-    def read(self, plan: Plan, observations: Observations) -> Reading:
+    def read(self, plan: Plan, observations: Observations) -> RunResult:
         if observations.fault:
             raise GraderError(observations.fault)
-        return Reading(self.notebook, plan, observations, self.assignment.folder)
+        return RunResult(plan, observations, self.assignment.folder)
 
     def at_cell(self, number: int) -> str:
         return f"{place(self.assignment.folder, self.notebook.name)}, cell {number}"
@@ -64,17 +64,17 @@ class Reference:
     def warnings(self) -> Iterator[str]:
         for step, piece in self.plan.pieces.items():
             if raised := self.observations.steps[step].outcome.raised:
-                yield f"{self.at_cell((piece.origin or 0) + 1)}: this given cell raises {raised}."
+                yield f"{self.at_cell((piece.cell or 0) + 1)}: this given cell raises {raised}."
             for skipped in self.observations.steps[step].skipped:
                 if skipped.kind != "install":
-                    yield self._skip_message(self.reading, step, (piece.origin or 0) + 1, skipped)
+                    yield self._skip_message(self.result, step, (piece.cell or 0) + 1, skipped)
 
-    def faults_in(self, reading: Reading) -> Iterator[str]:
-        for step, piece in reading.plan.pieces.items():
-            seen, number = reading.seen[step], (piece.origin or 0) + 1
+    def faults_in(self, run: RunResult) -> Iterator[str]:
+        for step, piece in run.plan.pieces.items():
+            seen, number = run.seen[step], (piece.cell or 0) + 1
             for skipped in filter(_is_fatal, seen.skipped):
                 remedy = "Install what it needs where the grader is installed, or remove the line."
-                yield f"{self._skip_message(reading, step, number, skipped)} {remedy}"
+                yield f"{self._skip_message(run, step, number, skipped)} {remedy}"
             for path in filter(self.assignment.files.__contains__, seen.made):
                 yield (
                     f"{self.at_cell(number)} writes `{path}`, and an earlier copy lies in the "
@@ -82,11 +82,12 @@ class Reference:
                     "name starts with a dot is never handed out."
                 )
             if seen.outcome.failed and not self._raises_on_purpose(piece, seen.outcome):
-                yield self._failure(reading, self.at_cell(number), "the reference", seen.outcome)
-        for (question, check), step in reading.plan.checks.items():
-            where, outcome = self.at_question(question), reading.seen[step].outcome
+                yield self._failure(run, self.at_cell(number), "the reference", seen.outcome)
+        outcomes = ((q, *pair) for q in run.plan.places for pair in run.outcomes(q).items())
+        for question, check, outcome in outcomes:
+            where = self.at_question(question)
             if outcome.failed:
-                yield self._failure(reading, where, f"the check `{check}`", outcome)
+                yield self._failure(run, where, f"the check `{check}`", outcome)
             for why in filter(None, map(values.unusable, Expected(outcome.values).values)):
                 yield (
                     f"{where}: the check `{check}` returns {why}. A check must `return` the value "
@@ -95,7 +96,7 @@ class Reference:
 
     def _raises_on_purpose(self, piece: Piece, outcome: Outcome) -> bool:
         """Other tools' notebooks may show an error in a given cell, and go on."""
-        given = any(cell.id == piece.anchor for cell in self.notebook.code_cells(Role.GIVEN))
+        given = piece.slot is not None and piece.slot.is_given_code
         missing = outcome.raised is None or outcome.raised.type in _MISSING_HERE
         return given and not missing and all(q.imported for q in self.notebook.questions)
 
@@ -108,14 +109,14 @@ class Reference:
         executor = self.runs.executor
         materials = Materials(offer_files(executor, given), offer_files(executor, hidden))
         self.planner = Planner(self.notebook, self._limits, materials)
-        self.plan = self.planner.plan(self.planner.order())
-        self.observations = self.runs.all([self.plan.program])[0]
-        self.reading = self.read(self.plan, self.observations)
+        self.plan = self.planner.plan_reference()
+        [self.observations] = self.runs.in_order([partial(self.runs.run, self.plan.program)])
+        self.result = self.read(self.plan, self.observations)
 
     def _faults(self) -> list[str]:
-        return list(self.faults_in(self.reading))
+        return list(self.faults_in(self.result))
 
-    def _fetch(self) -> Reading:
+    def _fetch(self) -> RunResult:
         collect = partial(downloads.collect, self._store)
         return self.read(self.plan, self.runs.executor.run_with_network(self.plan.program, collect))
 
@@ -137,12 +138,12 @@ class Reference:
             remedy = _SANDBOX_REMEDY.format(folder=place(self.assignment.folder))
             raise VerificationError(f"{cause}\n{remedy}")
 
-    def _skip_message(self, reading: Reading, step: int, number: int, skipped: Skipped) -> str:
-        text = reading.line(step, skipped.line)[1]
+    def _skip_message(self, run: RunResult, step: int, number: int, skipped: Skipped) -> str:
+        text = run.line(step, skipped.line)[1]
         return f"{self.at_cell(number)}: `{text}` was passed over: {skipped.reason}."
 
-    def _failure(self, reading: Reading, where: str, what: str, outcome: Outcome) -> str:
-        trace = explain_failure(outcome, reading.setting).trace
+    def _failure(self, run: RunResult, where: str, what: str, outcome: Outcome) -> str:
+        trace = explain_failure(outcome, run.context).trace
         lines = [f"    {line.place}: {line.code}" for line in trace]
         if outcome.raised is None:
             remedy = "Make it lighter, or raise that limit under [limits] in course.toml."

@@ -12,9 +12,9 @@ from typing import TypeVar
 from grader.course import Course
 from grader.errors import GraderError
 from grader.grading.cache import Cache, program_key
+from grader.kernel.program import Observations, Program
 from grader.runner.executor import Executor
 from grader.runner.local import LocalExecutor
-from grader.runner.program import Observations, Program
 from grader.sandbox import probe
 
 Item = TypeVar("Item")
@@ -67,10 +67,10 @@ class Runs:
                 self.executor.stop()
                 raise
 
-    def all(self, programs: Sequence[Program]) -> list[Observations]:
-        """In the order given."""
-        done = dict(self.each(lambda n: (n, self.run(programs[n])), range(len(programs))))
-        return [done[number] for number in range(len(programs))]
+    def in_order(self, jobs: Sequence[Callable[[], Done]]) -> list[Done]:
+        """Does them side by side."""
+        done = dict(self.each(lambda n: (n, jobs[n]()), range(len(jobs))))
+        return [done[number] for number in range(len(jobs))]
 
     def _execute(self, program: Program) -> Observations:
         with self._lock:

@@ -6,20 +6,21 @@ import shutil
 from base64 import b64encode
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from pathlib import Path
 
 from pydantic import TypeAdapter
 
 from grader.assignment import code, setup_cell
 from grader.assignment.folder import file_digest
-from grader.assignment.model import Assignment, Notebook
+from grader.assignment.handout import FORMAT, Handout
+from grader.assignment.model import Assignment, Notebook, Role
 from grader.assignment.notebook_file import FileCell, read_cells, write_cells
-from grader.checks.handout import FORMAT, Handout
 from grader.course import Course
 from grader.errors import GraderError
 from grader.grading.answer_key import AnswerKey
-from grader.grading.baseline import Baseline
 from grader.limits import MB, Limits
+from grader.planning.baseline import Baseline
 from grader.results.key import Key
 
 _CARRIED_BYTES = 2 * MB
@@ -79,6 +80,15 @@ def handout_of(cells: list[FileCell]) -> Handout:
     )
 
 
+@lru_cache(maxsize=8)  # a class has one release or a few
+def given_cells_in(packed: str) -> tuple[str, ...]:
+    """Those of the stub that carried this handout. A student can change it, so it earns nothing."""
+    with suppress(GraderError, ValueError):
+        notebook = LAYOUT.validate_json(Handout.unpack(packed).layout).notebook
+        return tuple(cell.stub for cell in notebook.code_cells(Role.GIVEN))
+    return ()
+
+
 def write_exercise(course: Course, assignment: Assignment, keys: list[AnswerKey]) -> list[str]:
     """Returns the files that are too large to travel in the stub."""
     folder = course.exercise(assignment.name)
@@ -128,18 +138,14 @@ def _small_files(assignment: Assignment) -> dict[str, str]:
 
 
 def _public_keys(key: AnswerKey) -> tuple[Key, ...]:
-    names = {question.name: question.names for question in _public_notebook(key).questions}
-    return tuple(
-        replace(public, question=replace(public.question, names=names[name]))
-        for name, whole in key.keys.items()
-        for public in [whole.restricted_to({c.name for c in whole.question.checks if not c.hidden})]
-    )
+    questions = _public_notebook(key).questions
+    return tuple(replace(key.keys[q.name].public(), question=q) for q in questions)
 
 
 def _public_notebook(key: AnswerKey) -> Notebook:
-    checks = {q.name: tuple(c for c in q.checks if not c.hidden) for q in key.notebook.questions}
+    questions = [question.public() for question in key.notebook.questions]
     sources = [cell.stub for cell in key.notebook.cells if cell.kind == "code"]
-    sources += [check.source for public in checks.values() for check in public]
+    sources += [check.source for question in questions for check in question.checks]
     trees = list(map(code.parse, sources))
     shown = set[str]().union(*map(code.reads, trees), *map(code.binds, trees))
 
@@ -150,10 +156,8 @@ def _public_notebook(key: AnswerKey) -> Notebook:
         replace(c, solution="", names=public(c.names), attachments={}, number=n)
         for n, c in enumerate(key.notebook.cells, 2)
     )
-    questions = (
-        replace(q, checks=checks[q.name], names=public(q.names)) for q in key.notebook.questions
-    )
-    return Notebook(key.notebook.name, tuple(cells), tuple(questions))
+    named = (replace(question, names=public(question.names)) for question in questions)
+    return Notebook(key.notebook.name, tuple(cells), tuple(named))
 
 
 def _layout(key: AnswerKey, limits: Limits) -> Layout:
@@ -161,6 +165,5 @@ def _layout(key: AnswerKey, limits: Limits) -> Layout:
     hidden = {f"{q.name}/{c.name}" for q in key.notebook.questions for c in q.checks if c.hidden}
     seconds = {name: time for name, time in baseline.seconds.items() if name not in hidden}
     states = {name: state for name, state in baseline.states.items() if name not in hidden}
-    contested = {name: names for name, names in baseline.contested.items() if name not in hidden}
-    baseline = replace(baseline, seconds=seconds, states=states, contested=contested)
+    baseline = replace(baseline, seconds=seconds, states=states)
     return Layout(_public_notebook(key), baseline, limits)

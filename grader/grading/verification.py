@@ -1,14 +1,15 @@
 """Finds where an assignment is unfair or weak: what passes that should not, and the reverse."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 
 from grader import values
-from grader.assignment.model import Role
-from grader.checks.randomness import Seeds
+from grader.assignment import code
+from grader.assignment.model import Cell, Role
 from grader.grading.answer_key import AnswerKey, first_failure, staff_text
-from grader.grading.planner import Plan, up_to
-from grader.grading.reading import Reading
+from grader.grading.tries import Tries
+from grader.kernel.randomness import Seeds
 from grader.results.scoring import passed
 from grader.results.spec import Question
 
@@ -21,31 +22,31 @@ class Findings:
 
 
 def verify(key: AnswerKey, findings: Findings) -> None:
-    planner, notebook = key.planner, key.notebook
+    notebook = key.notebook
     alternatives = [variant for variant in notebook.variants if variant.hint is None]
     built_on = [question for question in notebook.questions if question.builds_on]
-    blank, *readings = key.run(
+    blank, *tried = key.reference.runs.in_order(
         [
-            planner.plan(planner.order(_stubs(key))),
-            *(planner.plan(planner.order({v.replaces: v.source})) for v in alternatives),
-            *(_blank_on_reference(key, question) for question in built_on),
+            partial(key.submit, _stubs(notebook.cells)),
+            *(partial(key.submit, {v.replaces: v.source}) for v in alternatives),
+            *(partial(key.submit, _stubs(notebook.answers(q.name)), q.name) for q in built_on),
         ]
     )
     for question in notebook.questions:
         listed = findings.warnings if question.imported else findings.problems
         listed += _free_marks(key, question, blank, "the untouched stub")
-    for variant, reading in zip(alternatives, readings, strict=False):
-        for name, question_key in key.keys.items():
-            if check := first_failure(reading.score(question_key)):
+    for variant, tries in zip(alternatives, tried, strict=False):
+        for name, best in tries.best.items():
+            if check := first_failure(best.result):
                 findings.problems.append(
                     f"{key.reference.at_cell(variant.number)}: this alternative loses points on "
                     f"`{name}`. If it is right, loosen the check; if not, make it a `%%mistake`.\n"
                     f"{staff_text(check)}"
                 )
                 break
-    for question, reading in zip(built_on, readings[len(alternatives) :], strict=True):
+    for question, tries in zip(built_on, tried[len(alternatives) :], strict=True):
         what = "an untouched answer on top of the reference's earlier ones"
-        findings.problems += _free_marks(key, question, reading, what)
+        findings.problems += _free_marks(key, question, tries, what)
     for variant, result in zip(key.mistakes, key.mistake_results, strict=True):
         if passed(result) or 0 < result.max_score <= result.score:
             findings.uncaught.append(
@@ -63,9 +64,9 @@ def _left_to_chance(key: AnswerKey) -> Iterator[tuple[Question, str]]:
     planner = key.reference.planner
     if not {"keras", "torch"} & set(planner.preload.modules):
         return
-    [reading] = key.run([planner.plan(planner.order(), seeds=Seeds(models=1))])
+    [run] = key.run([planner.plan_reference(seeds=Seeds(models=1))])
     for name, question_key in key.keys.items():
-        if check := first_failure(reading.score(question_key)):
+        if check := first_failure(run.score(question_key)):
             yield (
                 question_key.question,
                 f"{key.reference.at_question(name)}: the check `{check.name}` fails when the "
@@ -85,17 +86,17 @@ def _unmarked_prose(key: AnswerKey) -> Iterator[str]:
             )
 
 
-def _stubs(key: AnswerKey) -> dict[str, str]:
-    return {cell.id: cell.stub for cell in key.notebook.cells if cell.role is Role.ANSWER}
+def _stubs(cells: Iterable[Cell]) -> dict[str, str]:
+    return {cell.id: cell.stub for cell in cells if cell.role is Role.ANSWER}
 
 
-def _blank_on_reference(key: AnswerKey, question: Question) -> Plan:
-    order = key.planner.order({cell.id: cell.stub for cell in key.notebook.answers(question.name)})
-    return key.planner.plan(up_to(order, [question.name]), only=[question.name])
-
-
-def _free_marks(key: AnswerKey, question: Question, reading: Reading, what: str) -> list[str]:
-    result = reading.score(key.keys[question.name])
+def _free_marks(key: AnswerKey, question: Question, tries: Tries, what: str) -> list[str]:
+    answers = (cell.solution for cell in key.notebook.answers(question.name))
+    afresh = set(question.names).intersection(set[str]().union(*map(code.made_afresh, answers)))
+    # Where the answer only builds on a value, any edit at all would unlock that value's marks.
+    result = (
+        tries.best[question.name].result if afresh else tries.first.score(key.keys[question.name])
+    )
     earning = [f"`{check.name}`" for check in result.checks if check.score and result.score]
     if not earning:
         return []

@@ -9,6 +9,7 @@ from markupsafe import Markup
 from grader.reports.highlight import code_html
 from grader.reports.prose import markdown_html
 from grader.results.record import Output, Text
+from grader.text import encodable
 
 # Colours, type and the classes that this module emits. It needs only `img-src data:`.
 STYLESHEET = (files("grader.reports") / "templates" / "base.css").read_text(encoding="utf-8")
@@ -34,11 +35,6 @@ def output_html(output: Output, description: str = "A figure that the code drew"
     # Within <img>, a browser runs none of an SVG's scripts and loads none of its links.
     image = Markup('<img class="figure" alt="{}" src="data:{};base64,{}">')
     return image.format(description, output.mime, output.data)
-
-
-def encodable(text: str) -> str:
-    """Students' text can hold lone surrogates, which UTF-8 cannot."""
-    return text.encode(errors="replace").decode()
 
 
 def _formatted(text: Text) -> Markup:

@@ -13,7 +13,7 @@ FEWEST_FOR_A_PATTERN = 5
 
 
 @dataclass(frozen=True)
-class Mistake:
+class CommonMistake:
     question: str  # its title
     text: str
     students: list[str]
@@ -39,7 +39,7 @@ def main_mistake(question: QuestionResult, titled: bool = True) -> str:
 
 def patterns(
     failures: Iterable[tuple[str, QuestionResult]], standings: Sequence[Standing]
-) -> tuple[list[Mistake], list[HardCheck]]:
+) -> tuple[list[CommonMistake], list[HardCheck]]:
     """The commonest mistakes, and the checks that nearly everyone fails, before people's marks."""
     unchecked = (Verdict.NOT_ATTEMPTED, Verdict.GRADER_FAULT)
     attempts = {
@@ -59,7 +59,9 @@ def patterns(
             if check.verdict is not Verdict.CORRECT:
                 failed[question.name, title, check.name, check.title] += 1
     tried = Counter(name for titles in attempts.values() for name in titles)
-    mistakes = [Mistake(title, text, students) for (_, title, text), students in makers.items()]
+    mistakes = [
+        CommonMistake(title, text, students) for (_, title, text), students in makers.items()
+    ]
     mistakes.sort(key=lambda mistake: -len(mistake.students))
     hard_checks = [
         HardCheck(title, check, count, tried[name])

@@ -9,10 +9,11 @@ from importlib.resources import files
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from grader.reports.markup import STYLESHEET, TERMINAL_CODES, encodable, output_html, text_html
+from grader.reports.markup import STYLESHEET, TERMINAL_CODES, output_html, text_html
 from grader.reports.prose import comment_html
 from grader.results.record import Output, Verdict
 from grader.results.short_forms import inline_html
+from grader.text import encodable
 
 # A sign and a word, so that no verdict rests on colour.
 VERDICTS = {

@@ -24,7 +24,7 @@ _HIDDEN_REASONS = {
 
 
 @dataclass(frozen=True)
-class Setting:
+class Context:
     """What scoring needs to know about where the notebook ran."""
 
     locate: Callable[[Frame], TraceLine | None]  # finds a frame in the student's own text
@@ -41,9 +41,9 @@ class _Finding:
 
 
 def score_check(
-    check: Check, expected: Expected, outcome: Outcome, setting: Setting
+    check: Check, expected: Expected, outcome: Outcome, context: Context
 ) -> CheckResult:
-    finding = _examine(check, expected, outcome, setting)
+    finding = _examine(check, expected, outcome, context)
     result = CheckResult(
         name=check.name,
         title=check.title,
@@ -69,12 +69,12 @@ def returned_values(outcome: Outcome, cases: int, limits: Limits) -> list[Value]
     return [values.decode(text, limits) for text in outcome.values]
 
 
-def explain_failure(outcome: Outcome, setting: Setting) -> Detail:
+def explain_failure(outcome: Outcome, context: Context) -> Detail:
     """Why a cell or a check gave no value."""
     raised = outcome.raised
     if raised is None:
         return Detail(f"Your code was stopped. {outcome.over_limit}")
-    located = (setting.locate(frame) for frame in raised.frames)
+    located = (context.locate(frame) for frame in raised.frames)
     trace = tuple(dict.fromkeys(line for line in located if line))[-_TRACE_LINES:]
     return Detail(_explain_raised(raised), trace=trace)
 
@@ -103,16 +103,16 @@ def _safe_type(outcome: Outcome) -> str:
     return f"`{name}`" if is_builtin else "an exception"
 
 
-def _examine(check: Check, expected: Expected, outcome: Outcome, setting: Setting) -> _Finding:
+def _examine(check: Check, expected: Expected, outcome: Outcome, context: Context) -> _Finding:
     if outcome.failed:
         verdict = Verdict.ERROR if outcome.raised else Verdict.OVER_LIMIT
         if outcome.raised and outcome.raised.type == "NotImplementedError":
             verdict = Verdict.NOT_ATTEMPTED
         if outcome.raised and outcome.raised.type == "AssertionError" and not outcome.raised.frames:
             return _Finding(Verdict.WRONG, Detail(f"An assertion failed: {outcome.raised.message}"))
-        return _Finding(verdict, explain_failure(outcome, setting))
+        return _Finding(verdict, explain_failure(outcome, context))
     try:
-        got = returned_values(outcome, check.cases, setting.limits)
+        got = returned_values(outcome, check.cases, context.limits)
     except values.ValueTooLarge as error:
         return _Finding(Verdict.OVER_LIMIT, Detail(f"The result is too large: {error}"))
     except values.BadValue as error:
@@ -123,7 +123,7 @@ def _examine(check: Check, expected: Expected, outcome: Outcome, setting: Settin
     if check.assertion:
         return _asserted(values.to_python(got[0]), check.points)
     if check.judge:
-        return _judged(check, got, expected, setting.folder)
+        return _judged(check, got, expected, context.folder)
     return _compared(check, got, expected)
 
 

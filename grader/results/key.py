@@ -55,6 +55,9 @@ class Key:
     expected: dict[str, Expected]  # by check
     mistakes: tuple[Mistake, ...] = ()
 
+    def public(self) -> "Key":
+        return self.restricted_to({check.name for check in self.question.public().checks})
+
     def restricted_to(self, checks: set[str]) -> "Key":
         """This key with no trace of any other check."""
         kept = tuple(check for check in self.question.checks if check.name in checks)

@@ -1,26 +1,26 @@
 """Turns the outcomes of a question's checks into its verdict. Live checks and grading share it."""
 
 import hashlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from grader import values
-from grader.results.check_scoring import Setting, margin_of, returned_values, score_check
+from grader.results.check_scoring import Context, margin_of, returned_values, score_check
 from grader.results.key import Key, Mistake
 from grader.results.observation import Outcome
-from grader.results.record import CheckResult, QuestionResult, Verdict
+from grader.results.record import CheckResult, Detail, QuestionResult, Verdict
 from grader.results.spec import Check, Question
 
 _WORST_FIRST = (Verdict.OVER_LIMIT, Verdict.ERROR, Verdict.WRONG, Verdict.NOT_ATTEMPTED)
 
 
 def score_question(
-    key: Key, outcomes: Mapping[str, Outcome], setting: Setting, attempted: bool | None = None
+    key: Key, outcomes: Mapping[str, Outcome], context: Context, attempted: bool | None = None
 ) -> QuestionResult:
     """`attempted` says whether the answer differs from the stub; None when it cannot be seen."""
     question = key.question
     checks = tuple(
-        score_check(check, key.expected[check.name], outcomes[check.name], setting)
+        score_check(check, key.expected[check.name], outcomes[check.name], context)
         for check in question.checks
     )
     failed = [check for check in checks if check.verdict is not Verdict.CORRECT]
@@ -28,7 +28,7 @@ def score_question(
     score = 0.0 if broken_rules else _total(question, checks)
     verdict = _verdict(question, checks, score, attempted)
     explain = bool(failed) and verdict is not Verdict.NOT_ATTEMPTED
-    hint = _mistake_hint(key, outcomes, failed, setting) if explain else ""
+    hint = _mistake_hint(key, outcomes, failed, context) if explain else ""
     if hint:  # the author knows better than a diagnosis
         checks = tuple(replace(check, hint="") for check in checks)
     note = ""
@@ -53,6 +53,25 @@ def passed(result: QuestionResult) -> bool:
     return all(check.verdict is Verdict.CORRECT for check in result.checks)
 
 
+def unanswered(result: QuestionResult) -> QuestionResult:
+    """For a question with no attempt, whose checks saw values that other cells left behind."""
+    detail = Detail("There is no answer to check yet.")
+    checks = tuple(
+        replace(
+            check,
+            verdict=Verdict.NOT_ATTEMPTED,
+            score=0.0,
+            hint="",
+            detail=detail,
+            staff_detail=None,
+        )
+        for check in result.checks
+    )
+    return replace(
+        result, verdict=Verdict.NOT_ATTEMPTED, score=0.0, checks=checks, hint="", note=""
+    )
+
+
 def blame_earlier(result: QuestionResult, causes: Sequence[Question]) -> QuestionResult:
     """Points the student to the earlier wrong answers that this one relies on."""
     if not causes or passed(result) or result.verdict is Verdict.NOT_ATTEMPTED:
@@ -65,10 +84,14 @@ def blame_earlier(result: QuestionResult, causes: Sequence[Question]) -> Questio
 def naming(questions: Sequence[Question]) -> str:
     """How a message to a student refers to their answers."""
     names = [q.names for q in questions]
-    *others, last = (
+    return listed(
         f"`{q.names[0]}`" if len(q.names) == names.count(q.names) == 1 else f"“{q.title}”"
         for q in questions
     )
+
+
+def listed(items: Iterable[str]) -> str:
+    *others, last = items
     return f"{', '.join(others)} and {last}" if others else last
 
 
@@ -97,7 +120,7 @@ def _verdict(
 
 
 def _mistake_hint(
-    key: Key, outcomes: Mapping[str, Outcome], failed: Sequence[CheckResult], setting: Setting
+    key: Key, outcomes: Mapping[str, Outcome], failed: Sequence[CheckResult], context: Context
 ) -> str:
     """The hint of the mistake that behaves like this answer on every check."""
     failed_names = {check.name for check in failed}
@@ -108,7 +131,7 @@ def _mistake_hint(
     for mistake in key.mistakes:
         if all(
             (check.name in failed_names) == (check.name in mistake.fails)
-            and (check.name not in failed_names or _alike(check, key, mistake, outcomes, setting))
+            and (check.name not in failed_names or _alike(check, key, mistake, outcomes, context))
             for check in steady
         ):
             return mistake.hint
@@ -116,13 +139,13 @@ def _mistake_hint(
 
 
 def _alike(
-    check: Check, key: Key, mistake: Mistake, outcomes: Mapping[str, Outcome], setting: Setting
+    check: Check, key: Key, mistake: Mistake, outcomes: Mapping[str, Outcome], context: Context
 ) -> bool:
     outcome = outcomes[check.name]
     if outcome.failed or check.name not in mistake.returned:
         return outcome.raised is not None and str(outcome.raised) == mistake.raised.get(check.name)
     try:
-        got = returned_values(outcome, check.cases, setting.limits)
+        got = returned_values(outcome, check.cases, context.limits)
     except values.BadValue:
         return False
     rule = replace(check.rule, at_most=None, at_least=None)

@@ -1,6 +1,6 @@
 """What the author asked for: questions and their checks."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from grader.values import Rule
 
@@ -23,6 +23,8 @@ class Check:
     # `source` is then plain statements that run among the notebook's names and must finish.
     assertion: bool = False
     streams: tuple[str, ...] = ()  # the given random generators, which it finds freshly seeded
+    # In a stub of format 1, later values follow on from the check's draws from other streams.
+    leaves_draws: bool = False
 
 
 @dataclass(frozen=True)
@@ -36,3 +38,11 @@ class Question:
     all_or_nothing: bool = False
     imported: bool = False  # from another tool, so `build` only warns of marks that come free
     names: tuple[str, ...] = ()  # what its answer cells define for checks and later cells
+
+    @property
+    def reads_figures(self) -> bool:
+        return any("figures(" in check.source for check in self.checks)
+
+    def public(self) -> "Question":
+        """Without its hidden checks."""
+        return replace(self, checks=tuple(check for check in self.checks if not check.hidden))

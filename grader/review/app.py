@@ -10,17 +10,17 @@ from grader.errors import GraderError
 from grader.gradebook import ConflictError
 from grader.reports.markup import STYLESHEET
 from grader.review import copying, marking, questions, rubric, students
-from grader.review.desk import Desk, NamelessError
-from grader.review.guard import Guard
 from grader.review.rendering import plain_page
+from grader.review.shared import NamelessError, Shared
+from grader.review.token_gate import TokenGate
 
 _STATIC = files("grader.review") / "static"
 _LABELS = {"score": "Points", "points": "Points", "days": "Days to add"}
 
 
-def guarded_app(desk: Desk, token: str) -> Guard:
+def guarded_app(shared: Shared, token: str) -> TokenGate:
     app = FastAPI(openapi_url=None)
-    app.state.desk = desk
+    app.state.shared = shared
     for module in (questions, students, copying, marking, rubric):
         app.include_router(module.router)
 
@@ -49,4 +49,4 @@ def guarded_app(desk: Desk, token: str) -> Guard:
         field = first["loc"][-1]
         return explain(request, GraderError(f"Check “{_LABELS.get(field, field)}”. {cause}."))
 
-    return Guard(app, token)
+    return TokenGate(app, token)

@@ -62,7 +62,7 @@ class ReportWriter:
 
 
 @dataclass(frozen=True)
-class Comparison:
+class CopySearch:
     attempts: dict[str, int] = field(default_factory=dict)  # those that were compared
     pairs: list[Pair] = field(default_factory=list)
     problem: str = ""
@@ -71,11 +71,11 @@ class Comparison:
 class Comparer:
     def __init__(self, root: Path) -> None:
         self._root = root
-        self._done: dict[str, Comparison] = {}
+        self._done: dict[str, CopySearch] = {}
         self._busy = threading.Lock()
 
-    def latest(self, assignment: str) -> Comparison:
-        return self._done.get(assignment, Comparison())
+    def latest(self, assignment: str) -> CopySearch:
+        return self._done.get(assignment, CopySearch())
 
     def catch_up(self, assignment: str, attempts: dict[str, int]) -> None:
         """Starts a comparison, unless these attempts have had one or another is under way."""
@@ -86,8 +86,8 @@ class Comparer:
         try:
             found = run_job("similarity", self._root, assignment, attempts)
             pairs = TypeAdapter(list[Pair]).validate_python(found)
-            self._done[assignment] = Comparison(attempts, pairs)
+            self._done[assignment] = CopySearch(attempts, pairs)
         except (GraderError, OSError) as error:
-            self._done[assignment] = Comparison(attempts, problem=str(error))
+            self._done[assignment] = CopySearch(attempts, problem=str(error))
         finally:
             self._busy.release()

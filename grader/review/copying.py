@@ -4,9 +4,9 @@ from fastapi import APIRouter
 from fastapi.responses import HTMLResponse
 
 from grader.errors import GraderError
-from grader.review.desk import Visit
 from grader.review.groups import alias
 from grader.review.rendering import page
+from grader.review.shared import Visit
 
 router = APIRouter()
 
@@ -17,15 +17,15 @@ LISTED = 300
 def copying(visit: Visit, assignment: str) -> HTMLResponse:
     listed = visit.book.current_attempts(assignment)
     attempts = {student: attempt for student, attempt in listed.items() if attempt}
-    visit.desk.comparer.catch_up(assignment, attempts)
-    comparison = visit.desk.comparer.latest(assignment)
+    visit.shared.comparer.catch_up(assignment, attempts)
+    comparison = visit.shared.comparer.latest(assignment)
     working = comparison.attempts != attempts
     return page(visit, "copying", assignment, comparison=comparison, working=working, listed=LISTED)
 
 
 @router.get("/pair")
 def pair(visit: Visit, assignment: str, first: str, second: str) -> HTMLResponse:
-    comparison = visit.desk.comparer.latest(assignment)
+    comparison = visit.shared.comparer.latest(assignment)
     for number, found in enumerate(comparison.pairs):
         if [alias(assignment, student) for student in found.students] == [first, second]:
             sides = [

@@ -8,10 +8,10 @@ from pydantic import BaseModel, Field
 
 from grader.errors import GraderError
 from grader.gradebook import Answer, ConflictError, Mark
-from grader.review.desk import Visit
 from grader.review.groups import Group, grouped, position
 from grader.review.rendering import counted
 from grader.review.replies import Done, Number, OnQuestion, Prose
+from grader.review.shared import Visit
 
 router = APIRouter(prefix="/do")
 
@@ -59,7 +59,7 @@ def mark(visit: Visit, edit: MarkEdit) -> Done:
 
 @router.post("/remove-stray")
 def remove_stray(visit: Visit, stray: StrayMark) -> Done:
-    student = visit.desk.student(stray.assignment, stray.student)
+    student = visit.shared.student(stray.assignment, stray.student)
     saved = visit.book.set_marks(stray.assignment, stray.question, {student: None}, visit.stamp())
     return _saved(visit, stray.assignment, [student], saved.change)
 
@@ -67,7 +67,7 @@ def remove_stray(visit: Visit, stray: StrayMark) -> Done:
 @router.post("/undo")
 def undo(visit: Visit, request: Undo) -> Done:
     saved = visit.book.undo(request.change, visit.stamp("undo"))
-    visit.desk.reports.owe(request.assignment, saved.versions)
+    visit.shared.reports.owe(request.assignment, saved.versions)
     return Done("Undone")
 
 
@@ -89,7 +89,7 @@ def split(visit: Visit, request: Split) -> Done:
 
 
 def _saved(visit: Visit, assignment: str, students: list[str], change: int) -> Done:
-    visit.desk.reports.owe(assignment, students)
+    visit.shared.reports.owe(assignment, students)
     reverse = {"action": "undo", "assignment": assignment, "change": change}
     return Done(f"Saved for {counted(len(students), 'student')}", reverse)
 

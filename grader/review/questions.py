@@ -10,10 +10,10 @@ from fastapi.responses import HTMLResponse
 from grader.errors import GraderError
 from grader.gradebook import QuestionStanding
 from grader.grading.status import export_command
-from grader.review.desk import Visit
 from grader.review.groups import grouped, marked_twin, next_unmarked, position
 from grader.review.labels import label
 from grader.review.rendering import page
+from grader.review.shared import Visit
 
 router = APIRouter()
 
@@ -74,13 +74,13 @@ def question(
         if not answers:
             raise GraderError(f"Nobody has handed in `{assignment}` yet.")
         groups = grouped(assignment, answers)
-        colleagues = visit.desk.colleagues(visit.ta, f"{assignment}/{question}")
+        colleagues = visit.shared.colleagues(visit.ta, f"{assignment}/{question}")
         finished = False
         if onward or not at:
             found = next_unmarked(groups, position(groups, at) if at else -1, colleagues)
             finished = found is None
             at = found.wordings()[0][0] if found else at or groups[0].wordings()[0][0]
-        visit.desk.arrive(visit.ta, f"{assignment}/{question}", at)
+        visit.shared.arrive(visit.ta, f"{assignment}/{question}", at)
         number = position(groups, at)
         group = groups[number]
         result = book.result(assignment, group.members[at].student.id)

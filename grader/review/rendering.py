@@ -10,11 +10,12 @@ from fastapi.responses import HTMLResponse
 from jinja2 import PackageLoader
 from markupsafe import Markup
 
-from grader.reports.markup import encodable, text_html
+from grader.reports.markup import text_html
 from grader.reports.pages import ENVIRONMENT as _REPORTS
 from grader.results.record import Text
-from grader.review.desk import NAME_COOKIE, Visit
 from grader.review.groups import alias
+from grader.review.shared import NAME_COOKIE, Visit
+from grader.text import encodable
 
 _ENVIRONMENT = _REPORTS.overlay(loader=PackageLoader("grader.review"))
 counted = _REPORTS.filters["counted"]
@@ -35,7 +36,7 @@ def page(visit: Visit, template: str, assignment: str, **context: object) -> HTM
         url=url,
         alias=lambda student: alias(assignment, student),
         local=lambda moment: moment.astimezone(zone),
-        report_problem=visit.desk.reports.problem,
+        report_problem=visit.shared.reports.problem,
         **context,
     )
 

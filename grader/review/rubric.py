@@ -7,9 +7,9 @@ from fastapi import APIRouter
 from grader.errors import GraderError
 from grader.gradebook import ConflictError, RubricItem
 from grader.gradebook.model import RubricStart
-from grader.review.desk import Visit
 from grader.review.rendering import counted
 from grader.review.replies import Done, Number, OnQuestion, Prose
+from grader.review.shared import Visit
 
 router = APIRouter(prefix="/do")
 
@@ -46,7 +46,7 @@ def item(visit: Visit, edit: ItemEdit) -> Done:
             raise ConflictError("That item is now in use. Delete it under “Edit the rubric”.")
         new = was if edit.deleted else replace(was, points=edit.points or 0, comment=edit.comment)
         saved = book.save_item(new, visit.stamp(), deleted=edit.deleted)
-    visit.desk.reports.owe(edit.assignment, holders)
+    visit.shared.reports.owe(edit.assignment, holders)
     reverse |= {"was": asdict(saved), "points": was.points, "comment": was.comment}
     what = "deleted" if edit.deleted else "saved"
     return Done(f"Item {what} for {counted(len(holders), 'student')}", reverse)
@@ -60,7 +60,7 @@ def start(visit: Visit, edit: StartEdit) -> Done:
             raise ConflictError("Someone has just changed what the rubric starts from.")
         book.set_rubric_start(*place, edit.start, visit.stamp())
         holders = _holders(visit, edit)
-    visit.desk.reports.owe(edit.assignment, holders)
+    visit.shared.reports.owe(edit.assignment, holders)
     reverse = {**edit.model_dump(), "action": "start", "was": edit.start, "start": edit.was}
     return Done(f"Rubric saved for {counted(len(holders), 'student')}", reverse)
 

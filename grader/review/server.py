@@ -13,7 +13,7 @@ from grader.course import Course
 from grader.errors import GraderError
 from grader.gradebook import Gradebook
 from grader.review.app import guarded_app
-from grader.review.desk import Desk
+from grader.review.shared import Shared
 
 USUAL_PORT = 8642
 
@@ -22,9 +22,9 @@ def serve(course: Course, port: int | None, announce: Callable[[str], None]) -> 
     """Returns once the reports hold every mark. Without a port, the usual one or any free one."""
     token = secrets.token_urlsafe(32)
     with Gradebook.open(course) as book, _listen(port) as listener:
-        desk = Desk(book)
+        shared = Shared(book)
         config = uvicorn.Config(
-            guarded_app(desk, token),
+            guarded_app(shared, token),
             log_level="warning",
             lifespan="off",
             ws="none",
@@ -41,7 +41,7 @@ def serve(course: Course, port: int | None, announce: Callable[[str], None]) -> 
             if signal.getsignal(signal.Signals[name]) != signal.SIG_IGN:  # as under nohup
                 signal.signal(signal.Signals[name], stop)
         gc.freeze()  # or the odd page waits while every imported module is scanned
-        with desk.reports.running():
+        with shared.reports.running():
             announce(f"http://127.0.0.1:{listener.getsockname()[1]}/?token={token}")
             server.run([listener])
 

@@ -10,10 +10,10 @@ from grader.course import parse_deadline
 from grader.errors import GraderError
 from grader.gradebook import ConflictError, Extension
 from grader.reports import student_page
-from grader.review.desk import Visit
 from grader.review.groups import Group
 from grader.review.rendering import page
 from grader.review.replies import Done, Prose
+from grader.review.shared import Visit
 
 router = APIRouter()
 
@@ -67,7 +67,7 @@ def students(visit: Visit, assignment: str, find: str = "", held: bool = False) 
 @router.get("/student")
 def student(visit: Visit, assignment: str, at: str, attempt: int | None = None) -> HTMLResponse:
     book = visit.book
-    who = visit.desk.student(assignment, at)
+    who = visit.shared.student(assignment, at)
     standing = book.standing(assignment, who)
     answers = [a for q in standing.questions for a in book.answers(assignment, q.name, who)]
     return page(
@@ -88,7 +88,7 @@ def student(visit: Visit, assignment: str, at: str, attempt: int | None = None) 
 
 @router.get("/report")
 def report(visit: Visit, assignment: str, at: str) -> HTMLResponse:
-    html = student_page(visit.book, assignment, visit.desk.student(assignment, at))
+    html = student_page(visit.book, assignment, visit.shared.student(assignment, at))
     return HTMLResponse(html, headers={"content-security-policy": _REPORT_POLICY})
 
 
@@ -108,7 +108,7 @@ def extend(visit: Visit, edit: ExtensionEdit) -> Done:
         if Terms.of(book.standing(edit.assignment, who).extension) != edit.was:
             raise ConflictError("Someone has just changed this student's extension.")
         book.extend(edit.assignment, who, extension, visit.stamp(edit.why))
-    visit.desk.reports.owe(edit.assignment, [who])
+    visit.shared.reports.owe(edit.assignment, [who])
     reverse = {**edit.model_dump(), **edit.was.model_dump(), "was": Terms.of(extension)}
     message = "Extension saved" if extension else "Extension removed"
     return Done(message, {**reverse, "action": "extend", "why": "undo"})
@@ -121,7 +121,7 @@ def excuse(visit: Visit, edit: ExcuseEdit) -> Done:
         if bool(book.standing(edit.assignment, who).excused) == edit.excused:
             raise ConflictError("Someone has just changed whether this student is excused.")
         book.excuse(edit.assignment, who, edit.excused, visit.stamp(edit.why))
-    visit.desk.reports.owe(edit.assignment, [who])
+    visit.shared.reports.owe(edit.assignment, [who])
     reverse = {**edit.model_dump(), "action": "excuse", "excused": not edit.excused, "why": "undo"}
     return Done("Excused" if edit.excused else "Excuse removed", reverse)
 
@@ -129,4 +129,4 @@ def excuse(visit: Visit, edit: ExcuseEdit) -> Done:
 def _decided_on(visit: Visit, decision: Decision) -> str:
     if not decision.why:
         raise GraderError("Give the reason, for the history.")
-    return visit.desk.student(decision.assignment, decision.student)
+    return visit.shared.student(decision.assignment, decision.student)

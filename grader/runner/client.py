@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from itertools import islice
 from typing import Any
 
 import psutil
@@ -18,11 +19,11 @@ from nbclient.exceptions import CellExecutionComplete
 from nbformat import NotebookNode
 from pydantic import TypeAdapter
 
+from grader.kernel.launch import Launch
+from grader.kernel.program import CRASHED, Observation, Request
 from grader.limits import MB, Limits
 from grader.results.observation import Outcome, Raised
 from grader.runner.executor import Cancelled
-from grader.runner.launch import Launch
-from grader.runner.program import CRASHED, Observation, Request
 from grader.runner.relay import Address, Relay, channel_addresses, endpoint
 from grader.runner.replay import Replay
 from grader.runner.starters import StartError
@@ -126,10 +127,15 @@ def _bounded(seen: Observation) -> Observation:
         kind, message, missing, lookalike = (text[:_LONGEST_TEXT] for text in texts)
         raised = Raised(kind, message, raised.frames[-_MOST_ITEMS:], missing, lookalike)
     outcome = Outcome(seen.outcome.values, raised, seen.outcome.over_limit[:_LONGEST_TEXT])
-    return Observation(outcome, seen.outputs[:_MOST_ITEMS], seen.skipped[:_MOST_ITEMS])
+    states, paths = (
+        {key[:_LONGEST_TEXT]: text[:_LONGEST_TEXT] for key, text in islice(d.items(), _MOST_ITEMS)}
+        for d in (seen.states, seen.paths)
+    )
+    outputs, skipped = seen.outputs[:_MOST_ITEMS], seen.skipped[:_MOST_ITEMS]
+    return Observation(outcome, outputs, skipped, states=states, plots=seen.plots, paths=paths)
 
 
-async def attempt(
+async def drive(
     replay: Replay,
     launch: Launch,
     addresses: list[Address],
@@ -157,7 +163,7 @@ async def attempt(
             await _reach(relay, launch, pid)
         connection = Connection(launch, pid, relays, stopping)
         connection.client.kc = channels
-        return await replay.attempt(connection, reveal_hidden)
+        return await replay.run_in(connection, reveal_hidden)
     finally:
         others = asyncio.all_tasks() - {asyncio.current_task()}
         for task in others:

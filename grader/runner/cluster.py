@@ -14,9 +14,9 @@ from distributed.comm.core import connect
 from pydantic import TypeAdapter
 
 from grader.errors import GraderError
+from grader.kernel.program import Observations, Program
 from grader.runner.executor import Cancelled
 from grader.runner.local import LocalExecutor
-from grader.runner.program import Observations, Program
 from grader.runner.versions import installed
 from grader.sandbox import probe
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Protocol
 
-from grader.runner.program import Observations, Program
+from grader.kernel.program import Observations, Program
 
 
 class Cancelled(Exception):

@@ -13,10 +13,10 @@ from pathlib import Path
 from tempfile import mkdtemp
 
 from grader.errors import GraderError
+from grader.kernel.launch import Launch, RunFolder, ServerSettings
+from grader.kernel.program import Observations, Preload, Program
 from grader.limits import MB, Limits
 from grader.runner.executor import Cancelled
-from grader.runner.launch import Launch, RunFolder, ServerSettings
-from grader.runner.program import Observations, Preload, Program
 from grader.runner.relay import Address, channel_addresses, endpoint
 from grader.runner.replay import Replay
 from grader.runner.starters import ColdStarter, ForkStarter, StartError
@@ -40,13 +40,13 @@ class LocalExecutor:
         protected: Sequence[Path] = (),
         cache: Path | None = None,
         fork: bool = sys.platform == "linux",
-        as_stranger: bool = False,
+        as_other_user: bool = False,
         replay: Callable[[Program], Replay] = Replay,
     ) -> None:
         self.slots = slots or cores()
         self.confined = confined
         self._protected, self._cache, self._fork = tuple(protected), cache, fork
-        self._as_stranger, self._new_replay = as_stranger, replay
+        self._as_other_user, self._new_replay = as_other_user, replay
         self._free = threading.Semaphore(self.slots)
         self._stopping = threading.Event()
         self._lock = threading.Lock()
@@ -93,7 +93,7 @@ class LocalExecutor:
                 raise Cancelled
             site = self._site(program.preload, program.settings.limits)
             # Imported while the server loads, and not at all when every run is in the cache.
-            from grader.runner.client import attempt
+            from grader.runner.client import drive
 
             with site.workspace.folder(program) as (folder, readable):
                 addresses = channel_addresses(folder.sockets)
@@ -101,7 +101,7 @@ class LocalExecutor:
                 with site.starter.kernel(launch) as pid:
                     reveal = partial(site.workspace.reveal_hidden, program, folder)
                     finished = asyncio.run(
-                        attempt(replay, launch, addresses, pid, reveal, self._stopping)
+                        drive(replay, launch, addresses, pid, reveal, self._stopping)
                     )
                 if collect and finished:
                     collect(folder.scratch)
@@ -134,7 +134,7 @@ class LocalExecutor:
             if site is None or not site.starter.alive:
                 root = Path(mkdtemp(prefix="grader-")).resolve()
                 settings = ServerSettings(
-                    preload, limits, self.confined, self._protected, root, self._as_stranger
+                    preload, limits, self.confined, self._protected, root, self._as_other_user
                 )
                 starter = ForkStarter if self._fork else ColdStarter
                 fonts = (self._cache or root) / "matplotlib"

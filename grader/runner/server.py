@@ -16,11 +16,11 @@ import psutil
 from pydantic import TypeAdapter
 
 from grader.errors import GraderError
-from grader.runner.kernel.preload import prepare
-from grader.runner.kernel.serve import serve
-from grader.runner.kernel.shell import Shell
-from grader.runner.launch import Launch, ServerSettings
-from grader.sandbox import Confinement, Sandbox, Stranger
+from grader.kernel.launch import Launch, ServerSettings
+from grader.kernel.preload import prepare
+from grader.kernel.serve import serve
+from grader.kernel.shell import Shell
+from grader.sandbox import Confinement, OtherUser, Sandbox
 
 _LAUNCH = TypeAdapter(Launch)
 
@@ -44,8 +44,8 @@ def main(mode: str) -> None:
 
 
 def _confinement(settings: ServerSettings) -> Confinement:
-    if settings.as_stranger:
-        return Stranger(settings.limits, settings.protected, settings.temporary)
+    if settings.as_other_user:
+        return OtherUser(settings.limits, settings.protected, settings.temporary)
     return Sandbox(settings.limits, settings.protected)
 
 

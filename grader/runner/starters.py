@@ -13,15 +13,11 @@ from pathlib import Path
 import psutil
 from pydantic import TypeAdapter
 
-from grader.runner.launch import Launch, ServerSettings
+from grader import libraries
+from grader.kernel.launch import Launch, ServerSettings
 from grader.sandbox import environment
 
 _LAUNCH = TypeAdapter(Launch)
-# One thread each: kernels already fill the cores, and sums then come out the same on any machine.
-_THREAD_COUNTS = (
-    "OMP_NUM_THREADS OPENBLAS_NUM_THREADS MKL_NUM_THREADS NUMEXPR_NUM_THREADS "
-    "VECLIB_MAXIMUM_THREADS TF_NUM_INTRAOP_THREADS TF_NUM_INTEROP_THREADS"
-)
 
 
 class StartError(Exception):
@@ -31,17 +27,14 @@ class StartError(Exception):
 class _Server:
     def __init__(self, mode: str, settings: ServerSettings, font_cache: Path) -> None:
         self._home = Path(tempfile.mkdtemp(dir=settings.temporary))
-        variables = environment(self._home) | dict.fromkeys(_THREAD_COUNTS.split(), "1")
-        variables |= {
+        variables = environment(self._home) | {
             "PYTHONHASHSEED": "0",
-            "MPLBACKEND": "module://matplotlib_inline.backend_inline",
             "MPLCONFIGDIR": str(font_cache),
-            "KERAS_HOME": ".keras",  # read once on import, so relative to each run's folder
             "CUDA_VISIBLE_DEVICES": "-1",
-            "TF_CPP_MIN_LOG_LEVEL": "3",
-            "TF_ENABLE_ONEDNN_OPTS": "0" if settings.preload.small_models else "1",
             "PIP_NO_INDEX": "1",
         }
+        for library in libraries.ALL:
+            variables |= library.environment(settings.preload.small_models)
         with (self._home / "log").open("wb") as log:
             self.process = subprocess.Popen(
                 [sys.executable, "-P", "-m", "grader.runner.server", mode],

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import grader
 
-_KERNEL_SIDE = ("assignment", "checks", "runner", "sandbox", "values")
+_KERNEL_SIDE = ("assignment", "kernel", "libraries", "runner", "sandbox", "values")
 
 
 @cache

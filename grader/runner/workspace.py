@@ -1,5 +1,6 @@
 """The files of a run. Large ones are kept once and linked, however many students read them."""
 
+import errno
 import os
 import shutil
 import stat
@@ -9,9 +10,9 @@ from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath
 from tempfile import mkdtemp
 
+from grader.kernel.launch import RunFolder
+from grader.kernel.program import Program
 from grader.limits import MB
-from grader.runner.launch import RunFolder
-from grader.runner.program import Program
 
 _COPIED_BYTES = MB  # smaller files are each run's own, so that code may write to them
 
@@ -35,8 +36,8 @@ class Workspace:
                 part.mkdir()
             (folder.scratch / ".keras").mkdir()  # without it, Keras downloads to /tmp
             linked = [self._place(d, folder.scratch / path) for path, d in program.files.items()]
-            for path, text in program.modules.items():
-                _write_module(folder.scratch, path, text)
+            for path, data in program.own_files.items():
+                _write_own(folder.scratch, path, data)
             yield folder, tuple(str(shared) for shared in linked if shared)
         finally:
             remove(folder.root)
@@ -65,15 +66,24 @@ class Workspace:
         return shared
 
 
-def _write_module(scratch: Path, path: str, text: str) -> None:
+def _write_own(scratch: Path, path: str, data: bytes) -> None:
     relative = PurePosixPath(path)
-    if relative.is_absolute() or ".." in relative.parts or "\\" in path or ":" in path:
+    if (
+        relative.is_absolute()
+        or ".." in relative.parts
+        or "\\" in path
+        or "\0" in path
+        or (os.name == "nt" and ":" in path)
+    ):
         return
     # A name that this file system refuses is the student's loss, not a fault.
-    with suppress(OSError, ValueError):
+    try:
         (scratch / relative).parent.mkdir(parents=True, exist_ok=True)
-        with (scratch / relative).open("x", encoding="utf-8") as file:
-            file.write(text)
+        with (scratch / relative).open("xb") as file:
+            file.write(data)
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+            raise
 
 
 def remove(folder: Path) -> None:

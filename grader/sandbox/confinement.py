@@ -28,7 +28,7 @@ class Sandbox:
     def __init__(self, limits: Limits, protected: Sequence[Path], abi: int | None = None) -> None:
         if not probe().confined:
             raise GraderError(probe().why_not)
-        from grader.sandbox import landlock, referee, seccomp
+        from grader.sandbox import landlock, seccomp, signal_guard
 
         import_module("multiprocessing.synchronize")
         import_module("grader.sandbox.startup.sitecustomize")
@@ -39,7 +39,7 @@ class Sandbox:
         self._search_folders = grants.search_folders(self._private)
         self._switch_user = privileges.can_switch_user()
         self._filter = seccomp.Filter(self._abi)
-        self._referee = referee.Referee() if self._abi < landlock.SIGNAL_ABI else None
+        self._signal_guard = signal_guard.SignalGuard() if self._abi < landlock.SIGNAL_ABI else None
 
     def confine(self, readable: Sequence[Path], writable: Sequence[Path]) -> None:
         """Confine this process and all that it starts, for good.
@@ -57,7 +57,7 @@ class Sandbox:
         listable = [folder for folder in self._search_folders if folder not in scratch.parents]
         _keep_shared_memory_in(scratch)
         set_rlimits(self._limits, own_user=self._switch_user)
-        line = self._referee and self._referee.connect()
+        line = self._signal_guard and self._signal_guard.connect()
         landlock.restrict(
             self._abi, listable, [*self._libraries, *readable], [*grants.DEVICES, *writable]
         )

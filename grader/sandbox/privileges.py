@@ -53,7 +53,7 @@ def spare_id(number: int) -> int:
     return spare[number % len(spare)]
 
 
-def become_stranger(user: int, own: Sequence[Path]) -> None:
+def become_other_user(user: int, own: Sequence[Path]) -> None:
     """Become a user with no powers who owns only `own`."""
     for folder in own:
         for path in (folder, *folder.rglob("*")):

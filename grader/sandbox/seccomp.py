@@ -88,7 +88,7 @@ class Filter:
         self._flags = FLAG_NEW_LISTENER if abi < landlock.SIGNAL_ABI else 0
 
     def load(self) -> int:
-        """Filter this process. Where signals need a referee, returns the descriptor to give it."""
+        """Filter this process. Where signals need a guard, returns the descriptor to give it."""
         program = ctypes.byref(self._program)
         return libc.call("syscall", _number("seccomp"), SET_MODE_FILTER, self._flags, program)
 

@@ -16,7 +16,7 @@ BLOCK_BYTES = 512
 
 
 @dataclass(frozen=True)
-class Reading:
+class ProcessUsage:
     process: psutil.Process
     cpu: float
     reaped_cpu: float  # of the children that it has waited for
@@ -44,12 +44,12 @@ def members(leader: int) -> list[int]:
     return group
 
 
-def read(pid: int) -> Reading | None:
+def read(pid: int) -> ProcessUsage | None:
     with suppress(*GONE):
         process = psutil.Process(pid)
         with process.oneshot():
             times = process.cpu_times()
-            return Reading(
+            return ProcessUsage(
                 process,
                 cpu=times.user + times.system,
                 reaped_cpu=times.children_user + times.children_system,
@@ -71,7 +71,7 @@ def wants_cpu(process: psutil.Process) -> bool:
     return False
 
 
-def memory_share(reading: Reading) -> int:
+def memory_share(reading: ProcessUsage) -> int:
     """Its memory, with each shared page divided among the processes that share it."""
     try:
         with _inspecting(reading.process):
@@ -83,7 +83,7 @@ def memory_share(reading: Reading) -> int:
     return int(getattr(memory, "pss", memory.uss) + getattr(memory, "swap", 0))
 
 
-def disk(folder: Path, readings: list[Reading], most_files: int) -> Disk:
+def disk(folder: Path, readings: list[ProcessUsage], most_files: int) -> Disk:
     """Stops counting past `most_files`. Raises OSError if part of the folder cannot be read."""
     sizes = {}
     files = 0

@@ -9,7 +9,7 @@ import psutil
 from grader.limits import MB, Limits
 from grader.sandbox import usage
 from grader.sandbox.resources import thread_limit
-from grader.sandbox.usage import Reading
+from grader.sandbox.usage import ProcessUsage
 
 MOST_FILES = 20_000
 # Both are multiples of the step's CPU time. Only the second includes waiting for a CPU or a disk.
@@ -55,14 +55,14 @@ class Watchdog:
             or self._step.wall_breach(readings)
         )
 
-    def _memory_breach(self, readings: list[Reading]) -> str | None:
+    def _memory_breach(self, readings: list[ProcessUsage]) -> str | None:
         most = self._limits.memory_mb * MB
         # The first sum is quick, and never too low.
         if sum(r.resident for r in readings) > most < sum(map(usage.memory_share, readings)):
             return f"It used more than {self._limits.memory_mb} MB of memory."
         return None
 
-    def _disk_breach(self, readings: list[Reading]) -> str | None:
+    def _disk_breach(self, readings: list[ProcessUsage]) -> str | None:
         most_files = self._given.files + MOST_FILES
         try:
             disk = usage.disk(self._folder, readings, most_files)
@@ -86,7 +86,7 @@ class _Step:
         self._last_poll = time.monotonic()
         self._wall = self._idle = 0.0
 
-    def cpu_breach(self, readings: list[Reading], complete: bool) -> str | None:
+    def cpu_breach(self, readings: list[ProcessUsage], complete: bool) -> str | None:
         # Two counts: by process, which misses children that live between two polls, and with
         # reaped children, which misses those that nobody in the group waited for.
         for reading in readings:
@@ -102,7 +102,7 @@ class _Step:
             return f"It used more than {round(self._allowed, 1):g} s of CPU time."
         return None
 
-    def wall_breach(self, readings: list[Reading]) -> str | None:
+    def wall_breach(self, readings: list[ProcessUsage]) -> str | None:
         now = time.monotonic()
         gap = min(now - self._last_poll, LONGEST_GAP_SECONDS)
         self._last_poll = now

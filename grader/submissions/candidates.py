@@ -2,11 +2,12 @@
 
 import io
 from collections.abc import Mapping
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 
 from grader.assignment.notebook_file import FileCell, read_cells
-from grader.assignment.setup_cell import abridged
+from grader.assignment.setup_cell import abridged, handout_in
 from grader.errors import GraderError
 from grader.limits import MB, Limits
 from grader.submissions.files import Contents, open_zip, over_limit, too_large, without_litter
@@ -25,12 +26,18 @@ _OTHER_ARCHIVES = (".rar", ".7z", ".tar", ".gz", ".tgz")
 class Candidate:
     path: PurePosixPath  # a zip counts as a folder
     cells: list[FileCell]
-    script: str | None = None  # the text of a `.py` file
+    is_script: bool
+    handout: str  # what its setup cell carried
+    among: Mapping[str, bytes]  # the files of its folder or zip
+    name: str  # its own, among those
 
 
-class Search:
+class Search(ExitStack):
+    """The files inside zips can be read until it is closed."""
+
     def __init__(self, files: Mapping[str, bytes], limits: Limits, given: frozenset[str]) -> None:
         """Data files named in `given` are the assignment's own, and are not opened."""
+        super().__init__()
         self._limits = limits
         self._given = given
         # Shared by all the zips inside one another, so that nesting multiplies nothing.
@@ -59,7 +66,7 @@ class Search:
                             f"`{path}` comes after too many other files to search."
                         )
                         return
-                    self._read(files[name], path, depth)
+                    self._read(files, name, path, depth)
                 elif suffix in _OTHER_ARCHIVES:
                     self.others.append(f"`{path}` is an archive, but only zips can be opened.")
                 else:
@@ -68,38 +75,40 @@ class Search:
             except GraderError as error:
                 (self.others if suffix in _MAYBE_NOTEBOOK else self.problems).append(str(error))
 
-    def _read(self, data: bytes, path: PurePosixPath, depth: int) -> None:
+    def _read(self, files: Mapping[str, bytes], name: str, path: PurePosixPath, depth: int) -> None:
+        data = files[name]
         self._bytes_left -= len(data)
         if len(data) > self._limits.file_mb * MB:
             raise too_large(str(path), self._limits)
         if data.startswith(b"PK\x03\x04") or path.suffix.lower() == ".zip":
             if depth >= _DEEPEST_ZIP:
                 raise GraderError(f"`{path}` is inside too many other zips.")
-            with open_zip(io.BytesIO(data), str(path), self._limits) as listing:
-                self._search(Contents(listing), path, depth + 1)
-        elif path.suffix.lower() == ".py":
-            script = io.TextIOWrapper(io.BytesIO(data), "utf-8-sig", "replace").read()
-            script = abridged(script)  # the data in a setup cell is not the student's code
-            self._check_size(len(script), path)
-            self._add(Candidate(path, script_cells(script), script))
+            listing = self.enter_context(open_zip(io.BytesIO(data), str(path), self._limits))
+            self._search(Contents(listing), path, depth + 1)
+            return
+        if is_script := path.suffix.lower() == ".py":
+            cells = [
+                FileCell("code", io.TextIOWrapper(io.BytesIO(data), "utf-8-sig", "replace").read())
+            ]
         else:
             try:
-                cells = [replace(c, source=abridged(c.source)) for c in read_cells(data)]
+                cells = read_cells(data)
             except GraderError as error:
                 raise GraderError(f"`{path}` {error}.") from None
-            self._check_size(sum(len(cell.source) for cell in cells), path)
-            self._add(Candidate(path, cells))
+        handout = next(filter(None, (handout_in(cell.source) for cell in cells)), "")
+        # The data in a setup cell is not the student's code.
+        cells = [replace(cell, source=abridged(cell.source)) for cell in cells]
+        self._check_size(sum(len(cell.source) for cell in cells), path)
+        cells = script_cells(cells[0].source) if is_script else cells
+        if len(cells) > self._limits.cells:
+            raise over_limit(str(path), f"has over {self._limits.cells} cells", "cells")
+        self.found.append(Candidate(path, cells, is_script, handout, files, name))
 
     def _check_size(self, size: int, path: PurePosixPath) -> None:
         if size > self._limits.code_mb * MB:
             what = f"has over {self._limits.code_mb} MB of code and text"
             raise over_limit(str(path), what, "code_mb")
         self._code_left -= size
-
-    def _add(self, candidate: Candidate) -> None:
-        if len(candidate.cells) > self._limits.cells:
-            raise over_limit(str(candidate.path), f"has over {self._limits.cells} cells", "cells")
-        self.found.append(candidate)
 
 
 def _priority(name: str) -> tuple[bool, bool, int]:

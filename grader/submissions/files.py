@@ -14,8 +14,8 @@ from typing import IO
 
 from grader.errors import GraderError
 from grader.limits import MB, Limits
+from grader.litter import is_litter
 
-_LITTER = {"__MACOSX", "__pycache__", "node_modules", "site-packages", "Thumbs.db", "desktop.ini"}
 _ENVIRONMENT_MARKS = {"pyvenv.cfg", "conda-meta"}
 _ENVIRONMENT_PARTS = {"bin", "etc", "include", "lib", "lib64", "library", "scripts", "share"}
 _LONGEST_FOLDER = 500
@@ -94,13 +94,26 @@ def open_zip(source: Path | IO[bytes], name: str, limits: Limits) -> Iterator[Li
         yield listing
 
 
+def list_beside(file: Path, wanted: Callable[[str], bool], limits: Limits) -> Listing:
+    """The files in its folder, and in the folders there, whose top name is `wanted`."""
+    listing = Listing()
+    for path in file.parent.iterdir():
+        if wanted(path.name) and not is_litter(path.name):
+            with suppress(GraderError):
+                inside = _list_folder(path, limits) if path.is_dir() else {}
+                listing |= {f"{path.name}/{name}": entry for name, entry in inside.items()}
+                if path.is_file():
+                    listing[path.name] = _disk_entry(path.resolve(), path.name, limits)
+    return listing
+
+
 def without_litter(names: Iterable[str]) -> list[str]:
     """Leaves out what editors, operating systems and virtual environments put in a folder."""
     paths = sorted(name for name in names if name)
     environments = {
         path.partition(mark)[0] for path in paths for mark in _ENVIRONMENT_MARKS if mark in path
     }
-    return [path for path in paths if not _is_litter(path, environments)]
+    return [path for path in paths if not _in_litter(path, environments)]
 
 
 def over_limit(name: str, what: str, setting: str) -> GraderError:
@@ -111,10 +124,10 @@ def too_large(name: str, limits: Limits) -> GraderError:
     return over_limit(name, f"is larger than {limits.file_mb} MB", "file_mb")
 
 
-def _is_litter(path: str, environments: set[str]) -> bool:
+def _in_litter(path: str, environments: set[str]) -> bool:
     start = 0
     for part in path.split("/"):
-        if part.startswith(".") or part in _LITTER or part in _ENVIRONMENT_MARKS:
+        if is_litter(part) or part in _ENVIRONMENT_MARKS:
             return True
         # Only its own folders: `python -m venv .` puts them beside the student's work.
         could_be = part.lower() in _ENVIRONMENT_PARTS and start < _LONGEST_FOLDER

@@ -1,34 +1,56 @@
 """Picks, by content, the files to grade out of whatever a student handed in."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 from grader.assignment import setup_cell
 from grader.assignment.model import Assignment, Notebook
-from grader.limits import MB, Limits
-from grader.submissions.aligner import Aligner
+from grader.assignment.notebook_file import FileCell
+from grader.limits import Limits
+from grader.planning.lexing import line_keys
+from grader.planning.match import Match
+from grader.planning.planner import OwnFiles
+from grader.planning.statements import Kind, statements_of
+from grader.planning.template import Template
 from grader.submissions.candidates import Candidate, Search
-from grader.submissions.lexing import line_keys
-from grader.submissions.model import Found
-from grader.submissions.statements import Kind, statements_of
+from grader.submissions.own_files import own_files
 
 _MOST_CAUSES = 3
+
+
+@dataclass(frozen=True)
+class FoundNotebook:
+    cells: list[FileCell]
+    own: OwnFiles
+    handout: str  # what its setup cell carried
+
+
+@dataclass(frozen=True)
+class Found:
+    """The files of one submission that will be graded."""
+
+    notebooks: dict[str, FoundNotebook]  # by the name of the assignment's notebook
+    repairs: tuple[str, ...] = ()
+    problem: str = ""  # why a notebook is missing from `notebooks`
 
 
 class Finder:
     def __init__(self, assignment: Assignment, limits: Limits) -> None:
         self._assignment = assignment
         self._limits = limits
-        self._aligners = {n.name: Aligner(n, assignment.files) for n in assignment.notebooks}
+        self._templates = {notebook.name: Template(notebook) for notebook in assignment.notebooks}
         self._given = frozenset(PurePosixPath(file).name for file in assignment.files)
 
     def find(self, files: Mapping[str, bytes]) -> Found:
         """Whatever is wrong with the student's files is told in `problem`, never raised."""
-        search = Search(files, self._limits, self._given)
-        own = [c for c in search.found if c.script is None or c.path.name not in self._given]
-        chosen: dict[str, Candidate] = {}
-        repairs: list[str] = []
-        missing = []
+        with Search(files, self._limits, self._given) as search:
+            return self._choose(search)
+
+    def _choose(self, search: Search) -> Found:
+        own = [c for c in search.found if not c.is_script or c.path.name not in self._given]
+        chosen: list[Candidate] = []
+        notebooks, repairs, left_out, missing = {}, list[str](), [*search.problems], []
         for notebook in self._assignment.notebooks:
             fitting = [candidate for candidate in own if self._fits(notebook, candidate)]
             best = self._best(notebook, fitting) if fitting else None
@@ -36,20 +58,21 @@ class Finder:
             if best is None or (search.problems and not self._attempts(notebook, best)):
                 missing.append(notebook.name)
                 continue
-            chosen[notebook.name] = best
+            chosen.append(best)
+            text = "\n".join(cell.source for cell in best.cells if cell.kind == "code")
+            given = [*self._assignment.files, "hidden/inputs"]
+            files, causes = own_files(best.among, best.name, text, given, self._limits)
+            notebooks[notebook.name] = FoundNotebook(best.cells, files, best.handout)
             repairs += _about_choice(notebook, best, fitting)
-        unused = [c for c in own if not any(c is best for best in chosen.values())]
-        if not missing:
-            repairs += [f"{cause} It was left out." for cause in search.problems[:_MOST_CAUSES]]
-        return Found(
-            notebooks={name: candidate.cells for name, candidate in chosen.items()},
-            modules=self._modules(list(chosen.values()), unused),
-            repairs=tuple(repairs),
-            problem=self._problem(missing, search, unused) if missing else "",
-        )
+            left_out += causes
+        if missing:
+            unused = [c for c in own if not any(c is best for best in chosen)]
+            return Found(notebooks, tuple(repairs), self._problem(missing, search, unused))
+        notes = [f"{cause} It was left out." for cause in dict.fromkeys(left_out)]
+        return Found(notebooks, (*repairs, *notes[:_MOST_CAUSES]))
 
     def _fits(self, notebook: Notebook, candidate: Candidate) -> bool:
-        template = self._aligners[notebook.name].template
+        template = self._templates[notebook.name]
         label = _label(candidate)
         if label and (label.assignment, label.notebook) == (self._assignment.name, notebook.name):
             return True
@@ -67,7 +90,7 @@ class Finder:
         defining = [s for s in statements if s.kind is not Kind.IMPORT]
         names = {name for s in defining for name in s.binds if name in template.answers_by_name}
         named = len(names) / max(len(template.answers_by_name), 1)
-        checked = {statement.checked_question for statement in statements} - {None}
+        checked = {name for statement in statements for name in statement.checks} - {""}
         if label or (checked and checked.isdisjoint(template.checks)):
             # It was made from some other stub, though perhaps this one under an earlier name.
             return shared >= 0.6 or (named >= 0.8 and len(names) > 1)
@@ -80,43 +103,16 @@ class Finder:
         return named >= 0.5 or shared >= 0.4 or (named > 0 and shared >= 0.2)
 
     def _attempts(self, notebook: Notebook, candidate: Candidate) -> int:
-        aligner = self._aligners[notebook.name]
-        return aligner.count_attempts(candidate.cells)
+        return Match(self._templates[notebook.name], candidate.cells).sure_attempts
 
     def _best(self, notebook: Notebook, fitting: list[Candidate]) -> Candidate:
         def merit(candidate: Candidate) -> tuple[bool, bool, int, bool, int]:
             attempts = self._attempts(notebook, candidate)
             path = candidate.path
-            is_notebook = candidate.script is None
+            is_notebook = not candidate.is_script
             return attempts > 0, is_notebook, attempts, path.name == notebook.name, -len(path.parts)
 
         return max(fitting, key=merit) if len(fitting) > 1 else fitting[0]
-
-    def _modules(self, chosen: list[Candidate], unused: list[Candidate]) -> dict[str, str]:
-        modules: dict[str, str] = {}
-        room = self._limits.code_mb * MB
-        for folder in dict.fromkeys(candidate.path.parent for candidate in chosen):
-            for helper in unused:
-                if helper.script is None or not helper.path.is_relative_to(folder):
-                    continue
-                name = helper.path.relative_to(folder).as_posix()
-                if self._is_free(name, modules) and len(helper.script) <= room:
-                    modules[name] = helper.script
-                    room -= len(helper.script)
-        return modules
-
-    def _is_free(self, name: str, modules: Mapping[str, str]) -> bool:
-        """Whether a file can be written here without replacing or shadowing a given one."""
-        if any(len(part.encode()) > 255 or "\0" in part for part in name.split("/")):
-            return False
-        ours = f"{name.lower().removesuffix('/__init__.py')}/"
-        taken = (*self._assignment.files, *self._assignment.hidden_inputs, *modules)
-        return len(name) < 1000 and not any(
-            ours.startswith(f"{other.lower()}/")
-            or other.lower().startswith(f"{name.lower()}/")
-            or (other.lower() == f"{ours[:-1]}.py" and other not in modules)
-            for other in taken
-        )
 
     def _problem(self, missing: list[str], search: Search, unused: list[Candidate]) -> str:
         causes = search.problems or list(self._misfits(unused)) or search.others
@@ -148,11 +144,11 @@ def _label(candidate: Candidate) -> setup_cell.Label | None:
 
 
 def _about_choice(notebook: Notebook, best: Candidate, fitting: list[Candidate]) -> Iterator[str]:
-    rivals = [c for c in fitting if c is not best and c.script is None]
+    rivals = [c for c in fitting if c is not best and not c.is_script]
     if rivals:
         yield (
             f"More than one file could be `{notebook.name}`. `{best.path}` was graded, "
             "since no other has more answers."
         )
-    if best.script is not None:
+    if best.is_script:
         yield f"`{best.path}` is a script, and was graded as a notebook."

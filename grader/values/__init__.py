@@ -3,12 +3,12 @@
 from grader.values.codec import decode, encode
 from grader.values.comparing import Mismatch, compare
 from grader.values.diagnosing import diagnose
-from grader.values.forms import BadValue, Value, ValueTooLarge
-from grader.values.natural import to_python
+from grader.values.inert import BadValue, Value, ValueTooLarge
 from grader.values.noise import calibrate
 from grader.values.observing import observe
 from grader.values.patterns import Diagnosis
 from grader.values.pictures import picture
+from grader.values.python_objects import to_python
 from grader.values.tolerance import Rule
 from grader.values.wording import is_placeholder, preview, unusable
 

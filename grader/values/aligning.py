@@ -6,15 +6,25 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from grader.values import forms
-from grader.values.forms import Array, Cells, Column, Frame, Items, Scalar, Series, Sparse, Value
+from grader.values import inert
 from grader.values.grid import Grid, Shape, array_grid, grid_of, shape_of
-from grader.values.natural import identity
+from grader.values.inert import (
+    Array,
+    Cells,
+    Column,
+    DataFrame,
+    Items,
+    Scalar,
+    Series,
+    Sparse,
+    Value,
+)
+from grader.values.python_objects import identity
 from grader.values.wording import code, count, describe, layer_text, preview
 
 
 @dataclass(frozen=True, eq=False)
-class Block:
+class CellPair:
     """Cells of the same shape from both values. A scalar has shape (1,)."""
 
     path: str
@@ -52,20 +62,20 @@ def subject(path: str) -> str:
 
 def align(
     got: Value, expected: Value, any_order: bool = False, path: str = ""
-) -> Iterator[Block | Bag]:
+) -> Iterator[CellPair | Bag]:
     """The pieces to compare, in an order that depends on `expected` alone. Raises `Misfit`."""
-    if forms.is_just(got, None) and not forms.is_just(expected, None):
+    if inert.is_just(got, None) and not inert.is_just(expected, None):
         raise Misfit(path, "is `None`. Is a `return` missing?")
-    if forms.is_just(got, ...):
+    if inert.is_just(got, ...):
         raise Misfit(path, "is still the placeholder `...`.")
-    if isinstance(got, forms.Opaque) or isinstance(expected, forms.Opaque):
+    if isinstance(got, inert.Opaque) or isinstance(expected, inert.Opaque):
         raise _wrong_type(path, got, expected)
-    if isinstance(expected, forms.Model):
-        if not isinstance(got, forms.Model):
+    if isinstance(expected, inert.Model):
+        if not isinstance(got, inert.Model):
             raise _wrong_type(path, got, expected)
         _check_model(got, expected, path)
-    elif isinstance(expected, forms.Mapping):
-        if not isinstance(got, forms.Mapping):
+    elif isinstance(expected, inert.Mapping):
+        if not isinstance(got, inert.Mapping):
             raise _wrong_type(path, got, expected)
         keys = [key for key, _ in expected.pairs]
         order = _find(path, "key", [key for key, _ in got.pairs], keys)
@@ -73,20 +83,22 @@ def align(
             yield from align(got.pairs[place][1], item, any_order, f"{path}[{preview(key)}]")
     elif isinstance(got, Sparse) or isinstance(expected, Sparse):
         yield _sparse_block(got, expected, path)
-    elif forms.is_set(got) != forms.is_set(expected) and not any_order:
+    elif inert.is_set(got) != inert.is_set(expected) and not any_order:
         raise _wrong_type(path, got, expected)
     else:
-        yield from _align_cells(got, expected, any_order or forms.is_set(expected), path)
+        yield from _align_cells(got, expected, any_order or inert.is_set(expected), path)
 
 
-def _align_cells(got: Value, expected: Value, any_order: bool, path: str) -> Iterator[Block | Bag]:
-    if isinstance(got, Frame) and isinstance(expected, Frame):
+def _align_cells(
+    got: Value, expected: Value, any_order: bool, path: str
+) -> Iterator[CellPair | Bag]:
+    if isinstance(got, DataFrame) and isinstance(expected, DataFrame):
         got = _with_columns_of(got, expected, path)
     got_cells, expected_cells = _as_list(got), _as_list(expected)
     shape = None if _holds_table(expected) else shape_of(expected_cells)
     if shape is not None and (fitted := _fit(got_cells, expected_cells, shape)) is not None:
         cells = grid_of(fitted, shape or (1,)), grid_of(expected_cells, shape or (1,))
-        yield Block(path, *cells, expected, _row_labels(got, expected, path))
+        yield CellPair(path, *cells, expected, _row_labels(got, expected, path))
         return
     if shape is not None and (got_shape := shape_of(got_cells)) is not None:
         if len(shape) == len(got_shape) == 1:
@@ -121,26 +133,26 @@ def _align_cells(got: Value, expected: Value, any_order: bool, path: str) -> Ite
 
 
 def _as_list(value: Value) -> Value:
-    return Items("list", forms.parts(value)) if forms.is_set(value) else value
+    return Items("list", inert.parts(value)) if inert.is_set(value) else value
 
 
 def _holds_table(value: Value) -> bool:
     return isinstance(value, Items) and any(
-        isinstance(item, Series | Frame) or _holds_table(item) for item in value.items
+        isinstance(item, Series | DataFrame) or _holds_table(item) for item in value.items
     )
 
 
 def _members(value: Value, labelled: bool = False) -> tuple[Value, ...] | None:
     """A sequence's items or a table's rows, and None for anything else."""
-    if isinstance(value, Frame):
-        columns = map(forms.parts, value.columns)
+    if isinstance(value, DataFrame):
+        columns = map(inert.parts, value.columns)
         members: tuple[Value, ...] = tuple(Items("list", row) for row in zip(*columns, strict=True))
     elif isinstance(value, Items | Series) or (isinstance(value, Array) and value.data.ndim):
-        members = forms.parts(value)
+        members = inert.parts(value)
     else:
         return None
-    if labelled and isinstance(value, Series | Frame) and value.index:
-        rows = zip(forms.parts(value.index), members, strict=False)
+    if labelled and isinstance(value, Series | DataFrame) and value.index:
+        rows = zip(inert.parts(value.index), members, strict=False)
         return tuple(Items("list", row) for row in rows)
     return members
 
@@ -209,10 +221,10 @@ def _some(keys: list[Value]) -> str:
     return f"{shown} (and {len(keys) - 3:,} more)" if len(keys) > 3 else shown
 
 
-def _with_columns_of(got: Frame, expected: Frame, path: str) -> Frame:
+def _with_columns_of(got: DataFrame, expected: DataFrame, path: str) -> DataFrame:
     if expected.names:
-        names = forms.parts(got.names) if got.names else map(Scalar, range(len(got.columns)))
-        order = _find(path, "column", names, forms.parts(expected.names))
+        names = inert.parts(got.names) if got.names else map(Scalar, range(len(got.columns)))
+        order = _find(path, "column", names, inert.parts(expected.names))
         got = replace(got, columns=tuple(got.columns[i] for i in order), names=expected.names)
     if got.rows != expected.rows:
         raise Misfit(path, f"has {count(got.rows, 'row')}, but should have {expected.rows:,}.")
@@ -220,7 +232,7 @@ def _with_columns_of(got: Frame, expected: Frame, path: str) -> Frame:
 
 
 def _row_labels(got: Value, expected: Value, path: str) -> tuple[Grid, Grid] | None:
-    if not (isinstance(got, Series | Frame) and isinstance(expected, Series | Frame)):
+    if not (isinstance(got, Series | DataFrame) and isinstance(expected, Series | DataFrame)):
         return None
     if expected.index is None:
         return None
@@ -233,13 +245,13 @@ def _row_labels(got: Value, expected: Value, path: str) -> tuple[Grid, Grid] | N
 
 
 def _label_grid(index: Column) -> Grid:
-    rows = forms.length(index)
+    rows = inert.length(index)
     if shape_of(index) == (rows,):
         return grid_of(index, (rows,))
-    return array_grid(np.array([preview(label) for label in forms.parts(index)], object))
+    return array_grid(np.array([preview(label) for label in inert.parts(index)], object))
 
 
-def _sparse_block(got: Value, expected: Value, path: str) -> Block:
+def _sparse_block(got: Value, expected: Value, path: str) -> CellPair:
     got_shape, shape = (v.shape if isinstance(v, Sparse) else shape_of(v) for v in (got, expected))
     if not got_shape or not shape:
         raise _wrong_type(path, got, expected)
@@ -260,10 +272,10 @@ def _sparse_block(got: Value, expected: Value, path: str) -> Block:
             data[np.searchsorted(positions, value.positions)] = value.data
         return array_grid(data)
 
-    return Block(path, cells(got), cells(expected), expected, positions=positions)
+    return CellPair(path, cells(got), cells(expected), expected, positions=positions)
 
 
-def _check_model(got: forms.Model, expected: forms.Model, path: str) -> None:
+def _check_model(got: inert.Model, expected: inert.Model, path: str) -> None:
     if len(got.layers) != len(expected.layers):
         kinds = code(", ".join(kind for kind, _ in expected.layers))
         raise Misfit(
@@ -285,7 +297,7 @@ def _check_model(got: forms.Model, expected: forms.Model, path: str) -> None:
         raise Misfit(path, f"is a model with {difference}")
 
 
-def _setting_difference(got: forms.Mapping, expected: forms.Mapping) -> str | None:
+def _setting_difference(got: inert.Mapping, expected: inert.Mapping) -> str | None:
     mine = {identity(name): setting for name, setting in got.pairs}
     for key, wanted in expected.pairs:
         name = identity(key)

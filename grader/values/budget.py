@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 
 from grader.limits import MB, Limits
-from grader.values.forms import MAX_AXES, ValueTooLarge
+from grader.values.inert import MAX_AXES, ValueTooLarge
 
 ITEM_BYTES = 32  # each Python object: a container, or a scalar outside a uniform list
 ARRAY_BYTES = 128  # an array's header

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from grader.limits import Limits
-from grader.values import forms
+from grader.values import inert
 from grader.values.budget import ITEM_BYTES, LIST_BYTES, Budget
-from grader.values.forms import Array, BadValue, Cells, Column, Items, Mapping, Scalar, Value
+from grader.values.inert import Array, BadValue, Cells, Column, Items, Mapping, Scalar, Value
 
 # The only .npy headers that `encode` writes. NumPy's own reader allocates whatever a header claims.
 _NPY_HEADER = (
@@ -38,16 +38,16 @@ def _tree(value: Value | None) -> Any:
         case Items(kind, items):
             return [kind, *map(_tree, items)]
         case Mapping():
-            return ["dict", *map(_tree, forms.children(value))]
-        case forms.Series(values, index, name):
+            return ["dict", *map(_tree, inert.children(value))]
+        case inert.Series(values, index, name):
             return ["series", _tree(values), _tree(index), _tree(name)]
-        case forms.Frame(rows, columns, index, names):
+        case inert.DataFrame(rows, columns, index, names):
             return ["frame", rows, _tree(index), _tree(names), *map(_tree, columns)]
-        case forms.Sparse(shape, positions, data):
+        case inert.Sparse(shape, positions, data):
             return ["sparse", shape, _npy(positions), _npy(data)]
-        case forms.Model(layers, settings):
+        case inert.Model(layers, settings):
             return ["model", _tree(settings), *([kind, _tree(of)] for kind, of in layers)]
-        case forms.Opaque(type_name):
+        case inert.Opaque(type_name):
             return ["opaque", type_name]
 
 
@@ -79,7 +79,7 @@ def decode(text: str, limits: Limits) -> Value:
     try:
         return _Reader(budget).value(json.loads(text), 0)
     except RecursionError:
-        raise forms.ValueTooLarge("The value is nested too deeply to read.") from None
+        raise inert.ValueTooLarge("The value is nested too deeply to read.") from None
     except ValueError:
         raise BadValue("The value arrived damaged and cannot be read.") from None
 
@@ -112,11 +112,11 @@ class _Reader:
                 return self.mapping(tree, depth)
             case ["series", values, index, name]:
                 column = self.column(values, None, depth)
-                labels = self.labels(index, forms.length(column), depth)
-                return forms.Series(column, labels, self.value(name, depth + 1))
+                labels = self.labels(index, inert.length(column), depth)
+                return inert.Series(column, labels, self.value(name, depth + 1))
             case ["frame", int(rows), index, names, *columns] if _is_shape([rows]):
                 self.budget.spend(rows)
-                return forms.Frame(
+                return inert.DataFrame(
                     rows,
                     tuple(self.column(column, rows, depth) for column in columns),
                     self.labels(index, rows, depth),
@@ -125,12 +125,12 @@ class _Reader:
             case ["sparse", list(shape), str(positions), str(data)]:
                 return _sparse(shape, self.npy(positions, []), self.npy(data, []))
             case ["model", settings, *layers]:
-                return forms.Model(
+                return inert.Model(
                     tuple(self.layer(layer, depth + 1) for layer in layers),
                     self.mapping(settings, depth + 1),
                 )
             case ["opaque", str(type_name)]:
-                return forms.Opaque(type_name)
+                return inert.Opaque(type_name)
         return _tagged_scalar(tree)
 
     def mapping(self, tree: Any, depth: int) -> Mapping:
@@ -149,7 +149,7 @@ class _Reader:
         if not isinstance(column, Column):
             raise ValueError
         _expect(column.data.ndim == 1 if isinstance(column, Array) else column.kind == "array")
-        _expect(rows in (None, forms.length(column)))
+        _expect(rows in (None, inert.length(column)))
         return column
 
     def labels(self, tree: Any, rows: int, depth: int) -> Column | None:
@@ -191,11 +191,11 @@ def _is_shape(shape: list[Any]) -> bool:
     return all(type(size) is int and 0 <= size < 2**63 for size in shape)
 
 
-def _sparse(shape: list[Any], positions: Cells, data: Cells) -> forms.Sparse:
-    _expect(_is_shape(shape) and 0 < len(shape) <= forms.MAX_AXES)
+def _sparse(shape: list[Any], positions: Cells, data: Cells) -> inert.Sparse:
+    _expect(_is_shape(shape) and 0 < len(shape) <= inert.MAX_AXES)
     _expect(positions.dtype == np.int64 and data.dtype.kind in "biufc")
     _expect(positions.ndim == 1 and positions.shape == data.shape)
     cells = math.prod(shape)
     _expect(0 < cells < 2**63 and bool(np.all((positions >= 0) & (positions < cells))))
     _expect(bool(np.all(np.diff(positions) > 0)))
-    return forms.Sparse(tuple(shape), positions, data)
+    return inert.Sparse(tuple(shape), positions, data)

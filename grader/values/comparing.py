@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from grader.values import forms
-from grader.values.aligning import Bag, Block, Misfit, align, subject
-from grader.values.forms import Array, Cells, Value
-from grader.values.freedoms import is_relabeled, is_unordered, pair_up, undo
+from grader.values import inert
+from grader.values.aligning import Bag, CellPair, Misfit, align, subject
 from grader.values.grid import Grid
-from grader.values.natural import identity
+from grader.values.inert import Array, Cells, Value
+from grader.values.python_objects import identity
 from grader.values.tolerance import Rule, Target, target, within_bounds
+from grader.values.up_to import is_relabeled, is_unordered, pair_up, undo
 from grader.values.wording import cell_text, code, count, preview
 
 DEFAULT_RULE = Rule()
@@ -43,13 +43,13 @@ def compare(
 
 
 def with_margins(
-    pieces: list[Block | Bag], margin: Value | None
-) -> Iterator[tuple[Block | Bag, Cells | None]]:
+    pieces: list[CellPair | Bag], margin: Value | None
+) -> Iterator[tuple[CellPair | Bag, Cells | None]]:
     """Each piece with its part of the margin: the room below and the room above each cell."""
-    rooms = iter(forms.children(margin) if margin else ())
+    rooms = iter(inert.children(margin) if margin else ())
     for piece in pieces:
         room = next(rooms, None)
-        if isinstance(piece, Block) and isinstance(room, Array):
+        if isinstance(piece, CellPair) and isinstance(room, Array):
             fits = room.data.dtype == float and room.data.shape == (2, *piece.got.data.shape)
             yield piece, room.data if fits else None
         else:
@@ -78,17 +78,17 @@ def _bag_reason(bag: Bag, rule: Rule) -> str | None:
 
 def _sort_key(value: Value) -> str:
     """Text that is the same for most values that match, whatever their containers."""
-    if isinstance(value, forms.Mapping):
+    if isinstance(value, inert.Mapping):
         return str(sorted(f"{_sort_key(key)}:{_sort_key(item)}" for key, item in value.pairs))
-    if members := [_sort_key(part) for part in forms.parts(value)]:
-        return f"[{','.join(sorted(members) if forms.is_set(value) else members)}]"
+    if members := [_sort_key(part) for part in inert.parts(value)]:
+        return f"[{','.join(sorted(members) if inert.is_set(value) else members)}]"
     cell = identity(value)
     if isinstance(cell, int) and abs(cell) < 10**6:
         return str(int(cell))
     return cell_text(cell + 0.0 if isinstance(cell, float) else cell)
 
 
-def _block_reason(block: Block, rule: Rule, room: Cells | None) -> str | None:
+def _block_reason(block: CellPair, rule: Rule, room: Cells | None) -> str | None:
     wanted = target(block.expected, rule, room)
     block = undo(block, wanted, rule)
     if rule.is_bound:
@@ -136,16 +136,16 @@ def _label_reason(path: str, got: Grid, expected: Grid) -> str | None:
     )
 
 
-def _place(block: Block, at: tuple[np.intp, ...]) -> str:
+def _place(block: CellPair, at: tuple[np.intp, ...]) -> str:
     source = block.source
-    if isinstance(source, forms.Frame) and source.names:
-        return f"row {at[0]}, column {code(preview(forms.parts(source.names)[at[1]]))}"
-    if isinstance(source, forms.Sparse) and block.positions is not None:
+    if isinstance(source, inert.DataFrame) and source.names:
+        return f"row {at[0]}, column {code(preview(inert.parts(source.names)[at[1]]))}"
+    if isinstance(source, inert.Sparse) and block.positions is not None:
         at = np.unravel_index(block.positions[at], source.shape)
     return code(f"[{', '.join(map(str, at))}]")
 
 
-def _cell_reason(block: Block, wanted: Target, rule: Rule, at: tuple[np.intp, ...]) -> str:
+def _cell_reason(block: CellPair, wanted: Target, rule: Rule, at: tuple[np.intp, ...]) -> str:
     """Completes "Your result …" for one wrong cell."""
     got, expected = block.got.data.item(at), block.expected.data.item(at)
     digits = next((d for d in range(6, 17) if cell_text(got, d) != cell_text(expected, d)), 17)

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from grader.values import forms, patterns
-from grader.values.aligning import Block, Misfit, align
+from grader.values import inert, patterns
+from grader.values.aligning import CellPair, Misfit, align
 from grader.values.codec import encode
 from grader.values.comparing import DEFAULT_RULE, compare, with_margins
-from grader.values.forms import Array, Value
 from grader.values.grid import Grid, grid_of, shape_of
+from grader.values.inert import Array, Value
 from grader.values.patterns import Diagnosis, Evidence
 from grader.values.tolerance import Rule, Target, target
 from grader.values.wording import code
@@ -43,7 +43,7 @@ def diagnose(
     if all(case.passes(case.got) for case in cases):
         return None
     with np.errstate(all="ignore"):
-        groups: dict[str, list[tuple[Block, Target]]] = {}
+        groups: dict[str, list[tuple[CellPair, Target]]] = {}
         misfits = []
         for case in cases:
             try:
@@ -52,7 +52,7 @@ def diagnose(
                 misfits.append(misfit.pair)
                 continue
             for block, room in with_margins(pieces, case.margin):
-                if isinstance(block, Block) and block.got.data.size:
+                if isinstance(block, CellPair) and block.got.data.size:
                     wanted = target(block.expected, rule, room)
                     groups.setdefault(block.path, []).append((block, wanted))
         if misfits:
@@ -80,7 +80,9 @@ def _same_every_time(cases: list[_Case]) -> Diagnosis | None:
     )
 
 
-def _value_mistake(groups: dict[str, list[tuple[Block, Target]]], rule: Rule) -> Diagnosis | None:
+def _value_mistake(
+    groups: dict[str, list[tuple[CellPair, Target]]], rule: Rule
+) -> Diagnosis | None:
     found = []
     for path, group in groups.items():
         if not all(
@@ -95,7 +97,7 @@ def _value_mistake(groups: dict[str, list[tuple[Block, Target]]], rule: Rule) ->
             return diverged
         if rule.is_bound or rule.up_to in ("order", "relabeling") or evidence.is_right():
             continue
-        if forms.is_set(group[0][0].source):
+        if inert.is_set(group[0][0].source):
             return None
         whole = patterns.explain(evidence)
         if whole or not _is_record(group):
@@ -116,13 +118,13 @@ def _value_mistake(groups: dict[str, list[tuple[Block, Target]]], rule: Rule) ->
     return diagnosis
 
 
-def _evidence(group: list[tuple[Block, Target]]) -> Evidence:
+def _evidence(group: list[tuple[CellPair, Target]]) -> Evidence:
     return Evidence([(block.got, wanted) for block, wanted in group])
 
 
-def _is_record(group: list[tuple[Block, Target]]) -> bool:
+def _is_record(group: list[tuple[CellPair, Target]]) -> bool:
     lengths = {len(block.got.data) for block, _ in group}
-    listed = all(isinstance(block.source, forms.Items) for block, _ in group)
+    listed = all(isinstance(block.source, inert.Items) for block, _ in group)
     return listed and len(lengths) == 1 and 1 < lengths.pop() <= _LONGEST_RECORD
 
 
@@ -175,7 +177,7 @@ def _is_one_item_out(got: Grid, wanted: Target) -> bool:
     return any(_holds(got[end], wanted) if extra > 0 else _holds(got, wanted[end]) for end in ends)
 
 
-def _is_unreduced(reduce: Callable[[forms.Cells], complex]) -> Callable[[Grid, Target], bool]:
+def _is_unreduced(reduce: Callable[[inert.Cells], complex]) -> Callable[[Grid, Target], bool]:
     def fits(got: Grid, wanted: Target) -> bool:
         total = Array(np.array([reduce(got.numbers)]))
         return patterns.is_telling(wanted) and _holds(grid_of(total, (1,)), wanted)

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from grader.values import forms
-from grader.values.forms import Array, Cells, Items, Scalar, Value
+from grader.values import inert
+from grader.values.inert import Array, Cells, Items, Scalar, Value
 
 Shape = tuple[int, ...]
 _NUMBER_TYPES = {bool, int, float, complex}
@@ -58,16 +58,16 @@ def shape_of(value: Value) -> Shape | None:
             return ()
         case Array():
             return value.data.shape
-        case forms.Series():
+        case inert.Series():
             return shape_of(value.values)
-        case forms.Frame(rows, columns):
+        case inert.DataFrame(rows, columns):
             flat = all(shape_of(column) == (rows,) for column in columns)
             return (rows, len(columns)) if flat else None
         case Items(kind, items) if kind != "set":
             if set(map(type, items)) <= {Scalar}:
                 return (len(items),)
             inner = shape_of(items[0])
-            if inner is None or len(inner) >= forms.MAX_AXES:
+            if inner is None or len(inner) >= inert.MAX_AXES:
                 return None
             if all(shape_of(item) == inner for item in items[1:]):
                 return (len(items), *inner)
@@ -89,13 +89,13 @@ def array_grid(data: Cells) -> Grid:
 def _flat(value: Value) -> Grid:
     if isinstance(value, Array):
         return array_grid(value.data.ravel())
-    if isinstance(value, forms.Frame):
+    if isinstance(value, inert.DataFrame):
         rows = len(value.columns), value.rows
         by_column = join([_flat(column) for column in value.columns]).reshape(rows)
         return Grid(by_column.data.T.ravel(), by_column.bits.T.ravel())
-    members = [value] if isinstance(value, Scalar) else list(forms.children(value))
+    members = [value] if isinstance(value, Scalar) else list(inert.children(value))
     while members and set(map(type, members)) == {Items}:
-        members = [inner for member in members for inner in forms.children(member)]
+        members = [inner for member in members for inner in inert.children(member)]
     scalars = [member.value for member in members if isinstance(member, Scalar)]
     if len(scalars) < len(members):
         return join([_flat(member) for member in members])

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from grader.values.aligning import Block, Misfit, align
+from grader.values.aligning import CellPair, Misfit, align
 from grader.values.comparing import DEFAULT_RULE, compare
-from grader.values.forms import Array, BadValue, Cells, Items, Value
-from grader.values.freedoms import undo
+from grader.values.inert import Array, BadValue, Cells, Items, Value
 from grader.values.tolerance import Rule, target
+from grader.values.up_to import undo
 
 
 def calibrate(samples: Sequence[Value], rule: Rule = DEFAULT_RULE) -> tuple[Value, Value]:
@@ -41,7 +41,7 @@ def _runs(samples: Sequence[Value], centre: Value, rule: Rule) -> list[Cells]:
             raise _unsteady(f"its structure changes ({_about_a_run(str(misfit))})") from None
         row = []
         for piece in pieces:
-            if isinstance(piece, Block) and piece.positions is None:
+            if isinstance(piece, CellPair) and piece.positions is None:
                 row.append(_numbers(undo(piece, target(piece.expected, rule), rule)))
             elif compare(sample, centre, rule):
                 raise _unsteady("it holds a large sparse matrix, or uneven items in no order")
@@ -51,7 +51,7 @@ def _runs(samples: Sequence[Value], centre: Value, rule: Rule) -> list[Cells]:
     return [np.array(runs) for runs in zip(*table, strict=True)]
 
 
-def _numbers(block: Block) -> Cells:
+def _numbers(block: CellPair) -> Cells:
     got, expected = block.got, block.expected
     if block.labels and not target(block.labels[1], DEFAULT_RULE).accepts(block.labels[0]).all():
         raise _unsteady("its row labels change")

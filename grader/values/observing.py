@@ -11,13 +11,13 @@ from typing import Any
 
 import numpy as np
 
+from grader import libraries
+from grader.libraries import is_a, pandas
 from grader.limits import Limits
-from grader.values import forms, libraries
+from grader.values import inert
 from grader.values.budget import ITEM_BYTES, LIST_BYTES, Budget, array_bytes
 from grader.values.codec import encode
-from grader.values.forms import Array, Cells, Column, Items, Mapping, Opaque, Scalar, Value
-from grader.values.keras_models import describe_model
-from grader.values.libraries import is_a
+from grader.values.inert import Array, Cells, Column, Items, Mapping, Opaque, Scalar, Value
 
 DENSE_CELLS = 100_000  # a sparse matrix up to this size is held as an ordinary array
 _SIZED = (list, tuple, range, deque, abc.MappingView)
@@ -82,7 +82,7 @@ class _Observer:
             return Items("set", tuple(sorted(members, key=encode)))
         if isinstance(obj, numbers.Rational) or is_a(obj, "decimal", "Decimal"):
             return Scalar(_nearest_float(obj))
-        if libraries.is_missing(obj):
+        if pandas.is_missing(obj):
             return Scalar(math.nan)
         if isinstance(obj, datetime.date | datetime.timedelta):
             return self.array(_numpy_time(obj), depth)
@@ -103,22 +103,27 @@ class _Observer:
             self.budget.spend(len(obj))
             columns = tuple(self.column(column, depth) for _, column in obj.items())
             index, names = self.labels(obj.index, depth), self.labels(obj.columns, depth)
-            return forms.Frame(len(obj), columns, index, names)
+            return inert.DataFrame(len(obj), columns, index, names)
         if is_a(obj, "pandas", "Series"):
             name = self.see(obj.name, depth + 1)
-            return forms.Series(self.column(obj, depth), self.labels(obj.index, depth), name)
+            return inert.Series(self.column(obj, depth), self.labels(obj.index, depth), name)
         if is_a(obj, "pandas", "Index") or is_a(obj, "pandas.api.extensions", "ExtensionArray"):
             return self.column(obj, depth - 1)
         if is_a(obj, "scipy.sparse", "sparray", "spmatrix"):
             return self.sparse(obj, depth)
-        if is_a(obj, "keras", "Model"):
-            layers, settings = describe_model(obj)
-            return forms.Model(
-                tuple((kind, self.mapping(options, depth + 1)) for kind, options in layers),
-                self.mapping(settings, depth + 1),
-            )
-        plain = libraries.unwrap(obj, self.budget)
-        return None if plain is obj else self.see(plain, depth)
+        for library in libraries.loaded():
+            if structure := library.structure(obj):
+                layers, settings = structure
+                return inert.Model(
+                    tuple((kind, self.mapping(options, depth + 1)) for kind, options in layers),
+                    self.mapping(settings, depth + 1),
+                )
+            if (plain := library.plain(obj, self.reserve)) is not obj:
+                return self.see(plain, depth)
+        return None
+
+    def reserve(self, shape: abc.Sequence[int]) -> None:
+        self.budget.require(array_bytes(shape, 1))
 
     def mapping(self, obj: abc.Mapping[Any, Any], depth: int) -> Mapping:
         self.budget.require(2 * len(obj) * ITEM_BYTES)
@@ -142,7 +147,7 @@ class _Observer:
         shape, nesting = [len(cells)], [kind]
         while (types := set(map(type, cells))) in ({list}, {tuple}):
             sizes = set(map(len, cells))
-            if len(sizes) > 1 or len(shape) == forms.MAX_AXES:
+            if len(sizes) > 1 or len(shape) == inert.MAX_AXES:
                 return None
             shape.append(sizes.pop())
             nesting.append(types.pop().__name__)
@@ -198,12 +203,12 @@ class _Observer:
 
     def column(self, obj: Any, depth: int) -> Column:
         self.budget.require(len(obj))
-        column = self.see(libraries.pandas_cells(obj), depth + 1)
+        column = self.see(pandas.cells_of(obj), depth + 1)
         assert isinstance(column, Column)
         return column
 
     def labels(self, index: Any, depth: int) -> Column | None:
-        return None if libraries.is_default_index(index) else self.column(index, depth)
+        return None if pandas.is_default_index(index) else self.column(index, depth)
 
     def sparse(self, matrix: Any, depth: int) -> Value:
         shape = tuple(map(int, matrix.shape))
@@ -211,7 +216,7 @@ class _Observer:
             self.budget.require(array_bytes(shape, 1))
             return self.array(matrix.toarray(), depth)
         if math.prod(shape) >= 2**63:
-            raise forms.ValueTooLarge("The sparse matrix has too many rows and columns.")
+            raise inert.ValueTooLarge("The sparse matrix has too many rows and columns.")
         self.budget.require(matrix.nnz * 8)
         entries = matrix.tocoo(copy=True)
         entries.sum_duplicates()
@@ -220,7 +225,7 @@ class _Observer:
         data = self.see(entries.data[order], depth)
         assert isinstance(data, Array)
         self.see(positions, depth)
-        return forms.Sparse(shape, positions[order], data.data)
+        return inert.Sparse(shape, positions[order], data.data)
 
 
 def _uniform(cells: list[Any], types: set[type]) -> Cells | None:

@@ -4,12 +4,12 @@ from html import escape
 
 import numpy as np
 
-from grader.values.aligning import Block, Misfit, align
+from grader.values.aligning import CellPair, Misfit, align
 from grader.values.comparing import DEFAULT_RULE
-from grader.values.forms import Cells, Frame, Value
-from grader.values.freedoms import label_codes
 from grader.values.grid import Grid, join
+from grader.values.inert import Cells, DataFrame, Value
 from grader.values.tolerance import target
+from grader.values.up_to import label_codes
 from grader.values.wording import cell_text, clip
 
 WIDTH, HEIGHT = 420, 260
@@ -25,11 +25,11 @@ def picture(got: Value, expected: Value) -> str:
             pieces = list(align(got, expected))
         except Misfit:
             return ""
-        drawn = (_draw(piece) for piece in pieces if isinstance(piece, Block))
+        drawn = (_draw(piece) for piece in pieces if isinstance(piece, CellPair))
         return next(filter(None, drawn), "")
 
 
-def _draw(block: Block) -> str:
+def _draw(block: CellPair) -> str:
     shape = tuple(size for size in block.got.data.shape if size != 1)
     if block.positions is not None or block.got.data.size < 5:
         return ""
@@ -41,7 +41,7 @@ def _draw(block: Block) -> str:
         return matrix
     if not all(g.is_number.all() and np.isrealobj(g.numbers) for g in (got, expected)):
         return ""
-    if len(shape) == 1 and not isinstance(block.source, Frame):
+    if len(shape) == 1 and not isinstance(block.source, DataFrame):
         return _curves(got.numbers, expected.numbers)
     return _difference_map(got.numbers - expected.numbers, wrong) if len(shape) == 2 else ""
 

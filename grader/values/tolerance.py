@@ -5,8 +5,8 @@ from typing import Any, Literal
 
 import numpy as np
 
-from grader.values.forms import Cells
 from grader.values.grid import EXACT_IN_FLOAT, Grid
+from grader.values.inert import Cells
 
 # Even a float64 reference leaves room for a student who works in float32.
 DEFAULT_RTOL = {64: 1e-5, 32: 1e-4, 16: 1e-2}

@@ -4,9 +4,9 @@ import math
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
-from grader.values import forms
-from grader.values.forms import Array, Cells, Items, Mapping, Scalar, Value
+from grader.values import inert
 from grader.values.grid import shape_of
+from grader.values.inert import Array, Cells, Items, Mapping, Scalar, Value
 
 PREVIEW_CHARS = 400
 _CORNER = 4  # rows and columns of a DataFrame
@@ -55,19 +55,19 @@ def describe(value: Value) -> str:
             return f"{article} {kind} of {count(len(data), 'item')}"
         case Mapping():
             return "a dictionary"
-        case forms.Series(values):
-            return f"a Series of {count(forms.length(values), 'value')}"
-        case forms.Frame(rows, columns):
+        case inert.Series(values):
+            return f"a Series of {count(inert.length(values), 'value')}"
+        case inert.DataFrame(rows, columns):
             return f"a DataFrame of {count(rows, 'row')} and {count(len(columns), 'column')}"
-        case forms.Sparse(shape):
+        case inert.Sparse(shape):
             return f"a sparse matrix of shape {shape}"
-        case forms.Opaque(type_name):
+        case inert.Opaque(type_name):
             return f"an object of type {code(type_name)}"
     return "a Keras model"
 
 
 def preview(value: Value) -> str:
-    if isinstance(value, forms.Frame) and value.rows and value.columns:
+    if isinstance(value, inert.DataFrame) and value.rows and value.columns:
         return _table(value)
     text = ""
     for piece in _pieces(value):
@@ -80,7 +80,7 @@ def preview(value: Value) -> str:
     return clip(text, PREVIEW_CHARS - len(suffix)) + suffix
 
 
-def _table(frame: forms.Frame) -> str:
+def _table(frame: inert.DataFrame) -> str:
     """The top left corner, with a line for each row."""
     names = _head(frame.names) if frame.names else map(Scalar, range(len(frame.columns)))
     labels = _head(frame.index) if frame.index else map(Scalar, range(_CORNER))
@@ -111,32 +111,32 @@ def _pieces(value: Value) -> Iterator[str]:
             yield from _listed(kind, map(_pieces, items))
         case Mapping(pairs):
             yield from _listed("set", (_labelled(key, item) for key, item in pairs))
-        case forms.Series(values, index):
+        case inert.Series(values, index):
             yield "Series "
             if index is None:
                 yield from _pieces(values)
             else:
                 yield from _listed("set", map(_labelled, _head(index), _head(values)))
-        case forms.Frame(rows, columns, _, names):
+        case inert.DataFrame(rows, columns, _, names):
             yield f"DataFrame ({rows} × {len(columns)}) "
             labels = _head(names) if names else map(Scalar, range(len(columns)))
             yield from _listed("set", map(_labelled, labels, columns))
-        case forms.Model(layers, settings):
+        case inert.Model(layers, settings):
             yield "Keras model "
             yield from _listed("list", ([layer_text(layer)] for layer in layers))
             if settings.pairs:
                 yield " "
                 yield from _pieces(settings)
-        case forms.Sparse(shape, _, data):
+        case inert.Sparse(shape, _, data):
             yield f"sparse matrix of shape {shape} holding "
             yield from _array_pieces(data, ())
-        case forms.Opaque(type_name):
+        case inert.Opaque(type_name):
             yield f"<{type_name[:100]} object>"
 
 
-def _head(column: forms.Column) -> tuple[Value, ...]:
+def _head(column: inert.Column) -> tuple[Value, ...]:
     if isinstance(column, Array):
-        return forms.parts(Array(column.data[: _SHOWN + 1]))
+        return inert.parts(Array(column.data[: _SHOWN + 1]))
     return column.items
 
 
@@ -180,12 +180,12 @@ def layer_text(layer: tuple[str, Mapping]) -> str:
 
 def is_placeholder(value: Value) -> bool:
     """Whether the value is, or directly holds, the stub's `...`."""
-    return any(forms.is_just(part, ...) for part in (value, *forms.children(value)))
+    return any(inert.is_just(part, ...) for part in (value, *inert.children(value)))
 
 
 def unusable(value: Value) -> str | None:
     """Why the value cannot be an answer key, to complete "The check returns …"."""
-    if forms.is_just(value, None):
+    if inert.is_just(value, None):
         return "`None`"
     if _is_empty(value):
         return f"an empty value ({describe(value)})"
@@ -193,14 +193,14 @@ def unusable(value: Value) -> str | None:
     while waiting:
         part = waiting.pop()
         holding = "" if part is value else "a value that holds "
-        if isinstance(part, forms.Opaque):
+        if isinstance(part, inert.Opaque):
             return f"{holding}{describe(part)}, which cannot be compared"
-        if forms.is_just(part, ...):
+        if inert.is_just(part, ...):
             return f"{holding}the placeholder `...`"
-        waiting += forms.children(part)
-        if isinstance(part, forms.Series | forms.Frame) and part.index:
+        waiting += inert.children(part)
+        if isinstance(part, inert.Series | inert.DataFrame) and part.index:
             waiting.append(part.index)
-        if isinstance(part, forms.Frame) and part.names:
+        if isinstance(part, inert.DataFrame) and part.names:
             waiting.append(part.names)
     if isinstance(value, Items) and all(unusable(item) for item in value.items):
         return "nothing but `None` and empty values"
@@ -209,6 +209,6 @@ def unusable(value: Value) -> str | None:
 
 def _is_empty(value: Value) -> bool:
     match value:
-        case Scalar(str() | bytes() as held) | Items(_, held) | Mapping(held) | forms.Model(held):
+        case Scalar(str() | bytes() as held) | Items(_, held) | Mapping(held) | inert.Model(held):
             return not held
     return 0 in (shape_of(value) or ())

@@ -9,7 +9,6 @@ import pytest
 
 from grader.assignment.folder import read_assignment
 from grader.assignment.model import Role
-from grader.grading.planner import up_to
 from grader.grading.stub import handout_of, is_current
 from tests.course.bundled import COURSE, NAMES, run_live, solution, solved, stub, verdicts
 
@@ -38,9 +37,8 @@ def test_verifies_without_a_warning(name, built):
 def test_each_mistake_gets_its_own_hint(name, built):
     [key] = built(name).keys
     for variant in key.mistakes:
-        order = up_to(key.planner.order({variant.replaces: variant.source}), [variant.question])
-        [reading] = key.run([key.planner.plan(order, only=[variant.question])])
-        assert reading.score(key.keys[variant.question]).hint == variant.hint
+        tries = key.submit({variant.replaces: variant.source}, variant.question)
+        assert tries.best[variant.question].result.hint == variant.hint
 
 
 @each

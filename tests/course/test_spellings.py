@@ -5,7 +5,8 @@ from textwrap import dedent, indent
 import numpy as np
 import pytest
 
-from grader.grading.student import NotebookGrader
+from grader.grading.student import grade_notebook
+from grader.grading.tries import HandedIn
 from grader.results.record import Verdict
 from grader.values import to_python
 from tests.course.bundled import solved
@@ -19,12 +20,9 @@ def grade(built):
 
     def results(name, answers):
         [key] = built(name).keys
-        reference = key.reference
-        grader = NotebookGrader(
-            key.planner, key.keys, reference.runs.run, reference.assignment.folder
-        )
         cells = solved(name, {cell: dedent(text).strip() for cell, text in answers.items()})
-        return {result.name: result for result in grader.grade(cells, {}).questions}
+        graded = grade_notebook(key.examiner, HandedIn(cells))
+        return {result.name: result for result in graded.questions}
 
     return results
 

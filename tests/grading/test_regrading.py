@@ -39,6 +39,21 @@ def test_retyped_code_runs_once_and_keeps_its_own_lines(sample):
     assert traces["di"].trace[0].code == "return (x"
 
 
+def test_a_tidy_notebook_runs_once_right_or_wrong(sample):
+    wrong = "def double(x):\n    return 3 * x\nunused = double(xs)\nprint(unused.mean())"
+    sample.submit("ed", {"def double": wrong, "TOTAL =": "TOTAL = double(xs).sum()"})
+    sample.submit("flo", {"TOTAL =": "TOTAL = double(xs).sum() / 2"})
+    assert ran(sample.grade()) == 5
+
+
+def test_a_given_line_that_was_withdrawn_after_release_costs_nothing(tmp_path):
+    sample = Sample.make(tmp_path, TINY.replace("4.0])", "4.0])\nxs = xs * 9")).build()
+    sample.submit("ann", RIGHT | {"TOTAL =": "TOTAL = xs.sum()"})
+    sample.write(TINY)
+    sample.grade()
+    assert sample.export()["ann"]["score"] == 10
+
+
 def test_what_runs_again(sample, tmp_path):
     sample.grade()
     assert ran(sample.grade()) == 0

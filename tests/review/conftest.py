@@ -3,7 +3,7 @@ from fastapi.testclient import TestClient
 
 from grader.gradebook import Gradebook
 from grader.review.app import guarded_app
-from grader.review.desk import NAME_COOKIE, Desk
+from grader.review.shared import NAME_COOKIE, Shared
 from tests.gradebook.samples import LATE_POLICY, course_with, hand_in, outline, result
 
 ESSAYS = {"s1": "Because.", "s2": "Because.", "s3": "Because.", "s4": "No idea."}
@@ -19,14 +19,14 @@ def book(tmp_path):
 
 
 @pytest.fixture
-def desk(book):
-    return Desk(book)
+def shared(book):
+    return Shared(book)
 
 
 @pytest.fixture
-def stranger(desk):
+def stranger(shared):
     """Calls the app in this process, without the token `secret`."""
-    return TestClient(guarded_app(desk, "secret"), base_url="http://localhost:8642")
+    return TestClient(guarded_app(shared, "secret"), base_url="http://localhost:8642")
 
 
 @pytest.fixture

@@ -59,11 +59,11 @@ def test_the_next_step_is_given_once_all_is_marked(client, book):
     assert "grader export hw --to csv" in client.get("/").text
 
 
-def test_a_comparison_that_fails_says_why(client, desk, book):
+def test_a_comparison_that_fails_says_why(client, shared, book):
     (book.course.root / "course.toml").write_text("timezone = 3")
     attempts = book.current_attempts("hw")
-    desk.comparer.catch_up("hw", attempts)
-    with desk.comparer._busy:
+    shared.comparer.catch_up("hw", attempts)
+    with shared.comparer._busy:
         (book.course.root / "course.toml").write_text(LATE_POLICY)
     page = client.get("/copying?assignment=hw").text
     assert "The comparison failed." in page and "is not a named time zone" in page
@@ -220,13 +220,13 @@ def test_a_moved_due_date_needs_no_restart(client, book):
     assert "25 March" in client.get(page).text
 
 
-def test_reports_that_cannot_be_written_are_shown_and_tried_again(client, desk, book):
+def test_reports_that_cannot_be_written_are_shown_and_tried_again(client, shared, book):
     obstacle = book.course.root / "reports"
     obstacle.touch()
-    with pytest.raises(GraderError, match="report files are out of date"), desk.reports.running():
+    with pytest.raises(GraderError, match="report files are out of date"), shared.reports.running():
         do(client, "mark", **opened(client), score=3, comment="Well put.")
     assert "report files are out of date" in client.get("/").text
     obstacle.unlink()
-    with desk.reports.running():
+    with shared.reports.running():
         pass
     assert "Well put." in (book.course.reports("hw") / "s3.html").read_text()

@@ -110,7 +110,7 @@ def test_a_student_works_through_the_stub(sample, tmp_path):
         "kept": "a person will mark",
         "open('data/xs.csv', 'a').write('5')\n" + sample.stub()[0].source: "`data/xs.csv` differs",
         "grader.load('1:abc')": "first cell has been changed",
-        "grader.load('2:abc')": "needs a newer mlgrader",
+        "grader.load('99:abc')": "needs a newer mlgrader",
     }
     stub = [cell.source for cell in sample.stub() if cell.kind == "code"]
     shown = dict(zip(steps, execute([*stub, *steps], tmp_path)[len(stub) :], strict=True))

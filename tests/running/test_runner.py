@@ -6,21 +6,21 @@ from dataclasses import replace
 
 import pytest
 
-from grader.checks.calling import Call
+from grader.kernel.calling import Call
+from grader.kernel.program import KernelSettings, Preload, Program, RunCell, RunCheck, Snapshot
 from grader.limits import Limits
 from grader.results.key import Expected
 from grader.runner.local import LocalExecutor
-from grader.runner.program import Draws, Preload, Program, RunCell, RunCheck, Settings, Snapshot
 from grader.values import to_python
 
 LIMITS = Limits(value_mb=1, output_mb=1)
 
 
 def program(*cells, check="1", preload=(), seconds=60):
-    steps = [RunCell(cell, seconds, Draws(str(n), str(n))) for n, cell in enumerate(cells)]
+    steps = [RunCell(cell, seconds) for cell in cells]
     call = Call("q", "c", f"def c():\n    return {check}", 1)
-    steps += [Snapshot("q"), RunCheck(call, seconds)]
-    return Program(tuple(steps), Settings(LIMITS), Preload(preload, "keras" in preload))
+    steps += [Snapshot("q"), RunCheck(call, seconds, snapshot=len(cells))]
+    return Program(tuple(steps), KernelSettings(LIMITS), Preload(preload, "keras" in preload))
 
 
 def value(observations):

@@ -21,14 +21,14 @@ import pytest
 from grader.errors import GraderError
 from grader.limits import Limits
 from grader.sandbox import (
+    OtherUser,
     Sandbox,
-    Stranger,
     landlock,
     libc,
     privileges,
     probe,
-    referee,
     resources,
+    signal_guard,
 )
 from grader.sandbox.trials import ACTIONS, DONE, LIMITS, attempt, in_child, targets
 
@@ -269,8 +269,8 @@ def test_a_run_reaches_its_own_sockets_where_landlock_can_tell_them_apart(tmp_pa
     assert connected == (probe().landlock_abi >= landlock.UNIX_SOCKET_ABI)
 
 
-def test_the_referee_refuses_a_signal_to_everyone():
-    assert referee._objection(group=100, target=-1)
+def test_the_signal_guard_refuses_a_signal_to_everyone():
+    assert signal_guard._objection(group=100, target=-1)
 
 
 def test_a_fork_loop_stops_with_no_watchdog(as_user, monkeypatch):
@@ -320,20 +320,20 @@ def test_a_process_with_threads_is_not_half_confined(tmp_path):
         in_child(threaded)
 
 
-def test_a_stranger_cannot_read_the_course(as_user):
+def test_another_user_cannot_read_the_course(as_user):
     def both_modes():
         with targets() as aims:
 
-            def stranger():
-                Stranger(LIMITS, [aims.course], aims.course.parent).confine([], [aims.scratch])
+            def other_user():
+                OtherUser(LIMITS, [aims.course], aims.course.parent).confine([], [aims.scratch])
                 (aims.scratch / "note").write_text("mine")
                 aims.secret.read_text()
 
             aims.course.parent.chmod(0o755)
             aims.course.chmod(0o755)
-            when_open = attempt(stranger, None, aims.scratch)
+            when_open = attempt(other_user, None, aims.scratch)
             aims.course.chmod(0o700)
-            when_closed = attempt(stranger, None, aims.scratch)
+            when_closed = attempt(other_user, None, aims.scratch)
             return os.geteuid(), when_open, when_closed, (aims.scratch / "note").exists()
 
     user, when_open, when_closed, wrote = as_user(both_modes)

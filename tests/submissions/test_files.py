@@ -7,7 +7,7 @@ import pytest
 from grader.errors import GraderError
 from grader.limits import MB, Limits
 from grader.submissions import by_folder, open_files
-from tests.submissions.lesson import zipped
+from tests.planning.lesson import zipped
 
 
 @pytest.fixture(params=["folder", "zip"])

@@ -5,15 +5,15 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from grader.assignment.model import Notebook
 from grader.assignment.notebook_file import FileCell
 from grader.limits import MB, Limits
 from grader.submissions import Finder
-from tests.submissions.lesson import (
-    ALIGNER,
+from tests.planning.lesson import (
     ASSIGNMENT,
+    LESSON,
     NOTEBOOK,
     RIGHT,
+    Lesson,
     answer,
     check,
     code,
@@ -94,18 +94,19 @@ FOUND = {
 @pytest.mark.parametrize("name", FOUND)
 def test_the_right_file_is_found(name):
     found = FINDER.find(FOUND[name])
-    assert (found.problem, found.modules) == ("", {})
-    assert lost(found.notebooks["line.ipynb"]) == set()
+    assert found.problem == ""
+    assert lost(found.notebooks["line.ipynb"].cells) == set()
 
 
 @pytest.mark.parametrize("export", [jupyter_export, colab_export, percent_export])
 def test_an_export_keeps_its_written_answers_and_invents_none(export):
-    def align(cells):
-        return ALIGNER.align(FINDER.find({"a.py": script(export, cells)}).notebooks["line.ipynb"])
+    def exported(cells):
+        return FINDER.find({"a.py": script(export, cells)}).notebooks["line.ipynb"].cells
 
-    assert "overshoots" in "".join(text.source for text in align(solved()).answers["why"])
-    assert align(solved()).repairs == ()
-    assert align(stub()).attempted == set()
+    written = LESSON.match(exported(solved())).answer("why", ())
+    assert "overshoots" in "".join(text.source for text in written)
+    assert LESSON.grade(exported(solved())).repairs == ()
+    assert LESSON.match(exported(stub())).attempted == set()
 
 
 @pytest.mark.parametrize("question", ["loss", "settings"])
@@ -150,9 +151,9 @@ def test_nested_zips_share_one_allowance():
 def test_helpers_are_kept_but_never_replace_a_given_file():
     names = ["util.py", "pkg/more.py", "tools.py", "Tools/__init__.py", "data/points.csv/x.py"]
     files = {f"hw/{name}": b"x = 1" for name in names} | {"hw/a.ipynb": WORK, "far.py": b""}
-    assert FINDER.find({"a.zip": zipped(files)}).modules == {
-        "util.py": "x = 1",
-        "pkg/more.py": "x = 1",
+    assert FINDER.find({"a.zip": zipped(files)}).notebooks["line.ipynb"].own.files == {
+        "util.py": b"x = 1",
+        "pkg/more.py": b"x = 1",
     }
 
 
@@ -167,11 +168,12 @@ def test_repairs_say_which_file_was_graded():
 
 
 def test_an_assignment_of_two_notebooks():
-    second = Notebook("two.ipynb", (answer("knn", "def knn(k):\n    ...", "knn"), check("knn")), ())
+    second = Lesson((answer("knn", "def knn(k):\n    ...", "knn"), check("knn")), {}, {}).notebook
+    second = replace(second, name="two.ipynb")
     finder = Finder(replace(ASSIGNMENT, notebooks=(NOTEBOOK, second)), Limits())
     found = finder.find({"line.ipynb": ipynb(OTHER), "two.ipynb": WORK})
-    assert found.notebooks["line.ipynb"][1:] == solved()[1:]
-    assert found.notebooks["two.ipynb"] == OTHER
+    assert found.notebooks["line.ipynb"].cells[1:] == solved()[1:]
+    assert found.notebooks["two.ipynb"].cells == OTHER
     found = finder.find({"line.ipynb": WORK})
     assert list(found.notebooks) == ["line.ipynb"]
     assert "`two.ipynb` was not handed in" in found.problem
@@ -184,7 +186,7 @@ def test_an_answer_in_a_text_cell_is_enough():
 def test_an_exported_magic_may_hold_any_line_end():
     timed = b"# In[7]:\n\nget_ipython().run_cell_magic('time', '', 'a = 1\\rb = 2')\n"
     script = f"# In[1]:\n\n{RIGHT['slope']}\n\n".encode() + timed
-    assert FINDER.find({"a.py": script}).notebooks["line.ipynb"][-1].source == "a = 1\nb = 2"
+    assert FINDER.find({"a.py": script}).notebooks["line.ipynb"].cells[-1].source == "a = 1\nb = 2"
 
 
 @settings(max_examples=100)

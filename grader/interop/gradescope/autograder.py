@@ -25,12 +25,12 @@ from grader.grading.runs import Runs
 from grader.interop.gradescope import results
 from grader.interop.gradescope.container import COURSE, MANIFEST, Manifest
 from grader.interop.gradescope.deadline import Clock, TimedReplay
+from grader.kernel.program import Observations, Program
 from grader.results.record import Verdict
 from grader.runner.executor import Executor
 from grader.runner.local import LocalExecutor
-from grader.runner.program import Observations, Program
 from grader.runner.replay import Replay
-from grader.sandbox import Stranger, probe
+from grader.sandbox import OtherUser, probe
 from grader.submissions.files import Contents, open_files
 
 
@@ -88,13 +88,15 @@ class Autograder:
     @contextmanager
     def _reference_runs(self, replay: Callable[[Program], Replay]) -> Iterator[Runs]:
         """The image may be built on another kind of machine, so each command probes its own."""
-        print("Students' code runs", "in the sandbox." if probe().confined else Stranger.describe())
+        print(
+            "Students' code runs", "in the sandbox." if probe().confined else OtherUser.describe()
+        )
         executor = LocalExecutor(
             confined=True,
             slots=1,
             protected=[self._root],
             cache=self._course.cache,
-            as_stranger=not probe().confined,
+            as_other_user=not probe().confined,
             replay=replay,
         )
         with closing(Cache(self._course.cache)) as cache, closing(executor):
@@ -102,13 +104,10 @@ class Autograder:
 
 
 def _without_hidden_checks(prepared: Prepared) -> Prepared:
-    """It plans the same programs, so scoring a submission by it costs no further run of them."""
+    """Its first run is the same program, so scoring by it seldom costs a further run."""
     answer_keys = [copy(key) for key in prepared.keys]
     for answer_key in answer_keys:
-        answer_key.keys = {
-            name: key.restricted_to({c.name for c in key.question.checks if not c.hidden})
-            for name, key in answer_key.keys.items()
-        }
+        answer_key.keys = {name: key.public() for name, key in answer_key.keys.items()}
     return replace(prepared, keys=answer_keys)
 
 

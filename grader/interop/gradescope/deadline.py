@@ -5,8 +5,8 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
+from grader.kernel.program import Observation, Observations, Program, Request
 from grader.results.observation import Outcome
-from grader.runner.program import Observation, Observations, Program, Request
 from grader.runner.replay import Kernel, Replay
 
 _OUT_OF_TIME = Observation(Outcome(over_limit="The time for this submission had run out."))
@@ -35,11 +35,11 @@ class TimedReplay(Replay):
         self._clock = clock
         self._finished: list[Request] = []
 
-    async def attempt(self, kernel: Kernel, reveal_hidden: Callable[[], None]) -> bool:
+    async def run_in(self, kernel: Kernel, reveal_hidden: Callable[[], None]) -> bool:
         try:
             async with asyncio.timeout(self._clock.left):
                 timed = _TimedKernel(kernel, self._clock, self._finished)
-                return await super().attempt(timed, reveal_hidden)
+                return await super().run_in(timed, reveal_hidden)
         except TimeoutError:
             return False
 
@@ -66,7 +66,7 @@ class _TimedKernel:
 
     async def execute(self, request: Request) -> Observation:
         # A step that has finished once is no loop, and must not lose what it earned.
-        step, share = replace(request, snapshots=()), self.clock.share
+        step, share = replace(request, snapshots={}), self.clock.share
         try:
             async with asyncio.timeout(None if step in self.finished else share):
                 observation = await self.kernel.execute(request)

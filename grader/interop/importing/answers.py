@@ -12,7 +12,7 @@ from grader.assignment.notebook_file import FileCell
 from grader.errors import GraderError
 from grader.interop.importing.model import Cell, Draft, Question
 from grader.interop.importing.steps import require_python, without_nose
-from grader.submissions.old_stubs import OLD_PROMPT
+from grader.planning.old_stubs import OLD_PROMPT
 
 BEGIN, END = "### BEGIN SOLUTION", "### END SOLUTION"
 _OUR_MARKER = re.compile(

@@ -11,10 +11,10 @@ from grader.interop.importing.matching import match
 from grader.interop.importing.model import Cell, Comparison, Draft, Question, Step, Test
 from grader.interop.importing.parts import Part
 from grader.interop.importing.trials import Trial, Trials
+from grader.kernel.program import Observation
 from grader.limits import Limits
 from grader.results.observation import Outcome
-from grader.runner.program import Observation
-from grader.values import Value, forms
+from grader.values import Value, inert
 
 _NETWORK_ERRORS = ("URL", "urlopen", "Connection", "Errno")
 
@@ -181,7 +181,7 @@ def _settle_check(draft: Draft, part: Part, outcome: Outcome, again: Outcome) ->
 
 def _sides(outcome: Outcome) -> list[tuple[Value, Value]]:
     found = values.decode(outcome.values[0], Limits())
-    pairs = (forms.children(entry) for entry in forms.children(found)[1::2])
+    pairs = (inert.children(entry) for entry in inert.children(found)[1::2])
     return [(got, want) for _, got, _, want in pairs]
 
 

@@ -14,13 +14,10 @@ from grader.errors import GraderError
 from grader.interop.importing.comparisons import Recogniser, aliases_in, is_literal
 from grader.interop.importing.model import Cell, Draft, Step, Test
 from grader.interop.importing.steps import is_assert, is_import, needs
-from grader.submissions.statements import statements_of
 
 # What these return may be the student's doing, though no name says so.
 _OUTSIDE_STATE = re.compile(r"open|read.*|load.*|gc[af]|get_fig.*|globals|vars|eval|listdir")
 _BY_NAME = {"globals", "locals", "vars", "dir", "eval", "exec", "get_ipython"}
-_SEEDS = {"seed", "set_random_seed", "set_seed", "manual_seed"}
-_GENERATORS = {"default_rng", "RandomState", "Random"}
 _MODULES = {"np", "numpy", "pd", "math", "random"}  # calling into these does not change them
 
 Unit = Cell | Test
@@ -48,7 +45,7 @@ def propose(draft: Draft, passing: Sequence[Test]) -> None:
         _follow_test(unit, *own, Recogniser(aliases, own[1]))
         if unit not in passing or unit.gives_points or _passes_stream_on(unit, units):
             keep_as_written(unit.steps)
-        elif unit.draws and _is_seeded(before) and not _called([unit]) & _SEEDS:
+        elif unit.draws and _is_seeded(before) and not _called([unit]) & code.SEEDING_CALLS:
             keep_as_written(s for s in unit.compared if _wants_literal(s))
         if _called([unit]) & _BY_NAME and unit.private:
             keep_as_written(unit.steps)
@@ -82,7 +79,7 @@ def _read_first(nodes: Iterable[ast.stmt]) -> set[str]:
 
 
 def _follow_cell(cell: Cell, students: set[str], constants: dict[str, Any]) -> None:
-    changes = {name for s in statements_of(cell.content.source) for name in s.changes}
+    changes = code.changes(code.parse(cell.content.source))
     for node in nodes_of(cell):
         depends = cell.is_answer or bool(code.reads(node) & students)
         _follow(node, changes & code.reads(node), depends, students, constants)
@@ -190,7 +187,7 @@ def _passes_stream_on(test: Test, units: list[Unit]) -> bool:
     if not test.draws or not _is_seeded(units[:place]):
         return False
     for unit in units[place:]:
-        if _called([unit]) & _SEEDS:
+        if _called([unit]) & code.SEEDING_CALLS:
             return False
         if unit.draws:
             return True
@@ -198,7 +195,7 @@ def _passes_stream_on(test: Test, units: list[Unit]) -> bool:
 
 
 def _is_seeded(units: Iterable[Unit]) -> bool:
-    return bool(_called(units) & (_SEEDS | _GENERATORS))
+    return bool(_called(units) & (code.SEEDING_CALLS | code.GENERATOR_CALLS))
 
 
 def _called(units: Iterable[Unit]) -> set[str]:

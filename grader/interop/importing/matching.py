@@ -14,7 +14,7 @@ from grader import values
 from grader.assignment import code
 from grader.interop.importing.comparisons import is_literal
 from grader.interop.importing.model import Closeness, Comparison, Match
-from grader.values import Value, forms
+from grader.values import Value, inert
 
 _NEGLIGIBLE = 0.01  # a share of the tolerance
 _FINE = 1e-4  # no honest answer lands exactly on the edge of a smaller tolerance
@@ -26,7 +26,7 @@ _PRINTED_DECIMALS = {"numpy": 8, "pandas": 6}
 
 def match(comparison: Comparison, got: Value, want: Value | None, draws: bool) -> Match | None:
     """None if the comparison must stay an assertion."""
-    if values.unusable(forms.Items("list", (got, forms.Scalar(0)))):
+    if values.unusable(inert.Items("list", (got, inert.Scalar(0)))):
         return None
     actual = values.to_python(got)
     if want is None:
@@ -104,7 +104,7 @@ def _close(old: Closeness, got: Value, actual: Any, wanted: Any, literal: str) -
         and old.rtol <= _NEGLIGIBLE  # else it matters which side the tolerance is relative to
         and not (old.open_ended and old.atol >= _FINE)
         and not (old.broadcasts and mine.ndim)
-        and not isinstance(got, forms.Series | forms.Frame)  # the old test ignored labels
+        and not isinstance(got, inert.Series | inert.DataFrame)  # the old test ignored labels
     )
     return Match(options, condition, needs_judge=not plain)
 

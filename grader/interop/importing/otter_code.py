@@ -6,7 +6,7 @@ import re
 from grader.assignment import code
 from grader.errors import GraderError
 from grader.interop.importing.answers import EMPTY_REGION, Line
-from grader.submissions.statements import Kind, statements_of
+from grader.planning.statements import Kind, statements_of
 
 SEEDING = """\
 # The same random numbers for everyone

@@ -18,11 +18,9 @@ from grader.interop.importing.model import Cell, Comparison, Draft, Source
 from grader.interop.importing.otter_tests import saved_outputs
 from grader.interop.importing.settings import read_nbgrader_config
 from grader.interop.importing.steps import steps_of
+from grader.litter import is_litter
 
 _CONFIG = "nbgrader_config.py"
-_LITTER = re.compile(
-    r"[.#~].*|.*~|.*\.pyc|__pycache__|__MACOSX|Thumbs\.db|feedback|.*-checkpoint\.ipynb"
-)
 _COPY = re.compile(r"(?:Copy of )?(.+?)(?:-Copy\d+| ?\(\d+\)| -? ?[Cc]opy(?: \d+)?)*\.ipynb")
 _MAY_HOLD_SOLUTIONS = (".py", ".ipynb", ".md", ".html", ".bak", ".orig")
 _KERNEL = re.compile(rb'"language":\s*"(?!python)([\w+#-]+)"', re.IGNORECASE)
@@ -57,7 +55,8 @@ def find_sources(path: Path, name: str | None) -> dict[str, Callable[[], Source]
 
 
 def _entries(folder: Path) -> list[Path]:
-    return sorted(path for path in folder.iterdir() if not _LITTER.fullmatch(path.name))
+    paths = (path for path in folder.iterdir() if path.name != "feedback")  # nbgrader's reports
+    return sorted(path for path in paths if not is_litter(path.name))
 
 
 def _cells(path: Path) -> list[FileCell]:

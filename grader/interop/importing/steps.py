@@ -7,23 +7,22 @@ from collections.abc import Iterator
 from grader.assignment import code
 from grader.errors import GraderError
 from grader.interop.importing.model import Step
-from grader.submissions.statements import Kind, statements_of
+from grader.planning.statements import Kind, statements_of
 
-_WRAPPING_MAGIC = re.compile(r"\A\s*%%(?:time|timeit|capture|prun)\b.*")
 _NOSE_IMPORT = re.compile(r"^from nose\.tools import (?:\(([\w\s,]+)\)|([\w ,]+))$", re.MULTILINE)
 _NOSE_NAMES = {"ok_": "assertTrue", "eq_": "assertEqual", "assert_equals": "assertEqual"}
 _UNITTEST = '__import__("unittest").TestCase()'
 
 
 def steps_of(source: str) -> list[Step]:
-    source = without_nose(_WRAPPING_MAGIC.sub("", source))
+    source = without_nose(code.WRAPPING_MAGIC.sub(r"\1", source))
     require_python(source)
     return [
         step
         for statement in statements_of(source)
         if statement.kind is not Kind.PLUMBING
         for node in _nodes(statement.text)
-        for step in _steps(node, statement.text.strip("\n"), statement.changes)
+        for step in _steps(node, statement.text.strip("\n"))
     ]
 
 
@@ -77,7 +76,7 @@ def _nodes(text: str) -> list[ast.stmt]:
     return tree.body if tree else []
 
 
-def _steps(node: ast.stmt, text: str, changes: frozenset[str]) -> Iterator[Step]:
+def _steps(node: ast.stmt, text: str) -> Iterator[Step]:
     match node:
         case ast.Assert(test=ast.BoolOp(op=ast.And(), values=conditions), msg=message):
             for condition in conditions:
@@ -90,7 +89,7 @@ def _steps(node: ast.stmt, text: str, changes: frozenset[str]) -> Iterator[Step]
             node = ast.parse(text).body[0]
         case _ if len(_nodes(text)) > 1:
             text = ast.unparse(node)
-    changes = frozenset() if is_assert(node) else changes
+    changes = frozenset(() if is_assert(node) else code.changes(node))
     yield Step(text, node, frozenset(code.binds(node)), changes, frozenset(needs(node)))
 
 

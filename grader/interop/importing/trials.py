@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from grader.assignment.model import Assignment
@@ -9,13 +10,13 @@ from grader.assignment.solution import read_solution
 from grader.course import Course
 from grader.errors import GraderError, VerificationError
 from grader.grading import downloads
-from grader.grading.planner import Materials, Planner
 from grader.grading.reference import Reference, offer_files
 from grader.grading.runs import Runs
 from grader.interop.importing.model import Cell, Draft
 from grader.interop.importing.parts import Part
 from grader.interop.importing.writing import write
-from grader.runner.program import Observation
+from grader.kernel.program import Observation
+from grader.planning.planner import Materials, Planner
 
 
 @dataclass(frozen=True)
@@ -39,17 +40,18 @@ class Trials:
         written = write(draft, probing=True)
         notebook = read_solution(draft.path.name, _place(draft), written.cells)
         planner = Planner(notebook, self._limits, self._materials())
-        plan = planner.plan(planner.order())
-        observed = self._runs.all([plan.program] * (1 + twice))
+        plan = planner.plan_reference()
+        observed = self._runs.in_order([partial(self._runs.run, plan.program)] * (1 + twice))
         for observations in observed:
             if observations.fault:
                 raise GraderError(observations.fault)
         first, second = observed[0].steps, observed[-1].steps
-        items = {draft.items[piece.origin or 0]: first[n] for n, piece in plan.pieces.items()}
+        items = {draft.items[piece.cell or 0]: first[n] for n, piece in plan.pieces.items()}
+        steps = {part: plan.places[q][0].checks[c] for (q, c), part in written.parts.items()}
         return Trial(
             cells={item: seen for item, seen in items.items() if isinstance(item, Cell)},
-            parts={part: first[plan.checks[names]] for names, part in written.parts.items()},
-            again={part: second[plan.checks[names]] for names, part in written.parts.items()},
+            parts={part: first[step] for part, step in steps.items()},
+            again={part: second[step] for part, step in steps.items()},
         )
 
     def fetch(self, draft: Draft) -> bool:

@@ -15,7 +15,7 @@ from grader.interop.importing.flow import borrowed, nodes_of
 from grader.interop.importing.model import Cell, Draft, Match, Question, Step
 from grader.interop.importing.parts import Part, parts_of, without_unused
 from grader.interop.importing.steps import is_import
-from grader.submissions.old_stubs import ADDED_ID
+from grader.planning.old_stubs import ADDED_ID
 
 _VALID_ID = re.compile(r"[A-Za-z0-9_-]{1,64}")
 _WIDTH = 92

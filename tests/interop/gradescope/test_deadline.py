@@ -2,8 +2,8 @@ import asyncio
 import time
 
 from grader.interop.gradescope.deadline import Clock, TimedReplay
+from grader.kernel.program import KernelSettings, Observation, Program, RunCell
 from grader.limits import Limits
-from grader.runner.program import Observation, Program, RunCell, Settings
 
 
 class Kernel:
@@ -28,10 +28,10 @@ class Kernel:
 
 def causes(sources, seconds):
     clock = Clock(time.monotonic() + seconds)
-    program = Program(tuple(RunCell(source, 10) for source in sources), Settings(Limits()))
+    program = Program(tuple(RunCell(source, 10) for source in sources), KernelSettings(Limits()))
     replay, finished = TimedReplay(program, clock), False
     while not finished and not replay.exhausted:
-        finished = asyncio.run(replay.attempt(Kernel(clock), lambda: None))
+        finished = asyncio.run(replay.run_in(Kernel(clock), lambda: None))
     return [step.outcome.over_limit or "" for step in replay.observations().steps]
 
 

@@ -17,7 +17,7 @@ from grader.interop.importing.model import Test as OldTest
 from grader.interop.importing.steps import steps_of
 from grader.interop.importing.writing import write
 from grader.limits import Limits
-from grader.results.check_scoring import Setting, score_check
+from grader.results.check_scoring import Context, score_check
 from grader.results.key import Expected
 from grader.results.observation import Outcome
 
@@ -91,7 +91,7 @@ def new_test(test, reference, tmp_path):
 
     def passes(x):
         outcome = Outcome((values.encode(seen(got, x)),))
-        return score_check(check, expected, outcome, Setting(lambda frame: None)).score == 1
+        return score_check(check, expected, outcome, Context(lambda frame: None)).score == 1
 
     return passes
 

@@ -1,1 +1,0 @@
-"""What runs inside a kernel: questions, checks, `watch`, `figures` and the magics."""

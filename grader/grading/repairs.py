@@ -1,0 +1,202 @@
+"""How a rebuilt notebook differs from the first run, in ways that could change a question's result.
+
+If there is no such difference, it need not run. If it then does better, these are what the student
+is told.
+"""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from grader.grading.run_result import RunResult
+from grader.kernel.randomness import digest
+from grader.planning.dependencies import Dependencies
+from grader.planning.effects import FILES, SEED
+from grader.planning.match import Match
+from grader.planning.old_stubs import ADDED_ID
+from grader.planning.second_try import Rebuilt, used_by
+from grader.planning.statements import Kind, Statement
+from grader.results.scoring import listed
+
+PATHS = "paths were corrected"  # the run itself says which, if any
+UNTOLD = ""  # a seed from another tool's autograder, which the student's stub never had
+_FOREIGN_PATH = re.compile(r""""(?:[/~]\w|\w:|\.\.|https?:|g?drive/|[^"]*\\\\)""")
+_MOST_CELLS_NAMED = 6
+
+
+class Repairs:
+    def __init__(self, match: Match, first: RunResult, question: str, only_hidden: bool) -> None:
+        """`only_hidden` says that the public checks passed in the first run."""
+        self._match, self._first, self._question = match, first, question
+        self._ran = first.statements(question)
+        self._order = {statement: number for number, statement in enumerate(self._ran)}
+        self._used = used_by(match.template, self._ran, question)[:-1]
+        self._only_hidden = only_hidden
+        self._tried: set[tuple[object, ...]] = set()
+
+    def of(self, rebuilt: Rebuilt) -> tuple[str, ...]:
+        """Nothing, if it is not worth a run: it would do as the first run did, or as one before."""
+        kept = {statement for piece in rebuilt.pieces for statement in piece.statements}
+        dropped = [s for s in self._ran if s not in kept and s.text and not s.is_given]
+        if self._cuts_a_failure(rebuilt, kept):
+            return ()
+        put_in = list(self._put_in(rebuilt, kept))
+        sure = [*put_in, *self._left_out(rebuilt, kept), *self._errors(rebuilt)]
+        sure += self._draws(rebuilt, dropped) if UNTOLD not in put_in else ()
+        likely = () if sure else self._likely(rebuilt, dropped)
+        repairs = tuple(dict.fromkeys([*sure, *likely, *self._paths(rebuilt)]))
+        own = (s for s in self._ran if s in kept and s.slot and s.slot.question == self._question)
+        signature = (repairs, rebuilt.signature, *self._drew(own))
+        if signature in self._tried:
+            return ()
+        self._tried.add(signature)
+        return repairs
+
+    def _cuts_a_failure(self, rebuilt: Rebuilt, kept: set[Statement]) -> bool:
+        """What an answer's cell does on its way to the result is part of it, even if that fails."""
+        first = self._first
+        for statement in filter(first.unfinished.__contains__, rebuilt.used):
+            cell, culprit = (
+                first.plan.pieces[first.steps[statement]].statements,
+                first.unfinished[statement],
+            )
+            for above in cell[: cell.index(statement)] if statement.slot else ():
+                is_work = above.slot is statement.slot and self._match.is_work(above)
+                if is_work and above not in kept and culprit in (above, None):
+                    return True
+        return False
+
+    def _put_in(self, rebuilt: Rebuilt, kept: set[Statement]) -> Iterator[str]:
+        match, last = self._match, -1
+        draws = any(piece.states for piece in rebuilt.pieces) or self._drew(rebuilt.used)
+        seeding = [s for s in kept if draws and s.is_given and SEED in s.changes]
+        edited, moved, rewritten = [], [], []
+        for statement in [*rebuilt.used, *(s for s in seeding if s not in self._order)]:
+            if statement.cell is None and (slot := statement.slot):
+                if copy := match.copies.get(statement):
+                    edited.append(copy)
+                elif slot.cell.id.startswith(ADDED_ID):
+                    yield UNTOLD
+                elif statement in slot.statements:
+                    yield "given code that the notebook lacks was put back"
+            elif statement.cell in match.text_cells:
+                yield f"the answer in {_cells([statement])}, which was saved as text, ran as code"
+            elif statement in match.later and statement not in self._order:
+                rewritten.append(statement)
+            elif (
+                self._order.get(statement, -1) <= last and statement.kind is not Kind.IMPORT
+            ) or statement not in self._order:
+                moved.append(statement)
+            else:
+                last = max(last, self._order[statement])
+        if edited:
+            yield f"the given code in {_cells(edited)} ran as it was given"
+        if rewritten:
+            yield f"the later answer in {_cells(rewritten)} was used"
+        if moved:
+            yield f"the code in {_cells(moved)} ran where it is needed"
+
+    def _left_out(self, rebuilt: Rebuilt, kept: set[Statement]) -> Iterator[str]:
+        match, end = self._match, self._match.template.checks[self._question].position
+        rewritten = {s.slot for s in rebuilt.used if s in match.later and s not in self._order}
+        gone = [s for s in self._used if s not in kept and s.kind is not Kind.IMPORT]
+        if below := [s for s in gone if s.slot and s.slot.position > end]:
+            yield f"the notebook stopped before {_cells(below)}, which changes what is checked"
+        if extra := [s for s in gone if not (s.is_given or s in below or s.slot in rewritten)]:
+            yield f"code in {_cells(extra)} that the answer does not need was left out"
+        if any(s.cell is None and s.slot and s not in s.slot.statements for s in rebuilt.used):
+            yield "given code used Python's own functions, whose names the notebook reuses"
+
+    def _errors(self, rebuilt: Rebuilt) -> Iterator[str]:
+        """Needed statements that did not run only because of another in their cell."""
+        first = self._first
+        mates = {s: piece.statements for piece in rebuilt.pieces for s in piece.statements}
+        spared = []
+        for statement in filter(first.unfinished.__contains__, rebuilt.used):
+            culprit = first.unfinished[statement]
+            cell = first.plan.pieces[first.steps[statement]].statements
+            if any(s not in mates[statement] for s in ([culprit] if culprit else cell)):
+                spared.append(statement)
+        if spared:
+            yield f"a failure in {_cells(spared)} did not stop the code around it"
+
+    def _draws(self, rebuilt: Rebuilt, dropped: list[Statement]) -> Iterator[str]:
+        first, used, wanted = self._first, set(rebuilt.used), dict[str, str]()
+        shifted = False
+        for piece in rebuilt.pieces:
+            wanted = dict(piece.states) or wanted
+            for statement in (s for s in piece.statements if s in used and s in self._order):
+                for name, found in first.seen[first.steps[statement]].states.items():
+                    shifted |= name in wanted and digest(wanted.pop(name)) != found
+        drawing = self._drew(rebuilt.used)
+        last = max((self._order[statement] for statement in drawing), default=-1)
+        for statement in self._drew(dropped):
+            streams = first.seen[first.steps[statement]].states
+            in_the_way = self._order[statement] < last and (
+                statement.slot is None or any(s.slot is statement.slot for s in drawing)
+            )
+            shifted |= in_the_way or not rebuilt.names.isdisjoint(streams)
+        if shifted:
+            yield "extra random draws were undone"
+
+    def _drew(self, statements: Iterable[Statement]) -> list[Statement]:
+        """Those that may have drawn random numbers, since their cell did."""
+        first = self._first
+        ran = (s for s in statements if s.acts and s in self._order)
+        return [s for s in ran if first.seen[first.steps[s]].states]
+
+    def _paths(self, rebuilt: Rebuilt) -> Iterator[str]:
+        first = self._first
+        theirs = [s for s in rebuilt.used if s.cell is not None and not s.is_given]
+        outcomes = [first.seen[first.steps[s]].outcome for s in theirs if s in first.unfinished]
+        errors = [o.raised for o in (*outcomes, *first.outcomes(self._question).values())]
+        missed = any(re.search("(?i)not.?found|no such|URLError|OSError", str(e)) for e in errors)
+        foreign = any(_FOREIGN_PATH.search(s.key) for s in theirs)
+        if theirs and (missed or (foreign and FILES in rebuilt.names)):
+            yield PATHS
+
+    def _likely(self, rebuilt: Rebuilt, dropped: list[Statement]) -> Iterator[str]:
+        """What the text of a statement cannot rule out, such as a call that changes its object."""
+        first, template = self._first, self._match.template
+        names = rebuilt.names & {
+            n for s in rebuilt.used if s.kind is not Kind.IMPORT for n in s.binds
+        }
+        if added := [s for s in dropped if s.slot is None and s.acts and s.needs & names]:
+            yield f"code in {_cells(added)} that the answer does not need was left out"
+        if template.reads_figures(self._question):
+            pieces = first.plan.pieces.items()
+            drew = [p for n, p in pieces if first.seen[n].plots and p.shown_with == self._question]
+            theirs = [piece for piece in drew if piece.role != "given"]
+            is_clear = all(p.role == "answer" and p.slot for p in theirs)
+            if len(theirs) > 1 and not (is_clear and len({p.slot for p in theirs}) == len(theirs)):
+                answer = (
+                    p for p in rebuilt.pieces if p.role == "answer" and p.question == self._question
+                )
+                if cells := [s for piece in answer for s in piece.statements if s.cell is not None]:
+                    yield f"the figure of {_cells(cells)} was taken for the answer"
+        if self._only_hidden:
+            dependencies = self._match.dependencies
+            below = [s for s in self._match.statements if s not in self._order and not s.is_given]
+            if later := [
+                s for s in below if _changes(dependencies, s, names | rebuilt.names & {FILES})
+            ]:
+                yield f"the notebook stopped before {_cells(later)}, which changes what is checked"
+
+
+def _changes(dependencies: Dependencies, statement: Statement, names: set[str]) -> bool:
+    """A hidden check finds a later answer's own changes undone, but not those of any other code."""
+    if statement.slot is None and statement.acts and statement.needs & names:
+        return True
+    own = statement.slot.names if statement.slot else frozenset()
+    return bool(dependencies.changes[statement] & names - own)
+
+
+def _cells(statements: Iterable[Statement]) -> str:
+    return cells_named(s.cell for s in statements if s.cell is not None)
+
+
+def cells_named(indexes: Iterable[int]) -> str:
+    """Such as `cell 3` or `cells 3, 5 and 8`."""
+    numbers = [str(index + 1) for index in sorted(set(indexes))]
+    if len(numbers) > _MOST_CELLS_NAMED:
+        numbers[_MOST_CELLS_NAMED - 1 :] = [f"{len(numbers) - _MOST_CELLS_NAMED + 1} more"]
+    return f"cell{'s' * (len(numbers) > 1)} {listed(numbers)}"

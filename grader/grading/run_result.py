@@ -1,0 +1,197 @@
+"""Reads a run's observations as question results, in the terms of the writer's own cells."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+
+from grader.assignment import code
+from grader.kernel.program import CELL_FILE, Observations, RunCell, cell_file
+from grader.planning.normal_form import original_line
+from grader.planning.planner import Place, Plan
+from grader.planning.statements import Statement
+from grader.results.check_scoring import Context, explain_failure
+from grader.results.key import Key
+from grader.results.observation import Frame, Outcome
+from grader.results.record import Output, QuestionResult, TraceLine, Verdict
+from grader.results.scoring import score_question
+
+_MOST_NOTES = 30
+_IN_A_CELL = re.compile(rf"{CELL_FILE}(\d{{1,9}})>(?:(:|\", line )(\d{{1,9}}))?")
+
+
+class RunResult:
+    def __init__(self, plan: Plan, observations: Observations, folder: Path) -> None:
+        """`folder` is where judges run."""
+        self.plan, self.seen = plan, observations.steps
+        self._steps = {cell_file(step): step for step in plan.pieces}
+        self.context = Context(self.locate, plan.program.settings.limits, folder)
+        self._chosen: dict[str, Place] = {}
+
+    def place(self, question: str) -> Place:
+        return self._chosen.get(question) or self.plan.places[question][-1]
+
+    def outcomes(self, question: str) -> dict[str, Outcome]:
+        return {name: self.seen[step].outcome for name, step in self.place(question).checks.items()}
+
+    def causes(self, key: Key) -> dict[str, Outcome]:
+        """The outcomes, but where a check lacked a value, the failure that left it without."""
+        question = key.question.name
+        outcomes = self.outcomes(question)
+        for check in key.question.checks if self.unfinished else ():
+            raised = outcomes[check.name].raised
+            names = [raised.missing] if raised and raised.missing else []
+            lost = (self._why_unset(n, question) for n in [*names, *sorted(_reads(check.source))])
+            fallback = self.failure(question, answers_only=True) if names else None
+            outcomes[check.name] = next(filter(None, lost), fallback) or outcomes[check.name]
+        return outcomes
+
+    def score(self, key: Key, attempted: bool = True) -> QuestionResult:
+        name = key.question.name
+        if len(places := self.plan.places[name]) > 1:
+            # Only public checks choose the place, or a student could try many guesses at once.
+            public = key.public()
+            self._chosen[name] = max(reversed(places), key=lambda at: self._ticks(public, at))
+        result = score_question(key, self.causes(key), self.context, attempted)
+        if result.verdict is Verdict.WRONG and (failure := self.failure(name)):
+            # The values are wrong because the code that makes them never finished.
+            verdict = Verdict.ERROR if failure.raised else Verdict.OVER_LIMIT
+            detail = explain_failure(failure, self.context)
+            where = "".join(f" ({line.place}: `{line.code}`)" for line in detail.trace[-1:])
+            result = replace(result, verdict=verdict, note=detail.reason + where)
+        return result
+
+    def statements(self, question: str) -> list[Statement]:
+        """In running order, up to and with the question's check."""
+        end = self.place(question).snapshot
+        return [
+            s for step, piece in self.plan.pieces.items() if step <= end for s in piece.statements
+        ]
+
+    @cached_property
+    def steps(self) -> dict[Statement, int]:
+        return {s: step for step, piece in self.plan.pieces.items() for s in piece.statements}
+
+    @cached_property
+    def unfinished(self) -> dict[Statement, Statement | None]:
+        """Each statement that did not run to its end, with the one that raised, if any did."""
+        found: dict[Statement, Statement | None] = {}
+        for step, piece in self.plan.pieces.items():
+            if not (outcome := self.seen[step].outcome).failed or piece.checked:
+                continue
+            frames = outcome.raised.frames if outcome.raised and code.parse(piece.source) else ()
+            line = next(
+                (self.line(step, f.line)[0] for f in frames if f.file == cell_file(step)), 0
+            )
+            rest = [statement for statement in piece.statements if statement.last_line >= line]
+            found |= dict.fromkeys(rest, rest[0] if line and rest else None)
+        return found
+
+    def failure(self, question: str, answers_only: bool = False) -> Outcome | None:
+        """Of the question's answer, or else of a given cell that was calling the student's code."""
+        place, given = self.place(question).snapshot, None
+        check = self.plan.pieces[place].slot
+        assert check
+        for statement, culprit in self.unfinished.items():
+            step, slot = self.steps[statement], statement.slot
+            if step > place or not slot or not check.opens < slot.position < check.position:
+                continue
+            if slot.is_code_answer:
+                return self.seen[step].outcome
+            if (
+                not answers_only
+                and not self.plan.pieces[step].quiet
+                and culprit in (None, statement)
+            ):
+                given = given or self.seen[step].outcome
+        return given
+
+    def outputs(self, question: str | None) -> tuple[Output, ...]:
+        steps = (step for step, piece in self.plan.pieces.items() if piece.shown_with == question)
+        return tuple(
+            replace(out, data=_IN_A_CELL.sub(self._as_typed, out.data))
+            if out.mime == "text/plain"
+            else out
+            for step in steps
+            for out in self.seen[step].outputs
+        )
+
+    def notes(self) -> list[str]:
+        """What was passed over or stopped in the student's own cells."""
+        return list(dict.fromkeys(self._notes()))[:_MOST_NOTES]
+
+    def locate(self, frame: Frame) -> TraceLine | None:
+        step = self._steps.get(frame.file)
+        if step is None or (cell := self.plan.pieces[step].cell) is None:
+            return None
+        number, text = self.line(step, frame.line)
+        inside = "" if frame.function == "<module>" else f", in {frame.function[:80]}"
+        return TraceLine(f"cell {cell + 1}, line {number}{inside}", text)
+
+    def line(self, step: int, line: int) -> tuple[int, str]:
+        """The number and text, as typed, of a line that ran."""
+        piece, ran = self.plan.pieces[step], self.plan.program.steps[step]
+        verbatim = isinstance(ran, RunCell) and ran.source == piece.source
+        number = line if verbatim else original_line(piece.source, line)
+        lines = piece.source.split("\n")
+        return number, lines[number - 1].strip()[:200] if 0 < number <= len(lines) else ""
+
+    def _as_typed(self, mention: re.Match[str]) -> str:
+        piece = self.plan.pieces.get(step := int(mention[1]))
+        if piece is None or piece.cell is None:
+            return "a given cell" + '"' * (mention[2] or "").count('"')
+        line = (
+            mention[3]
+            and f"{mention[2].replace(':', ', line ')}{self.line(step, int(mention[3]))[0]}"
+        )
+        return f"cell {piece.cell + 1}{line or ''}"
+
+    def _ticks(self, public: Key, place: Place) -> tuple[float, int]:
+        self._chosen[public.question.name] = place
+        result = score_question(public, self.causes(public), self.context)
+        return result.score, sum(check.verdict is Verdict.CORRECT for check in result.checks)
+
+    def _why_unset(self, name: str, question: str, depth: int = 0) -> Outcome | None:
+        """The failure that kept the name from being set, so that any value it has is stale."""
+        failure, answered = None, False
+        for statement in self.statements(question):
+            slot = statement.slot
+            is_own = slot is not None and slot.question == question
+            if name not in statement.binds and not (is_own and name in statement.changes):
+                continue
+            if statement not in self.unfinished:
+                failure, answered = None, is_own and not statement.blank
+            elif (
+                statement.is_given
+                or (is_own and not answered)
+                or depth
+                or self._is_missing(name, question)
+            ):
+                failure = failure or self.seen[self.steps[statement]].outcome
+        if failure and failure.raised and failure.raised.missing and depth < 5:
+            return self._why_unset(failure.raised.missing, question, depth + 1) or failure
+        return failure
+
+    def _is_missing(self, name: str, question: str) -> bool:
+        return any(o.raised and o.raised.missing == name for o in self.outcomes(question).values())
+
+    def _notes(self) -> Iterator[str]:
+        for step, piece in self.plan.pieces.items():
+            seen = self.seen[step]
+            if piece.cell is None or piece.checked:
+                continue
+            cell = f"Cell {piece.cell + 1}"
+            for skipped in (line for line in seen.skipped if line.kind != "dependent"):
+                number, text = self.line(step, skipped.line)
+                fate = "got no input" if skipped.kind == "input" else "was passed over"
+                if not piece.quiet:  # given code that is the same for everyone
+                    yield f"{cell}, line {number}: `{text}` {fate}: {skipped.reason[:300]}."
+            if limit := seen.outcome.over_limit:
+                yield f"{cell} was stopped, and the notebook was run again without it. {limit}"
+            elif (raised := seen.outcome.raised) and not any(s.slot for s in piece.statements):
+                yield f"{cell} raised {raised}. The cells after it ran as usual."
+
+
+def _reads(source: str) -> set[str]:
+    return code.reads(code.parse(source))

@@ -1,0 +1,152 @@
+"""Calls one check on a notebook's names and records what came out."""
+
+import builtins
+import copy
+import inspect
+import linecache
+import numbers
+import traceback
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, fields
+from types import CodeType, FrameType
+from typing import Any
+
+import numpy as np
+
+from grader import values
+from grader.assignment import code as syntax
+from grader.errors import nearest
+from grader.kernel.outputs import presentable
+from grader.kernel.plain_data import copy_data
+from grader.kernel.randomness import (
+    USUAL_SEEDS,
+    Seeds,
+    draws_undone,
+    generators,
+    global_streams,
+    seed_for,
+    seed_globals,
+)
+from grader.limits import MB, Limits
+from grader.results.observation import Frame, Outcome, Raised
+from grader.results.spec import EARNED, Check
+
+_CHECK_FILE = "<check>"
+_MESSAGE_LENGTH = 1000
+_FRAMES = 20
+
+
+@dataclass(frozen=True)
+class Call:
+    """All of a check that enters a kernel. Its points, tolerance and judge stay outside."""
+
+    question: str
+    name: str
+    source: str
+    cases: int
+    assertion: bool = False
+    streams: tuple[str, ...] = ()
+    leaves_draws: bool = False
+
+    @classmethod
+    def of(cls, question: str, check: Check) -> "Call":
+        shared = (getattr(check, field.name) for field in fields(cls)[1:])
+        return cls(question, *shared)
+
+
+def run_assertion(call: Call, names: dict[str, Any]) -> Outcome:
+    """Its value, the evidence that it finished, is the points that it returned, or else True."""
+    names.pop(EARNED, None)
+    exec(_compile(call), names)
+    earned = names.pop(EARNED, None)
+    partial = isinstance(earned, numbers.Real) and not isinstance(earned, bool)
+    return Outcome((values.encode(values.observe(float(earned) if partial else True, Limits())),))
+
+
+def call_check(
+    call: Call, live: Mapping[str, Any], limits: Limits, seeds: Seeds = USUAL_SEEDS
+) -> Outcome:
+    """The check's values. Whatever the notebook's code raises is left to the caller."""
+    code = _compile(call)
+    # A student's `sum = 0` must not break a check that calls `sum(...)`.
+    called = syntax.calls(syntax.parse(call.source)) & vars(builtins).keys()
+    names = {name: value for name, value in live.items() if name not in called or callable(value)}
+    used = {name for name in names_in(code) if name in names} - {*call.streams}
+    shared, named = global_streams(), generators(names)
+    given = {name: named[name] for name in call.streams if name in named}
+    undone = shared | named
+    if call.leaves_draws:
+        undone = {name: undone[name] for name in ("<random>", "<numpy>", *given)}
+    encoded: list[str] = []
+    room = limits.value_mb * MB * 4 // 3  # base64 makes three bytes four
+    with draws_undone(undone):
+        for case in range(call.cases):
+            identity = (call.question, call.name, case)
+            seed_globals(shared, seed_for(seeds.checks, *identity), seeds)
+            for name, stream in given.items():
+                stream.seed(seed_for(seeds.checks, name, *identity))
+            scope = names | {name: _private(names[name]) for name in used}
+            exec(code, scope)
+            result = _call(scope[call.name], seed_for("rng", *identity))
+            try:
+                encoded.append(values.encode(values.observe(result, limits)))
+            except values.ValueTooLarge as error:
+                return Outcome(over_limit=f"Its result is too large: {error}")
+            if (room := room - len(encoded[-1])) < 0:
+                return Outcome(over_limit=f"Its results take more than {limits.value_mb} MB.")
+    return Outcome(tuple(encoded))
+
+
+def describe(
+    error: BaseException, names: Mapping[str, Any], is_own: Callable[[FrameType], bool]
+) -> Raised:
+    """The error as inert data, with only the frames that `is_own` accepts."""
+    frames = [
+        Frame(frame.f_code.co_filename, line or 0, frame.f_code.co_name)
+        for frame, line in traceback.walk_tb(error.__traceback__)
+        if frame.f_code.co_filename != _CHECK_FILE and is_own(frame)
+    ]
+    try:
+        message = error.msg if isinstance(error, SyntaxError) else str(error)
+    except Exception:
+        message = ""
+    if type(error) is AssertionError and not message and not frames:
+        message = f"`{traceback.extract_tb(error.__traceback__)[-1].line}`"
+    missing = str(error.name or "") if type(error) is NameError else ""
+    defined = (name for name in names if isinstance(name, str) and not name.startswith("_"))
+    lookalike = nearest(missing, defined) if missing else None
+    return Raised(
+        type=type(error).__name__,
+        message=presentable(str(message)[:_MESSAGE_LENGTH]),
+        frames=tuple(frames[-_FRAMES:]),
+        missing=missing,
+        lookalike=lookalike if lookalike and lookalike != missing else "",
+    )
+
+
+def _compile(call: Call) -> CodeType:
+    remember_source(_CHECK_FILE, call.source)
+    return compile(call.source, _CHECK_FILE, "exec")
+
+
+def remember_source(file: str, source: str) -> None:
+    """Lets tracebacks and `inspect` find code that is in no file."""
+    linecache.cache[file] = (len(source), None, source.splitlines(keepends=True), file)
+
+
+def _call(function: Callable[..., Any], seed: int) -> Any:
+    if "rng" in inspect.signature(function).parameters:
+        return function(rng=np.random.default_rng(seed))
+    return function()
+
+
+def _private(value: Any) -> Any:
+    is_estimator = type(value).__module__.startswith("sklearn.") and hasattr(value, "fit")
+    return copy.deepcopy(value) if is_estimator or generators({"": value}) else copy_data(value)
+
+
+def names_in(code: CodeType) -> Iterator[str]:
+    yield from code.co_names
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from names_in(constant)

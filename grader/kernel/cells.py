@@ -1,0 +1,187 @@
+"""Runs a cell as Jupyter would, but passes over lines that fail only because this is not Colab."""
+
+import ast
+import inspect
+import subprocess
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from types import FrameType, SimpleNamespace
+from typing import Any
+
+from IPython.display import display
+from IPython.utils.capture import capture_output
+
+from grader.assignment import code
+from grader.kernel.calling import describe, remember_source
+from grader.kernel.outputs import presentable
+from grader.kernel.paths import Paths
+from grader.kernel.program import CELL_FILE, RunCell, Skipped
+from grader.kernel.shell import Shell
+from grader.results.observation import Frame, Outcome
+from grader.sandbox import exhausted
+
+_MOST_SKIPS = 20
+
+
+def failure(error: BaseException, names: dict[str, Any]) -> Outcome:
+    if limit := exhausted(error):
+        return Outcome(over_limit=limit)
+    return Outcome(raised=describe(error, names, _is_cell))
+
+
+def _is_cell(frame: FrameType) -> bool:
+    return frame.f_code.co_filename.startswith(CELL_FILE)
+
+
+class Cells:
+    def __init__(self, shell: Shell, after_statement: Callable[[], None]) -> None:
+        self._shell, self._after_statement = shell, after_statement
+        self._unavailable: set[str] = set()  # names that skipped statements would have defined
+        self._skipped: dict[int, Skipped] = {}
+        self._line = 0
+        self.paths = Paths()
+        shell.on_skip = self._skip
+
+    async def run(self, cell: RunCell, file: str) -> tuple[Outcome, tuple[Skipped, ...]]:
+        shell = self._shell
+        remember_source(file, cell.source)
+        self._skipped = {}
+        tree = self._parse(cell.source, file)
+        if cell.corrects_paths:
+            self.paths.rewrite(tree)
+        shell.events.trigger("pre_execute")
+        shell.events.trigger("pre_run_cell", SimpleNamespace(raw_cell=cell.source, cell_id=None))
+        with self._capturing(cell.source):
+            outcome = await self._run_statements(list(_statements(tree)), cell, file)
+            if not cell.unfinished:
+                shell.events.trigger("post_execute")  # shows Matplotlib's figures
+        return outcome, tuple(self._skipped.values())
+
+    async def _run_statements(
+        self, statements: list[ast.stmt], cell: RunCell, file: str
+    ) -> Outcome:
+        shell = self._shell
+        shows = not cell.unfinished and not cell.source.rstrip().endswith(";")
+        for statement in statements:
+            self._line, inputs = statement.lineno, shell.inputs
+            try:
+                value = await self._execute(statement, file)
+                if value is not None and shows and statement is statements[-1]:
+                    shell.remember(cell.count, value)
+                    if value is not ... and not _is_plot_handle(value):
+                        display(value)
+            except BaseException as error:
+                if exhausted(error) or not self._forgive(statement, error, shell.inputs > inputs):
+                    return _located(error, file, shell.user_ns)
+                self._pass_over(statement)
+            self._after_statement()
+        return Outcome()
+
+    def _parse(self, source: str, file: str) -> ast.Module:
+        if tree := code.parse.__wrapped__(source):  # not the shared tree, which must not change
+            return tree
+        # Raised as a statement, so that it is reported like any other error.
+        error = code.syntax_error(source)
+        where = (file, error.lineno or 1, 1, "")
+        return ast.parse(f"raise SyntaxError({error.msg!r}, {where!r})")
+
+    @contextmanager
+    def _capturing(self, source: str) -> Iterator[None]:
+        if not (magic := code.WRAPPING_MAGIC.match(source)) or magic[2] != "capture":
+            yield
+            return
+        kept = (f"--no-{kind}" not in magic[3] for kind in ("stdout", "stderr", "display"))
+        with capture_output(*kept) as captured:
+            yield
+        self._shell.user_ns.update(dict.fromkeys(code.captured_as(source), captured))
+
+    async def _execute(self, statement: ast.stmt, file: str) -> object:
+        compiler: Any = self._shell.compile  # it remembers `from __future__` imports
+        with compiler.extra_flags(ast.PyCF_ALLOW_TOP_LEVEL_AWAIT):
+            if isinstance(statement, ast.Expr):
+                compiled = compiler(ast.Expression(statement.value), file, "eval")
+            else:
+                compiled = compiler(ast.Module([statement], []), file, "exec")
+        value = eval(compiled, self._shell.user_ns)
+        return await value if compiled.co_flags & inspect.CO_COROUTINE else value
+
+    def _forgive(self, statement: ast.stmt, error: BaseException, asked_for_input: bool) -> bool:
+        imports = isinstance(statement, ast.Import | ast.ImportFrom)
+        if asked_for_input:
+            return True  # and already noted
+        if any(module.startswith("google.colab") for module in code.imports(statement)):
+            self._skip("colab", "grading does not run on Colab")
+        elif imports or (isinstance(error, ImportError) and code.imports(statement)):
+            self._skip("import", f"{type(error).__name__}: {error}")
+        elif isinstance(error, NameError) and error.name in self._unavailable:
+            self._skip("dependent", f"it needs `{error.name}`, from a line that was passed over")
+        elif isinstance(error, subprocess.CalledProcessError):
+            self._skip("shell", f"the command ended with status {error.returncode}")
+        elif (called := code.calls(statement)) & {"run_line_magic", "run_cell_magic"}:
+            self._skip("magic", f"{type(error).__name__}: {error}")
+        elif isinstance(error, OSError) and "chdir" in called:
+            self._skip("folder", "that folder is not on the grading machine")
+        else:
+            return False
+        return True
+
+    def _pass_over(self, statement: ast.stmt) -> None:
+        """What it would have set has no value: an earlier one is not what the student ran."""
+        names = self._shell.user_ns
+        self._unavailable |= code.binds(statement)
+        for name in code.binds(statement) - code.imported_names(statement):
+            names.pop(name, None)
+        if "google.colab.files" in code.imports(statement):
+            names["files"] = SimpleNamespace(upload=_uploaded, download=lambda path: None)
+
+    def _skip(self, kind: Any, reason: str) -> None:
+        if len(self._skipped) < _MOST_SKIPS:
+            skipped = Skipped(self._line, kind, presentable(reason[:300]))
+            self._skipped.setdefault(self._line, skipped)
+
+
+def _uploaded() -> dict[str, bytes]:
+    """Colab's `files.upload()`, had the student picked the files beside their notebook."""
+    paths = sorted(path for path in Path().iterdir() if path.is_file())
+    return {path.name: path.read_bytes() for path in paths if not path.name.startswith(".")}
+
+
+def _located(error: BaseException, file: str, names: dict[str, Any]) -> Outcome:
+    outcome = failure(error, names)
+    if outcome.raised and isinstance(error, SyntaxError) and error.filename == file:
+        frame = Frame(file, error.lineno or 1, "<module>")
+        return Outcome(raised=replace(outcome.raised, frames=(frame,)))
+    return outcome
+
+
+def _is_plot_handle(value: object) -> bool:
+    """`[<matplotlib.lines.Line2D at 0x…>]` tells a reader nothing."""
+    item = value[0] if type(value) is list and value else value
+    return type(item).__module__.startswith("matplotlib.") and type(item).__name__ != "Figure"
+
+
+def _statements(tree: ast.Module) -> Iterator[ast.stmt]:
+    """The cell's statements, with each imported name on its own so that it fails alone."""
+    for statement in tree.body:
+        if isinstance(statement, ast.Import | ast.ImportFrom):
+            for alias in statement.names:
+                single = type(statement)(**{**vars(statement), "names": [alias]})
+                yield single
+        else:
+            if isinstance(statement, ast.FunctionDef):
+                statement.body = [_guarded(inner, statement) for inner in statement.body]
+            yield statement
+
+
+def _guarded(statement: ast.stmt, function: ast.FunctionDef) -> ast.stmt:
+    """Lets a function's unused import fail, as one at the top of the cell may."""
+    if not isinstance(statement, ast.Import | ast.ImportFrom):
+        return statement
+    used = {node.id for node in ast.walk(function) if isinstance(node, ast.Name)}
+    if code.binds(statement) & used:
+        return statement
+    handler = ast.ExceptHandler(ast.Name("ImportError", ast.Load()), None, [ast.Pass()])
+    guard = ast.Try([statement], [handler], [], [])
+    return ast.fix_missing_locations(ast.copy_location(guard, statement))

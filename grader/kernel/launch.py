@@ -1,0 +1,55 @@
+"""What the runner tells a process that is to start kernels."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from grader.kernel.program import KernelSettings, Preload
+from grader.limits import Limits
+
+
+@dataclass(frozen=True)
+class RunFolder:
+    root: Path
+
+    @property
+    def scratch(self) -> Path:
+        """The kernel's working and home folder."""
+        return self.root / "work"
+
+    @property
+    def sockets(self) -> Path:
+        return self.root / "io"
+
+    @property
+    def hidden(self) -> Path:
+        """Read-only to the kernel, and empty until the hidden checks run."""
+        return self.root / "hidden"
+
+    @property
+    def error(self) -> Path:
+        """Why the kernel did not start."""
+        return self.sockets / "error"
+
+
+@dataclass(frozen=True)
+class Launch:
+    """One kernel. The fork server sees this, so it holds nothing of any student's."""
+
+    folder: RunFolder
+    shell: str  # ZeroMQ endpoints
+    iopub: str
+    key: str
+    settings: KernelSettings
+    readable: tuple[str, ...]
+    environment: dict[str, str]
+    confined: bool
+
+
+@dataclass(frozen=True)
+class ServerSettings:
+    preload: Preload
+    limits: Limits
+    confined: bool
+    protected: tuple[Path, ...]
+    temporary: Path  # removed by the server if the grader dies
+    as_other_user: bool = False  # confine by running as another user, for want of Landlock

@@ -1,0 +1,45 @@
+"""Copies of plain data, so that one piece of code cannot change what another sees."""
+
+import sys
+from typing import Any
+
+import numpy as np
+
+from grader import values
+from grader.limits import Limits
+
+
+def copy_data(value: Any) -> Any:
+    """Copies arrays, frames and built-in containers. Other objects are shared."""
+    pandas = sys.modules.get("pandas")
+    frames = (pandas.DataFrame, pandas.Series) if pandas else ()
+    copies: dict[int, Any] = {}
+
+    def copy(item: Any) -> Any:
+        kind = type(item)
+        if id(item) in copies:
+            return copies[id(item)]
+        if kind is np.ndarray:
+            made = item.copy(order="K")
+        elif kind in frames:
+            made = item.copy()
+        elif kind in (list, tuple, set, dict):
+            made = {k: copy(v) for k, v in item.items()} if kind is dict else kind(map(copy, item))
+        else:
+            return item
+        copies[id(item)] = made
+        return made
+
+    try:
+        return copy(value)
+    except RecursionError:
+        return value
+
+
+def fingerprint(value: Any) -> str | None:
+    """Text that is equal for equal data, or None for data too large to tell."""
+    try:
+        text = values.encode(values.observe(value, Limits()))
+    except values.BadValue:
+        return None
+    return f"{text} {value.dtypes}" if type(value).__module__.startswith("pandas") else text

@@ -1,0 +1,133 @@
+"""What the runner takes and what it gives back. Both are plain data."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from pydantic import ConfigDict
+
+from grader.kernel.calling import Call
+from grader.kernel.figures import CellRole
+from grader.kernel.randomness import USUAL_SEEDS, Seeds
+from grader.limits import Limits
+from grader.results.observation import Outcome
+from grader.results.record import Output
+
+CELL_FILE = "<ipython-input-"  # Numba, for one, knows a notebook's code by this
+CRASHED = "It crashed the kernel."
+
+
+@dataclass(frozen=True)
+class RunCell:
+    source: str
+    seconds: float
+    role: CellRole = "added"  # with `question`, it says whose figures these are
+    question: str = ""
+    count: int = 0  # the N of `Out[N]`
+    quiet: bool = False  # nobody will see its output
+    unfinished: bool = False  # the next step carries on the same cell
+    states: dict[str, str] = field(default_factory=dict)  # of random streams, to set first
+    reseed: str = ""  # seeds every stream first, whatever the notebook has seeded
+    corrects_paths: bool = False
+    kind: Literal["cell"] = "cell"
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """Remembers the names and figures as they are where a question is checked."""
+
+    question: str
+    frozen: tuple[str, ...] = ()  # names whose objects must also stay as they are
+    plots: int = 1  # how many the reference's answer drew
+    kind: Literal["snapshot"] = "snapshot"
+
+
+@dataclass(frozen=True)
+class RunCheck:
+    call: Call
+    seconds: float
+    snapshot: int  # the step that says where it stands
+    hidden: bool = False  # it then runs after all that the student will see
+    states: dict[str, str] = field(default_factory=dict)  # an assertion draws as a cell does
+    kind: Literal["check"] = "check"
+
+
+Step = RunCell | Snapshot | RunCheck
+
+
+@dataclass(frozen=True)
+class Request:
+    """One message from the runner."""
+
+    number: int
+    step: RunCell | RunCheck
+    # To take first, by step. They are too quick to need a message each.
+    snapshots: dict[int, Snapshot] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Preload:
+    """What is imported and set before a kernel starts. One fork server serves each."""
+
+    modules: tuple[str, ...] = ()
+    small_models: bool = False  # TensorFlow's graph optimisers would cost more than they save
+
+
+@dataclass(frozen=True)
+class KernelSettings:
+    """What a kernel is told before its first step."""
+
+    limits: Limits
+    seeds: Seeds = USUAL_SEEDS
+    reference: bool = False  # record whole random states, and which files get written
+    constants: tuple[str, ...] = ()  # given data that the reference never changes
+
+
+@dataclass(frozen=True)
+class Program:
+    __pydantic_config__ = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
+
+    steps: tuple[Step, ...]  # hidden checks last
+    settings: KernelSettings
+    preload: Preload = field(default_factory=Preload)
+    files: dict[str, str] = field(default_factory=dict)  # digests, by path beside the notebook
+    hidden_files: dict[str, str] = field(default_factory=dict)  # there for hidden checks only
+    own_files: dict[str, bytes] = field(default_factory=dict)  # the student's, likewise
+
+
+@dataclass(frozen=True)
+class Skipped:
+    """A statement that failed or was left out without ending its cell."""
+
+    line: int
+    kind: Literal["import", "colab", "install", "shell", "magic", "input", "folder", "dependent"]
+    reason: str
+
+
+@dataclass(frozen=True)
+class Observation:
+    """Of one step."""
+
+    outcome: Outcome = field(default_factory=Outcome)
+    outputs: tuple[Output, ...] = ()
+    skipped: tuple[Skipped, ...] = ()
+    seconds: float = 0.0
+    # At its start, of the streams that it drew from or made. Only the reference's are whole.
+    states: dict[str, str] = field(default_factory=dict)
+    plots: int = 0  # how many it drew
+    paths: dict[str, str] = field(default_factory=dict)  # what it asked for, and what it got
+    made: tuple[str, ...] = ()  # files of the assignment that it wrote without reading them
+
+
+@dataclass(frozen=True)
+class Observations:
+    steps: tuple[Observation, ...] = ()  # one for each of the program's steps
+    fault: str = ""  # why the grader itself could not run the program
+
+    @property
+    def repeatable(self) -> bool:
+        return not self.fault and not any(step.outcome.over_limit for step in self.steps)
+
+
+def cell_file(step: int) -> str:
+    """The file name that a step's code runs under, and so has in tracebacks."""
+    return f"{CELL_FILE}{step}>"

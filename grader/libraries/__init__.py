@@ -1,0 +1,22 @@
+"""One adapter for each library that the grader knows. An absent library costs nothing."""
+
+import sys
+
+from grader.libraries.adapter import Library, Stream, is_a
+from grader.libraries.keras import Keras
+from grader.libraries.matplotlib import Matplotlib
+from grader.libraries.others import Jax, NumPy, Pillow, PythonRandom, ScikitLearn, SciPy, Seaborn
+from grader.libraries.pandas import Pandas
+from grader.libraries.tensorflow import TensorFlow
+from grader.libraries.torch import Torch
+
+__all__ = ["ALL", "Library", "Stream", "is_a", "loaded"]
+
+ALL: tuple[Library, ...] = (
+    *(PythonRandom(), NumPy(), Pandas(), SciPy(), ScikitLearn(), Matplotlib(), Seaborn(), Pillow()),
+    *(TensorFlow(), Keras(), Torch(), Jax()),
+)
+
+
+def loaded() -> list[Library]:
+    return [library for library in ALL if sys.modules.get(library.name)]

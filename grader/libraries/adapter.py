@@ -1,0 +1,73 @@
+"""What the grader may ask of a library. An adapter overrides only what applies to its own."""
+
+import sys
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+Options = dict[str, Any]
+Structure = tuple[list[tuple[str, Options]], Options]  # a model's layers, and its own options
+Reserve = Callable[[Sequence[int]], None]  # raises if an array of this shape would be too large
+
+
+@dataclass(frozen=True)
+class Stream:
+    """A source of random numbers. Its state is made of what JSON can hold, and NumPy arrays."""
+
+    seed: Callable[[int], object]
+    state: Callable[[], Any]
+    restore: Callable[[Any], object]
+    sets_weights: bool = True  # whether a network's first weights may come from it
+
+
+class Library:
+    """No method imports the library, and all but the first two are called only once it is."""
+
+    name: str  # of its top-level module
+    caches: tuple[str, ...] = ()  # where it keeps downloads, below the home folder
+    copyable = True  # whether `copy.deepcopy` of its objects is safe and quick
+
+    def environment(self, small_models: bool) -> dict[str, str]:
+        """Variables that a grading kernel needs before the import."""
+        return {}
+
+    def preload(self, imported: set[str], text: str) -> set[str]:
+        """Which of its modules to import before kernels fork, given a notebook's text."""
+        return imported
+
+    def prepare(self, small_models: bool) -> None:
+        """Runs once in grading, after the import. It must start no thread."""
+
+    def plain(self, obj: Any, reserve: Reserve) -> Any:
+        """The NumPy or Python form of one of its objects; anything else as it is."""
+        return obj
+
+    def structure(self, obj: Any) -> Structure | None:
+        """Of a model, as plain data."""
+        return None
+
+    def global_stream(self) -> Stream | None:
+        return None
+
+    def stream_of(self, obj: Any) -> Stream | None:
+        """If `obj` is one of its random generators."""
+        return None
+
+    def state_of(self, obj: Any) -> object | None:
+        """For an object that is not `copyable`: data that changes whenever it does."""
+        return None
+
+    def save(self, obj: Any) -> Callable[[], Any]:
+        """A function that makes such an object again, as it is now."""
+        raise NotImplementedError
+
+    @property
+    def module(self) -> Any:
+        return sys.modules[self.name]
+
+
+def is_a(obj: object, module: str, *names: str) -> bool:
+    """Whether `obj` is one of the named classes. It cannot be if nobody has imported them."""
+    loaded = sys.modules.get(module)
+    classes = [getattr(loaded, name, None) for name in names]
+    return any(isinstance(cls, type) and isinstance(obj, cls) for cls in classes)

@@ -1,0 +1,190 @@
+"""A Keras model's structure as plain data, the same however it was spelled."""
+
+import sys
+from typing import Any
+
+from grader.libraries.adapter import Options, Structure
+
+Layer = tuple[str, Options]
+
+# What names a layer, or only says how its weights start, is not structure.
+_NOT_STRUCTURE = {
+    *("name", "dtype", "seed", "unroll", "autocast", "zero_output_for_mask", "input_length"),
+    *("batch_shape", "input_shape", "batch_input_shape", "build_config", "use_cudnn"),
+}
+_ACTIVATION_LAYERS: dict[str, tuple[str, Options]] = {
+    "ReLU": ("relu", {"max_value": None, "negative_slope": 0, "threshold": 0}),
+    "Softmax": ("softmax", {"axis": -1}),
+    "ELU": ("elu", {"alpha": 1}),
+}
+# In a recurrent layer the activation acts inside the loop, so one after it is not the same.
+_ENDS_IN_ACTIVATION = ("Dense", "EinsumDense", "Conv1D", "Conv2D", "Conv3D", "Separable", "Depth")
+_LOSS_OPTIONS = {"from_logits": False, "label_smoothing": 0, "delta": 1}
+_SUMMING = {"sum": "sum", "none": "none", None: "none"}
+
+
+def describe_model(model: Any) -> Structure:
+    """The model's layers, and its own settings. Those it has not been given are left out."""
+    settings: Options = {}
+    if shapes := [tuple(tensor.shape[1:]) for tensor in getattr(model, "inputs", None) or []]:
+        settings["input_shape"] = shapes[0] if len(shapes) == 1 else shapes
+    if (loss := getattr(model, "loss", None)) is not None:
+        settings["loss"] = _loss_name(loss)
+    if (optimizer := getattr(model, "optimizer", None)) is not None:
+        optimizer = getattr(optimizer, "inner_optimizer", optimizer)
+        config = optimizer.get_config()
+        settings["optimizer"] = type(optimizer).__name__
+        for name in ("learning_rate", "momentum", "nesterov"):
+            if name in config:
+                settings[name] = _plain(config[name])
+    return _layers(model), settings
+
+
+def _layers(model: Any) -> list[Layer]:
+    keras = sys.modules["keras"]
+    if (graph := _branching_graph(model)) is not None:
+        return graph
+    chain: list[Layer] = []
+    for layer in model.layers:
+        if isinstance(layer, keras.Model):
+            chain += _layers(layer)
+        elif not isinstance(layer, keras.layers.InputLayer):
+            kind, settings = _layer(layer)
+            if kind != "Activation" or not _absorb(chain[-1] if chain else None, settings):
+                chain.append((kind, settings))
+    return chain
+
+
+def _absorb(previous: Layer | None, activation: Options) -> bool:
+    """Fold an activation layer into the layer before it, where that computes the same."""
+    if activation["activation"] == "linear":
+        return True
+    if previous is None:
+        return False
+    kind, settings = previous
+    if not kind.startswith(_ENDS_IN_ACTIVATION) or settings.get("activation") != "linear":
+        return False
+    settings["activation"] = activation["activation"]
+    return True
+
+
+def _branching_graph(model: Any) -> list[Layer] | None:
+    """The layers of a functional model that is not a plain chain, each with what feeds it."""
+    keras = sys.modules["keras"]
+    if isinstance(model, keras.Sequential) or not isinstance(model, keras.Function):
+        return None
+    config = model.get_config()
+    calls = {
+        entry["name"]: [_sources(node) for node in entry["inbound_nodes"]]
+        for entry in config["layers"]
+    }
+    outputs = _sources(config["output_layers"])
+    if len(outputs) == 1 and all(sum(map(len, nodes)) <= 1 for nodes in calls.values()):
+        return None
+    operations = {operation.name: operation for operation in model.operations}
+    used = [name for nodes in calls.values() for node in nodes for name, _ in node]
+    used += [name for name, _ in outputs]
+    places: dict[tuple[str, int], int] = {
+        source: -number for number, source in enumerate(_sources(config["input_layers"]))
+    }
+    layers: list[Layer] = []
+
+    def place(source: tuple[str, int]) -> int:
+        """Number layers from the outputs back, so that the order of writing does not count."""
+        if source not in places:
+            name, call = source
+            feeds = calls[name][min(call, len(calls[name]) - 1)]
+            inputs = [place(feed) for feed in feeds]
+            kind, settings = _layer(operations[name])
+            alone = len(inputs) == 1 and inputs[0] > 0 and used.count(feeds[0][0]) == 1
+            if kind == "Activation" and alone and _absorb(layers[inputs[0] - 1], settings):
+                places[source] = inputs[0]
+            else:
+                if kind in ("Add", "Multiply", "Average", "Maximum", "Minimum"):
+                    inputs.sort()
+                layers.append((kind, {**settings, "input_layers": inputs}))
+                places[source] = len(layers)
+        return places[source]
+
+    for source in outputs:
+        place(source)
+    return layers
+
+
+def _sources(config: Any) -> list[tuple[str, int]]:
+    """The (layer name, call number) of each tensor that a piece of configuration mentions."""
+    match config:
+        case [str(name), int(call), int()]:
+            return [(name, call)]
+        case dict():
+            return _sources(list(config.values()))
+        case list() | tuple():
+            return [source for part in config for source in _sources(part)]
+    return []
+
+
+def _layer(layer: Any) -> Layer:
+    kind = type(layer).__name__
+    if isinstance(layer, sys.modules["keras"].Model):
+        return "Model", {"layers": _layers(layer)}
+    try:
+        settings = _plain(layer.get_config())
+    except NotImplementedError:  # a custom layer need not describe itself
+        settings = {}
+    if kind in _ACTIVATION_LAYERS:
+        activation, defaults = _ACTIVATION_LAYERS[kind]
+        if all(settings.get(name) in (usual, [usual]) for name, usual in defaults.items()):
+            return "Activation", {"activation": activation}
+    if kind == "Activation":
+        return kind, {"activation": settings["activation"]}
+    if kind == "Lambda":
+        settings.pop("function", None)  # compiled code, which differs with every spelling
+    return kind, settings
+
+
+def _plain(config: Any) -> Any:
+    match config:
+        case {"class_name": str(kind), "config": dict(inner)}:
+            return {"kind": kind, **_plain(inner)}
+        case {"class_name": "function", "config": str(name)}:
+            return name
+        case {**options}:
+            return {
+                name: _plain(setting)
+                for name, setting in options.items()
+                if name not in _NOT_STRUCTURE and not str(name).endswith("_initializer")
+            }
+        case list() | tuple():
+            return [_plain(part) for part in config]
+        case float():
+            return float(f"{config:.6g}")  # Keras rounds some settings to float32
+    return config
+
+
+def _loss_name(loss: Any) -> Any:
+    if isinstance(loss, dict):
+        loss = list(loss.values())
+    if isinstance(loss, list | tuple):
+        names = [_loss_name(part) for part in loss]
+        return names[0] if len(names) == 1 else names
+    losses = sys.modules["keras"].losses
+    if isinstance(loss, str):
+        try:
+            loss = losses.get(loss)
+        except ValueError:
+            return loss
+    if not isinstance(loss, losses.Loss):
+        return getattr(loss, "__name__", type(loss).__name__)
+    if not type(loss).__module__.startswith("keras."):
+        return type(loss).__name__
+    config = loss.get_config()
+    options = [
+        f"{name}={config[name]}"
+        for name, usual in _LOSS_OPTIONS.items()
+        if config.get(name, usual) != usual
+    ]
+    if reduction := _SUMMING.get(config.get("reduction", "mean")):
+        options.append(f"reduction={reduction}")
+    # A built-in loss class's default name is that of the matching function.
+    name = type(loss)().name.removesuffix("_loss")
+    return f"{name}({', '.join(options)})" if options else name

@@ -1,0 +1,80 @@
+"""The libraries whose adapters take a few lines each."""
+
+import random
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from grader.libraries.adapter import Library, Reserve, Stream, is_a
+
+
+class PythonRandom(Library):
+    name = "random"
+
+    def global_stream(self) -> Stream:
+        return self._stream(random)
+
+    def stream_of(self, obj: Any) -> Stream | None:
+        return self._stream(obj) if type(obj) is random.Random else None
+
+    def _stream(self, source: Any) -> Stream:
+        def restore(state: Any) -> None:
+            source.setstate((state[0], tuple(state[1]), state[2]))
+
+        return Stream(source.seed, source.getstate, restore)
+
+
+class NumPy(Library):
+    name = "numpy"
+
+    def environment(self, small_models: bool) -> dict[str, str]:
+        # Kernels already fill the cores, and sums then come out the same on any machine.
+        pools = ("OMP_NUM", "OPENBLAS_NUM", "MKL_NUM", "NUMEXPR_NUM", "VECLIB_MAXIMUM")
+        return {f"{pool}_THREADS": "1" for pool in pools}
+
+    def global_stream(self) -> Stream:
+        return self._legacy_stream(np.random)
+
+    def stream_of(self, obj: Any) -> Stream | None:
+        if type(obj) is np.random.RandomState:
+            return self._legacy_stream(obj)
+        if type(obj) is not np.random.Generator:
+            return None
+        bits = obj.bit_generator
+        restore = partial(setattr, bits, "state")
+        return Stream(lambda seed: restore(type(bits)(seed).state), lambda: bits.state, restore)
+
+    def _legacy_stream(self, source: Any) -> Stream:
+        state = partial(source.get_state, legacy=False)
+        return Stream(source.seed, state, source.set_state, sets_weights=False)
+
+
+class SciPy(Library):
+    name = "scipy"
+
+
+class ScikitLearn(Library):
+    name = "sklearn"
+    caches = ("scikit_learn_data",)
+
+
+class Seaborn(Library):
+    name = "seaborn"
+
+
+class Pillow(Library):
+    name = "PIL"
+
+
+class Jax(Library):
+    name = "jax"
+
+    def preload(self, imported: set[str], text: str) -> set[str]:
+        return set()  # it does not survive a fork
+
+    def plain(self, obj: Any, reserve: Reserve) -> Any:
+        if not is_a(obj, "jax", "Array"):
+            return obj
+        reserve(obj.shape)
+        return np.asarray(obj)

@@ -1,0 +1,97 @@
+"""Puts a student's statements in the assignment's order, among the given cells as given."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+
+from grader.planning.match import Match
+from grader.planning.parts import Part
+from grader.planning.statements import Kind, Statement
+from grader.planning.template import Slot
+
+_MOST_COMPARED = 100  # statements, when looking for a newer copy; this keeps the work linear
+
+_Place = tuple[float, int]  # the position in the stub, and the statement of a given cell
+
+
+def arranged(match: Match, latest: bool, left_out: Collection[Statement]) -> list[Statement]:
+    """With `latest`, what was written for an answer further down moves up to join it."""
+    template = match.template
+    placed: list[tuple[_Place, Statement]] = []
+    places: dict[Statement, _Place] = {}
+    for slot in template.givens:
+        for number, given in enumerate(slot.statements):
+            copy = match.copies.get(given)
+            intact = copy and copy.key == given.key and copy.kind is not Kind.BROKEN
+            placed.append(((slot.position, number), copy if copy and intact else given))
+            places |= {copy: (slot.position, number)} if copy else {}
+    for statement in match.statements:
+        owner, is_later = statement.slot, statement in match.later
+        if owner and owner.is_code_answer and (latest or not is_later):
+            places[statement] = (owner.position, is_later)
+    dropped = {*left_out, *_useless(match), *(_superseded(match) if latest else ())}
+    for place, statement in _placed(match, places):
+        if not statement.is_given and statement not in dropped:
+            placed.append((place, statement))
+    checks = [((s.slot.position, -1), s) for s in template.checkpoints.values() if s.slot]
+    return [statement for _, statement in sorted([*placed, *checks], key=lambda pair: pair[0])]
+
+
+def _placed(match: Match, places: dict[Statement, _Place]) -> Iterator[tuple[_Place, Statement]]:
+    """Added code stays below what it followed, unless that has moved below what it leads into."""
+    above: _Place = (-1, 0)
+    waiting: list[Statement] = []
+    for part in match.parts:
+        marks: list[tuple[_Place | None, Statement | None]] = []
+        if (slot := part.landmark) and not (slot.is_check and slot.position < above[0]):
+            marks.append(((slot.position - 0.5 * bool(part.statements), 0), None))
+        marks += ((places.get(statement), statement) for statement in part.statements)
+        for place, statement in marks:
+            if statement and statement in match.later and place:
+                yield place, statement
+            elif place:
+                just_above = min(above, (place[0] - 0.5, 0)) if place < above else above
+                yield from ((just_above, added) for added in waiting)
+                yield from [(place, statement)] if statement else ()
+                above, waiting = place, []
+            elif statement:
+                waiting.append(statement)
+    yield from ((above, added) for added in waiting)
+
+
+def _useless(match: Match) -> Iterator[Statement]:
+    """What can only get in the way, whoever reads it."""
+    functions: set[str] = set()
+    begun: set[Slot | None] = set()
+    for part in match.parts:
+        for statement in part.statements:
+            slot, called = statement.slot, {call.name for call in statement.calls}
+            if statement.kind is Kind.DEFINITION:
+                functions |= statement.binds & match.template.answers_by_name.keys()
+            elif statement.kind is Kind.ASSIGNMENT and statement.binds & called & functions:
+                yield statement  # `slope = slope(xs)`, after which nothing can call it
+            if "chdir" in called or statement.key.startswith("% cd "):
+                yield statement
+            if slot and slot in begun and _is_blank_stub(part, slot):
+                yield statement
+        begun.update(s.slot for s in part.statements if match.is_work(s))
+
+
+def _is_blank_stub(part: Part, slot: Slot) -> bool:
+    statements = part.statements
+    return all(map(slot.is_untouched, statements)) and any(map(slot.is_open, statements))
+
+
+def _superseded(match: Match) -> Iterator[Statement]:
+    """Of two cells that both say `w = w - lr * g`, the second is the answer written again."""
+    newer: dict[Slot, list[Statement]] = defaultdict(list)
+    for part in reversed(match.parts):
+        answers = [(s.slot, s) for s in part.statements if s.slot and s.slot.is_code_answer]
+        for slot, statement in answers:
+            if any(statement.resembles(other) for other in newer[slot][-_MOST_COMPARED:]):
+                yield statement
+        is_marked = any(statement.marked for statement in part.statements)
+        for slot, statement in answers:
+            # One plot is much like the next, so there it takes the stub's comment to tell.
+            is_a_copy = is_marked or not match.template.reads_figures(slot.question)
+            if is_a_copy and match.is_work(statement) and statement.kind is not Kind.DEFINITION:
+                newer[slot].append(statement)

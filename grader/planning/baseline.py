@@ -1,0 +1,64 @@
+"""What the reference's own run says about how to run everyone else's."""
+
+import math
+from collections import Counter
+from dataclasses import dataclass, field
+
+from grader.assignment import code
+from grader.kernel.program import Observation
+from grader.planning.effects import SEED
+from grader.planning.statements import statements_of
+from grader.planning.template import Slot
+
+_SLOWER_THAN_REFERENCE = 20
+
+
+@dataclass(frozen=True)
+class Baseline:
+    """Cells are named by their ids, and checks as "question/check"."""
+
+    seconds: dict[str, float] = field(default_factory=dict)  # where more than usual is allowed
+    states: dict[str, dict[str, str]] = field(default_factory=dict)  # of the streams it drew from
+    seeding: tuple[str, ...] = ()  # answer cells whose task includes setting a seed
+    plots: dict[str, int] = field(default_factory=dict)  # how many each question's answer drew
+    constants: tuple[str, ...] = ()  # given names that no cell changes
+
+
+def baseline_of(
+    cells: dict[Slot, Observation], checks: dict[str, Observation], least_seconds: float
+) -> Baseline:
+    timed = {slot.cell.id: seen for slot, seen in cells.items()} | checks
+    seconds = {name: _allowance(seen.seconds) for name, seen in timed.items()}
+    states = {name: seen.states for name, seen in checks.items() if seen.states}
+    seeding, plots = list[str](), Counter[str]()
+    given, changed = set[str](), set[str]()
+    own: dict[int, set[str]] = {}  # what each question's answers have bound or seeded so far
+    for slot, seen in cells.items():
+        statements = statements_of(slot.cell.solution)
+        theirs = own.setdefault(slot.closes, set())
+        if slot.is_code_answer:
+            theirs.update(*(s.binds | s.changes & {SEED} for s in statements))
+            seeding += [slot.cell.id] * any(SEED in s.changes for s in statements)
+            plots[slot.question] += seen.plots
+            changed |= code.binds(code.parse(slot.cell.solution))
+        given |= slot.binds if slot.is_given_code else set()
+        changed |= code.changes(code.parse(slot.cell.solution))
+        # Setting a stream that the question asks the student to seed would give that away.
+        if drawn := {
+            name: state
+            for name, state in seen.states.items()
+            if state and (SEED if name.startswith("<") else name) not in theirs
+        }:
+            states[slot.cell.id] = drawn
+    return Baseline(
+        {name: allowed for name, allowed in seconds.items() if allowed > least_seconds},
+        states,
+        tuple(seeding),
+        dict(plots),
+        tuple(sorted(given - changed)),
+    )
+
+
+def _allowance(reference_seconds: float) -> float:
+    """Rounded up to a power of two, so that timing noise rarely changes a program."""
+    return float(2 ** math.ceil(math.log2(max(0.125, _SLOWER_THAN_REFERENCE * reference_seconds))))

@@ -1,0 +1,138 @@
+"""Finds written answers, and code answers that ended up in a text cell."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from grader.assignment import setup_cell
+from grader.assignment.markers import PLACEHOLDER
+from grader.assignment.model import Role
+from grader.planning.lexing import line_key, remarks
+from grader.planning.parts import Part
+from grader.planning.statements import Kind, statements_of
+from grader.planning.template import Slot, Template
+
+_FENCE = re.compile(r"[ \t]*(```|~~~)")
+_SENTENCE = re.compile(r"(?:\b[^\W\d_]{1,30}[,.;]? ){5}[^\W\d_]")
+_SHORT_HEADING = re.compile(r"#{1,6} (?:\S{1,40} ?){1,4}")
+# What nbgrader's and Otter's stubs, and Colab, put in a notebook.
+_STOCK_PHRASE = re.compile(
+    r"YOUR ANSWER HERE|Type your answer here, replacing this text|<!-- (?:BEGIN|END) QUESTION -->"
+    r"|^_Points:_ [\d.]+$"
+)
+_STOCK_CELL = re.compile(
+    r"Before you turn this problem in|Make sure you have run all cells|colab-badge\.svg"
+    r"|To double-check your work, the cell below|# Initialize Otter|# Save your notebook first"
+)
+
+
+@dataclass
+class Writing:
+    cells: dict[str, set[int]] = field(default_factory=lambda: defaultdict(set))  # by question
+    answered: set[str] = field(default_factory=set)
+    guessed: set[str] = field(default_factory=set)  # questions that have only `unplaced`
+    unplaced: list[int] = field(default_factory=list)  # cells with prose that fits no question
+
+
+def find_writing(template: Template, parts: list[Part], manual: set[str]) -> Writing:
+    """`manual` questions take prose even when the stub has no cell for it."""
+    places = [s for s in template.slots if s.cell.role is Role.ANSWER and not s.is_code_answer]
+    with_code = {slot.cell.question for slot in template.answers}
+    written = {slot.cell.question or "" for slot in places} | (manual - with_code)
+    writing = Writing()
+    loose = []
+    in_own_cell: set[str] = set()
+    for part in parts:
+        own = next((s for s in (part.landmark, part.hint) if s and s in places), None)
+        if not _is_prose(template, part, own is not None):
+            continue
+        questions = [own.cell.question or ""] if own else list(_questions_at(template, part))
+        takers = [name for name in questions if name in written or name in manual]
+        for name in takers or questions[:1] * (not part.is_code and not part.landmark):
+            writing.cells[name].add(part.cell)
+        writing.answered.update(takers)
+        in_own_cell.update(takers if own else ())
+        if not takers and not any(s.kind is not Kind.BROKEN for s in part.statements):
+            loose.append(part.cell)
+    if loose and (unanswered := written - in_own_cell):
+        writing.unplaced, writing.guessed = loose, unanswered - writing.answered
+        writing.answered |= unanswered
+        for name in unanswered:
+            writing.cells[name].update(loose)
+    return writing
+
+
+def _questions_at(template: Template, part: Part) -> Iterator[str]:
+    """The questions in whose stretch of the notebook this could stand."""
+    after = part.landmark or part.after
+    high = part.landmark or part.before
+    low = after.position if after else -1
+    if part.landmark and part.landmark.cell.role is Role.QUESTION:
+        low -= 1  # a comment in the check's own cell
+    for name, check in template.checks.items():
+        inside = check.opens <= low < check.position
+        if inside or (low < check.position and (not high or check.opens < high.position)):
+            yield name
+
+
+def _is_prose(template: Template, part: Part, in_own_cell: bool) -> bool:
+    """Whether the student wrote words here that are not in the stub."""
+    if part.landmark and part.source == part.landmark.cell.stub:
+        return False
+    is_check = bool(part.checks)
+    source = "\n".join(statement.text for statement in part.statements)
+    source = source or ("" if part.is_code and not part.whole else part.source)
+    if _STOCK_CELL.search(source[:2000]) or setup_cell.label_in(source):
+        return False
+    among_code = (is_check or bool(part.statements)) and not in_own_cell
+    typed_as_code = not part.landmark and any(s.kind is Kind.BROKEN for s in part.statements)
+    if among_code and not typed_as_code:
+        source = "\n".join(remarks(source))
+    new = [
+        text
+        for line in PLACEHOLDER.sub("", source).split("\n")
+        if any(map(str.isalnum, text := _STOCK_PHRASE.sub("", line).strip()))
+        and not (line_key(line) in template.lines or (among_code and line in template.remarks))
+    ]
+    if among_code:
+        return any(map(_SENTENCE.search, new))
+    return any(in_own_cell or part.is_code or not _SHORT_HEADING.fullmatch(line) for line in new)
+
+
+def code_in(template: Template, part: Part) -> tuple[str, set[Slot]]:
+    """A text cell as code, line for line, and the answers that it holds."""
+    if part.landmark or part.checks:
+        return "", set()
+    lines = part.source.split("\n")
+    if any(map(_FENCE.match, lines)):
+        inside = False
+        for number, line in enumerate(lines):
+            fence = bool(_FENCE.match(line))
+            lines[number] = line if inside and not fence else ""
+            inside ^= fence
+    source = "\n".join(lines)
+    statements = statements_of(source)
+    sound = [statement for statement in statements if statement.kind is not Kind.BROKEN]
+    slots = {
+        slot
+        for statement in sound
+        for name in statement.binds
+        for slot in template.answers_by_name.get(name, ())
+        if not slot.is_untouched(statement)
+    }
+    if any("(" in statement.key for statement in sound):
+        marked = any(statement.marked for statement in statements)
+        slots.update(
+            slot
+            for slot in template.answers
+            if slot is part.hint
+            or (not slot.names and part.stands_at(slot) and (marked or sound == list(statements)))
+        )
+    if slots and len(sound) < len(statements):  # words around the code
+        lines = [""] * len(lines)
+        for statement in sound:
+            own = statement.text.split("\n")
+            lines[statement.line : statement.line + len(own)] = own
+        source = "\n".join(lines)
+    return source, slots

@@ -1,1 +1,0 @@
-"""The inside of a grading kernel. It shares its process with the student's code."""

@@ -1,0 +1,10 @@
+"""Users' text, made safe to store and to show."""
+
+
+def encodable(text: str) -> str:
+    """JSON and Python can both spell half a surrogate pair, which UTF-8 cannot hold."""
+    return text.encode(errors="replace").decode()
+
+
+def with_plain_line_ends(text: str) -> str:
+    return encodable(text).replace("\r\n", "\n").replace("\r", "\n")

@@ -1,0 +1,123 @@
+"""The inert forms a value can take. They hold data only, and nothing of the student's classes."""
+
+from dataclasses import dataclass
+from types import EllipsisType
+from typing import Any, TypeAlias
+
+from numpy.typing import NDArray
+
+from grader.errors import GraderError
+
+Cells: TypeAlias = NDArray[Any]
+MAX_AXES = 30  # NumPy 1 allows 32, and comparing adds some
+
+
+class BadValue(GraderError):
+    """The data is not a usable value."""
+
+
+class ValueTooLarge(BadValue):
+    """The value is past the limit on size or nesting."""
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Scalar:
+    value: EllipsisType | bool | int | float | complex | str | bytes | None
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Array:
+    """Numbers, times or (with dtype object) strings. Uniform lists are packed into one too."""
+
+    data: Cells
+    nesting: tuple[str, ...] = ()  # "list" or "tuple" for each axis, if it was packed
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Items:
+    kind: str  # "list", "tuple", "set", or "array" for an array of objects
+    items: tuple["Value", ...]
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Mapping:
+    pairs: tuple[tuple["Value", "Value"], ...]
+
+
+Column: TypeAlias = Array | Items
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Series:
+    values: Column
+    index: Column | None  # None for pandas' default row numbers
+    name: "Value"
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class DataFrame:
+    rows: int
+    columns: tuple[Column, ...]
+    index: Column | None
+    names: Column | None
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Sparse:
+    """A sparse matrix too large to be held as an `Array`."""
+
+    shape: tuple[int, ...]
+    positions: Cells  # increasing offsets into the flattened matrix
+    data: Cells
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Model:
+    layers: tuple[tuple[str, Mapping], ...]  # each layer's kind and settings
+    settings: Mapping  # input shape, loss and optimizer
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Opaque:
+    type_name: str
+
+
+Value: TypeAlias = Scalar | Array | Items | Mapping | Series | DataFrame | Sparse | Model | Opaque
+
+
+def length(column: Column) -> int:
+    return len(column.data if isinstance(column, Array) else column.items)
+
+
+def parts(value: Value) -> tuple[Value, ...]:
+    """What a sequence holds along its first axis."""
+    match value:
+        case Items():
+            return value.items
+        case Series():
+            return parts(value.values)
+        case Array(data, nesting) if data.ndim:
+            return tuple(Array(data[row, ...], nesting[1:]) for row in range(len(data)))
+    return ()
+
+
+def children(value: Value) -> tuple[Value, ...]:
+    """The values stored inside this one, labels aside."""
+    match value:
+        case Items():
+            return value.items
+        case Mapping():
+            return tuple(part for pair in value.pairs for part in pair)
+        case Series():
+            return (value.values,)
+        case DataFrame():
+            return value.columns
+    return ()
+
+
+def is_set(value: Value) -> bool:
+    return isinstance(value, Items) and value.kind == "set"
+
+
+def is_just(value: Value, constant: EllipsisType | None) -> bool:
+    return isinstance(value, Scalar) and value.value is constant

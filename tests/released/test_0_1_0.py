@@ -1,0 +1,63 @@
+"""A course, stub and gradebook that release 0.1.0 wrote."""
+
+import gzip
+import shutil
+from pathlib import Path
+
+import pytest
+
+from grader.course import Course
+from grader.gradebook import Gradebook
+from tests.course.bundled import run_live, verdicts
+from tests.support import Sample, answered
+
+RIGHT = {
+    "def double": "def double(x):\n    return x + x",
+    "noise =": "noise = np.random.random(3)",
+    "# draw": "rng = np.random.default_rng(1)\ndef draw(n):\n    return rng.standard_normal(n)",
+    "# plot": "plt.plot(xs, double(xs))",
+}
+
+
+@pytest.fixture
+def sample(tmp_path):
+    shutil.copytree(Path(__file__).with_name("0.1.0"), tmp_path, dirs_exist_ok=True)
+    packed = (tmp_path / "gradebook.gz").read_bytes()
+    (tmp_path / "gradebook.db").write_bytes(gzip.decompress(packed))
+    return Sample(tmp_path)
+
+
+def test_its_stub_checks_live(sample):
+    shown = verdicts(run_live(answered(sample.stub(), RIGHT)))
+    assert [text[0] for text in shown] == ["✓", "✓", "✓", "✓", "✎"]
+
+
+def test_its_stub_checks_in_a_fresh_kernel(sample):
+    extra_draw = {"noise =": "np.random.rand()\nnoise = np.random.random(3)"}
+    assert "extra random draws" in sample.run("check", sample.submit("me", RIGHT | extra_draw)).stdout
+    wrong = sample.submit("me", RIGHT | {"def double": "def double(x):\n    return x * x"})
+    assert "That squares it." in sample.run("check", wrong, status=1).stdout
+
+
+def kept(sample):
+    with Gradebook.open(Course.find(sample.root)) as book:
+        return {
+            "scores": {s.student.id: (s.score, bool(s.excused)) for s in book.standings("hw")},
+            "attempts": [(a.score, a.current) for a in book.attempts("hw", "bo")],
+            "rubric": [item.comment for item in book.rubric("hw", "why").items],
+            "history": [len(book.history("hw", who)) for who in ("ann", "bo", "cy")],
+            "files": {s.student.id: dict(s.read()) for s in book.submissions("hw")},
+        }
+
+
+def test_its_gradebook_opens_whole_and_regrades(sample):
+    before = kept(sample)
+    assert before["scores"] == {"ann": (9.5, False), "bo": (5, False), "cy": (0, True)}
+    assert before["attempts"] == [(4, False), (4, True)]
+    assert (before["rubric"], before["history"]) == (["Mentions linearity"], [1, 1, 1])
+    assert b"return x * x" in before["files"]["bo"]["bo.ipynb"]
+    sample.run("report", "hw")
+    assert "Nearly" in sample.report("ann")
+
+    assert "Scores that moved" not in sample.run("grade", "hw").stdout
+    assert kept(sample) == before
