@@ -1,5 +1,6 @@
 """What the runner tells a process that is to start kernels."""
 
+import socket
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -36,13 +37,16 @@ class Launch:
     """One kernel. The fork server sees this, so it holds nothing of any student's."""
 
     folder: RunFolder
-    shell: str  # ZeroMQ endpoints
-    iopub: str
+    address: str | tuple[str, int]  # where it listens: a Unix socket, or else a loopback port
     key: str
     settings: KernelSettings
     readable: tuple[str, ...]
     environment: dict[str, str]
     confined: bool
+
+    @property
+    def family(self) -> socket.AddressFamily:
+        return socket.AF_UNIX if isinstance(self.address, str) else socket.AF_INET
 
 
 @dataclass(frozen=True)

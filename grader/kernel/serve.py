@@ -1,19 +1,15 @@
-"""A Jupyter kernel whose execute requests are a program's steps."""
+"""Answers the runner's requests, a line of JSON each, with a line of what the step did."""
 
 import asyncio
-import logging
 import os
+import socket
 import sys
 import tempfile
 import traceback
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import NoReturn
 
-import zmq
-from ipykernel.kernelbase import Kernel
-from jupyter_client.session import Session
 from pydantic import TypeAdapter
-from zmq.eventloop.zmqstream import ZMQStream
 
 from grader.kernel.launch import Launch
 from grader.kernel.program import Observation, Request
@@ -23,21 +19,6 @@ from grader.sandbox import Confinement
 
 _REQUEST = TypeAdapter(Request)
 _OBSERVATION = TypeAdapter(Observation)
-
-
-class StepKernel(Kernel):
-    steps: Steps
-
-    async def do_execute(self, code: str, *args: Any, **kwargs: Any) -> dict[str, Any]:
-        pid = os.getpid()
-        try:
-            observation = await self.steps.carry_out(_REQUEST.validate_json(code))
-            reply = _OBSERVATION.dump_json(observation).decode()
-        except BaseException:  # the student's code has broken this process
-            os._exit(1)
-        if os.getpid() != pid:  # it forked, and this is the child
-            os._exit(0)
-        return {"status": "ok", "execution_count": 0, "observation": reply}
 
 
 def serve(shell: Shell, launch: Launch, sandbox: Confinement | None) -> NoReturn:
@@ -68,19 +49,20 @@ def _move_in(launch: Launch) -> None:
 
 
 async def _listen(shell: Shell, launch: Launch) -> None:
-    # IPKernelApp would add three more channels and four threads, none of which grading uses.
-    context = zmq.Context()
-    requests, status = context.socket(zmq.ROUTER), context.socket(zmq.XPUB)
-    requests.bind(launch.shell)
-    status.bind(launch.iopub)
-    kernel = StepKernel(
-        session=Session(key=launch.key.encode(), username="kernel"),
-        shell_stream=ZMQStream(requests),
-        control_stream=ZMQStream(context.socket(zmq.ROUTER)),
-        iopub_socket=status,
-        log=logging.Logger("kernel", logging.CRITICAL),
-    )
-    kernel.steps = Steps(shell, launch.settings, launch.folder)
-    status.recv()  # the runner's subscription: from here on it misses no message
-    kernel.start()
-    await asyncio.Event().wait()
+    """It runs in an event loop, as Jupyter's kernel does, for the sake of `await` in a cell."""
+    steps, pid = Steps(shell, launch.settings, launch.folder), os.getpid()
+    with socket.socket(launch.family) as door:
+        door.bind(launch.address)
+        door.listen(1)
+        channel = door.accept()[0].makefile("rwb")
+    if channel.readline().strip() != launch.key.encode():  # anyone can reach a loopback port
+        return
+    try:
+        for line in channel:
+            reply = _OBSERVATION.dump_json(await steps.carry_out(_REQUEST.validate_json(line)))
+            if os.getpid() != pid:  # the step forked, and this is the child
+                os._exit(0)
+            channel.write(reply + b"\n")
+            channel.flush()
+    finally:  # the runner has gone, or the student's code has broken this process
+        os._exit(1)

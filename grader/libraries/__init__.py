@@ -5,7 +5,7 @@ import sys
 from grader.libraries.adapter import Library, Stream, is_a
 from grader.libraries.keras import Keras
 from grader.libraries.matplotlib import Matplotlib
-from grader.libraries.others import Jax, NumPy, Pillow, PythonRandom, ScikitLearn, SciPy, Seaborn
+from grader.libraries.others import Jax, NumPy, PythonRandom
 from grader.libraries.pandas import Pandas
 from grader.libraries.tensorflow import TensorFlow
 from grader.libraries.torch import Torch
@@ -13,8 +13,16 @@ from grader.libraries.torch import Torch
 __all__ = ["ALL", "Library", "Stream", "is_a", "loaded"]
 
 ALL: tuple[Library, ...] = (
-    *(PythonRandom(), NumPy(), Pandas(), SciPy(), ScikitLearn(), Matplotlib(), Seaborn(), Pillow()),
-    *(TensorFlow(), Keras(), Torch(), Jax()),
+    PythonRandom("random"),
+    NumPy("numpy"),
+    Pandas("pandas"),
+    *map(Library, ("scipy", "seaborn", "PIL")),
+    Library("sklearn", "scikit_learn_data"),
+    Matplotlib("matplotlib"),
+    TensorFlow("tensorflow", "tensorflow_datasets"),
+    Keras("keras", ".keras/datasets", ".keras/models"),
+    Torch("torch"),
+    Jax("jax"),
 )
 
 

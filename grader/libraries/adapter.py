@@ -23,9 +23,11 @@ class Stream:
 class Library:
     """No method imports the library, and all but the first two are called only once it is."""
 
-    name: str  # of its top-level module
-    caches: tuple[str, ...] = ()  # where it keeps downloads, below the home folder
     copyable = True  # whether `copy.deepcopy` of its objects is safe and quick
+
+    def __init__(self, name: str, *caches: str) -> None:
+        """`name` is its top-level module's. `caches` hold its downloads, below the home folder."""
+        self.name, self.caches = name, caches
 
     def environment(self, small_models: bool) -> dict[str, str]:
         """Variables that a grading kernel needs before the import."""

@@ -13,8 +13,6 @@ _GENERATOR = "global_seed_generator"  # behind `keras.random`; made on first use
 
 
 class Keras(Library):
-    name = "keras"
-    caches = (".keras/datasets", ".keras/models")
     copyable = False
 
     def environment(self, small_models: bool) -> dict[str, str]:

@@ -37,7 +37,6 @@ class Drawing:
 
 
 class Matplotlib(Library):
-    name = "matplotlib"
     copyable = False
 
     def environment(self, small_models: bool) -> dict[str, str]:

@@ -10,8 +10,6 @@ from grader.libraries.adapter import Library, Reserve, Stream, is_a
 
 
 class PythonRandom(Library):
-    name = "random"
-
     def global_stream(self) -> Stream:
         return self._stream(random)
 
@@ -26,8 +24,6 @@ class PythonRandom(Library):
 
 
 class NumPy(Library):
-    name = "numpy"
-
     def environment(self, small_models: bool) -> dict[str, str]:
         # Kernels already fill the cores, and sums then come out the same on any machine.
         pools = ("OMP_NUM", "OPENBLAS_NUM", "MKL_NUM", "NUMEXPR_NUM", "VECLIB_MAXIMUM")
@@ -50,26 +46,7 @@ class NumPy(Library):
         return Stream(source.seed, state, source.set_state, sets_weights=False)
 
 
-class SciPy(Library):
-    name = "scipy"
-
-
-class ScikitLearn(Library):
-    name = "sklearn"
-    caches = ("scikit_learn_data",)
-
-
-class Seaborn(Library):
-    name = "seaborn"
-
-
-class Pillow(Library):
-    name = "PIL"
-
-
 class Jax(Library):
-    name = "jax"
-
     def preload(self, imported: set[str], text: str) -> set[str]:
         return set()  # it does not survive a fork
 

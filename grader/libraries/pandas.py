@@ -11,8 +11,6 @@ from grader.libraries.adapter import Library, Reserve, is_a
 
 
 class Pandas(Library):
-    name = "pandas"
-
     def plain(self, obj: Any, reserve: Reserve) -> Any:
         return str(obj) if is_a(obj, "pandas", "Interval", "Period") else obj
 

@@ -20,8 +20,6 @@ def preload_with_keras(imported: set[str], text: str) -> set[str]:
 
 
 class TensorFlow(Library):
-    name = "tensorflow"
-    caches = ("tensorflow_datasets",)
     copyable = False
 
     def environment(self, small_models: bool) -> dict[str, str]:

@@ -6,8 +6,6 @@ from grader.libraries.adapter import Library, Reserve, Stream, is_a
 
 
 class Torch(Library):
-    name = "torch"
-
     def plain(self, obj: Any, reserve: Reserve) -> Any:
         if not is_a(obj, "torch", "Tensor"):
             return obj

@@ -5,6 +5,7 @@ import errno
 import os
 import secrets
 import shutil
+import socket
 import sys
 import threading
 from collections.abc import Callable, Mapping, Sequence
@@ -16,13 +17,14 @@ from grader.errors import GraderError
 from grader.kernel.launch import Launch, RunFolder, ServerSettings
 from grader.kernel.program import Observations, Preload, Program
 from grader.limits import MB, Limits
+from grader.runner.client import drive
 from grader.runner.executor import Cancelled
-from grader.runner.relay import Address, channel_addresses, endpoint
 from grader.runner.replay import Replay
 from grader.runner.starters import ColdStarter, ForkStarter, StartError
 from grader.runner.workspace import Workspace, remove
 from grader.sandbox import environment
 
+HAS_UNIX_SOCKETS = hasattr(socket, "AF_UNIX")
 _LEAST_FREE_BYTES = 16 * MB
 _NETWORK_VARIABLES = ("_PROXY", "SSL_CERT_FILE", "SSL_CERT_DIR", "_CA_BUNDLE")
 
@@ -92,17 +94,11 @@ class LocalExecutor:
             if self._stopping.is_set():
                 raise Cancelled
             site = self._site(program.preload, program.settings.limits)
-            # Imported while the server loads, and not at all when every run is in the cache.
-            from grader.runner.client import drive
-
             with site.workspace.folder(program) as (folder, readable):
-                addresses = channel_addresses(folder.sockets)
-                launch = self._launch(program, folder, addresses, readable, trusted=bool(collect))
+                launch = self._launch(program, folder, readable, trusted=bool(collect))
                 with site.starter.kernel(launch) as pid:
                     reveal = partial(site.workspace.reveal_hidden, program, folder)
-                    finished = asyncio.run(
-                        drive(replay, launch, addresses, pid, reveal, self._stopping)
-                    )
+                    finished = asyncio.run(drive(replay, launch, pid, reveal, self._stopping))
                 if collect and finished:
                     collect(folder.scratch)
             # With its own files gone, a run that still has no room was not the one at fault.
@@ -114,7 +110,6 @@ class LocalExecutor:
         self,
         program: Program,
         folder: RunFolder,
-        addresses: list[Address],
         readable: tuple[str, ...],
         trusted: bool,
     ) -> Launch:
@@ -123,10 +118,11 @@ class LocalExecutor:
             variables |= {
                 k: v for k, v in os.environ.items() if k.upper().endswith(_NETWORK_VARIABLES)
             }
-        shell, iopub = map(endpoint, addresses)
         confined = self.confined and not trusted
         key = secrets.token_hex(16)
-        return Launch(folder, shell, iopub, key, program.settings, readable, variables, confined)
+        return Launch(
+            folder, _address(folder), key, program.settings, readable, variables, confined
+        )
 
     def _site(self, preload: Preload, limits: Limits) -> "_Site":
         with self._lock:
@@ -152,6 +148,13 @@ class _Site:
     def close(self) -> None:
         self.starter.close()
         remove(self.root)
+
+
+def _address(folder: RunFolder) -> str | tuple[str, int]:
+    if HAS_UNIX_SOCKETS:
+        return str(folder.sockets / "door")
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        return "127.0.0.1", free.getsockname()[1]
 
 
 def _disk_full() -> GraderError:

@@ -61,7 +61,7 @@ def test_forked_and_ordinary_kernels_observe_the_same(executor):
 
 
 def test_kernels_work_without_unix_sockets(monkeypatch):
-    monkeypatch.setattr("grader.runner.relay.HAS_UNIX_SOCKETS", False)
+    monkeypatch.setattr("grader.runner.local.HAS_UNIX_SOCKETS", False)
     with closing(LocalExecutor(confined=False, fork=False)) as cold:
         assert value(cold.run(program("x = 6 * 7", check="x"))) == 42
 
@@ -94,27 +94,22 @@ def test_the_sandbox_is_on(executor, tmp_path, monkeypatch):
     assert [step.outcome.failed for step in outside] == [False, False, True]
 
 
-KERNEL = "from ipykernel.kernelbase import Kernel\nimport gc, zmq, random\n"
-KERNEL += (
-    "k = next(o for o in gc.get_objects() if isinstance(o, Kernel))\nparent = k.get_parent()\n"
-)
-REPLY = (
-    "k.session.send(k.shell_stream.socket, 'execute_reply', {}, parent, k._parent_ident['shell'])"
-)
+CHANNEL = """import gc, random, socket
+[s] = [o for o in gc.get_objects() if type(o) is socket.socket and 'door' in str(o)]
+"""
 NONSENSE = {
-    "unsigned frames": "k.iopub_socket.send_multipart([random.randbytes(9) for _ in range(7)])",
-    "a reply with no observation": REPLY.format({"status": "ok"}),
-    "a malformed observation": REPLY.format({"status": "ok", "observation": "[" * 5000}),
-    "a reply of the wrong type": REPLY.format("b'[]'"),
-    "a flood of messages": "[k.session.send(k.iopub_socket, 'x' * 999) for _ in range(10**5)]",
-    "one message of many parts": "k.iopub_socket.send_multipart([bytes(10**5)] * 500)",
-    "a closed channel": "k.iopub_socket.close()",
+    "random bytes": "s.sendall(random.randbytes(9999))",
+    "a reply of the wrong type": "s.sendall(b'[]\\n')",
+    "a malformed observation": "s.sendall(b'[' * 5000 + b'\\n')",
+    "a flood of lines": "s.sendall(b'x\\n' * 10**7)",
+    "one endless line": "s.sendall(bytes(10**8))",
+    "a closed channel": "s.shutdown(socket.SHUT_RDWR)",
 }
 
 
 @pytest.mark.parametrize("name", NONSENSE)
 def test_nonsense_from_a_kernel_costs_only_its_cell(executor, name):
-    cell = f"{KERNEL}{NONSENSE[name]}\nimport time\ntime.sleep(0.2)"
+    cell = f"{CHANNEL}{NONSENSE[name]}\nimport time\ntime.sleep(0.2)"
     observations = executor.run(program("x = 1", cell, "x += 1", check="x", seconds=2))
     assert observations.steps[1].outcome.over_limit
     assert value(observations) == 2

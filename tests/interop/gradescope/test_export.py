@@ -57,7 +57,7 @@ def test_imported_packages_are_pinned_and_ours_is_never_named(tmp_path):
     for name in ("numpy", "keras", "tensorflow", "PyYAML", "scipy"):
         assert f"{name}=={version(name)}" in lines
     assert not [line for line in lines if line.startswith(("h5py", "pytest"))]
-    assert f"pyzmq=={version('pyzmq')}" in constraints()
+    assert f"traitlets=={version('traitlets')}" in constraints()
     assert "mlgrader" not in "".join([*lines, *constraints()])
 
 
