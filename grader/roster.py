@@ -22,3 +22,4 @@ class Submission:
     submitted_at: datetime | None = None  # zone-aware, and only when a record states it
     # What an LMS needs to take the grade and feedback back, such as a participant number.
     lms: Mapping[str, str] = field(default_factory=dict)
+    stored_as: bytes = b""  # once it is in the gradebook: equal for the same files

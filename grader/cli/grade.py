@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from grader.cli.output import count, progress, section, warn, working
-from grader.errors import GraderError, VerificationError
+from grader.errors import GraderError
 
 if TYPE_CHECKING:
     from grader.course import Course
@@ -67,7 +67,7 @@ def grade_with(
 ) -> None:
     from grader.gradebook import Gradebook
     from grader.grading import batch
-    from grader.grading.build import prepare
+    from grader.grading.build import ready_to_grade
     from grader.interop.lms import intake
     from grader.reports import write_reports
 
@@ -81,31 +81,23 @@ def grade_with(
                 f"There are no submissions in {source or 'the gradebook'}. "
                 "Name a folder of STUDENT.ipynb files or STUDENT/ folders, or an LMS's zip."
             )
-        try:
-            with working(f"Verifying {name}"):
-                prepared = prepare(course, name, runs)
-        except VerificationError as error:
-            raise GraderError(
-                f"Nobody was graded, since the reference does not earn full marks here.\n{error}"
-            ) from None
-        if problems := prepared.findings.problems:
-            raise GraderError(
-                "\n".join(["Nobody was graded, since scores would be wrong.", *problems])
-            )
+        with working(f"Verifying {name}"):
+            prepared = ready_to_grade(course, name, runs)
         for mistake in prepared.findings.uncaught:
             warn(mistake)
         book.save_outline(batch.outline(prepared))
-        if received:
-            received.save()
-            submissions += batch.left_behind(prepared, book, submissions)
-        ran_before = runs.count
-        graded = stack.enter_context(closing(batch.grade_class(prepared, submissions, book, runs)))
+        new = batch.receive(book, name, submissions, received.save) if received else []
+        submissions, ran_before = batch.to_grade(book, prepared.assignment, new), runs.count
+        graded = stack.enter_context(
+            closing(batch.grade_received(prepared, submissions, book, runs))
+        )
         changes = [
-            c
-            for done in progress(graded, len(submissions), f"Grading {name}")
-            for c in done.changes
+            c for moved in progress(graded, len(submissions), f"Grading {name}") for c in moved
         ]
-        batch.mark_finished(book, prepared.assignment)
+        counting = {each.student.id: each.stored_as for each in book.submissions(name)}
+        older = [
+            _label(each.student) for each in new if each.stored_as != counting[each.student.id]
+        ]
         standings = book.standings(name)
     with working("Writing reports"):
         index = write_reports(course, name) / "index.html"
@@ -117,6 +109,7 @@ def grade_with(
         f"{count(runs.count - ran_before, 'notebook')} had to run."
     )
     _print_class(standings, changes)
+    section("These files are an earlier attempt, so the later one still counts:", older)
     if received:
         section("Files that match nobody:", received.unmatched)
         section("Notes:", received.notes)

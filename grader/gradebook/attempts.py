@@ -1,12 +1,15 @@
 """What students handed in, and how the grader scored it."""
 
 import json
+from collections import UserDict
 from collections.abc import Mapping
 from contextlib import closing
+from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 from sqlite3 import Connection
+from typing import Any
 
 from grader.errors import GraderError
 from grader.gradebook.codec import Blobs, dump, read_blob, read_result
@@ -17,31 +20,30 @@ from grader.gradebook.register import Register, student_of
 from grader.results.record import Result
 from grader.roster import Submission
 
+_UNREADABLE = "!"
+
 
 def time_of(stored: str | None) -> datetime | None:
     return datetime.fromisoformat(stored) if stored else None
 
 
 class Attempts(Register):
+    def receive(self, assignment: str, submission: Submission) -> Submission:
+        """Keeps its files, ungraded unless they are known. The result reads them from here."""
+        blobs = Blobs()
+        listing = _listing(submission.read(), blobs)
+        with self._database.transaction(write=True, create=True, flush=False) as db:
+            self._enrol(db, assignment, submission.student, submission.lms)
+            _receive(db, assignment, submission, listing, blobs)
+        read = partial(_read_files, self._database.path, listing)
+        return replace(submission, read=read, stored_as=listing)
+
     def record(
         self, assignment: str, submission: Submission, files: Mapping[str, bytes], result: Result
     ) -> list[Change]:
         """Keeps one graded submission, all or nothing, and says which scores moved."""
-        blobs = Blobs()
-        listing = {path: blobs.add(data).hex() for path, data in sorted(files.items())}
-        time = submission.submitted_at
-        if time and time.tzinfo is None:
-            raise ValueError("submitted_at must be zone-aware")
-        fields = {
-            "assignment": assignment,
-            "student": submission.student.id,
-            "files": blobs.add(dump(listing).encode()),
-            "result": blobs.add_result(result),
-            "time": time.isoformat() if time else None,
-            "seconds": time.timestamp() if time else None,
-            "now": datetime.now(UTC).isoformat(),
-            "problem": dump(result.problem),
-        }
+        blobs, who = Blobs(), submission.student.id
+        listing, digest = _listing(files, blobs), blobs.add_result(result)
         # NULL equals nothing: a mark on a question without answer cells is on the whole attempt.
         answers = [
             (likeness(q, result), blobs.add(dump(q.answer).encode()) if q.answer else None)
@@ -49,11 +51,13 @@ class Attempts(Register):
         ]
         with self._database.transaction(write=True, create=True, flush=False) as db:
             self._enrol(db, assignment, submission.student, submission.lms)
-            enrolment = self._enrolment(db, assignment, submission.student.id)
-            current = enrolment["attempt"]
-            before = _scores(db, current)
-            attempt, superseded = _save_attempt(db, fields)
+            before = _scores(db, self._enrolment(db, assignment, who)["graded"])
+            attempt = _receive(db, assignment, submission, listing, blobs)
             blobs.save(db, attempt)
+            db.execute(
+                "UPDATE attempts SET result = ?, problem = ? WHERE id = ?",
+                [digest, dump(result.problem), attempt],
+            )
             db.execute("DELETE FROM scores WHERE attempt = ?", [attempt])
             db.executemany(
                 "INSERT INTO scores VALUES (?, ?, ?, ?, ?, ?, ?)",
@@ -62,16 +66,16 @@ class Attempts(Register):
                     for q, answer in zip(result.questions, answers, strict=True)
                 ],
             )
-            if attempt != current:
-                if superseded:
-                    return []
-                _make_current(db, {**fields, "attempt": attempt})
+            if attempt != (enrolment := self._enrolment(db, assignment, who))["attempt"]:
+                return []
+            if attempt != enrolment["graded"]:
+                _carry_marks(db, {**enrolment})
         after = {question.name: question.score for question in result.questions}
         changes = [
             Change(student_of(enrolment), name, before.get(name), after.get(name))
             for name in after | before
         ]
-        return [change for change in changes if change.delta] if current else []
+        return [change for change in changes if change.delta] if before else []
 
     def submissions(self, assignment: str) -> list[Submission]:
         """Each student's current attempt. `read` works in any thread, and after closing."""
@@ -89,6 +93,7 @@ class Attempts(Register):
                     partial(_read_files, self._database.path, row["files"]),
                     time_of(row["submitted_at"]),
                     json.loads(row["lms"]),
+                    row["files"],
                 )
                 for row in rows
             ]
@@ -101,7 +106,7 @@ class Attempts(Register):
             return dict(db.execute(query, [assignment]))
 
     def attempts(self, assignment: str, student: str) -> list[Attempt]:
-        """In the order that they were first graded."""
+        """In the order that they were first received."""
         with self._database.transaction() as db:
             current = self._enrolment(db, assignment, student)["attempt"]
             rows = db.execute(
@@ -129,39 +134,70 @@ class Attempts(Register):
             ).fetchone()
             if row is None:
                 raise GraderError(f"`{student}` has no such submission to `{assignment}`.")
-            return read_result(db, row[0])
+            return read_result(db, row[0]) if row[0] else Result(assignment, ())
 
 
 def _scores(db: Connection, attempt: int | None) -> dict[str, float]:
     return dict(db.execute("SELECT question, score FROM scores WHERE attempt = ?", [attempt]))
 
 
-def _save_attempt(db: Connection, fields: Mapping[str, object]) -> tuple[int, bool]:
-    """The attempt with these files, and whether another is known to be later."""
+def _listing(files: Mapping[str, bytes], blobs: Blobs) -> bytes:
+    """A file that cannot be read is kept as the cause, so that a regrade meets it too."""
+    listing = {}
+    for path in sorted(files):
+        try:
+            listing[path] = blobs.add(files[path]).hex()
+        except GraderError as error:
+            listing[path] = f"{_UNREADABLE}{error}"
+    return blobs.add(dump(listing).encode())
+
+
+def _receive(
+    db: Connection, assignment: str, submission: Submission, listing: bytes, blobs: Blobs
+) -> int:
+    """The attempt with these files. It counts if it is new, or has since been handed in again."""
+    time = submission.submitted_at
+    if time and time.tzinfo is None:
+        raise ValueError("submitted_at must be zone-aware")
+    seconds = time and time.timestamp()
+    fields: dict[str, object] = {
+        "assignment": assignment,
+        "student": submission.student.id,
+        "files": listing,
+    }
+    fields |= {"time": time and time.isoformat(), "seconds": seconds}
+    theirs = "assignment = :assignment AND student = :student"
+    known = db.execute(
+        f"SELECT * FROM attempts WHERE {theirs} AND files = :files", fields
+    ).fetchone()
+    others = f"SELECT max(latest) FROM attempts WHERE {theirs} AND files != :files"
+    [rival] = db.execute(others, fields).fetchone()
     db.execute(
         """INSERT INTO attempts VALUES
-        (NULL, :assignment, :student, :files, :result, :time, :seconds, :now, :problem)
+        (NULL, :assignment, :student, :files, NULL, :time, :seconds, :now, NULL)
         ON CONFLICT (assignment, student, files) DO UPDATE SET
-        result = :result, problem = :problem, submitted_at = coalesce(:time, submitted_at),
+        submitted_at = coalesce(:time, submitted_at),
         latest = coalesce(max(latest, :seconds), latest, :seconds)""",
-        fields,
+        fields | {"now": datetime.now(UTC).isoformat()},
     )
-    attempt, superseded = db.execute(
-        """SELECT id, latest <
-            (SELECT max(latest) FROM attempts WHERE assignment = :assignment AND student = :student)
-        FROM attempts WHERE assignment = :assignment AND student = :student AND files = :files""",
-        fields,
-    ).fetchone()
-    return attempt, bool(superseded)
+    attempt: int = known["id"] if known else db.execute("SELECT last_insert_rowid()").fetchone()[0]
+    if known:
+        stated = [each for each in (known["latest"], rival) if each is not None]
+        counts = bool(seconds and stated and seconds > max(stated))
+    else:
+        blobs.save(db, attempt)
+        counts = not (seconds and rival and seconds < rival)
+    if counts:
+        db.execute(
+            f"""UPDATE enrolments SET attempt = :attempt, revision = revision + 1
+            WHERE {theirs} AND attempt IS NOT :attempt""",
+            fields | {"attempt": attempt},
+        )
+    return attempt
 
 
-def _make_current(db: Connection, fields: Mapping[str, object]) -> None:
-    db.execute(
-        """UPDATE enrolments SET attempt = :attempt, revision = revision + 1
-        WHERE assignment = :assignment AND student = :student""",
-        fields,
-    )
-    # Marks follow unchanged answers; those left behind are stale. This is settled now, so that
+def _carry_marks(db: Connection, enrolment: Mapping[str, object]) -> None:
+    # Marks follow unchanged answers; those left behind are stale. This is settled once, so that
     # no later regrade can unsettle it. The same text can score anew through a changed helper.
     db.execute(
         """UPDATE marks SET attempt = :attempt
@@ -169,11 +205,25 @@ def _make_current(db: Connection, fields: Mapping[str, object]) -> None:
             SELECT 1 FROM scores was JOIN scores now USING (question, answer, score)
             WHERE was.attempt = marks.attempt AND now.attempt = :attempt
             AND question = marks.question)""",
-        fields,
+        enrolment,
+    )
+    db.execute(
+        """UPDATE enrolments SET graded = attempt, revision = revision + 1
+        WHERE assignment = :assignment AND student = :student""",
+        enrolment,
     )
 
 
-def _read_files(path: Path, listing: bytes) -> dict[str, bytes]:
+class _Files(UserDict[str, Any]):
+    def __getitem__(self, path: str) -> Any:
+        if isinstance(data := self.data[path], str):
+            raise GraderError(data.removeprefix(_UNREADABLE))
+        return data
+
+
+def _read_files(path: Path, listing: bytes) -> Mapping[str, bytes]:
     with closing(Database(path)) as database, database.transaction() as db:
-        digests = json.loads(read_blob(db, listing))
-        return {name: read_blob(db, bytes.fromhex(digest)) for name, digest in digests.items()}
+        return _Files(
+            (name, kept if kept.startswith(_UNREADABLE) else read_blob(db, bytes.fromhex(kept)))
+            for name, kept in json.loads(read_blob(db, listing)).items()
+        )

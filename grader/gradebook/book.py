@@ -185,6 +185,8 @@ class Gradebook(Attempts, Failures, Marking, Rubrics):
                 held.append(f"the submission could not be graded: {problem}")
             if missing and extension and due and due > datetime.now(UTC):
                 held.append(f"the extension runs until {due:%Y-%m-%d %H:%M}")
+        if waiting := row["attempt"] != row["graded"]:
+            held = ["it was received, and is not graded yet"]
         return Standing(
             student=student_of(row),
             lms=json.loads(row["lms"]),
@@ -197,6 +199,7 @@ class Gradebook(Attempts, Failures, Marking, Rubrics):
             extension=extension,
             excused=excused,
             missing=missing,
+            waiting=waiting,
             problem=problem,
             score=round(earned - penalty, 6),
             max_score=max_score,
@@ -207,7 +210,7 @@ class Gradebook(Attempts, Failures, Marking, Rubrics):
 def _question_standing(
     question: Question, rubric: Rubric, row: Row, graded: _Graded | None, marked: _Marked | None
 ) -> QuestionStanding:
-    if graded is None and (row["attempt"] is None or json.loads(row["problem"])):
+    if graded is None and (row["attempt"] is None or json.loads(row["problem"] or '""')):
         graded = (Verdict.NOT_ATTEMPTED, 0.0, question.points)
     if marked is None:
         return _unmarked(question, graded)

@@ -160,6 +160,7 @@ class Standing:
     extension: Extension | None
     excused: Stamp | None
     missing: bool  # listed, but sent nothing
+    waiting: bool  # received, but not graded yet
     problem: str  # why the files, or some of them, could not be graded
     score: float  # final, after the penalty; it does not count when `excused`
     max_score: float

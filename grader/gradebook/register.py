@@ -89,6 +89,8 @@ class Register:
                     """UPDATE enrolments SET lms = json_patch(:lms, lms),
                     attempt = (SELECT max(id) FROM attempts WHERE student = :new
                         AND id IN (enrolments.attempt, :attempt)),
+                    graded = (SELECT max(id) FROM attempts WHERE student = :new
+                        AND id IN (enrolments.graded, :graded)),
                     revision = revision + :revision + 1,
                     extension = coalesce(extension, :extension),
                     excused = coalesce(excused, :excused)

@@ -45,4 +45,10 @@ MIGRATIONS: list[tuple[str, ...]] = [
         "CREATE INDEX history_by_student ON history (assignment, student)",
         "CREATE INDEX history_by_change ON history (change)",
     ),
+    (
+        # Work is received before it is graded, so an attempt's `result` may be NULL. `graded` is
+        # the last attempt that counted and was graded. While `attempt` differs, the student waits.
+        "ALTER TABLE enrolments ADD COLUMN graded INTEGER",
+        "UPDATE enrolments SET graded = attempt",
+    ),
 ]

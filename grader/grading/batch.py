@@ -1,9 +1,8 @@
-"""Grades a class and records the results."""
+"""Receives a class's work, and grades what was received."""
 
 import hashlib
-from collections.abc import Generator, Iterable, Mapping
-from contextlib import suppress
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Generator, Iterable, Mapping
+from dataclasses import replace
 from functools import partial
 
 from grader.assignment import markers
@@ -26,13 +25,6 @@ from grader.runner.executor import Cancelled
 from grader.submissions import Finder, Found
 
 _GRADED_BY = "graded-by"
-
-
-@dataclass(frozen=True)
-class Recorded:
-    submission: Submission
-    result: Result
-    changes: list[Change]
 
 
 class AssignmentGrader:
@@ -73,35 +65,38 @@ class AssignmentGrader:
             )
 
 
-def grade_class(
+def receive(
+    book: Gradebook, name: str, submissions: Iterable[Submission], enrol: Callable[[], None]
+) -> list[Submission]:
+    """Stores every hand-in, or none, so that a stopped run leaves nobody with a zero."""
+    with book.atomic():
+        enrol()
+        return [book.receive(name, submission) for submission in submissions]
+
+
+def to_grade(book: Gradebook, assignment: Assignment, new: list[Submission]) -> list[Submission]:
+    """The new ones, and any that still wait or were graded by other checks. Else everyone."""
+    name, is_current = assignment.name, bool(new) and is_finished(book, assignment)
+    done = {s.student.id for s in book.standings(name) if is_current and not s.waiting}
+    counting = (kept for kept in book.submissions(name) if kept.student.id not in done)
+    return list({(each.student.id, each.stored_as): each for each in (*new, *counting)}.values())
+
+
+def grade_received(
     prepared: Prepared, submissions: Iterable[Submission], book: Gradebook, runs: Runs
-) -> Generator[Recorded, None, None]:
-    """Each student is in the gradebook by the time they are yielded."""
+) -> Generator[list[Change], None, None]:
+    """Yields the scores that moved, as each student is recorded."""
     grader = AssignmentGrader(prepared, book.course.settings.limits, runs)
 
     def grade(submission: Submission) -> tuple[Submission, Mapping[str, bytes], Result]:
         files = submission.read()
-        return submission, _readable(files), grader.grade(files)
+        return submission, files, grader.grade(files)
 
     for submission, files, result in runs.each(grade, submissions):
-        yield Recorded(
-            submission, result, book.record(result.assignment, submission, files, result)
-        )
-
-
-def left_behind(
-    prepared: Prepared, book: Gradebook, arriving: Iterable[Submission]
-) -> list[Submission]:
-    """Earlier submissions that were graded by other checks than the new ones will be."""
-    name = prepared.assignment.name
-    if is_finished(book, prepared.assignment):
-        return []
-    replaced = {submission.student.id for submission in arriving}
-    return [kept for kept in book.submissions(name) if kept.student.id not in replaced]
-
-
-def mark_finished(book: Gradebook, assignment: Assignment) -> None:
-    book.attach(assignment.name, _GRADED_BY, grading_digest(book.course, assignment))
+        yield book.record(result.assignment, submission, files, result)
+    book.attach(
+        prepared.assignment.name, _GRADED_BY, grading_digest(book.course, prepared.assignment)
+    )
 
 
 def is_finished(book: Gradebook, assignment: Assignment) -> bool:
@@ -113,15 +108,6 @@ def grading_digest(course: Course, assignment: Assignment) -> bytes:
     hidden = sorted(path for path in assignment.folder.glob("hidden/**/*") if path.is_file())
     parts = [source_digest(course, assignment), course.settings.limits, *map(file_digest, hidden)]
     return hashlib.sha256(repr(parts).encode()).digest()
-
-
-def _readable(files: Mapping[str, bytes]) -> dict[str, bytes]:
-    """A file that is damaged or over a limit cannot be kept; the result says so."""
-    kept = {}
-    for name in files:
-        with suppress(GraderError):
-            kept[name] = files[name]
-    return kept
 
 
 def outline(prepared: Prepared) -> Outline:

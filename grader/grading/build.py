@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from grader.assignment.folder import read_assignment
 from grader.assignment.model import Assignment
 from grader.course import Course
-from grader.errors import VerificationError
+from grader.errors import GraderError, VerificationError
 from grader.grading.answer_key import AnswerKey
 from grader.grading.reference import Reference
 from grader.grading.runs import Runs
@@ -37,6 +37,19 @@ def verified(course: Course, name: str, runs: Runs) -> Prepared:
     prepared = prepare(course, name, runs)
     if problems := prepared.findings.problems + prepared.findings.uncaught:
         raise VerificationError("\n\n".join(problems))
+    return prepared
+
+
+def ready_to_grade(course: Course, name: str, runs: Runs) -> Prepared:
+    """Unlike `verified`, it allows a mistake that loses nothing: an instructor may forgive one."""
+    try:
+        prepared = prepare(course, name, runs)
+    except VerificationError as error:
+        raise GraderError(
+            f"Nobody was graded, since the reference does not earn full marks here.\n{error}"
+        ) from None
+    if problems := prepared.findings.problems:
+        raise GraderError("\n".join(["Nobody was graded, since scores would be wrong.", *problems]))
     return prepared
 
 

@@ -43,11 +43,12 @@ def _status(book: Gradebook, name: str) -> Status:
     recorded = name in book.assignments()
     standings = [s for s in book.standings(name) if not s.excused] if recorded else []
     sent = [standing for standing in standings if not standing.missing]
-    faults = sum(any(q.verdict is Verdict.GRADER_FAULT for q in s.questions) for s in sent)
+    graded = [standing for standing in sent if not standing.waiting]
+    faults = sum(any(q.verdict is Verdict.GRADER_FAULT for q in s.questions) for s in graded)
     unmarked = sum(
         bool(s.problem and s.held)
         or any(q.held and q.verdict is not Verdict.GRADER_FAULT for q in s.questions)
-        for s in sent
+        for s in graded
     )
     built, outdated = "no solution", False
     if name in course.assignments():
@@ -62,7 +63,7 @@ def _status(book: Gradebook, name: str) -> Status:
         command = f"grader build {name}"
     elif not sent:
         command = f"grader grade {name} SUBMISSIONS"
-    elif outdated or faults:
+    elif outdated or faults or len(graded) < len(sent):
         command = f"grader grade {name}"
     elif unmarked:
         command = "grader review"
@@ -70,5 +71,5 @@ def _status(book: Gradebook, name: str) -> Status:
         command = export_command(name, sent)
     late = sum(standing.days_late > 0 for standing in sent)
     return Status(
-        name, built, len(sent), len(standings) - len(sent), unmarked, late, faults, command
+        name, built, len(graded), len(standings) - len(sent), unmarked, late, faults, command
     )

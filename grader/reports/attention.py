@@ -12,6 +12,7 @@ from grader.roster import Student
 # The heading and the remedy of each kind of concern, the most urgent first.
 _KINDS = {
     "fault": ("The grader failed", "These are not zeros. Run `grader grade` again."),
+    "waiting": ("Received, and not graded yet", "Run `grader grade` to finish them."),
     "regrade": ("Graded before the assignment changed", "Run `grader grade` again."),
     "files": ("A problem with the files", "Ask for them again, or mark with `grader override`."),
     "held": ("Held for a decision", "Settle a mark with `grader override`."),
@@ -63,6 +64,9 @@ def decisions(outline: Outline, standings: Sequence[Standing]) -> list[Decision]
 
 def _concerns_of(standing: Standing) -> Iterator[tuple[str, str]]:
     if standing.excused:
+        return
+    if standing.waiting:
+        yield "waiting", ""
         return
     titles = defaultdict(list)
     for question in standing.questions:

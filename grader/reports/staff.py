@@ -80,7 +80,7 @@ def _was_graded(standing: Standing) -> bool:
     unreadable = standing.problem and all(
         question.verdict is Verdict.NOT_ATTEMPTED for question in standing.questions
     )
-    return not (standing.missing or standing.excused or unreadable)
+    return not (standing.missing or standing.waiting or standing.excused or unreadable)
 
 
 def _bands(scores: list[float], max_score: float) -> list[int]:

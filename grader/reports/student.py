@@ -48,12 +48,13 @@ def page_of(book: Gradebook, outline: Outline, standing: Standing) -> str:
         _Question(f"q{number}", final, None if final.needs_regrade else graded.get(final.name))
         for number, final in enumerate(standing.questions, 1)
     ]
+    marked = any(question.mark for question in standing.questions)
     return render(
         "student",
         title=outline.title,
         standing=standing,
         result=result,
-        questions=questions if graded or any(q.mark for q in standing.questions) else [],
+        questions=questions if graded or (marked and not standing.waiting) else [],
         fixes=_first_fixes(questions) if graded else [],
         waiting=[question.final for question in questions if question.final.verdict.pending],
         zone=book.course.settings.timezone,

@@ -48,10 +48,12 @@ def test_an_older_attempt_never_displaces_a_later_one(book):
     assert hand_in(book, graded=result(6), data=b"old", at=FRIDAY)[0].delta == 4
 
 
-def test_without_times_the_last_graded_counts(book):
-    for data in (b"1", b"2", b"1"):
-        hand_in(book, data=data)
-        assert book.submissions("hw")[0].read() == {"a.ipynb": data}
+def test_known_files_never_displace_a_newer_attempt(book):
+    hand_in(book, data=b"download")
+    hand_in(book, data=b"emailed")
+    for time in (None, MONDAY, MONDAY):
+        hand_in(book, data=b"download", at=time)
+        assert book.submissions("hw")[0].read() == {"a.ipynb": b"emailed"}
 
 
 def test_big_things_are_stored_once_and_replaced_figures_are_freed(book):

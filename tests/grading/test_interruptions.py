@@ -3,6 +3,7 @@
 import os
 import random
 import resource
+import shutil
 import signal
 import sqlite3
 import subprocess
@@ -85,6 +86,36 @@ def test_ctrl_c_ends_a_long_run_quietly(tmp_path, temporary):
     assert "Traceback" not in error
     assert strays(temporary) == []
     assert list(temporary.iterdir()) == []
+
+
+def test_a_stopped_run_holds_the_rest_and_finishes_without_the_download(tmp_path, temporary):
+    sample = Sample.make(tmp_path, settings="[limits]\nfile_mb = 1").build()
+    sample.submit("bo", RIGHT)
+    sample.submit("cy", {}, files={"mine.ipynb": " " * 2_000_000})
+    sample.grade()
+    sample.run("override", "hw", "bo", "double", "--score", "3", "--why", "style")
+    slow = "import time\nopen('started', 'w')\ntime.sleep(2)\nTOTAL = 7"
+    for student in ("ann", "bo"):
+        sample.submit(student, RIGHT | {"TOTAL =": slow})
+    with start(sample, temporary) as process:
+        while process.poll() is None and not any(temporary.glob("*/*/work/started")):
+            time.sleep(0.02)
+        process.kill()
+    shutil.rmtree(sample.submissions)
+
+    assert "grader grade hw\n" in sample.run("status").stdout
+    assert "not graded yet" in sample.export()["ann"]["held"]
+    sample.run("report", "hw")
+    assert "not been graded yet" in sample.report("ann")
+    assert "Received, and not graded yet" in sample.report("index")
+
+    sample.run("grade", "hw")
+    students = sample.export()
+    assert [(s["score"], s["held"]) for s in map(students.get, ("ann", "bo"))] == [
+        (10, ""),
+        (9, ""),
+    ]
+    assert "`file_mb`" in students["cy"]["held"]
 
 
 def test_two_commands_at_once(sample, temporary):

@@ -11,7 +11,7 @@ from grader.grading.batch import AssignmentGrader
 from grader.grading.build import prepare
 from grader.grading.runs import Runs
 from grader.runner.local import LocalExecutor
-from tests.support import RIGHT, TINY, Sample
+from tests.support import RIGHT, TINY, Sample, answered
 
 BROKEN = "def double(x):\n    return x.twice('a')"
 BROKEN_RETYPED = '# mine\n\ndef double( x ):\n\n    return (x\n        .twice( "a" ))  # hm'
@@ -88,6 +88,14 @@ def test_a_late_file_does_not_leave_the_others_on_old_checks(sample):
         "di": 8,
         "ed": 12,
     }
+
+
+def test_an_old_download_does_not_displace_a_correction(sample, tmp_path):
+    sample.grade()
+    emailed = Sample(tmp_path / "email").submit("bo", answered(sample.stub(), RIGHT))
+    assert "bo, total: 0 to 6" in sample.run("grade", "hw", emailed).stdout
+    assert "the later one still counts:\n  bo\n" in sample.grade().stdout
+    assert sample.export()["bo"]["score"] == 10
 
 
 def test_a_damaged_cache_only_costs_time(sample):
