@@ -15,6 +15,10 @@ MAGIC_LINE = re.compile(r"^([ \t]*)(?:\w{1,80} *= *)?[!%].*", re.MULTILINE)
 SEEDING_CALLS = {"seed", "set_random_seed", "set_seed", "manual_seed"}
 GENERATOR_CALLS = {"default_rng", "Generator", "RandomState", "Random", "SeedGenerator"}
 GENERATOR_CALLS |= {"from_seed"}
+READING_CALLS = re.compile(
+    r"(im)?read.*|load.*|.*from_?(txt|file|csv|directory)|open|listdir|walk|i?glob|iterdir"
+    r"|exists|is_?(file|dir)|connect|.*File|ImageFolder|get_file"
+)
 
 _TIME_PREFIX = re.compile(r"^([ \t]*)%time[ \t]+", re.MULTILINE)
 _CHANGING_METHODS = re.compile(r"(partial_)?fit(_transform|_predict)?|pop.*|train_on_batch")

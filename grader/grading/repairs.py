@@ -19,6 +19,7 @@ from grader.results.scoring import listed
 
 PATHS = "paths were corrected"  # the run itself says which, if any
 UNTOLD = ""  # a seed from another tool's autograder, which the student's stub never had
+_DRAWS = "the random numbers were taken from where the solution takes them"
 _FOREIGN_PATH = re.compile(r""""(?:[/~]\w|\w:|\.\.|https?:|g?drive/|[^"]*\\\\)""")
 _MOST_CELLS_NAMED = 6
 
@@ -44,8 +45,8 @@ class Repairs:
         sure += self._draws(rebuilt, dropped) if UNTOLD not in put_in else ()
         likely = () if sure else self._likely(rebuilt, dropped)
         repairs = tuple(dict.fromkeys([*sure, *likely, *self._paths(rebuilt)]))
-        own = (s for s in self._ran if s in kept and s.slot and s.slot.question == self._question)
-        signature = (repairs, rebuilt.signature, *self._drew(own))
+        drawing = self._drew(s for s in self._ran if s in kept) if _DRAWS in repairs else ()
+        signature = (repairs, rebuilt.signature, *drawing)
         if signature in self._tried:
             return ()
         self._tried.add(signature)
@@ -67,7 +68,7 @@ class Repairs:
 
     def _put_in(self, rebuilt: Rebuilt, kept: set[Statement]) -> Iterator[str]:
         match, last = self._match, -1
-        draws = any(piece.states for piece in rebuilt.pieces) or self._drew(rebuilt.used)
+        draws = any(piece.step.states for piece in rebuilt.pieces) or self._drew(rebuilt.used)
         seeding = [s for s in kept if draws and s.is_given and SEED in s.changes]
         edited, moved, rewritten = [], [], []
         for statement in [*rebuilt.used, *(s for s in seeding if s not in self._order)]:
@@ -123,7 +124,7 @@ class Repairs:
         first, used, wanted = self._first, set(rebuilt.used), dict[str, str]()
         shifted = False
         for piece in rebuilt.pieces:
-            wanted = dict(piece.states) or wanted
+            wanted = dict(piece.step.states) or wanted
             for statement in (s for s in piece.statements if s in used and s in self._order):
                 for name, found in first.seen[first.steps[statement]].states.items():
                     shifted |= name in wanted and digest(wanted.pop(name)) != found
@@ -136,7 +137,7 @@ class Repairs:
             )
             shifted |= in_the_way or not rebuilt.names.isdisjoint(streams)
         if shifted:
-            yield "extra random draws were undone"
+            yield _DRAWS
 
     def _drew(self, statements: Iterable[Statement]) -> list[Statement]:
         """Those that may have drawn random numbers, since their cell did."""
@@ -160,16 +161,20 @@ class Repairs:
         names = rebuilt.names & {
             n for s in rebuilt.used if s.kind is not Kind.IMPORT for n in s.binds
         }
-        if added := [s for s in dropped if s.slot is None and s.acts and s.needs & names]:
+        objects = names - {name for s in rebuilt.used for name, _ in s.functions}
+        calls = ((s, call) for s in dropped if s.slot is None and s.acts for call in s.calls)
+        if added := [s for s, call in calls if (call.receiver or call.name) in objects]:
             yield f"code in {_cells(added)} that the answer does not need was left out"
         if template.reads_figures(self._question):
             pieces = first.plan.pieces.items()
             drew = [p for n, p in pieces if first.seen[n].plots and p.shown_with == self._question]
-            theirs = [piece for piece in drew if piece.role != "given"]
-            is_clear = all(p.role == "answer" and p.slot for p in theirs)
+            theirs = [piece for piece in drew if piece.step.role != "given"]
+            is_clear = all(p.step.role == "answer" and p.slot for p in theirs)
             if len(theirs) > 1 and not (is_clear and len({p.slot for p in theirs}) == len(theirs)):
                 answer = (
-                    p for p in rebuilt.pieces if p.role == "answer" and p.question == self._question
+                    p
+                    for p in rebuilt.pieces
+                    if p.step.role == "answer" and p.step.question == self._question
                 )
                 if cells := [s for piece in answer for s in piece.statements if s.cell is not None]:
                     yield f"the figure of {_cells(cells)} was taken for the answer"

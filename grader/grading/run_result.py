@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
+from itertools import accumulate
 from pathlib import Path
 
 from grader.assignment import code
@@ -41,9 +42,10 @@ class RunResult:
         outcomes = self.outcomes(question)
         for check in key.question.checks if self.unfinished else ():
             raised = outcomes[check.name].raised
-            names = [raised.missing] if raised and raised.missing else []
-            lost = (self._why_unset(n, question) for n in [*names, *sorted(_reads(check.source))])
-            fallback = self.failure(question, answers_only=True) if names else None
+            missing = raised.missing if raised else ""
+            names = [missing] if missing else sorted(code.reads(code.parse(check.source)))
+            lost = (self._why_unset(name, question, bool(missing)) for name in names)
+            fallback = self.failure(question, answers_only=True) if missing else None
             outcomes[check.name] = next(filter(None, lost), fallback) or outcomes[check.name]
         return outcomes
 
@@ -52,7 +54,8 @@ class RunResult:
         if len(places := self.plan.places[name]) > 1:
             # Only public checks choose the place, or a student could try many guesses at once.
             public = key.public()
-            self._chosen[name] = max(reversed(places), key=lambda at: self._ticks(public, at))
+            ranked = sorted(places, key=lambda at: not self.plan.pieces[at.snapshot].is_own_place)
+            self._chosen[name] = max(ranked, key=lambda at: self._ticks(public, at))
         result = score_question(key, self.causes(key), self.context, attempted)
         if result.verdict is Verdict.WRONG and (failure := self.failure(name)):
             # The values are wrong because the code that makes them never finished.
@@ -78,14 +81,12 @@ class RunResult:
         """Each statement that did not run to its end, with the one that raised, if any did."""
         found: dict[Statement, Statement | None] = {}
         for step, piece in self.plan.pieces.items():
-            if not (outcome := self.seen[step].outcome).failed or piece.checked:
+            if not (seen := self.seen[step]).outcome.failed or piece.checked:
                 continue
-            frames = outcome.raised.frames if outcome.raised and code.parse(piece.source) else ()
-            line = next(
-                (self.line(step, f.line)[0] for f in frames if f.file == cell_file(step)), 0
-            )
-            rest = [statement for statement in piece.statements if statement.last_line >= line]
-            found |= dict.fromkeys(rest, rest[0] if line and rest else None)
+            ends = accumulate(statement.size for statement in piece.statements)
+            rest = [s for s, end in zip(piece.statements, ends, strict=True) if end > seen.done]
+            raised = seen.outcome.raised and code.parse(piece.source)
+            found |= dict.fromkeys(rest, rest[0] if raised and rest else None)
         return found
 
     def failure(self, question: str, answers_only: bool = False) -> Outcome | None:
@@ -101,7 +102,7 @@ class RunResult:
                 return self.seen[step].outcome
             if (
                 not answers_only
-                and not self.plan.pieces[step].quiet
+                and not self.plan.pieces[step].step.quiet
                 and culprit in (None, statement)
             ):
                 given = given or self.seen[step].outcome
@@ -152,29 +153,21 @@ class RunResult:
         result = score_question(public, self.causes(public), self.context)
         return result.score, sum(check.verdict is Verdict.CORRECT for check in result.checks)
 
-    def _why_unset(self, name: str, question: str, depth: int = 0) -> Outcome | None:
+    def _why_unset(self, name: str, question: str, missing: bool, depth: int = 5) -> Outcome | None:
         """The failure that kept the name from being set, so that any value it has is stale."""
         failure, answered = None, False
         for statement in self.statements(question):
-            slot = statement.slot
-            is_own = slot is not None and slot.question == question
-            if name not in statement.binds and not (is_own and name in statement.changes):
+            is_own = statement.slot is not None and statement.slot.question == question
+            if name not in statement.binds:
                 continue
-            if statement not in self.unfinished:
+            seen = self.seen[self.steps[statement]]
+            if statement not in self.unfinished or name in seen.rebound:
                 failure, answered = None, is_own and not statement.blank
-            elif (
-                statement.is_given
-                or (is_own and not answered)
-                or depth
-                or self._is_missing(name, question)
-            ):
-                failure = failure or self.seen[self.steps[statement]].outcome
-        if failure and failure.raised and failure.raised.missing and depth < 5:
-            return self._why_unset(failure.raised.missing, question, depth + 1) or failure
+            elif missing or statement.is_given or (is_own and not answered):
+                failure = failure or seen.outcome
+        if failure and failure.raised and failure.raised.missing and depth:
+            return self._why_unset(failure.raised.missing, question, True, depth - 1) or failure
         return failure
-
-    def _is_missing(self, name: str, question: str) -> bool:
-        return any(o.raised and o.raised.missing == name for o in self.outcomes(question).values())
 
     def _notes(self) -> Iterator[str]:
         for step, piece in self.plan.pieces.items():
@@ -185,13 +178,9 @@ class RunResult:
             for skipped in (line for line in seen.skipped if line.kind != "dependent"):
                 number, text = self.line(step, skipped.line)
                 fate = "got no input" if skipped.kind == "input" else "was passed over"
-                if not piece.quiet:  # given code that is the same for everyone
+                if not piece.step.quiet:  # given code that is the same for everyone
                     yield f"{cell}, line {number}: `{text}` {fate}: {skipped.reason[:300]}."
             if limit := seen.outcome.over_limit:
                 yield f"{cell} was stopped, and the notebook was run again without it. {limit}"
             elif (raised := seen.outcome.raised) and not any(s.slot for s in piece.statements):
                 yield f"{cell} raised {raised}. The cells after it ran as usual."
-
-
-def _reads(source: str) -> set[str]:
-    return code.reads(code.parse(source))

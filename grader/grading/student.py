@@ -1,7 +1,7 @@
 """Grades one student's notebook: its best tries, follow-through, and what to fix first."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from grader.assignment import code
@@ -29,20 +29,23 @@ def grade_notebook(examiner: Examiner, work: HandedIn) -> Graded:
     match = tries.match
     own = {name: best.result for name, best in tries.best.items()}
     followed = _follow_through(notebook, tries, own)
+    wrong = {name for name, result in own.items() if not passed(result)}
     questions = []
     to_fix: dict[str, list[Question]] = {}  # for each failed question, where its fault lies
     for question in notebook.questions:
         name, best = question.name, tries.best[question.name]
         answer = match.answer(name, best.used)
         result = replace(best.result, answer=answer, outputs=best.run.outputs(name))
-        relied_on = _wrong_bases(notebook, question, own) or _wrong_used(
+        relied_on = _bases(notebook, question, wrong) or _wrong_used(
             notebook, question, answer, own
         )
         causes = list({q.name: q for base in relied_on for q in to_fix[base.name]}.values())
         retried = followed[name].result if name in followed else None
         if retried and retried.score > result.score:
-            result = _with_follow_through(result, retried, causes)
-        elif retried and not passed(retried):
+            result = _with_follow_through(
+                result, retried, causes or _bases(notebook, question, own)
+            )
+        elif retried and causes and not passed(retried):
             note = f"It also has a mistake of its own. {result.note}".strip()
             result = blame_earlier(
                 replace(result, note=note, hint=retried.hint or result.hint), causes
@@ -64,7 +67,7 @@ def grade_notebook(examiner: Examiner, work: HandedIn) -> Graded:
 def _about_repairs(best: Mapping[str, Try]) -> Iterator[str]:
     titles = defaultdict(list)
     for each in best.values():
-        for repair in each.repairs:
+        for repair in each.repairs or ():
             titles[repair].append(f"“{each.result.title}”")
     for repair, questions in titles.items():
         yield f"In a second try at {listed(questions)}, {repair}."
@@ -80,10 +83,13 @@ def _follow_through(
 ) -> dict[str, Try]:
     """Tries failed answers again on top of the reference's earlier ones."""
     by_bases: dict[tuple[str, ...], list[str]] = defaultdict(list)
+    doubtful = {
+        name for name, best in tries.best.items() if best.is_repaired or not passed(best.result)
+    }
     # A self-check knows only the stub.
     for question in notebook.questions if any(cell.solution for cell in notebook.cells) else ():
         failed = question.name in tries.match.attempted and not passed(results[question.name])
-        if failed and (bases := _wrong_bases(notebook, question, results)):
+        if failed and (bases := _bases(notebook, question, doubtful)):
             by_bases[tuple(base.name for base in bases)].append(question.name)
     followed: dict[str, Try] = {}
     for replaced, names in by_bases.items():
@@ -91,15 +97,13 @@ def _follow_through(
     return followed
 
 
-def _wrong_bases(
-    notebook: Notebook, question: Question, results: Mapping[str, QuestionResult]
-) -> list[Question]:
-    """The failed questions that this one builds on, directly or not, in order."""
+def _bases(notebook: Notebook, question: Question, among: Container[str]) -> list[Question]:
+    """The questions that this one builds on, directly or not, in order."""
     bases = set(question.builds_on)
     for earlier in reversed(notebook.questions):
         if earlier.name in bases:
             bases.update(earlier.builds_on)
-    return [q for q in notebook.questions if q.name in bases and not passed(results[q.name])]
+    return [q for q in notebook.questions if q.name in bases and q.name in among]
 
 
 def _wrong_used(

@@ -49,13 +49,19 @@ class Try:
     result: QuestionResult
     run: RunResult
     used: Sequence[Statement]  # what its checks depended on
-    repairs: tuple[str, ...] = ()
+    repairs: tuple[str, ...] | None = None  # of a second try
 
     @property
     def is_settled(self) -> bool:
         """A marker needs to see the answer's output, so there it must also have run."""
         result = self.result
         return passed(result) and not (result.manual and self.run.failure(result.name))
+
+    @property
+    def is_repaired(self) -> bool:
+        """Whether later answers may have run on another version of it than the one scored."""
+        place = self.run.place(self.result.name)
+        return self.repairs is not None or not self.run.plan.pieces[place.snapshot].is_own_place
 
     @property
     def merit(self) -> tuple[float, bool, int, bool]:
@@ -95,7 +101,7 @@ class Tries:
     def _as_typed(self, name: str) -> Try:
         key, match = self._examiner.keys[name], self.match
         result = self.first.score(key, name in match.attempted)
-        if match.is_left_over(name):
+        if name in self._examiner.planner.baseline.afresh and match.is_left_over(name):
             result = unanswered(result)
         used = used_by(match.template, self.first.statements(name), name)
         return Try(result, self.first, used[:-1])
@@ -146,7 +152,7 @@ def _is_start_of(shorter: Rebuilt, longer: Rebuilt) -> bool:
     pairs = zip(shorter.pieces, longer.pieces, strict=False)
     rest = (s for piece in longer.pieces[len(shorter.pieces) :] for s in piece.statements)
     return all(
-        (a.source, a.cell, a.slot, a.states) == (b.source, b.cell, b.slot, b.states)
+        (a.source, a.cell, a.slot, a.step.states) == (b.source, b.cell, b.slot, b.step.states)
         for a, b in pairs
     ) and not any(statement.changes & shorter.names for statement in rest)
 

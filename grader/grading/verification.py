@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from grader import values
-from grader.assignment import code
 from grader.assignment.model import Cell, Role
 from grader.grading.answer_key import AnswerKey, first_failure, staff_text
 from grader.grading.tries import Tries
@@ -91,12 +90,7 @@ def _stubs(cells: Iterable[Cell]) -> dict[str, str]:
 
 
 def _free_marks(key: AnswerKey, question: Question, tries: Tries, what: str) -> list[str]:
-    answers = (cell.solution for cell in key.notebook.answers(question.name))
-    afresh = set(question.names).intersection(set[str]().union(*map(code.made_afresh, answers)))
-    # Where the answer only builds on a value, any edit at all would unlock that value's marks.
-    result = (
-        tries.best[question.name].result if afresh else tries.first.score(key.keys[question.name])
-    )
+    result = tries.best[question.name].result
     earning = [f"`{check.name}`" for check in result.checks if check.score and result.score]
     if not earning:
         return []

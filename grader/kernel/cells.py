@@ -17,7 +17,7 @@ from grader.assignment import code
 from grader.kernel.calling import describe, remember_source
 from grader.kernel.outputs import presentable
 from grader.kernel.paths import Paths
-from grader.kernel.program import CELL_FILE, RunCell, Skipped
+from grader.kernel.program import CELL_FILE, Observation, RunCell, Skipped
 from grader.kernel.shell import Shell
 from grader.results.observation import Frame, Outcome
 from grader.sandbox import exhausted
@@ -44,40 +44,45 @@ class Cells:
         self.paths = Paths()
         shell.on_skip = self._skip
 
-    async def run(self, cell: RunCell, file: str) -> tuple[Outcome, tuple[Skipped, ...]]:
+    async def run(self, cell: RunCell, file: str) -> Observation:
         shell = self._shell
         remember_source(file, cell.source)
         self._skipped = {}
         tree = self._parse(cell.source, file)
         if cell.corrects_paths:
             self.paths.rewrite(tree)
+        inputs = shell.user_ns.get("In", [])
+        if cell.count and isinstance(inputs, list):
+            inputs += [""] * (cell.count - len(inputs)) + [cell.source]
         shell.events.trigger("pre_execute")
         shell.events.trigger("pre_run_cell", SimpleNamespace(raw_cell=cell.source, cell_id=None))
         with self._capturing(cell.source):
-            outcome = await self._run_statements(list(_statements(tree)), cell, file)
+            observation = await self._run_statements(tree, cell, file)
             if not cell.unfinished:
                 shell.events.trigger("post_execute")  # shows Matplotlib's figures
-        return outcome, tuple(self._skipped.values())
+        return replace(observation, skipped=tuple(self._skipped.values()))
 
-    async def _run_statements(
-        self, statements: list[ast.stmt], cell: RunCell, file: str
-    ) -> Outcome:
-        shell = self._shell
+    async def _run_statements(self, tree: ast.Module, cell: RunCell, file: str) -> Observation:
+        shell, names = self._shell, self._shell.user_ns
         shows = not cell.unfinished and not cell.source.rstrip().endswith(";")
-        for statement in statements:
+        for done, statement in _statements(tree):
             self._line, inputs = statement.lineno, shell.inputs
+            before = {name: id(names.get(name)) for name in code.binds(statement)}
             try:
                 value = await self._execute(statement, file)
-                if value is not None and shows and statement is statements[-1]:
+                if value is not None and shows and statement is tree.body[-1]:
                     shell.remember(cell.count, value)
                     if value is not ... and not _is_plot_handle(value):
                         display(value)
             except BaseException as error:
+                rebound = sorted(name for name in before if before[name] != id(names.get(name)))
                 if exhausted(error) or not self._forgive(statement, error, shell.inputs > inputs):
-                    return _located(error, file, shell.user_ns)
-                self._pass_over(statement)
+                    return Observation(
+                        _located(error, file, names), done=done, rebound=tuple(rebound)
+                    )
+                self._pass_over(statement, before.keys() - rebound)
             self._after_statement()
-        return Outcome()
+        return Observation()
 
     def _parse(self, source: str, file: str) -> ast.Module:
         if tree := code.parse.__wrapped__(source):  # not the shared tree, which must not change
@@ -127,11 +132,11 @@ class Cells:
             return False
         return True
 
-    def _pass_over(self, statement: ast.stmt) -> None:
+    def _pass_over(self, statement: ast.stmt, unset: set[str]) -> None:
         """What it would have set has no value: an earlier one is not what the student ran."""
         names = self._shell.user_ns
-        self._unavailable |= code.binds(statement)
-        for name in code.binds(statement) - code.imported_names(statement):
+        self._unavailable |= unset
+        for name in unset - code.imported_names(statement):
             names.pop(name, None)
         if "google.colab.files" in code.imports(statement):
             names["files"] = SimpleNamespace(upload=_uploaded, download=lambda path: None)
@@ -162,17 +167,16 @@ def _is_plot_handle(value: object) -> bool:
     return type(item).__module__.startswith("matplotlib.") and type(item).__name__ != "Figure"
 
 
-def _statements(tree: ast.Module) -> Iterator[ast.stmt]:
+def _statements(tree: ast.Module) -> Iterator[tuple[int, ast.stmt]]:
     """The cell's statements, with each imported name on its own so that it fails alone."""
-    for statement in tree.body:
+    for number, statement in enumerate(tree.body):
         if isinstance(statement, ast.Import | ast.ImportFrom):
             for alias in statement.names:
-                single = type(statement)(**{**vars(statement), "names": [alias]})
-                yield single
+                yield number, type(statement)(**{**vars(statement), "names": [alias]})
         else:
             if isinstance(statement, ast.FunctionDef):
                 statement.body = [_guarded(inner, statement) for inner in statement.body]
-            yield statement
+            yield number, statement
 
 
 def _guarded(statement: ast.stmt, function: ast.FunctionDef) -> ast.stmt:

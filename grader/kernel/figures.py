@@ -112,13 +112,14 @@ class Gallery:
     def take(self, question: str, plots: int, again: bool = True) -> list[Drawing]:
         """The figures of the question's given cells and its answer, which should draw `plots`.
 
-        A cell that names no question belongs to the next one that is checked. With `again` off,
+        A student's cell may also serve the next question that is checked. With `again` off,
         that holds only for a question that has not been checked before.
         """
         self.end_cell()
         self._checked = True
         earlier = [cell for cell in self._cells.values() if question in cell.checked_for]
-        new = [c for c in self._unchecked if c.question in ("", question) and c not in earlier]
+        theirs = (c for c in self._unchecked if c.role != "given" or c.question == question)
+        new = [cell for cell in theirs if cell not in earlier]
         new = new if again or not earlier else []
         if any(cell.plots and cell.role != "given" for cell in new):
             earlier = [cell for cell in earlier if cell.is_tracked or cell.role == "given"]
@@ -128,7 +129,7 @@ class Gallery:
             if cell in earlier or cell in new or unchecked:
                 cell.checked_for.add(question)
                 cells.append(cell)
-        chosen = _answers_among(cells, plots)
+        chosen = _answers_among(cells, question, plots)
         pictures = (p for c in cells if c.role == "given" or c in chosen for p in c.pictures)
         return _read(pictures)
 
@@ -173,10 +174,10 @@ class Gallery:
         module.Figure.savefig = savefig
 
 
-def _answers_among(cells: list[_RanCell], plots: int) -> list[_RanCell]:
+def _answers_among(cells: list[_RanCell], question: str, plots: int) -> list[_RanCell]:
     """The answer's cell, and those after it if it drew too little. Failing that, the latest."""
-    answers = [cell for cell in cells if cell.role == "answer"]
-    added = [cell for cell in cells if cell.role == "added"]
+    answers = [cell for cell in cells if cell.role == "answer" and cell.question in ("", question)]
+    added = [cell for cell in cells if cell.role != "given" and cell not in answers]
     following = (
         [cell for cell in cells[cells.index(answers[0]) :] if cell in added] if answers else []
     )

@@ -32,6 +32,7 @@ class _Session:
     keys: dict[str, Key] = field(default_factory=dict)
     plots: dict[str, int] = field(default_factory=dict)  # as in `Baseline`
     roles: Roles = field(default_factory=lambda: Roles(()))
+    ticked: set[str] = field(default_factory=set)  # when they were last checked by name
     grading: bool = False  # the runner calls the checks itself
 
 
@@ -97,7 +98,9 @@ def _feedback(name: object, names: dict[str, Any]) -> Feedback:
         return Feedback(notes=(f'Give the name in quotes, as in `grader.check("{example}")`.',))
     if name not in session.keys:
         return Feedback(notes=(f"There is no question `{name}`. {choices(name, session.keys)}",))
-    return Feedback((_Checker(names, name).result(name),))
+    result = _Checker(names, name).result(name)
+    (session.ticked.add if passed(result) else session.ticked.discard)(name)
+    return Feedback((result,))
 
 
 @dataclass(frozen=True, repr=False)
@@ -134,7 +137,9 @@ class _Checker:
             return result
         if self._untouched(key, outcomes):
             return replace(result, verdict=Verdict.NOT_ATTEMPTED)
-        causes = [name for name in key.question.builds_on if not passed(self.result(name))]
+        # A later answer may rightly have changed what an earlier check looks at, such as `df`.
+        bases = (name for name in key.question.builds_on if name not in session.ticked)
+        causes = [name for name in bases if not passed(self.result(name))]
         return blame_earlier(result, [session.keys[name].question for name in causes])
 
     def _outcome(self, call: Call, drawn: list[Drawing]) -> Outcome:

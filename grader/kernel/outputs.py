@@ -55,6 +55,10 @@ class Outputs(io.TextIOBase):
     def writable(self) -> bool:
         return True
 
+    def fileno(self) -> int:
+        """For `subprocess.run(..., stdout=sys.stdout)`. What goes that way is not kept."""
+        return 1
+
     def close(self) -> None:
         """Later cells still need it."""
 

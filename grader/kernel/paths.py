@@ -10,10 +10,6 @@ from typing import Any
 
 from grader.assignment import code
 
-_READS = re.compile(
-    r"(im|pd)?read.*|load.*|.*from_?(txt|file|csv|directory)|open|listdir|walk|i?glob|iterdir"
-    r"|exists|is_?(file|dir)|connect|.*File|ImageFolder|get_file"
-)
 _PATH_METHODS = {"read_text", "read_bytes", "open", "iterdir", "glob", "exists", "is_file"}
 _HOOK = "__corrected_path__"
 _LONGEST, _MOST_TOLD = 1000, 10
@@ -30,7 +26,7 @@ class Paths:
         """Passes whatever this code opens for reading through `_correct`, as it runs."""
         for call in [node for node in ast.walk(tree) if isinstance(node, ast.Call)]:
             name = code.called(call)
-            if not _READS.fullmatch(name) or code.writes_file(call):
+            if not code.READING_CALLS.fullmatch(name) or code.writes_file(call):
                 continue
             if isinstance(call.func, ast.Attribute) and name in _PATH_METHODS:
                 call.func.value = _hooked(call.func.value)

@@ -19,7 +19,7 @@ CRASHED = "It crashed the kernel."
 @dataclass(frozen=True)
 class RunCell:
     source: str
-    seconds: float
+    seconds: float = 0
     role: CellRole = "added"  # with `question`, it says whose figures these are
     question: str = ""
     count: int = 0  # the N of `Out[N]`
@@ -111,6 +111,8 @@ class Observation:
     outputs: tuple[Output, ...] = ()
     skipped: tuple[Skipped, ...] = ()
     seconds: float = 0.0
+    done: int = 0  # of a cell that raised: how many of its statements had finished
+    rebound: tuple[str, ...] = ()  # and the names that the next one had set by then
     # At its start, of the streams that it drew from or made. Only the reference's are whole.
     states: dict[str, str] = field(default_factory=dict)
     plots: int = 0  # how many it drew

@@ -91,9 +91,9 @@ class Steps:
             gallery.start_cell(None, step.role, step.question)
         self._in_a_cell = step.unfinished
         self._shell.mute(step.quiet)
-        outcome, skipped = await self._cells.run(step, cell_file(number))
+        observation = await self._cells.run(step, cell_file(number))
         plots = 0 if step.unfinished else gallery.end_cell()
-        return Observation(outcome, outputs.take(), skipped, plots=plots)
+        return replace(observation, outputs=outputs.take(), plots=plots)
 
     def _check(self, step: RunCheck) -> Outcome:
         self._shell.mute(True)

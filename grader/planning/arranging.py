@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 
 from grader.planning.match import Match
+from grader.planning.normal_form import normal_form
 from grader.planning.parts import Part
 from grader.planning.statements import Kind, Statement
 from grader.planning.template import Slot
@@ -21,7 +22,7 @@ def arranged(match: Match, latest: bool, left_out: Collection[Statement]) -> lis
     for slot in template.givens:
         for number, given in enumerate(slot.statements):
             copy = match.copies.get(given)
-            intact = copy and copy.key == given.key and copy.kind is not Kind.BROKEN
+            intact = copy and normal_form(copy.text) == normal_form(given.text)
             placed.append(((slot.position, number), copy if copy and intact else given))
             places |= {copy: (slot.position, number)} if copy else {}
     for statement in match.statements:

@@ -1,37 +1,53 @@
 """The first run: the student's cells, whole and in their order."""
 
-from collections import Counter, defaultdict
-from collections.abc import Collection
+from collections import defaultdict
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 
+from grader.kernel.program import RunCell
 from grader.planning.match import Match
 from grader.planning.parts import Part
 from grader.planning.piece import Piece
 from grader.planning.statements import render
 
-_MOST_PLACES = 10  # at which one question is checked: the first few and the last
+_MOST_PLACES = 10  # at which one question is checked
 
 
 def as_typed(match: Match, only: Collection[str] = ()) -> list[Piece]:
-    """A question that the student never checks is checked where its check would stand."""
-    template, parts, wanted = match.template, match.parts, only or match.template.checks
-    times = Counter(name for part in parts for name in part.checks)
-    unchecked = defaultdict(list)
-    for name in (name for name in template.checks if not times[name] and name in wanted):
-        unchecked[match.ends[name]].append(Piece.checking(replace(template.checkpoints[name])))
-    pieces, checked, position = unchecked[-1], Counter[str](), 0
-    for number, part in enumerate(parts):
+    checks = defaultdict(list)
+    for name in match.template.checks:
+        for number, piece in _checks(match, name, not only or name in only):
+            checks[number].append(piece)
+    pieces, position = checks[-1], 0
+    for number, part in enumerate(match.parts):
         slots = (s.slot for s in part.statements if s not in match.later)
         if slot := part.landmark or next(filter(None, slots), None):
             position = slot.position + slot.is_check
         if part.statements and part.cell not in match.text_cells:
             pieces.append(_piece(match, part, position))
-        checked.update(part.checks)
-        for name in part.checks:
-            if checked[name] < _MOST_PLACES or checked[name] == times[name]:
-                pieces.append(Piece.checking(replace(template.checkpoints[name]), part.cell))
-        pieces += unchecked[number]
+        pieces += checks[number]
     return pieces
+
+
+def _checks(match: Match, name: str, is_wanted: bool) -> Iterator[tuple[int, Piece]]:
+    """Where the student checks the question, by part. Failing that, where its check would stand."""
+    checkpoint, end = match.template.checkpoints[name], match.ends[name]
+    position = match.template.checks[name].position
+    names = {each for slot in match.template.answers_to(name) for each in slot.names}
+    places = []
+    for number, part in enumerate(match.parts):
+        # Once a later cell of the stub has set its names anew, a check sees that cell's work.
+        later = (s for s in part.statements if s.slot and s.slot.position > position)
+        if number > end and any(
+            s.touches & (checkpoint.needs if s.is_given else names) for s in later
+        ):
+            break
+        places += [number] * (name in part.checks)
+    own = next((number for number in places if number > end), None)
+    for number in (n for n in places if n == own or n in places[1 - _MOST_PLACES :]):
+        yield number, Piece.checking(replace(checkpoint), match.parts[number].cell, number == own)
+    if own is None and is_wanted:
+        yield end, Piece.checking(replace(checkpoint))
 
 
 def _piece(match: Match, part: Part, position: int) -> Piece:
@@ -40,14 +56,11 @@ def _piece(match: Match, part: Part, position: int) -> Piece:
     slot = slots.pop() if len(slots) == 1 else None
     is_as_given = slot and slot.is_given_code and slot.keys == tuple(s.key for s in part.statements)
     role, question = template.roles.of(cell.source, cell.id)
-    return Piece(
+    step = RunCell(
         part.source if part.whole else render(part.statements),
-        tuple(part.statements),
-        part.cell,
-        slot,
-        template.shown_with(slot, position),
-        role,
-        question,
+        role=role,
+        question=question,
         count=match.counts[part.cell],
         quiet=bool(is_as_given and slot and template.dependent.isdisjoint(slot.statements)),
     )
+    return Piece(step, tuple(part.statements), part.cell, slot, template.shown_with(slot, position))

@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from grader.assignment import code
 from grader.kernel.program import Observation
 from grader.planning.effects import SEED
-from grader.planning.statements import statements_of
 from grader.planning.template import Slot
 
 _SLOWER_THAN_REFERENCE = 20
@@ -21,6 +20,7 @@ class Baseline:
     states: dict[str, dict[str, str]] = field(default_factory=dict)  # of the streams it drew from
     seeding: tuple[str, ...] = ()  # answer cells whose task includes setting a seed
     plots: dict[str, int] = field(default_factory=dict)  # how many each question's answer drew
+    afresh: tuple[str, ...] = ()  # questions whose answers make a value, not just change one
     constants: tuple[str, ...] = ()  # given names that no cell changes
 
 
@@ -30,16 +30,17 @@ def baseline_of(
     timed = {slot.cell.id: seen for slot, seen in cells.items()} | checks
     seconds = {name: _allowance(seen.seconds) for name, seen in timed.items()}
     states = {name: seen.states for name, seen in checks.items() if seen.states}
-    seeding, plots = list[str](), Counter[str]()
+    seeding, afresh, plots = list[str](), list[str](), Counter[str]()
     given, changed = set[str](), set[str]()
     own: dict[int, set[str]] = {}  # what each question's answers have bound or seeded so far
     for slot, seen in cells.items():
-        statements = statements_of(slot.cell.solution)
+        statements = slot.solution
         theirs = own.setdefault(slot.closes, set())
         if slot.is_code_answer:
             theirs.update(*(s.binds | s.changes & {SEED} for s in statements))
             seeding += [slot.cell.id] * any(SEED in s.changes for s in statements)
             plots[slot.question] += seen.plots
+            afresh += [slot.question] * bool(code.made_afresh(slot.cell.solution) & slot.names)
             changed |= code.binds(code.parse(slot.cell.solution))
         given |= slot.binds if slot.is_given_code else set()
         changed |= code.changes(code.parse(slot.cell.solution))
@@ -55,6 +56,7 @@ def baseline_of(
         states,
         tuple(seeding),
         dict(plots),
+        tuple(dict.fromkeys(afresh)),
         tuple(sorted(given - changed)),
     )
 

@@ -8,6 +8,8 @@ from grader.planning.parts import Part
 from grader.planning.statements import Kind, Statement
 from grader.planning.template import Slot, Template
 
+_ALIKE = 0.5
+
 
 def claim_givens(template: Template, parts: list[Part]) -> dict[Statement, Statement]:
     """The student's copy of each given statement, edited or not. A second copy is their own."""
@@ -125,15 +127,22 @@ class _AnswerClaims:
             statement.kind is Kind.ASSIGNMENT
         ):
             return None  # `slope = slope(xs)` only tries the answer out
+        touched = self._dependencies.touches(statement)
+        # A sweep over settings may reuse an answer's name, so a loop must stand in its place.
+        binds = statement.binds if statement.head not in ("For", "While") else frozenset()
+        targets = set(statement.key.partition(" in ")[0].split()) if statement.head == "For" else ()
+        named = [
+            slot for slot in self._template.answers if slot.names & touched.difference(targets)
+        ]
+        if alike := self._most_alike(statement, named, current, bool(home)):
+            return alike
         options = [
             slot
-            for name in sorted(self._dependencies.touches(statement))
-            for slot in self._template.answers_by_name.get(name, ())
-            if name in statement.binds or part.stands_at(slot)
+            for slot in named
+            if slot.names & binds or part.stands_at(slot) or self._follows_its_check(part, slot)
         ]
         if not options:
             return None
-        options.sort(key=lambda slot: slot.position)
         waiting = [slot for slot in options if slot not in self._worked]
         ahead = [s for s in waiting if part.stands_at(s) and s.position >= self._reached]
         if current in options:
@@ -155,6 +164,24 @@ class _AnswerClaims:
             if is_merged or not is_a_step or slot.position < home.position:
                 return slot
         return None
+
+    def _most_alike(
+        self, statement: Statement, named: list[Slot], current: Slot | None, has_home: bool
+    ) -> Slot | None:
+        """Where several answers work on `df`, or a plot has lost its cell, the text must tell."""
+        if len(named) == 1 and named[0] in self._worked:
+            return None
+        homeless = [s for s in self._template.answers if not s.names and s not in self._housed]
+        likeness = {slot: slot.likeness(statement) for slot in (*named, *homeless * statement.acts)}
+        best = max(likeness, key=likeness.__getitem__, default=None)
+        rivals = (value for slot, value in likeness.items() if slot is not best)
+        staying = current.likeness(statement) if current and current is not best else 0
+        least = max(_ALIKE, staying, *rivals)
+        is_free = best not in self._worked or best is current or not has_home
+        return best if best and likeness[best] > least and is_free else None
+
+    def _follows_its_check(self, part: Part, slot: Slot) -> bool:
+        return slot not in self._worked and bool(part.after and part.after.position == slot.closes)
 
     def by_place(self) -> None:
         """Finds answers that bear none of the expected names, such as a plot."""

@@ -1,10 +1,13 @@
 """Which statements a statement depends on, read from their text."""
 
+import sys
 from collections.abc import Collection, Iterable, Sequence
 
+from grader import libraries
 from grader.planning.effects import ANY_NAME, ARGUMENT, RECEIVER
 from grader.planning.statements import Kind, Statement
 
+_WELL_KNOWN = sys.stdlib_module_names | {library.name for library in libraries.ALL}
 _MOST_NAMES = 500  # followed from one statement; this keeps the work linear
 # These always give their names a new value. A loop may not, and `import a.b` keeps `a`.
 _REPLACING = (Kind.ASSIGNMENT, Kind.DEFINITION, Kind.BROKEN)
@@ -20,6 +23,7 @@ class Dependencies:
         self._later: dict[str, frozenset[str]] = {}  # what each name reads when it is called
         self._effects: dict[str, frozenset[str]] = {}  # what each function or method changes
         self._classes: set[str] = set()
+        self._unread: set[str] = set()  # imported from a module whose code is not followed
         for statement in statements:
             self._add(statement)
 
@@ -49,6 +53,8 @@ class Dependencies:
             self._effects |= {name: own | passed_on for name, own in statement.functions}
         else:
             self.changes[statement] = statement.changes | changes
+        if statement.kind is Kind.IMPORT and statement.key.split()[1] not in _WELL_KNOWN:
+            self._unread |= statement.binds
         if statement.binds:
             # `g = jit(f)` and `net = Network()` hold code that runs later, but `y = f(x)` does not.
             called = {call.name for call in statement.calls} - self._classes
@@ -71,6 +77,9 @@ class Dependencies:
     def _through_calls(self, statement: Statement) -> set[str]:
         changes: set[str] = set()
         for call in statement.calls:
+            # Why else would `tools.centre(X)` stand on its own?
+            if statement.kind is Kind.OTHER and (call.receiver or call.name) in self._unread:
+                changes |= call.arguments
             if effects := self._effects.get(call.name):
                 changes |= effects - {ARGUMENT, RECEIVER}
                 changes |= call.arguments if ARGUMENT in effects else set()

@@ -12,7 +12,6 @@ FILES, SEED, ANY_NAME = "<files>", "<seed>", "<any name>"
 # What a function changes, where that depends on the call.
 ARGUMENT, RECEIVER = "<argument>", "<receiver>"
 
-_READS_FILES = re.compile(r"(im)?read.*|load.*|.*from_?(txt|file)|open|listdir|i?glob|connect")
 _CHANGES_FILES = re.compile(r"^\s*(!|%%?(writefile|bash|sh|run|load_ext|autoreload|cd)\b)", re.M)
 _BINDS_ANY_NAME = re.compile(r"^\s*(%run\b|from \S+ import \*|exec\(|globals\(\))", re.M)
 # Calls that only look at a value.
@@ -28,7 +27,7 @@ class Invocation:
 
 
 def outside_reads(node: ast.AST, calls: set[str]) -> set[str]:
-    reads_files = any(map(_READS_FILES.fullmatch, calls)) or code.imports(node)
+    reads_files = any(map(code.READING_CALLS.fullmatch, calls)) or code.imports(node)
     return {FILES} if reads_files else set()
 
 

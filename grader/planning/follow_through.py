@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from grader.assignment import code
-from grader.planning.statements import Kind, Statement, statements_of
+from grader.planning.statements import Kind, Statement
 from grader.planning.template import Slot, Template
 
 
@@ -18,7 +18,7 @@ def with_reference(
 
 def _replacing(statements: list[Statement], slot: Slot) -> list[Statement]:
     """The student's own variables stay, as added code, since their later answers may use them."""
-    reference = [replace(statement, slot=slot) for statement in statements_of(slot.cell.solution)]
+    reference = [replace(statement, slot=slot) for statement in slot.solution]
     theirs = [s for s in statements if s.slot is slot]
     # A wrong function that was pasted into a later cell would undo the reference's.
     wrong = {s.key for s in theirs if s.kind is Kind.DEFINITION and s.binds & slot.names}

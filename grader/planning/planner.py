@@ -31,7 +31,7 @@ from grader.planning.template import Template
 from grader.results.spec import Check
 
 _REFERENCE_PATIENCE = 60  # times `limits.seconds`, for each of the reference's own steps
-_READS_ITSELF = re.compile(r"getsource|\bOut\[|\b_\d+\b")
+_READS_ITSELF = re.compile(r"getsource|\b(In|Out)\[|\b_\d+\b")
 
 
 @dataclass(frozen=True)
@@ -168,17 +168,12 @@ class Planner:
         # A student may train in any cell, so each of theirs gets the slowest step's time.
         is_given = slot and slot.is_given_code and all(s.key in slot.keys for s in piece.statements)
         allowed = seconds.get(slot.cell.id, 0) if slot and is_given else max([0, *seconds.values()])
-        return RunCell(
-            piece.source if verbatim else normal_form(piece.source),
-            self._seconds(allowed),
-            piece.role,
-            piece.question,
-            piece.count if verbatim else 0,
-            piece.quiet,
-            piece.unfinished,
-            piece.states,
-            slot.cell.id if reseeds and slot and not piece.quiet else "",
-            piece.corrects_paths,
+        return replace(
+            piece.step,
+            source=piece.source if verbatim else normal_form(piece.source),
+            seconds=self._seconds(allowed),
+            count=piece.step.count if verbatim else 0,
+            reseed=slot.cell.id if reseeds and slot and not piece.step.quiet else "",
         )
 
     def _snapshot(self, name: str) -> Snapshot:

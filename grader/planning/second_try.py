@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 
 from grader.kernel.figures import CellRole
+from grader.kernel.program import RunCell
 from grader.planning.arranging import arranged
 from grader.planning.baseline import Baseline
 from grader.planning.dependencies import Dependencies
@@ -123,7 +124,7 @@ class Rebuilder:
             slot = first.slot if first in answers or _is_fixed(first) else None
             leads_into.append(slot or leads_into[-1])
         begun: set[Slot | None] = set()
-        homes: dict[Slot, int | None] = {}
+        homes = self._homes(answers)
         for run, following, slot in zip(runs, [*runs[1:], None], leads_into[:0:-1], strict=True):
             first = run[0]
             if first.slot and first.slot.is_check:
@@ -133,23 +134,26 @@ class Rebuilder:
             states = self._baseline.states.get(slot.cell.id, {}) if slot not in begun else {}
             begun.add(slot)
             role: CellRole = "given" if first.is_given else "added"
-            if first in answers and any(s.acts and not slot.is_untouched(s) for s in run):
-                # Where nothing else tells which cell is the answer, one way tries the first.
-                is_first = homes.setdefault(slot, first.cell) == first.cell
-                role = "answer" if is_first and not way.latest else self._role(first)
-            yield Piece(
+            if first in answers:
+                is_home = homes.get(slot) == first.cell and not way.latest
+                role = "answer" if is_home else self._role(first) if way.latest else "added"
+            step = RunCell(
                 render(run),
-                tuple(run),
-                first.cell,
-                first.slot,
-                self._template.shown_with(first.slot, slot.position),
-                role,
-                self._template.question_at(slot.position) or "",
+                role=role,
+                question=self._template.question_at(slot.position) or "",
                 quiet=first.is_given and not any(map(self._uses_answers, run)),
                 unfinished=bool(following and _same_cell(first, following[0])),
                 states={} if slot.cell.id in self._baseline.seeding else states,
                 corrects_paths=first.cell is not None and not first.is_given,
             )
+            shown_with = self._template.shown_with(first.slot, slot.position)
+            yield Piece(step, tuple(run), first.cell, first.slot, shown_with)
+
+    def _homes(self, answers: dict[Statement, Slot]) -> dict[Slot, int | None]:
+        """The cell whose figures stand for each answer: the first that says so, or the likest."""
+        work = [s for s in answers if s.acts and (s.cell is None or self._match.is_work(s))]
+        work.sort(key=lambda s: -2 if self._role(s) == "answer" else -answers[s].likeness(s))
+        return {answers[statement]: statement.cell for statement in reversed(work)}
 
     def _role(self, statement: Statement) -> CellRole:
         if statement.cell is None:

@@ -67,6 +67,7 @@ class Statement:
     calls: tuple[Invocation, ...] = ()
     functions: tuple[tuple[str, frozenset[str]], ...] = ()  # see `effects.definitions`
     acts: bool = False  # it may do more than define a name or show a value
+    size: int = 1  # in Python's own statements, where a cell is not cut up
     head: str = ""  # the function that it calls, the parameters it declares, or its syntax
     blank: bool = False  # a placeholder and nothing else, such as `x = ...` or `df = df`
     checks: tuple[str, ...] = ()  # the questions that it checks; an empty name for all
@@ -76,11 +77,6 @@ class Statement:
     @property
     def touches(self) -> frozenset[str]:
         return self.binds | self.changes
-
-    @property
-    def last_line(self) -> int:
-        """Counted from 1, as in a traceback."""
-        return self.line + self.text.rstrip().count("\n") + 1
 
     @property
     def is_given(self) -> bool:
@@ -201,6 +197,7 @@ def _describe(line: int, text: str, node: ast.AST | None) -> Statement:
         statement.kind = Kind.PLUMBING
         return statement
     body = node.body if isinstance(node, ast.Module) else [cast(ast.stmt, node)]
+    statement.size = len(body)
     statement.calls = tuple(effects.invocations(node))
     called = {call.name for call in statement.calls}
     outside = effects.outside_reads(node, called)

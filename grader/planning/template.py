@@ -31,6 +31,7 @@ class Slot:
     lines: frozenset[str]
     binds: frozenset[str]
     names: frozenset[str]  # what marks code as this answer
+    solution: tuple[Statement, ...]  # of an answer; a self-check has none
     is_given_code: bool
     is_code_answer: bool
 
@@ -41,6 +42,12 @@ class Slot:
     @property
     def is_check(self) -> bool:
         return self.cell.role is Role.QUESTION
+
+    def likeness(self, statement: Statement) -> float:
+        """From 0 to 1, to the reference's answer. It decides where nothing else can."""
+        theirs = _terms(statement)
+        own = map(_terms, self.solution)
+        return max((len(theirs & terms) / len(theirs | terms) for terms in own if terms), default=0)
 
     def is_open(self, statement: Statement) -> bool:
         """Whether it is a placeholder, or still holds the one that the stub gave it."""
@@ -167,12 +174,17 @@ def _slot(cell: Cell, position: int, checks: list[int]) -> Slot:
         lines=line_keys(cell.stub),
         binds=frozenset(name for statement in statements for name in statement.binds),
         names=names,
+        solution=statements_of(cell.solution) if is_code and cell.role is Role.ANSWER else (),
         is_given_code=is_code and cell.role is Role.GIVEN,
         is_code_answer=is_code and cell.role is Role.ANSWER,
     )
     for statement in statements:
         statement.slot = slot
     return slot
+
+
+def _terms(statement: Statement) -> set[str]:
+    return {token for token in statement.key.split() if token not in "()[],.=:"}
 
 
 def _checkpoint(slot: Slot, question: Question, answers: list[Slot]) -> Statement:

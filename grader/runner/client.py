@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from itertools import islice
 
 import psutil
@@ -90,7 +91,9 @@ def _bounded(seen: Observation) -> Observation:
         for d in (seen.states, seen.paths)
     )
     outputs, skipped = seen.outputs[:_MOST_ITEMS], seen.skipped[:_MOST_ITEMS]
-    return Observation(outcome, outputs, skipped, states=states, plots=seen.plots, paths=paths)
+    return replace(
+        seen, outcome=outcome, outputs=outputs, skipped=skipped, states=states, paths=paths, made=()
+    )
 
 
 async def drive(

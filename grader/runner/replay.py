@@ -34,7 +34,7 @@ class Replay:
     def __init__(self, program: Program) -> None:
         self._program = program
         self._seen: dict[int, Observation] = {}
-        self._stopped: dict[int, Observation] = {}
+        self._stopped: dict[object, Observation] = {}
         self._excused: set[int] = set()
         # Once a hidden check has run, nothing that a student will see may be collected again.
         self._sealed = False
@@ -47,7 +47,8 @@ class Replay:
             if isinstance(step, Snapshot):
                 snapshots[number] = step
                 continue
-            if number in self._stopped or (_is_hidden(step) and number in self._seen):
+            is_stopped = self._key(number) in self._stopped and number not in self._seen
+            if is_stopped or (_is_hidden(step) and number in self._seen):
                 continue
             if _is_hidden(step) and not revealed:
                 self._sealed = revealed = True
@@ -73,7 +74,7 @@ class Replay:
         steps = []
         for number, step in enumerate(self._program.steps):
             unseen = Observation() if isinstance(step, Snapshot) else Observation(never_ran)
-            observation = self._stopped.get(number) or self._seen.get(number, unseen)
+            observation = self._result(number) or unseen
             room -= sum(len(output.data) for output in observation.outputs)
             steps.append(observation if room >= 0 else replace(observation, outputs=()))
         return Observations(tuple(steps))
@@ -82,7 +83,16 @@ class Replay:
         if observation.outcome.over_limit in _MAY_BE_THE_MACHINE and number not in self._excused:
             self._excused.add(number)
         else:
-            self._stopped[number] = _bare(observation)
+            self._seen.pop(number, None)
+            self._stopped[self._key(number)] = _bare(observation)
+
+    def _key(self, number: int) -> object:
+        """A check that was stopped once is not waited for again where the student repeats it."""
+        step = self._program.steps[number]
+        return step.call if isinstance(step, RunCheck) else number
+
+    def _result(self, number: int) -> Observation | None:
+        return self._seen.get(number) or self._stopped.get(self._key(number))
 
 
 def _is_hidden(step: object) -> bool:

@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 
 from grader.errors import GraderError
 from grader.limits import MB, Limits
@@ -27,12 +27,18 @@ def own_files(
     if not _RUNS_NOTEBOOKS.search(text):
         names = [name for name in names if not name.lower().endswith(".ipynb")]
     keeps_layout = bool(_LOOKS_UP.search(text)) and not all(n.startswith(inside) for n in names)
+    taken = set(map(str.lower, given))
+    folders = {above for path in taken for above in _folders_of(path)}
     kept: dict[str, bytes] = {}
     causes, room = [], limits.disk_mb * MB
     # Modules first, so that a data set cannot crowd them out.
     for name in sorted(names, key=lambda name: (not name.endswith(".py"), name.count("/"))):
         is_inside = name.startswith(inside)
-        if not _is_free(name.removeprefix(inside), given) if is_inside else not keeps_layout:
+        if (
+            not _is_free(name.removeprefix(inside), taken, folders)
+            if is_inside
+            else not keeps_layout
+        ):
             continue
         try:
             data = files[name]
@@ -47,14 +53,14 @@ def own_files(
     return OwnFiles(kept, folder if keeps_layout else ""), causes
 
 
-def _is_free(name: str, given: Sequence[str]) -> bool:
+def _is_free(name: str, given: Set[str], folders: Set[str]) -> bool:
     """Whether a file can be written here without replacing or shadowing a given one."""
     if len(name) > _LONGEST_PATH or any(len(p.encode()) > _LONGEST_NAME for p in name.split("/")):
         return False
-    ours = f"{name.lower().removesuffix('/__init__.py')}/"
-    return not any(
-        ours.startswith(f"{other}/")
-        or other.startswith(f"{name.lower()}/")
-        or other == f"{ours[:-1]}.py"
-        for other in map(str.lower, given)
-    )
+    name = name.lower()
+    module = name.replace("/__init__.py", ".py")
+    return name not in folders and given.isdisjoint([name, module, *_folders_of(name)])
+
+
+def _folders_of(path: str) -> list[str]:
+    return [path[:end] for end, character in enumerate(path) if character == "/"]

@@ -149,6 +149,10 @@ CLASS = {
         "def centre": "def centre(x):\n    return x",
         "def variance": "def variance(x):\n    return sum(centre(x) ** 2)",
     },
+    "fixed_at_the_end": {
+        "def centre": "def centre(x):\n    return x",
+        'check("why")': "def centre(x):\n    return x - x.mean()\ngrader.check('centre')",
+    },
     "only_later": {"def centre": "def centre(x):\n    raise NotImplementedError"},
     "mutates": {"def centre": "def centre(x):\n    x -= x.mean()\n    return x"},
     "library": {
@@ -200,6 +204,8 @@ def results(sample):
         ("median", "variance", "correct", 2),
         ("median", "spread", "wrong", 0),
         ("both_wrong", "variance", "wrong", 0),
+        ("fixed_at_the_end", "centre", "correct", 4),
+        ("fixed_at_the_end", "variance", "correct", 2),
         ("only_later", "variance", "correct", 2),
         ("mutates", "centre", "wrong", 0),
         ("library", "centre", "wrong", 0),

@@ -34,7 +34,7 @@ def test_its_stub_checks_live(sample):
 
 def test_its_stub_checks_in_a_fresh_kernel(sample):
     extra_draw = {"noise =": "np.random.rand()\nnoise = np.random.random(3)"}
-    assert "extra random draws" in sample.run("check", sample.submit("me", RIGHT | extra_draw)).stdout
+    assert "the random numbers were taken" in sample.run("check", sample.submit("me", RIGHT | extra_draw)).stdout
     wrong = sample.submit("me", RIGHT | {"def double": "def double(x):\n    return x * x"})
     assert "That squares it." in sample.run("check", wrong, status=1).stdout
 

@@ -52,7 +52,7 @@ class TimedReplay(Replay):
         if super().exhausted:
             return observations
         steps = (
-            _OUT_OF_TIME if seen.outcome.over_limit and number not in self._stopped else seen
+            _OUT_OF_TIME if seen.outcome.over_limit and not self._result(number) else seen
             for number, seen in enumerate(observations.steps)
         )
         return replace(observations, steps=tuple(steps))
