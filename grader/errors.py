@@ -1,6 +1,7 @@
 """Errors that are shown to the user as a message, never as a traceback."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 
@@ -14,6 +15,14 @@ class VerificationError(GraderError):
     """The assignment was read and run, and it failed verification."""
 
     exit_status = 1
+
+
+@contextmanager
+def errors_at(notebook: object, cell: int) -> Iterator[None]:
+    try:
+        yield
+    except GraderError as error:
+        raise GraderError(f"{notebook}, cell {cell}: {error}") from None
 
 
 def nearest(word: str, valid: Iterable[str]) -> str | None:

@@ -8,6 +8,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import lru_cache
 
+from grader.errors import GraderError
+
 # These only time or mute the code under them, which still runs and defines its names.
 WRAPPING_MAGICS = ("time", "capture", "prun")
 WRAPPING_MAGIC = re.compile(rf"\A(\s*(?:#.*\n\s*)*)%%({'|'.join(WRAPPING_MAGICS)})\b(.*)")
@@ -62,6 +64,17 @@ def parse(source: str) -> ast.Module | None:
     except Exception:  # its tokenizer fails in many ways on broken code
         return None
     return parse_python("\n" * blank + python)
+
+
+def body(source: str) -> list[ast.stmt]:
+    return tree.body if (tree := parse(source)) else []
+
+
+def valid(source: str) -> ast.Module:
+    if tree := parse(source):
+        return tree
+    error = syntax_error(source)
+    raise GraderError(f"line {error.lineno} is not valid Python: {error.msg}. Correct it.")
 
 
 def captured_as(source: str) -> set[str]:
@@ -131,8 +144,8 @@ def reads(node: ast.AST | None, *, when_called: bool = True) -> set[str]:
                 pending.extend((part, scopes) for part in outside)
                 if when_called:
                     inner = (*scopes, local_names(child))
-                    body = child.body if isinstance(child.body, list) else [child.body]
-                    pending.extend((part, inner) for part in body)
+                    lines = child.body if isinstance(child.body, list) else [child.body]
+                    pending.extend((part, inner) for part in lines)
                 continue
             case _ if isinstance(child, _COMPREHENSIONS):
                 first = child.generators[0]
@@ -222,11 +235,11 @@ def writes_file(call: ast.Call) -> bool:
     return any(re.fullmatch(r"[wax][bt+]*", mode) for mode in modes)
 
 
-def needs(body: Iterable[ast.stmt]) -> set[str]:
+def needs(statements: Iterable[ast.stmt]) -> set[str]:
     """The names that these statements read as they run, before they have bound them."""
     needed: set[str] = set()
     bound: set[str] = set()
-    for statement in body:
+    for statement in statements:
         match statement:
             case ast.For(target=target, iter=head):
                 inner = needs(statement.body + statement.orelse) - binds(target)
@@ -244,8 +257,7 @@ def needs(body: Iterable[ast.stmt]) -> set[str]:
 
 def made_afresh(source: str) -> set[str]:
     """The names that this code binds without first reading them: not `df` in `df = df.dropna()`."""
-    tree = parse(source)
-    return binds(tree) - needs(tree.body if tree else ())
+    return binds(parse(source)) - needs(body(source))
 
 
 def local_names(function: ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda) -> set[str]:

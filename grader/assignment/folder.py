@@ -50,10 +50,7 @@ def file_digest(path: Path) -> str:
 
 
 def _notebook(folder: Path, name: str) -> Notebook:
-    try:
-        cells = read_cells((folder / name).read_bytes())
-    except GraderError as error:
-        raise GraderError(f"{place(folder, name)} {error}.") from None
+    cells = read_cells((folder / name).read_bytes(), place(folder, name))
     return read_solution(name, place(folder, name), cells)
 
 

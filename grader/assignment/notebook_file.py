@@ -20,18 +20,16 @@ class FileCell:
     attachments: dict[str, Any] = field(default_factory=dict)
 
 
-def read_cells(data: bytes) -> list[FileCell]:
-    """The cells of a notebook in format 3 or 4. The error's text follows the file's name."""
-    if not data.strip():
-        raise GraderError("is empty")
+def read_cells(data: bytes, name: object = "The file") -> list[FileCell]:
+    """The cells of a notebook in format 3 or 4. `name` is what an error calls it."""
     try:
         notebook = json.loads(data)
     except (ValueError, RecursionError):
-        raise GraderError(_why_not_json(data)) from None
+        raise GraderError(f"{name} {_why_not_json(data)}.") from None
     match notebook:
         case {"cells": list(cells)} | {"worksheets": [{"cells": list(cells)}, *_]}:
             return [_cell(cell) for cell in cells if isinstance(cell, dict)]
-    raise GraderError("is JSON, but not a notebook: it has no cells")
+    raise GraderError(f"{name} is JSON, but not a notebook: it has no cells.")
 
 
 def _why_not_json(data: bytes) -> str:
@@ -42,7 +40,7 @@ def _why_not_json(data: bytes) -> str:
         return "is a web page, not a notebook"
     if start.startswith(b"{"):
         return "is cut short or damaged: it starts like a notebook but is not valid JSON"
-    return "is not a notebook"
+    return "is not a notebook" if data.strip() else "is empty"
 
 
 def _cell(cell: dict[str, Any]) -> FileCell:

@@ -2,15 +2,13 @@
 
 import ast
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 
 from grader.assignment import code, markers
 from grader.assignment.model import Cell, Notebook, Role, Variant
 from grader.assignment.notebook_file import FileCell
 from grader.assignment.question_cell import is_question, read_question
-from grader.errors import GraderError, choices, nearest
+from grader.errors import GraderError, choices, errors_at, nearest
 from grader.results.spec import Question
 
 _VARIANT = re.compile(r"\s*%%(mistake|alternative)\b(.*)\n?")
@@ -24,7 +22,7 @@ def read_solution(name: str, place: str, file_cells: list[FileCell]) -> Notebook
     questions: dict[str, Question] = {}
     variants: list[tuple[int, str, str, str | None]] = []
     for number, file_cell in enumerate(file_cells, 1):
-        with _errors_at(place, number):
+        with errors_at(place, number):
             source = file_cell.source
             if not source.strip():
                 continue
@@ -33,7 +31,7 @@ def read_solution(name: str, place: str, file_cells: list[FileCell]) -> Notebook
                 continue
             cell = _cell(file_cell, number, taken={cell.id for cell in cells})
             if cell.role is Role.QUESTION:
-                question = read_question(_valid_python(source))
+                question = read_question(code.valid(source))
                 _verify_links(question, questions)
                 if question.builds_on and all(c.role is Role.GIVEN or c.question for c in cells):
                     raise GraderError(
@@ -58,17 +56,9 @@ def read_solution(name: str, place: str, file_cells: list[FileCell]) -> Notebook
     )
     placed = []
     for number, *variant in variants:
-        with _errors_at(place, number):
+        with errors_at(place, number):
             placed.append(place_variant(notebook, number, *variant))  # type: ignore[arg-type]
     return replace(notebook, variants=tuple(placed))
-
-
-@contextmanager
-def _errors_at(place: str, number: int) -> Iterator[None]:
-    try:
-        yield
-    except GraderError as error:
-        raise GraderError(f"{place}, cell {number}: {error}") from None
 
 
 def _cell(file_cell: FileCell, number: int, taken: set[str]) -> Cell:
@@ -83,7 +73,7 @@ def _cell(file_cell: FileCell, number: int, taken: set[str]) -> Cell:
     stub = markers.stub_of(source, file_cell.kind)
     role = Role.GIVEN if stub == source else Role.ANSWER
     if is_code:
-        _valid_python(source)
+        code.valid(source)
         if is_question(source):
             if role is Role.ANSWER:
                 raise GraderError(
@@ -95,13 +85,6 @@ def _cell(file_cell: FileCell, number: int, taken: set[str]) -> Cell:
     attachments = {name: data for name, data in file_cell.attachments.items() if name in stub}
     kind = "code" if is_code else "markdown"
     return Cell(cell_id, number, role, kind, stub, source, attachments=attachments)  # type: ignore[arg-type]
-
-
-def _valid_python(source: str) -> ast.Module:
-    if tree := code.parse(source):
-        return tree
-    error = code.syntax_error(source)
-    raise GraderError(f"line {error.lineno} is not valid Python: {error.msg}. Correct it.")
 
 
 def _refuse_misplaced_variant(source: str) -> None:
@@ -181,7 +164,7 @@ def _with_streams(question: Question, cells: list[Cell]) -> Question:
     """Tells each check the names of the random generators that given cells make."""
     made: dict[Role, set[str]] = {role: set() for role in Role}
     for cell in cells:
-        for statement in tree.body if (tree := _tree(cell)) else ():
+        for statement in code.body(cell.solution) if cell.kind == "code" else ():
             if isinstance(statement, ast.Assign) and code.calls(statement) & code.GENERATOR_CALLS:
                 made[cell.role] |= code.binds(statement)
     streams = tuple(sorted(made[Role.GIVEN] - made[Role.ANSWER]))

@@ -101,13 +101,7 @@ class Reference:
         return given and not missing and all(q.imported for q in self.notebook.questions)
 
     def _run(self) -> None:
-        folder = self.assignment.folder
-        given = {path: folder / path for path in self.assignment.files} | downloads.kept(
-            self._store
-        )
-        hidden = {path: folder / path for path in self.assignment.hidden_inputs}
-        executor = self.runs.executor
-        materials = Materials(offer_files(executor, given), offer_files(executor, hidden))
+        materials = materials_of(self.assignment, self._store, self.runs.executor)
         self.planner = Planner(self.notebook, self._limits, materials)
         self.plan = self.planner.plan_reference()
         [self.observations] = self.runs.in_order([partial(self.runs.run, self.plan.program)])
@@ -159,6 +153,12 @@ class Reference:
                 "hidden/, cells see nothing, hidden checks see inputs/, and their judges see all."
             )
         return "\n".join([f"{where}: {what} raised {outcome.raised}", *lines, remedy])
+
+
+def materials_of(assignment: Assignment, store: Path, executor: Executor) -> Materials:
+    given = {path: assignment.folder / path for path in assignment.files} | downloads.kept(store)
+    hidden = {path: assignment.folder / path for path in assignment.hidden_inputs}
+    return Materials(offer_files(executor, given), offer_files(executor, hidden))
 
 
 def offer_files(executor: Executor, paths: dict[str, Path]) -> dict[str, str]:

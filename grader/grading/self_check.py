@@ -25,11 +25,9 @@ from grader.submissions.own_files import own_files
 
 def read_stub(path: Path) -> tuple[list[FileCell], Handout]:
     try:
-        cells = read_cells(path.read_bytes())
+        cells = read_cells(path.read_bytes(), path)
     except OSError as error:
         raise GraderError(f"{path} cannot be read: {error.strerror}.") from None
-    except GraderError as error:
-        raise GraderError(f"{path} {error}.") from None
     return cells, handout_of(cells)
 
 

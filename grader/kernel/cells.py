@@ -1,8 +1,10 @@
 """Runs a cell as Jupyter would, but passes over lines that fail only because this is not Colab."""
 
 import ast
+import builtins
 import inspect
 import subprocess
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -23,6 +25,7 @@ from grader.results.observation import Frame, Outcome
 from grader.sandbox import exhausted
 
 _MOST_SKIPS = 20
+_IMPORT_FAILED = "__import_failed__"
 
 
 def failure(error: BaseException, names: dict[str, Any]) -> Outcome:
@@ -43,6 +46,7 @@ class Cells:
         self._line = 0
         self.paths = Paths()
         shell.on_skip = self._skip
+        setattr(builtins, _IMPORT_FAILED, self._import_failed)
 
     async def run(self, cell: RunCell, file: str) -> Observation:
         shell = self._shell
@@ -141,10 +145,15 @@ class Cells:
         if "google.colab.files" in code.imports(statement):
             names["files"] = SimpleNamespace(upload=_uploaded, download=lambda path: None)
 
-    def _skip(self, kind: Any, reason: str) -> None:
+    def _import_failed(self, line: int, names: list[str]) -> None:
+        if sys._getframe(1).f_code.co_name == "<module>":  # a function may be another cell's
+            self._unavailable.update(names)
+            self._skip("import", f"{type(sys.exception()).__name__}: {sys.exception()}", line)
+
+    def _skip(self, kind: Any, reason: str, line: int = 0) -> None:
         if len(self._skipped) < _MOST_SKIPS:
-            skipped = Skipped(self._line, kind, presentable(reason[:300]))
-            self._skipped.setdefault(self._line, skipped)
+            skipped = Skipped(line or self._line, kind, presentable(reason[:300]))
+            self._skipped.setdefault(skipped.line, skipped)
 
 
 def _uploaded() -> dict[str, bytes]:
@@ -174,18 +183,22 @@ def _statements(tree: ast.Module) -> Iterator[tuple[int, ast.stmt]]:
             for alias in statement.names:
                 yield number, type(statement)(**{**vars(statement), "names": [alias]})
         else:
-            if isinstance(statement, ast.FunctionDef):
-                statement.body = [_guarded(inner, statement) for inner in statement.body]
-            yield number, statement
+            yield number, _SpareImports(statement).visit(statement)
 
 
-def _guarded(statement: ast.stmt, function: ast.FunctionDef) -> ast.stmt:
-    """Lets a function's unused import fail, as one at the top of the cell may."""
-    if not isinstance(statement, ast.Import | ast.ImportFrom):
-        return statement
-    used = {node.id for node in ast.walk(function) if isinstance(node, ast.Name)}
-    if code.binds(statement) & used:
-        return statement
-    handler = ast.ExceptHandler(ast.Name("ImportError", ast.Load()), None, [ast.Pass()])
-    guard = ast.Try([statement], [handler], [], [])
-    return ast.fix_missing_locations(ast.copy_location(guard, statement))
+class _SpareImports(ast.NodeTransformer):
+    """Lets an import fail, as one at the top of a cell may, if its block makes no use of it."""
+
+    def __init__(self, block: ast.stmt) -> None:
+        self._used = {node.id for node in ast.walk(block) if isinstance(node, ast.Name)}
+
+    def visit(self, node: Any) -> Any:
+        if isinstance(node, ast.Import | ast.ImportFrom) and not code.binds(node) & self._used:
+            told = f"{_IMPORT_FAILED}({node.lineno}, {sorted(code.binds(node))})"
+            guard: Any = ast.parse(f"try: pass\nexcept ImportError: {told}").body[0]
+            for part in ast.walk(guard):
+                ast.copy_location(part, node)
+            guard.body = [node]
+            return guard
+        # A `try` has its own plan for that.
+        return node if isinstance(node, ast.Try | ast.expr) else self.generic_visit(node)

@@ -64,7 +64,7 @@ class Shell(InteractiveShell):
         new = [library for library in libraries.loaded() if library not in self.prepared]
         self.prepared += new
         for library in new:
-            with suppress(Exception):  # it may be a student's file of that name
+            with suppress(Exception):  # its import may have failed halfway
                 library.prepare(small_models)
         return new
 

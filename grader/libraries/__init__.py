@@ -1,5 +1,6 @@
 """One adapter for each library that the grader knows. An absent library costs nothing."""
 
+import random
 import sys
 
 from grader.libraries.adapter import Library, Stream, is_a
@@ -27,4 +28,6 @@ ALL: tuple[Library, ...] = (
 
 
 def loaded() -> list[Library]:
-    return [library for library in ALL if sys.modules.get(library.name)]
+    """Not a student's own `torch.py`: apart from Python's `random`, they are all packages."""
+    modules = ((library, sys.modules.get(library.name)) for library in ALL)
+    return [each for each, module in modules if module is random or hasattr(module, "__path__")]

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Set
 from itertools import groupby
 from typing import NamedTuple
 
-from grader.assignment.code import parse
+from grader.assignment.code import body
 
 RUN = 8  # tokens in one fingerprint: about half a line of NumPy
 
@@ -39,9 +39,7 @@ def fingerprints(source: str, given: Set[Shape]) -> Iterator[tuple[int, set[int]
 
 def _passages(source: str) -> Iterator[list[list[Token]]]:
     """The statements of each function, and of each stretch between. None on a syntax error."""
-    tree = parse(source)
-    top = tree.body if tree else []
-    for _, nodes in groupby(top, lambda node: isinstance(node, ast.FunctionDef) and node):
+    for _, nodes in groupby(body(source), lambda node: isinstance(node, ast.FunctionDef) and node):
         found = [
             part
             for node in nodes

@@ -91,10 +91,7 @@ class Search(ExitStack):
                 FileCell("code", io.TextIOWrapper(io.BytesIO(data), "utf-8-sig", "replace").read())
             ]
         else:
-            try:
-                cells = read_cells(data)
-            except GraderError as error:
-                raise GraderError(f"`{path}` {error}.") from None
+            cells = read_cells(data, f"`{path}`")
         handout = next(filter(None, (handout_in(cell.source) for cell in cells)), "")
         # The data in a setup cell is not the student's code.
         cells = [replace(cell, source=abridged(cell.source)) for cell in cells]

@@ -9,6 +9,7 @@ from importlib.metadata import distribution
 from pathlib import Path
 
 import grader
+from grader.litter import is_litter
 
 _WHEEL = "Wheel-Version: 1.0\nGenerator: mlgrader\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
 
@@ -21,7 +22,7 @@ def own_wheel() -> tuple[str, bytes]:
     files = {
         name.as_posix(): path.read_bytes()
         for name, path in paths.items()
-        if path.is_file() and not any(map(_is_litter, name.parts))
+        if path.is_file() and not any(map(is_litter, name.parts))
     }
     for part in ("METADATA", "entry_points.txt", "licenses/LICENSE"):
         files[f"{stem}.dist-info/{part}"] = (installed.read_text(part) or "").encode()
@@ -34,10 +35,6 @@ def own_wheel() -> tuple[str, bytes]:
         for member, data in (files | {record: rows.getvalue().encode()}).items():
             wheel.writestr(member, data)
     return f"{stem}-py3-none-any.whl", content.getvalue()
-
-
-def _is_litter(name: str) -> bool:
-    return name.startswith(".") or name == "__pycache__"
 
 
 def _row(name: str, data: bytes) -> tuple[str, str, int]:

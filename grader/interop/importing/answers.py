@@ -2,8 +2,8 @@
 
 import ast
 import re
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import groupby
 
@@ -11,7 +11,7 @@ from grader.assignment import code, markers
 from grader.assignment.notebook_file import FileCell
 from grader.errors import GraderError
 from grader.interop.importing.model import Cell, Draft, Question
-from grader.interop.importing.steps import require_python, without_nose
+from grader.interop.importing.steps import without_nose
 from grader.planning.old_stubs import OLD_PROMPT
 
 BEGIN, END = "### BEGIN SOLUTION", "### END SOLUTION"
@@ -40,14 +40,6 @@ class Line:
 
 
 EMPTY_REGION = Line(None, None)
-
-
-@contextmanager
-def errors_at(draft: Draft, cell: int) -> Iterator[None]:
-    try:
-        yield
-    except GraderError as error:
-        raise GraderError(f"{draft.path}, cell {cell}: {error}") from None
 
 
 def add_given(draft: Draft, number: int, cell: FileCell) -> None:
@@ -94,7 +86,7 @@ def harmless(text: str) -> str:
 
 def _code_answer(lines: Sequence[Line]) -> str:
     solution = "\n".join(line.solution for line in lines if line.solution is not None)
-    require_python(solution)
+    code.valid(solution)
     for attempt in (lines, _widened(lines, solution)):
         with suppress(GraderError):
             source = _marked(attempt)

@@ -26,8 +26,7 @@ Unit = Cell | Test
 def nodes_of(unit: Unit) -> list[ast.stmt]:
     if isinstance(unit, Test):
         return [step.node for step in unit.steps]
-    tree = code.parse(unit.content.source)
-    return tree.body if tree else []
+    return code.body(unit.content.source)
 
 
 def propose(draft: Draft, passing: Sequence[Test]) -> None:

@@ -9,7 +9,7 @@ from typing import Any
 
 from grader.assignment import code
 from grader.assignment.notebook_file import FileCell
-from grader.errors import GraderError
+from grader.errors import GraderError, errors_at
 from grader.interop.importing import answers, autotest
 from grader.interop.importing.answers import Line
 from grader.interop.importing.model import Cell, Draft, Question, Step, Templates, Test
@@ -67,7 +67,7 @@ def read(path: Path, cells: list[FileCell], dialect: Dialect) -> Draft:
     draft = Draft(path)
     task: tuple[Question, int] | None = None  # and where it goes if tests follow its answers
     for number, cell in enumerate(cells, 1):
-        with answers.errors_at(draft, number):
+        with errors_at(draft.path, number):
             flags = _flags(cell)
             is_test = flags.get("grade") and not flags.get("solution") and cell.kind == "code"
             if task and (flags.get("grade") or flags.get("task")):

@@ -8,7 +8,7 @@ from typing import Any
 
 from grader.assignment import code
 from grader.assignment.notebook_file import FileCell
-from grader.errors import GraderError
+from grader.errors import GraderError, errors_at
 from grader.interop.importing import answers, otter_code
 from grader.interop.importing.answers import EMPTY_REGION, Line
 from grader.interop.importing.model import Cell, Draft, Question
@@ -37,10 +37,10 @@ def read(path: Path, cells: list[FileCell], saved: list[Saved]) -> tuple[Draft, 
     """Also gives the assignment's settings. `saved` has each cell's output."""
     reader = _Reader(Draft(path), saved, "\n".join(cell.source for cell in cells))
     for number, cell in _unfenced(cells):
-        with answers.errors_at(reader.draft, number):
+        with errors_at(reader.draft.path, number):
             reader.take(number, cell)
     if reader.question:
-        with answers.errors_at(reader.draft, reader.question.cell):
+        with errors_at(reader.draft.path, reader.question.cell):
             raise GraderError("this question never ends. Add a raw cell with `# END QUESTION`.")
     answers.own_last_answers(reader.draft)
     return reader.draft, reader.settings

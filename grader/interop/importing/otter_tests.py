@@ -12,7 +12,7 @@ from grader.assignment import code
 from grader.errors import GraderError
 from grader.interop.importing.model import Comparison, Question, Step, Test
 from grader.interop.importing.settings import read_points, read_yaml
-from grader.interop.importing.steps import is_assert, require_python, steps_of
+from grader.interop.importing.steps import is_assert, steps_of
 
 _CONFIG = re.compile(
     r"""\A\s*["']{2,3}\s*#\s*BEGIN\s*TEST\s*CONFIG.*?\n(.*?)^\s*["']{2,3};?\s*#\s*END\s*TEST.*?$""",
@@ -67,7 +67,7 @@ def read_case(number: int, source: str, saved: Saved, doctests: bool, decimals: 
     if config := _CONFIG.match(source):
         settings |= read_yaml(config[1])
         source = source[config.end() :]
-    require_python(source)
+    code.valid(source)
     steps = _doctest(steps_of(source), saved, decimals) if doctests else _function(source)
     test = Test(number, steps, hidden=bool(settings["hidden"]), private=True)
     if settings.get("points") is not None:

@@ -60,10 +60,7 @@ def _entries(folder: Path) -> list[Path]:
 
 
 def _cells(path: Path) -> list[FileCell]:
-    try:
-        return read_cells(path.read_bytes())
-    except GraderError as error:
-        raise GraderError(f"{path} {error}.") from None
+    return read_cells(path.read_bytes(), path)
 
 
 def _notebooks(folder: Path) -> dict[Path, list[FileCell]]:

@@ -5,7 +5,6 @@ import re
 from collections.abc import Iterator
 
 from grader.assignment import code
-from grader.errors import GraderError
 from grader.interop.importing.model import Step
 from grader.planning.statements import Kind, statements_of
 
@@ -16,20 +15,14 @@ _UNITTEST = '__import__("unittest").TestCase()'
 
 def steps_of(source: str) -> list[Step]:
     source = without_nose(code.WRAPPING_MAGIC.sub(r"\1", source))
-    require_python(source)
+    code.valid(source)
     return [
         step
         for statement in statements_of(source)
         if statement.kind is not Kind.PLUMBING
-        for node in _nodes(statement.text)
+        for node in code.body(statement.text)
         for step in _steps(node, statement.text.strip("\n"))
     ]
-
-
-def require_python(source: str) -> None:
-    if code.parse(source) is None:
-        error = code.syntax_error(source)
-        raise GraderError(f"line {error.lineno} is not valid Python: {error.msg}. Correct it.")
 
 
 def without_nose(source: str) -> str:
@@ -71,11 +64,6 @@ def is_assert(node: ast.AST) -> bool:
     return isinstance(node, ast.Assert)
 
 
-def _nodes(text: str) -> list[ast.stmt]:
-    tree = code.parse(text)
-    return tree.body if tree else []
-
-
 def _steps(node: ast.stmt, text: str) -> Iterator[Step]:
     match node:
         case ast.Assert(test=ast.BoolOp(op=ast.And(), values=conditions), msg=message):
@@ -87,7 +75,7 @@ def _steps(node: ast.stmt, text: str) -> Iterator[Step]:
         case ast.ImportFrom(names=[ast.alias(name="*")]):  # not allowed inside a `def`
             text = f"exec({ast.unparse(node)!r}, globals())"
             node = ast.parse(text).body[0]
-        case _ if len(_nodes(text)) > 1:
+        case _ if len(code.body(text)) > 1:
             text = ast.unparse(node)
     changes = frozenset(() if is_assert(node) else code.changes(node))
     yield Step(text, node, frozenset(code.binds(node)), changes, frozenset(needs(node)))

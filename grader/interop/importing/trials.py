@@ -10,13 +10,13 @@ from grader.assignment.solution import read_solution
 from grader.course import Course
 from grader.errors import GraderError, VerificationError
 from grader.grading import downloads
-from grader.grading.reference import Reference, offer_files
+from grader.grading.reference import Reference, materials_of
 from grader.grading.runs import Runs
 from grader.interop.importing.model import Cell, Draft
 from grader.interop.importing.parts import Part
 from grader.interop.importing.writing import write
 from grader.kernel.program import Observation
-from grader.planning.planner import Materials, Planner
+from grader.planning.planner import Planner
 
 
 @dataclass(frozen=True)
@@ -39,8 +39,8 @@ class Trials:
     def run(self, draft: Draft, twice: bool = False) -> Trial:
         written = write(draft, probing=True)
         notebook = read_solution(draft.path.name, _place(draft), written.cells)
-        planner = Planner(notebook, self._limits, self._materials())
-        plan = planner.plan_reference()
+        materials = materials_of(self._assignment, self._store, self._runs.executor)
+        plan = Planner(notebook, self._limits, materials).plan_reference()
         observed = self._runs.in_order([partial(self._runs.run, plan.program)] * (1 + twice))
         for observations in observed:
             if observations.fault:
@@ -62,15 +62,6 @@ class Trials:
         with suppress(VerificationError):
             Reference(assignment, notebook, self._limits, self._runs, self._store)
         return downloads.kept(self._store) != before
-
-    def _materials(self) -> Materials:
-        folder, executor = self._assignment.folder, self._runs.executor
-        given = {name: folder / name for name in self._assignment.files}
-        hidden = {name: folder / name for name in self._assignment.hidden_inputs}
-        return Materials(
-            offer_files(executor, given | downloads.kept(self._store)),
-            offer_files(executor, hidden),
-        )
 
 
 def _place(draft: Draft) -> str:
