@@ -29,6 +29,9 @@ def grade(
     worksheet: Annotated[
         Path | None, typer.Option(help="The LMS's grade sheet, or a class list (CSV or xlsx).")
     ] = None,
+    replace: Annotated[
+        bool, typer.Option("--replace", help="Make these files count, even over a later attempt.")
+    ] = False,
     jobs: Annotated[
         int | None, typer.Option(min=1, help="Notebooks to run at once. By default, one per core.")
     ] = None,
@@ -52,18 +55,23 @@ def grade(
     if not submissions and name not in course.assignments() and Path(name).exists():
         raise GraderError(f"Name the assignment first: grader grade NAME {name}")
     course.solution(name)
-    if worksheet and not submissions:
-        raise GraderError("--worksheet goes with SUBMISSIONS. Name the folder or zip as well.")
+    if (option := "--worksheet" if worksheet else "--replace" * replace) and not submissions:
+        raise GraderError(f"{option} goes with SUBMISSIONS. Name the folder or zip as well.")
     source = submissions and submissions.resolve()
     protected = [source] if source else []
     with open_runs(
         course, jobs=jobs, confined=not no_sandbox, protected=protected, cluster=cluster
     ) as runs:
-        grade_with(course, name, runs, source, worksheet and worksheet.resolve())
+        grade_with(course, name, runs, source, worksheet and worksheet.resolve(), replace)
 
 
 def grade_with(
-    course: "Course", name: str, runs: "Runs", source: Path | None, worksheet: Path | None
+    course: "Course",
+    name: str,
+    runs: "Runs",
+    source: Path | None,
+    worksheet: Path | None,
+    replace: bool = False,
 ) -> None:
     from grader.gradebook import Gradebook
     from grader.grading import batch
@@ -85,8 +93,11 @@ def grade_with(
             prepared = ready_to_grade(course, name, runs)
         for mistake in prepared.findings.uncaught:
             warn(mistake)
-        book.save_outline(batch.outline(prepared))
-        new = batch.receive(book, name, submissions, received.save) if received else []
+        with book.atomic(create=True):  # so that a stopped run leaves nobody with a zero
+            book.save_outline(batch.outline(prepared))
+            if received:
+                received.save()
+            new = [book.receive(name, each, replace) for each in submissions if received]
         submissions, ran_before = batch.to_grade(book, prepared.assignment, new), runs.count
         graded = stack.enter_context(
             closing(batch.grade_received(prepared, submissions, book, runs))
@@ -109,7 +120,10 @@ def grade_with(
         f"{count(runs.count - ran_before, 'notebook')} had to run."
     )
     _print_class(standings, changes)
-    section("These files are an earlier attempt, so the later one still counts:", older)
+    section(
+        "These files are an earlier attempt. The later one counts, unless you add --replace:",
+        older,
+    )
     if received:
         section("Files that match nobody:", received.unmatched)
         section("Notes:", received.notes)

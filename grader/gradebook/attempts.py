@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 from sqlite3 import Connection
-from typing import Any
+from typing import Any, NamedTuple
 
 from grader.errors import GraderError
 from grader.gradebook.codec import Blobs, dump, read_blob, read_result
@@ -20,7 +20,10 @@ from grader.gradebook.register import Register, student_of
 from grader.results.record import Result
 from grader.roster import Submission
 
-_UNREADABLE = "!"
+
+class _Listing(NamedTuple):
+    digest: bytes  # of a table of the paths and digests of the files that could be read
+    refused: str  # a table of the other paths and their causes
 
 
 def time_of(stored: str | None) -> datetime | None:
@@ -28,15 +31,18 @@ def time_of(stored: str | None) -> datetime | None:
 
 
 class Attempts(Register):
-    def receive(self, assignment: str, submission: Submission) -> Submission:
-        """Keeps its files, ungraded unless they are known. The result reads them from here."""
+    def receive(self, assignment: str, submission: Submission, counts: bool = False) -> Submission:
+        """Keeps its files, ungraded unless they are known. The result reads them from here.
+
+        With `counts` it becomes the current attempt, even if another is later.
+        """
         blobs = Blobs()
         listing = _listing(submission.read(), blobs)
         with self._database.transaction(write=True, create=True, flush=False) as db:
             self._enrol(db, assignment, submission.student, submission.lms)
-            _receive(db, assignment, submission, listing, blobs)
+            _receive(db, assignment, submission, listing, blobs, counts)
         read = partial(_read_files, self._database.path, listing)
-        return replace(submission, read=read, stored_as=listing)
+        return replace(submission, read=read, stored_as=listing.digest)
 
     def record(
         self, assignment: str, submission: Submission, files: Mapping[str, bytes], result: Result
@@ -82,7 +88,8 @@ class Attempts(Register):
         with self._database.transaction() as db:
             self._questions(assignment)
             rows = db.execute(
-                """SELECT e.student, name, email, lms, files, submitted_at FROM enrolments e
+                """SELECT e.student, name, email, lms, files, refused, submitted_at
+                FROM enrolments e
                 JOIN students s ON s.id = e.student JOIN attempts a ON a.id = e.attempt
                 WHERE e.assignment = ? ORDER BY e.student""",
                 [assignment],
@@ -90,7 +97,9 @@ class Attempts(Register):
             return [
                 Submission(
                     student_of(row),
-                    partial(_read_files, self._database.path, row["files"]),
+                    partial(
+                        _read_files, self._database.path, _Listing(row["files"], row["refused"])
+                    ),
                     time_of(row["submitted_at"]),
                     json.loads(row["lms"]),
                     row["files"],
@@ -141,19 +150,23 @@ def _scores(db: Connection, attempt: int | None) -> dict[str, float]:
     return dict(db.execute("SELECT question, score FROM scores WHERE attempt = ?", [attempt]))
 
 
-def _listing(files: Mapping[str, bytes], blobs: Blobs) -> bytes:
-    """A file that cannot be read is kept as the cause, so that a regrade meets it too."""
-    listing = {}
+def _listing(files: Mapping[str, bytes], blobs: Blobs) -> _Listing:
+    listing, refused = {}, {}
     for path in sorted(files):
         try:
             listing[path] = blobs.add(files[path]).hex()
         except GraderError as error:
-            listing[path] = f"{_UNREADABLE}{error}"
-    return blobs.add(dump(listing).encode())
+            refused[path] = str(error)
+    return _Listing(blobs.add(dump(listing).encode()), dump(refused))
 
 
 def _receive(
-    db: Connection, assignment: str, submission: Submission, listing: bytes, blobs: Blobs
+    db: Connection,
+    assignment: str,
+    submission: Submission,
+    listing: _Listing,
+    blobs: Blobs,
+    counts: bool = False,
 ) -> int:
     """The attempt with these files. It counts if it is new, or has since been handed in again."""
     time = submission.submitted_at
@@ -163,7 +176,8 @@ def _receive(
     fields: dict[str, object] = {
         "assignment": assignment,
         "student": submission.student.id,
-        "files": listing,
+        "files": listing.digest,
+        "refused": listing.refused,
     }
     fields |= {"time": time and time.isoformat(), "seconds": seconds}
     theirs = "assignment = :assignment AND student = :student"
@@ -174,19 +188,19 @@ def _receive(
     [rival] = db.execute(others, fields).fetchone()
     db.execute(
         """INSERT INTO attempts VALUES
-        (NULL, :assignment, :student, :files, NULL, :time, :seconds, :now, NULL)
+        (NULL, :assignment, :student, :files, NULL, :time, :seconds, :now, NULL, :refused)
         ON CONFLICT (assignment, student, files) DO UPDATE SET
-        submitted_at = coalesce(:time, submitted_at),
+        submitted_at = coalesce(:time, submitted_at), refused = :refused,
         latest = coalesce(max(latest, :seconds), latest, :seconds)""",
         fields | {"now": datetime.now(UTC).isoformat()},
     )
     attempt: int = known["id"] if known else db.execute("SELECT last_insert_rowid()").fetchone()[0]
     if known:
         stated = [each for each in (known["latest"], rival) if each is not None]
-        counts = bool(seconds and stated and seconds > max(stated))
+        counts |= bool(seconds and stated and seconds > max(stated))
     else:
         blobs.save(db, attempt)
-        counts = not (seconds and rival and seconds < rival)
+        counts |= not (seconds and rival and seconds < rival)
     if counts:
         db.execute(
             f"""UPDATE enrolments SET attempt = :attempt, revision = revision + 1
@@ -217,13 +231,12 @@ def _carry_marks(db: Connection, enrolment: Mapping[str, object]) -> None:
 class _Files(UserDict[str, Any]):
     def __getitem__(self, path: str) -> Any:
         if isinstance(data := self.data[path], str):
-            raise GraderError(data.removeprefix(_UNREADABLE))
+            raise GraderError(data)
         return data
 
 
-def _read_files(path: Path, listing: bytes) -> Mapping[str, bytes]:
+def _read_files(path: Path, listing: _Listing) -> Mapping[str, bytes]:
     with closing(Database(path)) as database, database.transaction() as db:
-        return _Files(
-            (name, kept if kept.startswith(_UNREADABLE) else read_blob(db, bytes.fromhex(kept)))
-            for name, kept in json.loads(read_blob(db, listing)).items()
-        )
+        digests = json.loads(read_blob(db, listing.digest))
+        files = {name: read_blob(db, bytes.fromhex(digest)) for name, digest in digests.items()}
+    return _Files(files | json.loads(listing.refused))

@@ -52,9 +52,9 @@ class Gradebook(Attempts, Failures, Marking, Rubrics):
         """Reads within it see the gradebook at one moment."""
         return self._database.transaction()
 
-    def atomic(self) -> AbstractContextManager[object]:
+    def atomic(self, create: bool = False) -> AbstractContextManager[object]:
         """Nobody else writes between the reads and the changes made within it."""
-        return self._database.transaction(write=True)
+        return self._database.transaction(write=True, create=create)
 
     def standings(self, assignment: str) -> list[Standing]:
         """Everyone listed for the assignment, by id."""
@@ -67,7 +67,7 @@ class Gradebook(Attempts, Failures, Marking, Rubrics):
             return self._standings(assignment, student)[0]
 
     def answers(self, assignment: str, question: str, student: str | None = None) -> list[Answer]:
-        """The answers to one question of all who handed something in, by id, or of one."""
+        """The answers to one question of all whose work is graded, by id, or of one."""
         with self._database.transaction() as db:
             asked = self._question(assignment, question)
             rubric = self.rubric(assignment, question)
@@ -80,7 +80,7 @@ class Gradebook(Attempts, Failures, Marking, Rubrics):
                 LEFT JOIN blobs ON digest = answer
                 LEFT JOIN marks m ON m.assignment = e.assignment AND m.student = e.student
                     AND m.question = :question
-                WHERE e.assignment = :assignment AND e.attempt IS NOT NULL
+                WHERE e.assignment = :assignment AND e.attempt = e.graded
                     {"" if student is None else "AND e.student = :student"}
                 ORDER BY e.student""",
                 {"assignment": assignment, "question": question, "student": student},

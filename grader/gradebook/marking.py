@@ -55,6 +55,13 @@ class Marking(Register):
             slots = {student: self._slot(db, assignment, student, question) for student in marks}
             if versions is not None:
                 _refuse_conflicts([s for who, s in slots.items() if s.version != versions.get(who)])
+            for student in marks:
+                enrolment = self._enrolment(db, assignment, student)
+                if enrolment["attempt"] != enrolment["graded"]:
+                    raise GraderError(
+                        f"The work of `{student}` was received, and is not graded yet. "
+                        f"Mark it after `grader grade {assignment}`."
+                    )
             for mark in set(marks.values()):
                 if mark:
                     self._validate(db, assignment, question, mark)

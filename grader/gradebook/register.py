@@ -32,6 +32,14 @@ def log(db: Connection, assignment: str, event: Event) -> None:
     )
 
 
+def _later(db: Connection, student: str, one: int | None, other: int | None) -> int | None:
+    """Of two attempts: by their stated times if both have one, or else the one received last."""
+    query = "SELECT latest, id FROM attempts WHERE student = ? AND id IN (?, ?) ORDER BY id"
+    rows = [tuple(row) for row in db.execute(query, [student, one, other])] or [(None, None)]
+    later: int | None = (max(rows) if all(latest for latest, _ in rows) else rows[-1])[1]
+    return later
+
+
 def _fold(text: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
 
@@ -85,12 +93,11 @@ class Register:
                 )
                 for table in ("attempts", "marks", "history"):
                     db.execute(f"UPDATE OR IGNORE {table} SET student = :new {where}", key)
+                own = self._enrolment(db, row["assignment"], student.id)
+                key |= {c: _later(db, student.id, own[c], row[c]) for c in ("attempt", "graded")}
                 db.execute(
                     """UPDATE enrolments SET lms = json_patch(:lms, lms),
-                    attempt = (SELECT max(id) FROM attempts WHERE student = :new
-                        AND id IN (enrolments.attempt, :attempt)),
-                    graded = (SELECT max(id) FROM attempts WHERE student = :new
-                        AND id IN (enrolments.graded, :graded)),
+                    attempt = :attempt, graded = :graded,
                     revision = revision + :revision + 1,
                     extension = coalesce(extension, :extension),
                     excused = coalesce(excused, :excused)

@@ -50,5 +50,7 @@ MIGRATIONS: list[tuple[str, ...]] = [
         # the last attempt that counted and was graded. While `attempt` differs, the student waits.
         "ALTER TABLE enrolments ADD COLUMN graded INTEGER",
         "UPDATE enrolments SET graded = attempt",
+        # Why each of an attempt's other files could not be read, so that a regrade meets that too.
+        "ALTER TABLE attempts ADD COLUMN refused TEXT NOT NULL DEFAULT '{}'",
     ),
 ]

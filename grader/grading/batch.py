@@ -1,7 +1,7 @@
 """Receives a class's work, and grades what was received."""
 
 import hashlib
-from collections.abc import Callable, Generator, Iterable, Mapping
+from collections.abc import Generator, Iterable, Mapping
 from dataclasses import replace
 from functools import partial
 
@@ -63,15 +63,6 @@ class AssignmentGrader:
             return _ungraded(
                 questions, Verdict.GRADER_FAULT, f"{type(error).__name__} in the grader."
             )
-
-
-def receive(
-    book: Gradebook, name: str, submissions: Iterable[Submission], enrol: Callable[[], None]
-) -> list[Submission]:
-    """Stores every hand-in, or none, so that a stopped run leaves nobody with a zero."""
-    with book.atomic():
-        enrol()
-        return [book.receive(name, submission) for submission in submissions]
 
 
 def to_grade(book: Gradebook, assignment: Assignment, new: list[Submission]) -> list[Submission]:

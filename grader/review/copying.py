@@ -16,7 +16,8 @@ LISTED = 300
 @router.get("/copying")
 def copying(visit: Visit, assignment: str) -> HTMLResponse:
     listed = visit.book.current_attempts(assignment)
-    attempts = {student: attempt for student, attempt in listed.items() if attempt}
+    waiting = {each.student.id for each in visit.book.standings(assignment) if each.waiting}
+    attempts = {who: attempt for who, attempt in listed.items() if attempt and who not in waiting}
     visit.shared.comparer.catch_up(assignment, attempts)
     comparison = visit.shared.comparer.latest(assignment)
     working = comparison.attempts != attempts

@@ -45,7 +45,9 @@ def home(visit: Visit) -> HTMLResponse:
 @router.get("/progress")
 def progress(visit: Visit, assignment: str) -> HTMLResponse:
     outline, standings = visit.book.outline(assignment), visit.book.standings(assignment)
-    present = [standing.questions for standing in standings if not standing.missing]
+    present = [
+        standing.questions for standing in standings if not (standing.missing or standing.waiting)
+    ]
     rows = [
         (asked, Progress.of(questions[number] for questions in present))
         for number, asked in enumerate(outline.questions)
@@ -59,6 +61,7 @@ def progress(visit: Visit, assignment: str) -> HTMLResponse:
         rows=rows,
         handed_in=len(present),
         held=held,
+        waiting=sum(standing.waiting for standing in standings),
         export=export_command(assignment, standings),
     )
 
@@ -72,7 +75,7 @@ def question(
     with book.snapshot():
         answers = book.answers(assignment, question)
         if not answers:
-            raise GraderError(f"Nobody has handed in `{assignment}` yet.")
+            raise GraderError(f"No work on `{assignment}` has been graded yet.")
         groups = grouped(assignment, answers)
         colleagues = visit.shared.colleagues(visit.ta, f"{assignment}/{question}")
         finished = False

@@ -81,7 +81,9 @@ def student(visit: Visit, assignment: str, at: str, attempt: int | None = None) 
         terms=Terms.of(standing.extension).model_dump(),
         attempts=book.attempts(assignment, who),
         attempt=attempt,
-        result=None if standing.missing else book.result(assignment, who, attempt),
+        result=None
+        if standing.missing or (standing.waiting and not attempt)
+        else book.result(assignment, who, attempt),
         history=book.history(assignment, who),
     )
 

@@ -76,3 +76,11 @@ def test_unknown_names_are_explained(book):
         book.standing("hw", "s1")
     with pytest.raises(GraderError, match="no such submission"):
         book.result("hw", "s2")
+
+
+def test_two_ids_that_are_merged_keep_the_later_attempt(book):
+    hand_in(book, "ann", result(6), b"later", at=TUESDAY)
+    hand_in(book, "1001", result(2), b"earlier", at=MONDAY)
+    book.merge("1001", Student("ann"))
+    standing = book.standing("hw", "ann")
+    assert standing.questions[0].score == 6 and not standing.waiting

@@ -94,8 +94,10 @@ def test_an_old_download_does_not_displace_a_correction(sample, tmp_path):
     sample.grade()
     emailed = Sample(tmp_path / "email").submit("bo", answered(sample.stub(), RIGHT))
     assert "bo, total: 0 to 6" in sample.run("grade", "hw", emailed).stdout
-    assert "the later one still counts:\n  bo\n" in sample.grade().stdout
+    assert "counts, unless you add --replace:\n  bo\n" in sample.grade().stdout
     assert sample.export()["bo"]["score"] == 10
+    assert "bo, total: 6 to 0" in sample.grade("--replace").stdout
+    assert "--replace goes with" in sample.run("grade", "hw", "--replace", status=2).stderr
 
 
 def test_a_damaged_cache_only_costs_time(sample):

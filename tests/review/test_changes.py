@@ -8,7 +8,7 @@ import pytest
 from grader.errors import GraderError
 from grader.gradebook import Mark
 from grader.review.groups import alias
-from grader.roster import Student
+from grader.roster import Student, Submission
 from tests.gradebook.samples import LATE_POLICY, TA, hand_in, outline, result
 
 
@@ -57,6 +57,19 @@ def test_the_next_step_is_given_once_all_is_marked(client, book):
     for who in ("s1", "s4"):
         do(client, "mark", **opened(client, who), score=1)
     assert "grader export hw --to csv" in client.get("/").text
+
+
+def test_work_that_waits_is_neither_marked_nor_compared(client, shared, book):
+    book.receive("hw", Submission(Student("s4"), lambda: {"hw.ipynb": b"newer"}))
+    assert [answer.student.id for answer in book.answers("hw", "essay")] == ["s1", "s2", "s3"]
+    assert "1 submission received, and not graded yet" in client.get("/").text
+    page = client.get(f"/student?assignment=hw&at={alias('hw', 's4')}").text
+    assert "Not graded yet" in page and "Override" not in page and "0 automatic" not in page
+    with pytest.raises(GraderError, match="`s4` was received, and is not graded yet"):
+        book.set_marks("hw", "essay", {"s4": Mark(0)}, TA)
+    client.get("/copying?assignment=hw")
+    with shared.comparer._busy:
+        assert list(shared.comparer.latest("hw").attempts) == ["s1", "s2", "s3"]
 
 
 def test_a_comparison_that_fails_says_why(client, shared, book):
@@ -205,7 +218,7 @@ def test_pages_for_absent_students_and_things(client, book):
         "/students?assignment=hw&find=ABS": "1 student.",
         "/students?assignment=hw&held=1": "4 students.",
         "/progress?assignment=nope": "There is no assignment",
-        "/question?assignment=empty&question=code": "Nobody has handed in",
+        "/question?assignment=empty&question=code": "has been graded yet",
         "/question?assignment=hw&question=code&at=nobody": "has no answer",
         "/question?assignment=hw&question=code": "Nothing is left to mark",
         "/pair?assignment=hw&first=a&second=b": "no longer listed",

@@ -148,7 +148,7 @@ def _latest(member: Member, unmatched: list[str]) -> HandIn | None:
     if any(hand_in.lms for hand_in in attempts):
         unmatched += [
             f"{hand_in.source}: {member} is also in the download, and that copy counts. "
-            "Grade this one by itself to replace it."
+            "Grade this one by itself, with --replace, to make it count."
             for hand_in in attempts
             if not hand_in.lms
         ]
@@ -162,7 +162,7 @@ def _latest(member: Member, unmatched: list[str]) -> HandIn | None:
         return attempts[max(range(len(ranks)), key=ranks.__getitem__)]
     unmatched += [
         f"{hand_in.source}: {member} has {len(attempts)} submissions, and no record says which "
-        "is the latest. Grade the one that counts by itself."
+        "is the latest. Grade the one that counts by itself, with --replace."
         for hand_in in attempts
     ]
     return None
