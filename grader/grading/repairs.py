@@ -115,6 +115,8 @@ class Repairs:
         for statement in filter(first.unfinished.__contains__, rebuilt.used):
             culprit = first.unfinished[statement]
             cell = first.plan.pieces[first.steps[statement]].statements
+            if self._match.originals.get(culprit or statement) in mates:
+                continue  # it was given code, edited, and now it does not fail
             if any(s not in mates[statement] for s in ([culprit] if culprit else cell)):
                 spared.append(statement)
         if spared:
@@ -157,7 +159,7 @@ class Repairs:
 
     def _likely(self, rebuilt: Rebuilt, dropped: list[Statement]) -> Iterator[str]:
         """What the text of a statement cannot rule out, such as a call that changes its object."""
-        first, template = self._first, self._match.template
+        first = self._first
         names = rebuilt.names & {
             n for s in rebuilt.used if s.kind is not Kind.IMPORT for n in s.binds
         }
@@ -165,19 +167,10 @@ class Repairs:
         calls = ((s, call) for s in dropped if s.slot is None and s.acts for call in s.calls)
         if added := [s for s, call in calls if (call.receiver or call.name) in objects]:
             yield f"code in {_cells(added)} that the answer does not need was left out"
-        if template.reads_figures(self._question):
-            pieces = first.plan.pieces.items()
-            drew = [p for n, p in pieces if first.seen[n].plots and p.shown_with == self._question]
-            theirs = [piece for piece in drew if piece.step.role != "given"]
-            is_clear = all(p.step.role == "answer" and p.slot for p in theirs)
-            if len(theirs) > 1 and not (is_clear and len({p.slot for p in theirs}) == len(theirs)):
-                answer = (
-                    p
-                    for p in rebuilt.pieces
-                    if p.step.role == "answer" and p.step.question == self._question
-                )
-                if cells := [s for piece in answer for s in piece.statements if s.cell is not None]:
-                    yield f"the figure of {_cells(cells)} was taken for the answer"
+        theirs = [piece for piece in first.drew_for(self._question) if piece.step.role != "given"]
+        answers = {piece.slot for piece in theirs if piece.step.role == "answer" and piece.slot}
+        if rebuilt.drawing and len(theirs) > max(1, len(answers)):
+            yield f"the figure of {cells_named(rebuilt.drawing)} was taken for the answer"
         if self._only_hidden:
             dependencies = self._match.dependencies
             below = [s for s in self._match.statements if s not in self._order and not s.is_given]

@@ -9,7 +9,9 @@ from pathlib import Path
 
 from grader.assignment import code
 from grader.kernel.program import CELL_FILE, Observations, RunCell, cell_file
+from grader.planning.dependencies import Dependencies
 from grader.planning.normal_form import original_line
+from grader.planning.piece import Piece
 from grader.planning.planner import Place, Plan
 from grader.planning.statements import Statement
 from grader.results.check_scoring import Context, explain_failure
@@ -17,6 +19,7 @@ from grader.results.key import Key
 from grader.results.observation import Frame, Outcome
 from grader.results.record import Output, QuestionResult, TraceLine, Verdict
 from grader.results.scoring import score_question
+from grader.results.spec import Question
 
 _MOST_NOTES = 30
 _IN_A_CELL = re.compile(rf"{CELL_FILE}(\d{{1,9}})>(?:(:|\", line )(\d{{1,9}}))?")
@@ -57,7 +60,8 @@ class RunResult:
             ranked = sorted(places, key=lambda at: not self.plan.pieces[at.snapshot].is_own_place)
             self._chosen[name] = max(ranked, key=lambda at: self._ticks(public, at))
         result = score_question(key, self.causes(key), self.context, attempted)
-        if result.verdict is Verdict.WRONG and (failure := self.failure(name)):
+        is_wrong = result.verdict is Verdict.WRONG
+        if is_wrong and (failure := self.failure(name)) and self._lacks_a_step(key.question):
             # The values are wrong because the code that makes them never finished.
             verdict = Verdict.ERROR if failure.raised else Verdict.OVER_LIMIT
             detail = explain_failure(failure, self.context)
@@ -108,6 +112,16 @@ class RunResult:
                 given = given or self.seen[step].outcome
         return given
 
+    def drew_for(self, question: str) -> list[Piece]:
+        """The cells whose figures its check may have taken: its own, and all since the last."""
+        found, end = list[Piece](), self.place(question).snapshot
+        for step, piece in self.plan.pieces.items():
+            if piece.checked and step < end and all(p.shown_with != question for p in found):
+                found = []
+            elif self.seen[step].plots and (step < end or piece.shown_with == question):
+                found.append(piece)
+        return found
+
     def outputs(self, question: str | None) -> tuple[Output, ...]:
         steps = (step for step, piece in self.plan.pieces.items() if piece.shown_with == question)
         return tuple(
@@ -147,6 +161,14 @@ class RunResult:
             and f"{mention[2].replace(':', ', line ')}{self.line(step, int(mention[3]))[0]}"
         )
         return f"cell {piece.cell + 1}{line or ''}"
+
+    def _lacks_a_step(self, question: Question) -> bool:
+        """Not if all that failed was a try-out, such as `print(slope(1))` below the function."""
+        ran = self.statements(question.name)
+        needed = Dependencies(ran).behind({ran[-1]})
+        slots = (s.slot for s in self.unfinished if s.slot and s.slot.question == question.name)
+        has_no_name = question.reads_figures or any(not slot.names for slot in slots)
+        return has_no_name or not self.unfinished.keys().isdisjoint(needed)
 
     def _ticks(self, public: Key, place: Place) -> tuple[float, int]:
         self._chosen[public.question.name] = place

@@ -46,7 +46,7 @@ def grade_notebook(examiner: Examiner, work: HandedIn) -> Graded:
                 result, retried, causes or _bases(notebook, question, own)
             )
         elif retried and causes and not passed(retried):
-            note = f"It also has a mistake of its own. {result.note}".strip()
+            note = f"It still fails on top of a correct earlier answer. {result.note}".strip()
             result = blame_earlier(
                 replace(result, note=note, hint=retried.hint or result.hint), causes
             )

@@ -134,7 +134,7 @@ class _AnswerClaims:
         named = [
             slot for slot in self._template.answers if slot.names & touched.difference(targets)
         ]
-        if alike := self._most_alike(statement, named, current, bool(home)):
+        if alike := self._most_alike(part, statement, named, current, bool(home)):
             return alike
         options = [
             slot
@@ -166,12 +166,18 @@ class _AnswerClaims:
         return None
 
     def _most_alike(
-        self, statement: Statement, named: list[Slot], current: Slot | None, has_home: bool
+        self,
+        part: Part,
+        statement: Statement,
+        named: list[Slot],
+        current: Slot | None,
+        has_home: bool,
     ) -> Slot | None:
         """Where several answers work on `df`, or a plot has lost its cell, the text must tell."""
         if len(named) == 1 and named[0] in self._worked:
             return None
         homeless = [s for s in self._template.answers if not s.names and s not in self._housed]
+        homeless = [s for s in homeless if statement.marked or self._may_stand_at(part, s)]
         likeness = {slot: slot.likeness(statement) for slot in (*named, *homeless * statement.acts)}
         best = max(likeness, key=likeness.__getitem__, default=None)
         rivals = (value for slot, value in likeness.items() if slot is not best)
@@ -179,6 +185,11 @@ class _AnswerClaims:
         least = max(_ALIKE, staying, *rivals)
         is_free = best not in self._worked or best is current or not has_home
         return best if best and likeness[best] > least and is_free else None
+
+    def _may_stand_at(self, part: Part, slot: Slot) -> bool:
+        """Answers that were pasted into a blank notebook say little about where they stand."""
+        is_loose = all(not near or near.is_code_answer for near in (part.after, part.before))
+        return part.stands_at(slot) or (is_loose and slot not in self._housed)
 
     def _follows_its_check(self, part: Part, slot: Slot) -> bool:
         return slot not in self._worked and bool(part.after and part.after.position == slot.closes)
@@ -211,12 +222,13 @@ class _AnswerClaims:
         if home is slot or (home and slot in self._housed):
             return False
         if not slot.names or self._template.reads_figures(slot.question):
-            # Answers that were pasted into a blank notebook say little about where they stand.
-            is_loose = all(not near or near.is_code_answer for near in (after, before))
-            is_here = part.stands_at(slot) or (is_loose and slot not in self._housed)
             # Once its own cell is filled in, only what follows can be more of the answer.
             is_draft = before is slot and slot in self._worked
-            return is_here and not is_draft and (statement.acts or statement.marked)
+            return (
+                self._may_stand_at(part, slot)
+                and not is_draft
+                and (statement.acts or statement.marked)
+            )
         framed = after and before and slot.opens <= after.position <= before.position <= slot.closes
         is_gone = slot not in self._housed and slot not in self._worked
         return bool(

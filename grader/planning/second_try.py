@@ -36,11 +36,12 @@ class Rebuilt:
     pieces: list[Piece]  # the last is the question's check
     used: list[Statement]  # what that check depends on
     names: set[str]  # that those statements and the check read
+    drawing: tuple[int, ...]  # the student's cells whose figures are taken for the answer
 
     @property
     def signature(self) -> tuple[object, ...]:
         """Equal for two whose checks depend on the same code."""
-        return self.question, *((s.cell, s.line, s.key) for s in self.used)
+        return self.question, self.drawing, *((s.cell, s.line, s.key) for s in self.used)
 
 
 class Rebuilder:
@@ -54,7 +55,7 @@ class Rebuilder:
 
     def rebuild(self, question: str, way: Way, replaced: Sequence[str] = ()) -> Rebuilt:
         """The answers to the `replaced` questions are the reference's."""
-        statements = with_reference(self._template, self._arranged(way.latest), replaced)
+        statements = with_reference(self._match, self._arranged(way.latest), replaced, way.lean)
         end = statements.index(self._template.checkpoints[question]) + 1
         above = list(self._without_placeholders(statements[:end], question))
         answers = {
@@ -70,7 +71,11 @@ class Rebuilder:
         kept = supplied(self._match, statements, kept)
         used = used_by(self._template, kept, question)
         pieces = list(self._pieces(kept, answers, way))
-        return Rebuilt(question, pieces, used[:-1], Dependencies(kept).names_read(used))
+        own = (p.cell for p in pieces if (p.step.role, p.step.question) == ("answer", question))
+        drawing = (
+            tuple(n for n in own if n is not None) if self._template.reads_figures(question) else ()
+        )
+        return Rebuilt(question, pieces, used[:-1], Dependencies(kept).names_read(used), drawing)
 
     def _without_placeholders(self, above: list[Statement], question: str) -> Iterator[Statement]:
         """A forgotten `df = ...` must not wipe out a value, unless this question is to fill it."""
@@ -124,7 +129,7 @@ class Rebuilder:
             slot = first.slot if first in answers or _is_fixed(first) else None
             leads_into.append(slot or leads_into[-1])
         begun: set[Slot | None] = set()
-        homes = self._homes(answers)
+        homes = self._homes(answers, way.lean)
         for run, following, slot in zip(runs, [*runs[1:], None], leads_into[:0:-1], strict=True):
             first = run[0]
             if first.slot and first.slot.is_check:
@@ -149,10 +154,12 @@ class Rebuilder:
             shown_with = self._template.shown_with(first.slot, slot.position)
             yield Piece(step, tuple(run), first.cell, first.slot, shown_with)
 
-    def _homes(self, answers: dict[Statement, Slot]) -> dict[Slot, int | None]:
-        """The cell whose figures stand for each answer: the first that says so, or the likest."""
+    def _homes(self, answers: dict[Statement, Slot], likest: bool) -> dict[Slot, int | None]:
+        """The cell whose figures stand for each answer: one that says so, or else the first."""
         work = [s for s in answers if s.acts and (s.cell is None or self._match.is_work(s))]
-        work.sort(key=lambda s: -2 if self._role(s) == "answer" else -answers[s].likeness(s))
+        work.sort(
+            key=lambda s: -2 if self._role(s) == "answer" else -likest * answers[s].likeness(s)
+        )
         return {answers[statement]: statement.cell for statement in reversed(work)}
 
     def _role(self, statement: Statement) -> CellRole:

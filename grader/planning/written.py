@@ -53,7 +53,7 @@ def find_writing(template: Template, parts: list[Part], manual: set[str]) -> Wri
             writing.cells[name].add(part.cell)
         writing.answered.update(takers)
         in_own_cell.update(takers if own else ())
-        if not takers and not any(s.kind is not Kind.BROKEN for s in part.statements):
+        if not takers and not _is_code(part):
             loose.append(part.cell)
     if loose and (unanswered := written - in_own_cell):
         writing.unplaced, writing.guessed = loose, unanswered - writing.answered
@@ -61,6 +61,13 @@ def find_writing(template: Template, parts: list[Part], manual: set[str]) -> Wri
         for name in unanswered:
             writing.cells[name].update(loose)
     return writing
+
+
+def _is_code(part: Part) -> bool:
+    """Even if it is commented out."""
+    source = re.sub(r"(?m)^[ \t]*#+ ?", "", part.source) if part.is_code else ""
+    statements = part.statements or [s for s in statements_of(source) if s.calls or s.binds]
+    return any(statement.kind is not Kind.BROKEN for statement in statements)
 
 
 def _questions_at(template: Template, part: Part) -> Iterator[str]:

@@ -363,3 +363,20 @@ def test_the_stubs_own_comments_are_not_a_written_answer():
     todo = 'plot(1)  # Label both of the axes with units.\nprint("This is how the data looks")'
     cells = (given("g", todo), answer("why", "*YOUR ANSWER HERE*", kind="markdown"), check("why"))
     assert Lesson(cells, {}, {}).match([code(f"import os\n{todo}")]).attempted == set()
+
+
+def test_code_that_was_commented_out_is_no_written_answer():
+    graded = LESSON.grade([*stub(), code("# draw(xs, ys, color='red')")])
+    assert {result.verdict.value for result in graded.questions} == {"not_attempted"}
+    assert graded.repairs == ()
+
+
+def test_a_wrong_function_is_not_blamed_on_a_try_out_that_fails():
+    result = LESSON.grade(solved(slope=f"{WRONG_SLOPE}\n\nprint(D_m(1))")).questions[0]
+    assert result.verdict.value == "wrong" and "TypeError" not in result.note
+
+
+def test_given_code_that_was_edited_until_it_fails_gets_one_note():
+    graded = LESSON.grade(solved(data=STUB["data"].replace("xs = ", "xs = 1 / 0 * ")))
+    [note] = graded.repairs
+    assert note.endswith("ran as it was given.")
