@@ -93,11 +93,11 @@ def grade_with(
             prepared = ready_to_grade(course, name, runs)
         for mistake in prepared.findings.uncaught:
             warn(mistake)
-        with book.atomic(create=True):  # so that a stopped run leaves nobody with a zero
+        new = []
+        if received:
+            new = batch.receive(book, prepared, submissions, received.save, replace)
+        else:
             book.save_outline(batch.outline(prepared))
-            if received:
-                received.save()
-            new = [book.receive(name, each, replace) for each in submissions if received]
         submissions, ran_before = batch.to_grade(book, prepared.assignment, new), runs.count
         graded = stack.enter_context(
             closing(batch.grade_received(prepared, submissions, book, runs))

@@ -1,7 +1,7 @@
 """Receives a class's work, and grades what was received."""
 
 import hashlib
-from collections.abc import Generator, Iterable, Mapping
+from collections.abc import Callable, Generator, Iterable, Mapping
 from dataclasses import replace
 from functools import partial
 
@@ -63,6 +63,20 @@ class AssignmentGrader:
             return _ungraded(
                 questions, Verdict.GRADER_FAULT, f"{type(error).__name__} in the grader."
             )
+
+
+def receive(
+    book: Gradebook,
+    prepared: Prepared,
+    submissions: Iterable[Submission],
+    enrol: Callable[[], None],
+    counts: bool,
+) -> list[Submission]:
+    """Stores all or nothing, so that a stopped run leaves nobody with a zero."""
+    with book.atomic(create=True):
+        book.save_outline(outline(prepared))
+        enrol()
+        return [book.receive(prepared.assignment.name, each, counts) for each in submissions]
 
 
 def to_grade(book: Gradebook, assignment: Assignment, new: list[Submission]) -> list[Submission]:
