@@ -24,11 +24,8 @@ class AnswerKey:
     """Raises VerificationError unless the reference earns full marks when run as a student."""
 
     def __init__(self, reference: Reference) -> None:
-        self.reference, self.notebook, self.planner = (
-            reference,
-            reference.notebook,
-            reference.students,
-        )
+        self.reference, self.notebook = reference, reference.notebook
+        self.planner = reference.students
         self.mistakes = [variant for variant in self.notebook.variants if variant.hint is not None]
         self._samples = [reference.result, *self.run(self._noisy_plans())]
         for sample in self._samples[1:]:

@@ -56,10 +56,7 @@ class Repairs:
         """What an answer's cell does on its way to the result is part of it, even if that fails."""
         first = self._first
         for statement in filter(first.unfinished.__contains__, rebuilt.used):
-            cell, culprit = (
-                first.plan.pieces[first.steps[statement]].statements,
-                first.unfinished[statement],
-            )
+            cell, culprit = first.cell_of(statement), first.unfinished[statement]
             for above in cell[: cell.index(statement)] if statement.slot else ():
                 is_work = above.slot is statement.slot and self._match.is_work(above)
                 if is_work and above not in kept and culprit in (above, None):
@@ -113,8 +110,7 @@ class Repairs:
         mates = {s: piece.statements for piece in rebuilt.pieces for s in piece.statements}
         spared = []
         for statement in filter(first.unfinished.__contains__, rebuilt.used):
-            culprit = first.unfinished[statement]
-            cell = first.plan.pieces[first.steps[statement]].statements
+            cell, culprit = first.cell_of(statement), first.unfinished[statement]
             if self._match.originals.get(culprit or statement) in mates:
                 continue  # it was given code, edited, and now it does not fail
             if any(s not in mates[statement] for s in ([culprit] if culprit else cell)):
@@ -160,9 +156,8 @@ class Repairs:
     def _likely(self, rebuilt: Rebuilt, dropped: list[Statement]) -> Iterator[str]:
         """What the text of a statement cannot rule out, such as a call that changes its object."""
         first = self._first
-        names = rebuilt.names & {
-            n for s in rebuilt.used if s.kind is not Kind.IMPORT for n in s.binds
-        }
+        made = {name for s in rebuilt.used if s.kind is not Kind.IMPORT for name in s.binds}
+        names = rebuilt.names & made
         objects = names - {name for s in rebuilt.used for name, _ in s.functions}
         calls = ((s, call) for s in dropped if s.slot is None and s.acts for call in s.calls)
         if added := [s for s, call in calls if (call.receiver or call.name) in objects]:
@@ -174,9 +169,8 @@ class Repairs:
         if self._only_hidden:
             dependencies = self._match.dependencies
             below = [s for s in self._match.statements if s not in self._order and not s.is_given]
-            if later := [
-                s for s in below if _changes(dependencies, s, names | rebuilt.names & {FILES})
-            ]:
+            seen = names | rebuilt.names & {FILES}
+            if later := [s for s in below if _changes(dependencies, s, seen)]:
                 yield f"the notebook stopped before {_cells(later)}, which changes what is checked"
 
 

@@ -80,6 +80,9 @@ class RunResult:
     def steps(self) -> dict[Statement, int]:
         return {s: step for step, piece in self.plan.pieces.items() for s in piece.statements}
 
+    def cell_of(self, statement: Statement) -> tuple[Statement, ...]:
+        return self.plan.pieces[self.steps[statement]].statements
+
     @cached_property
     def unfinished(self) -> dict[Statement, Statement | None]:
         """Each statement that did not run to its end, with the one that raised, if any did."""
@@ -104,11 +107,8 @@ class RunResult:
                 continue
             if slot.is_code_answer:
                 return self.seen[step].outcome
-            if (
-                not answers_only
-                and not self.plan.pieces[step].step.quiet
-                and culprit in (None, statement)
-            ):
+            calls_answer = not self.plan.pieces[step].step.quiet and culprit in (None, statement)
+            if calls_answer and not answers_only:
                 given = given or self.seen[step].outcome
         return given
 

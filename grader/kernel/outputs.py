@@ -19,11 +19,7 @@ _machine_paths: list[str] = []  # longest first; none in a student's own kernel
 
 def hide_machine_paths(run_folder: Path) -> None:
     """From here on, `/usr/lib/python3/site-packages/sklearn/base.py` reads `sklearn/base.py`."""
-    folders = {
-        *sys.path,
-        sys.prefix,
-        sys.base_prefix,
-    }
+    folders = {*sys.path, sys.prefix, sys.base_prefix}
     ours = (Path(__file__).parents[2], Path.cwd(), run_folder, run_folder.parent)
     paths = {path for path in (*folders, *map(str, ours)) if len(Path(path).parts) > 1}
     _machine_paths[:] = sorted(paths, key=len, reverse=True)

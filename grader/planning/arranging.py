@@ -68,8 +68,8 @@ def _useless(match: Match) -> Iterator[Statement]:
             slot, called = statement.slot, {call.name for call in statement.calls}
             if statement.kind is Kind.DEFINITION:
                 functions |= statement.binds & match.template.answers_by_name.keys()
-            elif statement.kind is Kind.ASSIGNMENT and statement.binds & called & functions:
-                yield statement  # `slope = slope(xs)`, after which nothing can call it
+            elif statement.replaces_by_its_result(functions):
+                yield statement
             if "chdir" in called or statement.key.startswith("% cd "):
                 yield statement
             if slot and slot in begun and _is_blank_stub(part, slot):

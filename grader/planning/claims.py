@@ -123,10 +123,8 @@ class _AnswerClaims:
     def _owner(
         self, part: Part, statement: Statement, home: Slot | None, current: Slot | None
     ) -> Slot | None:
-        if statement.binds & self._functions & {call.name for call in statement.calls} and (
-            statement.kind is Kind.ASSIGNMENT
-        ):
-            return None  # `slope = slope(xs)` only tries the answer out
+        if statement.replaces_by_its_result(self._functions):
+            return None
         touched = self._dependencies.touches(statement)
         # A sweep over settings may reuse an answer's name, so a loop must stand in its place.
         binds = statement.binds if statement.head not in ("For", "While") else frozenset()

@@ -14,12 +14,7 @@ from grader.assignment import code
 from grader.assignment.markers import PLACEHOLDER
 from grader.planning import effects
 from grader.planning.effects import Invocation
-from grader.planning.lexing import (
-    code_tokens,
-    key_of,
-    line_keys,
-    statement_starts,
-)
+from grader.planning.lexing import code_tokens, key_of, line_keys, statement_starts
 
 if TYPE_CHECKING:
     from grader.planning.template import Slot
@@ -81,6 +76,11 @@ class Statement:
     @property
     def is_given(self) -> bool:
         return self.slot is not None and self.slot.is_given_code
+
+    def replaces_by_its_result(self, functions: set[str]) -> bool:
+        """As `slope = slope(xs)` does, after which nothing can call it."""
+        called = {call.name for call in self.calls}
+        return self.kind is Kind.ASSIGNMENT and bool(self.binds & called & functions)
 
     def resembles(self, other: "Statement") -> bool:
         shared = len(self.words & other.words)
