@@ -181,5 +181,5 @@ def test_a_jax_array_is_recognised_through_the_loaded_module(monkeypatch):
             return np.array([1.0, 2.0])
 
     assert "cannot be compared" in values.unusable(sent(Array()))
-    monkeypatch.setitem(sys.modules, "jax", types.SimpleNamespace(Array=Array))
+    monkeypatch.setitem(sys.modules, "jax", types.SimpleNamespace(Array=Array, __path__=[]))
     assert to_python(sent(Array())).tolist() == [1, 2]
