@@ -144,7 +144,7 @@ def _compared(check: Check, got: list[Value], expected: Expected) -> _Finding:
     if not failures:
         return _Finding(Verdict.CORRECT, fraction=1.0)
     case, mismatch = failures[0]
-    reason = _in_case(mismatch.reason, case, len(failures), len(got))
+    reason = _in_case(mismatch, case, len(failures), len(got))
     bounded = check.rule.is_bound
     detail = Detail(
         reason,

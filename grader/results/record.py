@@ -107,10 +107,6 @@ class Result:
     def max_score(self) -> float:
         return round(sum(question.max_score for question in self.questions), 6)
 
-    @property
-    def pending(self) -> bool:
-        return any(question.verdict.pending for question in self.questions)
-
 
 @dataclass(frozen=True)
 class QuestionOutline:

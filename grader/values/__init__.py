@@ -1,7 +1,7 @@
 """Observe a value as inert data, compare two, and explain the difference."""
 
 from grader.values.codec import decode, encode
-from grader.values.comparing import Mismatch, compare
+from grader.values.comparing import compare
 from grader.values.diagnosing import diagnose
 from grader.values.inert import BadValue, Value, ValueTooLarge
 from grader.values.noise import calibrate
@@ -15,7 +15,6 @@ from grader.values.wording import is_placeholder, preview, unusable
 __all__ = [
     "BadValue",
     "Diagnosis",
-    "Mismatch",
     "Rule",
     "Value",
     "ValueTooLarge",

@@ -1,7 +1,7 @@
 """Decide whether a value matches the expected one, and say how it does not."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -18,27 +18,22 @@ DEFAULT_RULE = Rule()
 _PAIRWISE_MEMBERS = 100  # up to here, every member of a bag is tried against every other
 
 
-@dataclass(frozen=True)
-class Mismatch:
-    reason: str
-
-
 def compare(
     got: Value, expected: Value, rule: Rule = DEFAULT_RULE, margin: Value | None = None
-) -> Mismatch | None:
-    """None if the values match. `margin` comes from `calibrate`."""
+) -> str | None:
+    """Why the values do not match, or None if they do. `margin` comes from `calibrate`."""
     with np.errstate(all="ignore"):
         try:
             pieces = list(align(got, expected, rule.up_to == "order"))
         except Misfit as misfit:
-            return Mismatch(str(misfit))
+            return str(misfit)
         for piece, room in with_margins(pieces, margin):
             if isinstance(piece, Bag):
                 reason = _bag_reason(piece, rule)
             else:
                 reason = _block_reason(piece, rule, room)
             if reason:
-                return Mismatch(reason)
+                return reason
     return None
 
 

@@ -10,5 +10,4 @@ def sent(obj):
 
 
 def reason(got, expected, **rule):
-    mismatch = values.compare(sent(got), sent(expected), values.Rule(**rule))
-    return mismatch and mismatch.reason
+    return values.compare(sent(got), sent(expected), values.Rule(**rule))
