@@ -1,7 +1,7 @@
 """Finds each student's files."""
 
-from grader.submissions.files import Entry, Listing, open_files
+from grader.submissions.files import Contents, Entry, Listing, open_files
 from grader.submissions.finder import Finder, Found
-from grader.submissions.layout import as_submission, by_folder
+from grader.submissions.layout import by_folder
 
-__all__ = ["Entry", "Finder", "Found", "Listing", "as_submission", "by_folder", "open_files"]
+__all__ = ["Contents", "Entry", "Finder", "Found", "Listing", "by_folder", "open_files"]

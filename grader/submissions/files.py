@@ -7,7 +7,6 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import IO
@@ -24,10 +23,7 @@ _ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, OSError, ValueError, No
 _LINK = "is a link, and links are not followed: put the file itself there"
 
 
-@dataclass(frozen=True)
-class Entry:
-    size: int
-    read: Callable[[], bytes]  # raises GraderError, whose text names the file
+Entry = Callable[[], bytes]  # reads one file, or raises GraderError, whose text names the file
 
 
 class Listing(dict[str, Entry]):
@@ -44,7 +40,7 @@ class Contents(Mapping[str, bytes]):
         self._entries = entries
 
     def __getitem__(self, name: str) -> bytes:
-        return self._entries[name].read()
+        return self._entries[name]()
 
     def __contains__(self, name: object) -> bool:
         return name in self._entries
@@ -67,7 +63,7 @@ def open_files(path: Path, limits: Limits) -> Iterator[Listing]:
         with open_zip(path, path.name, limits) as listing:
             yield listing
     else:
-        yield Listing({path.name: _disk_entry(path.resolve(), path.name, limits)})
+        yield Listing({path.name: partial(_read_file, path.resolve(), path.name, limits)})
 
 
 @contextmanager
@@ -80,7 +76,7 @@ def open_zip(source: Path | IO[bytes], name: str, limits: Limits) -> Iterator[Li
         members = {_member_name(member): member for member in archive.infolist()}
         kept = without_litter(members)
         listing = Listing(
-            (path, Entry(member.file_size, partial(_read_member, archive, member, path, limits)))
+            (path, partial(_read_member, archive, member, path, limits))
             for path in kept
             if not (member := members[path]).filename.endswith(("/", "\\"))
         )
@@ -89,7 +85,7 @@ def open_zip(source: Path | IO[bytes], name: str, limits: Limits) -> Iterator[Li
         if len(listing) > limits.archive_files:
             raise over_limit(name, f"holds over {limits.archive_files} files", "archive_files")
         # A member is never read past its declared size, so this bounds the real bytes too.
-        if sum(entry.size for entry in listing.values()) > limits.archive_mb * MB:
+        if sum(members[path].file_size for path in listing) > limits.archive_mb * MB:
             raise over_limit(name, f"unpacks to over {limits.archive_mb} MB", "archive_mb")
         yield listing
 
@@ -103,7 +99,7 @@ def list_beside(file: Path, wanted: Callable[[str], bool], limits: Limits) -> Li
                 inside = _list_folder(path, limits) if path.is_dir() else {}
                 listing |= {f"{path.name}/{name}": entry for name, entry in inside.items()}
                 if path.is_file():
-                    listing[path.name] = _disk_entry(path.resolve(), path.name, limits)
+                    listing[path.name] = partial(_read_file, path.resolve(), path.name, limits)
     return listing
 
 
@@ -188,14 +184,12 @@ def _list_folder(root: Path, limits: Limits) -> Listing:
         subfolders[:] = without_litter(subfolders)
     kept = without_litter(paths)
     listing = Listing(
-        (name, _disk_entry(paths[name], name, limits)) for name in kept if name not in folders
+        (name, partial(_read_file, paths[name], name, limits))
+        for name in kept
+        if name not in folders
     )
     listing.folders = frozenset(kept) - listing.keys()
     return listing
-
-
-def _disk_entry(path: Path, name: str, limits: Limits) -> Entry:
-    return Entry(path.lstat().st_size, partial(_read_file, path, name, limits))
 
 
 def _read_file(path: Path, name: str, limits: Limits) -> bytes:

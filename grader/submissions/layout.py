@@ -2,30 +2,16 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Mapping
-from datetime import datetime
-from functools import partial
 from pathlib import PurePosixPath
 
-from grader.roster import Student, Submission
-from grader.submissions.files import Contents, Entry, Listing
+from grader.submissions.files import Entry, Listing
 
 _EXTENSION = re.compile(r"(?<=.)(\.ipynb|\.tar)?\.[^.]+$", re.IGNORECASE)
 _STAFF_FILE = re.compile(r"readme(\..*)?|.*\.(csv|tsv|xlsx?|toml|ya?ml)", re.IGNORECASE)
 
 
-def as_submission(
-    student: Student,
-    entries: Mapping[str, Entry],
-    submitted_at: datetime | None = None,
-    lms: Mapping[str, str] | None = None,
-) -> Submission:
-    """Its `read()` gives a mapping that reads each file when it is looked up."""
-    return Submission(student, partial(Contents, dict(entries)), submitted_at, dict(lms or {}))
-
-
-def by_folder(entries: Listing) -> list[Submission]:
-    """One submission for each `STUDENT.ext` or `STUDENT/`, in order of id."""
+def by_folder(entries: Listing) -> dict[str, dict[str, Entry]]:
+    """The files of each `STUDENT.ext` or `STUDENT/`, in order of id."""
     wrapper = _wrapper(entries)
     students: dict[str, dict[str, Entry]] = defaultdict(dict)
     for folder in entries.folders:
@@ -37,7 +23,7 @@ def by_folder(entries: Listing) -> list[Submission]:
             _add(students[top], rest, entry)
         elif not _STAFF_FILE.fullmatch(top):
             _add(students[_EXTENSION.sub("", top)], top, entry)
-    return [as_submission(Student(name), students[name]) for name in sorted(students)]
+    return dict(sorted(students.items()))
 
 
 def _add(files: dict[str, Entry], name: str, entry: Entry) -> None:

@@ -6,7 +6,7 @@ import pytest
 
 from grader.errors import GraderError
 from grader.limits import MB, Limits
-from grader.submissions import by_folder, open_files
+from grader.submissions import Contents, by_folder, open_files
 from tests.planning.lesson import zipped
 
 
@@ -33,12 +33,12 @@ def write(path, content):
 
 def students(path):
     with open_files(path, Limits()) as entries:
-        return {s.student.id: dict(s.read()) for s in by_folder(entries)}
+        return {who: dict(Contents(files)) for who, files in by_folder(entries).items()}
 
 
 def error_reading(path, name, **limits):
     with pytest.raises(GraderError) as raised, open_files(path, Limits(**limits)) as entries:
-        entries[name].read()
+        entries[name]()
     return str(raised.value)
 
 
@@ -103,7 +103,7 @@ def test_links_and_pipes_are_not_followed(tmp_path):
 def test_a_large_file_is_refused_only_when_it_is_read(hand_in):
     path = hand_in({"ann/a.ipynb": b"{}", "ann/big.bin": bytes(MB + 1), "bo.py": b""})
     with open_files(path, Limits(file_mb=1)) as entries:
-        assert by_folder(entries)[0].read()["a.ipynb"] == b"{}"
+        assert by_folder(entries)["ann"]["a.ipynb"]() == b"{}"
     assert "larger than 1 MB, the limit set by `file_mb`" in error_reading(
         path, "ann/big.bin", file_mb=1
     )
@@ -143,6 +143,6 @@ def test_one_locked_folder_does_not_stop_the_class(tmp_path, monkeypatch):
 
     monkeypatch.setattr(os, "scandir", locked)
     with open_files(tmp_path, Limits()) as entries:
-        assert [submission.student.id for submission in by_folder(entries)] == ["ann", "bo"]
+        assert list(by_folder(entries)) == ["ann", "bo"]
     assert "check its permissions" in error_reading(tmp_path, "ann")
     assert "Cannot read the folder" in error_reading(tmp_path / "ann", "a.ipynb")

@@ -51,9 +51,8 @@ def read(download: Download) -> None:
 
 def _sidecar(download: Download, attempt: str) -> str:
     with suppress(KeyError, GraderError):
-        return "\n".join(
-            map(str.rstrip, decode(download.files.pop(f"{attempt}.txt").read()).splitlines())
-        )
+        read = download.files.pop(f"{attempt}.txt")
+        return "\n".join(map(str.rstrip, decode(read()).splitlines()))
     return ""
 
 

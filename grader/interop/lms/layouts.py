@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping
-from functools import partial
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
@@ -58,9 +57,7 @@ def _levels(files: Mapping[str, Entry], folder: str) -> Iterator[tuple[str, Mapp
 
 
 def _plain(listing: Listing) -> list[HandIn]:
-    hand_ins = []
-    for submission in by_folder(listing):
-        label, contents = submission.student.id, submission.read()
-        files = {name: Entry(0, partial(contents.__getitem__, name)) for name in contents}
-        hand_ins.append(HandIn(label, Person(keys={"label": label}), files))
-    return hand_ins
+    return [
+        HandIn(label, Person(keys={"label": label}), files)
+        for label, files in by_folder(listing).items()
+    ]

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 
 from grader.course import Course
@@ -18,7 +19,7 @@ from grader.interop.lms.people import Directory, squash
 from grader.interop.lms.times import instant
 from grader.interop.lms.worksheet import Row, Sheet, keep_sheet, kept_sheet, open_sheet
 from grader.roster import Student, Submission
-from grader.submissions import as_submission, open_files
+from grader.submissions import Contents, open_files
 
 
 @dataclass(frozen=True)
@@ -171,4 +172,5 @@ def _latest(member: Member, unmatched: list[str]) -> HandIn | None:
 def _submission(member: Member, hand_in: HandIn, time: datetime | None) -> Submission:
     zoned = time if time and time.tzinfo else None
     team = {"team": hand_in.shared_by} if hand_in.shared_by else {}
-    return as_submission(member.student, hand_in.files, zoned, member.lms | hand_in.lms | team)
+    read = partial(Contents, hand_in.files)
+    return Submission(member.student, read, zoned, member.lms | hand_in.lms | team)

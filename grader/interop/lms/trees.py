@@ -32,7 +32,7 @@ def read_gradescope(download: Download) -> None:
     if _METADATA not in download.files:
         return
     try:
-        tree = yaml.load(download.files.pop(_METADATA).read(), _TEXT_ONLY)
+        tree = yaml.load(download.files.pop(_METADATA)(), _TEXT_ONLY)
         records = TypeAdapter(dict[str, _Submission]).validate_python(tree)
     except (yaml.YAMLError, ValidationError):
         raise GraderError(f"`{_METADATA}` is damaged. Export from Gradescope again.") from None
@@ -69,7 +69,7 @@ def read_nbgrader(download: Download) -> None:
             for path in assignments.pop(chosen):
                 download.take(path, hand_in, path.removeprefix(prefix))
             with suppress(KeyError, GraderError):
-                hand_in.time = download.time(decode(hand_in.files.pop(_TIMESTAMP).read()), student)
+                hand_in.time = download.time(decode(hand_in.files.pop(_TIMESTAMP)()), student)
         else:
             download.absent.append(person)
         for paths in assignments.values():
