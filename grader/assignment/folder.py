@@ -14,8 +14,6 @@ from grader.assignment.solution import read_solution
 from grader.errors import GraderError
 from grader.litter import is_litter
 
-_MAY_HOLD_SOLUTIONS = re.compile(r"\.(py|ipynb|md|html|bak|orig)$")
-
 
 def read_assignment(folder: Path) -> Assignment:
     paths = sorted(_files_in(folder))
@@ -29,8 +27,8 @@ def read_assignment(folder: Path) -> Assignment:
                 "or delete the notebook if it is a stray copy."
             )
     files = tuple(path for path in paths if path not in names and not path.startswith("hidden/"))
-    for path in filter(_MAY_HOLD_SOLUTIONS.search, files):
-        if markers.has_marker((folder / path).read_text(encoding="utf-8", errors="replace")):
+    for path in files:
+        if markers.gives_away_solution(folder / path):
             raise GraderError(
                 f"{place(folder, path)} holds a solution marker, and students would get the "
                 "file. Move it into hidden/, or delete it."

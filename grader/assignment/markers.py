@@ -2,6 +2,7 @@
 
 import ast
 import re
+from pathlib import Path
 
 from grader.assignment import code
 from grader.errors import GraderError
@@ -17,10 +18,15 @@ _LINE = re.compile(r"#+[ \t]*SOLUTION\b")
 _MISCASED = re.compile(r"^\s*[^#\s].*#[ \t]*(?!SOLUTION)(?i:solution)[ \t#]*$")
 _IN_PROSE = re.compile(r"^\s*[^#\s].*#[ \t]*SOLUTION[ \t]*$")
 _STRAY = re.compile(r"\b(BEGIN|END)[ _]*(SOLUTION|HIDDEN TESTS|MARK SCHEME)")
+_MAY_HOLD_SOLUTIONS = re.compile(r"\.(py|ipynb|md|html|bak|orig)$")
 _LABELLED = re.compile(r"""\s*(\w+\s*=(?!=)\s*|(["']).*?\2\s*:\s*)?""")
 
 
-def has_marker(text: str) -> bool:
+def gives_away_solution(path: Path) -> bool:
+    """Whether a file that goes with the notebooks has a marker in it."""
+    if not _MAY_HOLD_SOLUTIONS.search(path.name):
+        return False
+    text = path.read_text(encoding="utf-8", errors="replace")
     return bool(_STRAY.search(text) or _LINE.search(text))
 
 
@@ -108,8 +114,7 @@ def _block_prompt(tree: ast.Module | None, first: int, last: int, indent: str) -
 
 def _blank_statement(lines: list[str | None], index: int, tree: ast.Module) -> None:
     number = index + 1
-    holders = [s for s in _statements(tree) if s.lineno <= number <= (s.end_lineno or 0)]
-    statement = holders[-1] if holders else None
+    statement = statement_at(tree, number)
     line = lines[index] or ""
     if statement is None or hasattr(statement, "body") or line.lstrip().startswith("#"):
         raise GraderError(
@@ -141,6 +146,12 @@ def _blank_statement(lines: list[str | None], index: int, tree: ast.Module) -> N
         case ast.Assign(targets=targets) if keep == statement.col_offset:
             prefix += "".join(f"{ast.unparse(target)} = " for target in targets)
     lines[first:end] = [f"{prefix}{blank}  {PROMPT}", *[None] * (end - first - 1)]
+
+
+def statement_at(tree: ast.AST, line: int) -> ast.stmt | None:
+    """The innermost statement that holds this line."""
+    holders = [s for s in _statements(tree) if s.lineno <= line <= (s.end_lineno or 0)]
+    return holders[-1] if holders else None
 
 
 def _statements(tree: ast.AST) -> list[ast.stmt]:

@@ -1,6 +1,7 @@
 """Reads and writes the cells of an .ipynb file. Nothing else in it matters, or can fail."""
 
 import json
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import count
@@ -9,6 +10,8 @@ from typing import Any, Literal
 
 from grader.errors import GraderError
 from grader.text import with_plain_line_ends
+
+VALID_ID = re.compile(r"[A-Za-z0-9_-]{1,64}")
 
 
 @dataclass(frozen=True)

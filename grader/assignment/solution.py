@@ -6,14 +6,13 @@ from dataclasses import replace
 
 from grader.assignment import code, markers
 from grader.assignment.model import Cell, Notebook, Role, Variant
-from grader.assignment.notebook_file import FileCell
+from grader.assignment.notebook_file import VALID_ID, FileCell
 from grader.assignment.question_cell import is_question, read_question
 from grader.errors import GraderError, choices, errors_at, nearest
 from grader.results.spec import Question
 
 _VARIANT = re.compile(r"\s*%%(mistake|alternative)\b(.*)\n?")
 _ANY_MAGIC = re.compile(r"^[ \t]*%+[ \t]*(\w+)", re.MULTILINE)
-_VALID_ID = re.compile(r"[A-Za-z0-9_-]{1,64}")
 
 
 def read_solution(name: str, place: str, file_cells: list[FileCell]) -> Notebook:
@@ -40,20 +39,15 @@ def read_solution(name: str, place: str, file_cells: list[FileCell]) -> Notebook
                     )
                 questions[question.name] = question
                 cell = replace(cell, stub=f'grader.check("{question.name}")', solution="")
-                cells.append(cell)
                 cells = [
                     c if c.role is Role.GIVEN or c.question else replace(c, question=question.name)
-                    for c in cells
+                    for c in (*cells, cell)
                 ]
             else:
                 cells.append(cell)
     _verify_complete(place, cells, questions)
     cells = _with_names(cells, list(questions.values()))
-    notebook = Notebook(
-        name,
-        tuple(cells),
-        tuple(_with_streams(_named(q, cells), cells) for q in questions.values()),
-    )
+    notebook = Notebook(name, tuple(cells), tuple(_completed(q, cells) for q in questions.values()))
     placed = []
     for number, *variant in variants:
         with errors_at(place, number):
@@ -63,7 +57,7 @@ def read_solution(name: str, place: str, file_cells: list[FileCell]) -> Notebook
 
 def _cell(file_cell: FileCell, number: int, taken: set[str]) -> Cell:
     source, cell_id = file_cell.source, file_cell.id or ""
-    if not _VALID_ID.fullmatch(cell_id) or cell_id in taken:
+    if not VALID_ID.fullmatch(cell_id) or cell_id in taken:
         cell_id = f"mlgrader-{number}"
     is_code = file_cell.kind == "code"
     if is_code:
@@ -160,20 +154,17 @@ def _touched(tree: ast.Module | None) -> set[str]:
     return code.binds(tree) | code.changes(tree, surely=True)
 
 
-def _with_streams(question: Question, cells: list[Cell]) -> Question:
-    """Tells each check the names of the random generators that given cells make."""
+def _completed(question: Question, cells: list[Cell]) -> Question:
+    """Adds its answers' names, and tells each check the random generators that given cells make."""
     made: dict[Role, set[str]] = {role: set() for role in Role}
     for cell in cells:
         for statement in code.body(cell.solution) if cell.kind == "code" else ():
             if isinstance(statement, ast.Assign) and code.calls(statement) & code.GENERATOR_CALLS:
                 made[cell.role] |= code.binds(statement)
     streams = tuple(sorted(made[Role.GIVEN] - made[Role.ANSWER]))
-    return replace(question, checks=tuple(replace(c, streams=streams) for c in question.checks))
-
-
-def _named(question: Question, cells: list[Cell]) -> Question:
+    checks = tuple(replace(check, streams=streams) for check in question.checks)
     names = (name for cell in cells if cell.question == question.name for name in cell.names)
-    return replace(question, names=tuple(dict.fromkeys(names)))
+    return replace(question, checks=checks, names=tuple(dict.fromkeys(names)))
 
 
 def place_variant(

@@ -99,12 +99,10 @@ def _widened(lines: Sequence[Line], solution: str) -> list[Line]:
     """Our markers go around whole statements, and the old ones could cut through them."""
     places = [n for n, line in enumerate(lines) if line.solution is not None]
     tree = code.parse(solution) or ast.Module([], [])
-    statements = [node for node in ast.walk(tree) if isinstance(node, ast.stmt)]
     widened = list(lines)
     for number, place in enumerate(places, 1):
-        holders = [s for s in statements if s.lineno <= number <= (s.end_lineno or 0)]
-        if holders and not lines[place].is_given and (lines[place].solution or "").strip():
-            inner = holders[-1]
+        inner = markers.statement_at(tree, number)
+        if inner and not lines[place].is_given and (lines[place].solution or "").strip():
             first, last = places[inner.lineno - 1], places[(inner.end_lineno or 0) - 1]
             if first < last:
                 widened[first : last + 1] = map(_in_region, lines[first : last + 1])

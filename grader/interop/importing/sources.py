@@ -22,7 +22,6 @@ from grader.litter import is_litter
 
 _CONFIG = "nbgrader_config.py"
 _COPY = re.compile(r"(?:Copy of )?(.+?)(?:-Copy\d+| ?\(\d+\)| -? ?[Cc]opy(?: \d+)?)*\.ipynb")
-_MAY_HOLD_SOLUTIONS = (".py", ".ipynb", ".md", ".html", ".bak", ".orig")
 _KERNEL = re.compile(rb'"language":\s*"(?!python)([\w+#-]+)"', re.IGNORECASE)
 _QUOTED = re.compile(r"""["'(](?:\./)?([\w][\w ./-]{0,200})["')]""")
 _HIDDEN_INPUTS = "hidden/inputs"
@@ -226,8 +225,7 @@ def _add_file(source: Source, name: str, path: Path) -> str:
     """Returns where it goes, which is out of students' reach if it holds solutions."""
     if path.suffix == ".ipynb" and "/" not in name:
         name = f"ungraded/{name}"
-    at_risk = path.suffix in _MAY_HOLD_SOLUTIONS and not name.startswith("hidden/")
-    if at_risk and markers.has_marker(path.read_text(encoding="utf-8", errors="replace")):
+    if not name.startswith("hidden/") and markers.gives_away_solution(path):
         source.notes.append(f"{path.name} holds a solution marker, so students do not get it.")
         name = f"hidden/{name.removeprefix('ungraded/')}"
     source.files[name] = path

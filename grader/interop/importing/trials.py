@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from grader.assignment.model import Assignment
+from grader.assignment.model import Assignment, Notebook
 from grader.assignment.solution import read_solution
 from grader.course import Course
 from grader.errors import GraderError, VerificationError
@@ -14,7 +14,7 @@ from grader.grading.reference import Reference, materials_of
 from grader.grading.runs import Runs
 from grader.interop.importing.model import Cell, Draft
 from grader.interop.importing.parts import Part
-from grader.interop.importing.writing import write
+from grader.interop.importing.writing import Written, write
 from grader.kernel.program import Observation
 from grader.planning.planner import Planner
 
@@ -38,7 +38,7 @@ class Trials:
 
     def run(self, draft: Draft, twice: bool = False) -> Trial:
         written = write(draft, probing=True)
-        notebook = read_solution(draft.path.name, _place(draft), written.cells)
+        notebook = _read_back(draft, written)
         materials = materials_of(self._assignment, self._store, self._runs.executor)
         plan = Planner(notebook, self._limits, materials).plan_reference()
         observed = self._runs.in_order([partial(self._runs.run, plan.program)] * (1 + twice))
@@ -57,12 +57,12 @@ class Trials:
     def fetch(self, draft: Draft) -> bool:
         """Keeps what the reference downloads, as `build` does. Says whether there was any."""
         before = downloads.kept(self._store)
-        notebook = read_solution(draft.path.name, _place(draft), write(draft, True).cells)
+        notebook = _read_back(draft, write(draft, probing=True))
         assignment = replace(self._assignment, notebooks=(notebook,))
         with suppress(VerificationError):
             Reference(assignment, notebook, self._limits, self._runs, self._store)
         return downloads.kept(self._store) != before
 
 
-def _place(draft: Draft) -> str:
-    return f"{draft.path.name}, once converted"
+def _read_back(draft: Draft, written: Written) -> Notebook:
+    return read_solution(draft.path.name, f"{draft.path.name}, once converted", written.cells)

@@ -10,14 +10,13 @@ from fractions import Fraction
 from itertools import count
 
 from grader.assignment import code
-from grader.assignment.notebook_file import FileCell
+from grader.assignment.notebook_file import VALID_ID, FileCell
 from grader.interop.importing.flow import borrowed, nodes_of
 from grader.interop.importing.model import Cell, Draft, Match, Question, Step
 from grader.interop.importing.parts import Part, parts_of, without_unused
 from grader.interop.importing.steps import is_import
 from grader.planning.old_stubs import ADDED_ID
 
-_VALID_ID = re.compile(r"[A-Za-z0-9_-]{1,64}")
 _WIDTH = 92
 _LONGEST_TITLE = 70
 
@@ -41,7 +40,7 @@ def write(draft: Draft, probing: bool = False) -> Written:
         else:
             opening = "import grader\n\n" * (item is draft.questions[0])
             cell = FileCell("code", opening + writer.question(item, parts[item]), item.id)
-        if not cell.id or not _VALID_ID.fullmatch(cell.id) or cell.id in cells:
+        if not cell.id or not VALID_ID.fullmatch(cell.id) or cell.id in cells:
             cell = replace(cell, id=f"mlgrader-{number}")
         cells[cell.id or ""] = replace(cell, metadata={})
     return Written(list(cells.values()), writer.parts)
