@@ -9,6 +9,7 @@ import socket
 import sys
 import threading
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from tempfile import mkdtemp
@@ -134,16 +135,18 @@ class LocalExecutor:
                 )
                 starter = ForkStarter if self._fork else ColdStarter
                 fonts = (self._cache or root) / "matplotlib"
-                site = self._sites[preload, limits] = _Site(root, starter(settings, fonts))
-            site.workspace.offer(self._offered)
+                site = _Site(root, starter(settings, fonts), Workspace(root, self._offered))
+                self._sites[preload, limits] = site
             return site
 
 
+@dataclass(frozen=True)
 class _Site:
     """A way to start kernels, and the temporary folder that they work in."""
 
-    def __init__(self, root: Path, starter: ForkStarter | ColdStarter) -> None:
-        self.root, self.starter, self.workspace = root, starter, Workspace(root)
+    root: Path
+    starter: ForkStarter | ColdStarter
+    workspace: Workspace
 
     def close(self) -> None:
         self.starter.close()

@@ -18,14 +18,11 @@ _COPIED_BYTES = MB  # smaller files are each run's own, so that code may write t
 
 
 class Workspace:
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, sources: Mapping[str, Path]) -> None:
+        """`sources` says where the file with each digest can be read, and may grow later."""
         self._root = root
-        self._sources: dict[str, Path] = {}
+        self._sources = sources
         self._lock = threading.Lock()
-
-    def offer(self, sources: Mapping[str, Path]) -> None:
-        """Says where the file with each digest can be read, should a run need it."""
-        self._sources |= sources
 
     @contextmanager
     def folder(self, program: Program) -> Iterator[tuple[RunFolder, tuple[str, ...]]]:
