@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from grader.cli.output import count, section, warn
+from grader.cli.output import count, section, warn, working
 from grader.errors import GraderError
 
 if TYPE_CHECKING:
@@ -61,7 +61,6 @@ def build(
 
 
 def build_one(course: "Course", name: str, runs: "Runs") -> "Prepared":
-    from grader.cli.output import working
     from grader.grading.build import build
 
     with working(f"Verifying {name}"):
@@ -81,7 +80,6 @@ def build_one(course: "Course", name: str, runs: "Runs") -> "Prepared":
 
 
 def _print_survivors(prepared: "Prepared") -> None:
-    from grader.cli.output import working
     from grader.grading.mutation import survivors
 
     for key in prepared.keys:
@@ -104,7 +102,6 @@ def check(
 
     Example: grader check knn.ipynb
     """
-    from grader.cli.output import working
     from grader.grading.self_check import self_check
 
     if not notebook.exists() and notebook.with_suffix(".ipynb").exists():

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from grader.cli.output import count
+from grader.cli.output import count, warn, working
 from grader.errors import GraderError
 
 if TYPE_CHECKING:
@@ -115,7 +115,6 @@ def export(
 def _export_autograder(
     course: "Course", name: str, output: Path, minutes: int, memory_mb: int
 ) -> None:
-    from grader.cli.output import warn, working
     from grader.interop.gradescope.container import Container
     from grader.interop.gradescope.export import export_autograder
 

@@ -7,14 +7,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from grader.cli.output import count, progress, section, warn, working
+from grader.cli.output import count, label, progress, section, warn, working
 from grader.errors import GraderError
 
 if TYPE_CHECKING:
     from grader.course import Course
     from grader.gradebook import Change, Standing
     from grader.grading.runs import Runs
-    from grader.roster import Student
 
 
 def grade(
@@ -106,9 +105,7 @@ def grade_with(
             c for moved in progress(graded, len(submissions), f"Grading {name}") for c in moved
         ]
         counting = {each.student.id: each.stored_as for each in book.submissions(name)}
-        older = [
-            _label(each.student) for each in new if each.stored_as != counting[each.student.id]
-        ]
+        older = [label(each.student) for each in new if each.stored_as != counting[each.student.id]]
         standings = book.standings(name)
     with working("Writing reports"):
         index = write_reports(course, name) / "index.html"
@@ -142,29 +139,23 @@ def _print_class(standings: list["Standing"], changes: list["Change"]) -> None:
     section(
         "Scores that moved:",
         [
-            f"{_label(c.student)}, {c.question}: "
+            f"{label(c.student)}, {c.question}: "
             f"{c.before or 0:.4g} to {c.after or 0:.4g} ({c.delta:+.4g})"
             for c in sorted(changes, key=lambda change: change.student.id)
         ],
     )
     section(
         "Could not be graded:",
-        [f"{_label(s.student)}: {s.problem}" for s in standings if s.problem],
+        [f"{label(s.student)}: {s.problem}" for s in standings if s.problem],
     )
-    faulty = [s for s in standings if any(q.verdict is Verdict.GRADER_FAULT for q in s.questions)]
-    section(
-        "The grader failed on these; run the command again:", [_label(s.student) for s in faulty]
-    )
-    stale = [f"{_label(s.student)}, {q.name}" for s in standings for q in s.questions if q.stale]
+    faulty = [label(s.student) for s in standings if s.faulty]
+    section("The grader failed on these; run the command again:", faulty)
+    stale = [f"{label(s.student)}, {q.name}" for s in standings for q in s.questions if q.stale]
     section("Marks given to an answer that has since changed:", stale)
-    missing = [_label(s.student) for s in standings if s.missing and not s.excused]
+    missing = [label(s.student) for s in standings if s.missing and not s.excused]
     section("Sent nothing:", missing, rest="see the staff page")
     if unmarked := sum(q.verdict is Verdict.NEEDS_MARKING for s in standings for q in s.questions):
         print(f"{count(unmarked, 'answer')} to mark: run `grader review`.")
-
-
-def _label(student: "Student") -> str:
-    return f"{student.name} ({student.id})" if student.name else student.id
 
 
 def status() -> None:

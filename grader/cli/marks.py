@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from grader.cli.output import label
 from grader.errors import GraderError, choices
 
 if TYPE_CHECKING:
@@ -116,8 +117,7 @@ def _deciding(
         found = book.find_student(student)
         yield book, found.id, Stamp(by or getpass.getuser(), why)
         event = book.history(name, found.id)[-1]
-        label = f"{found.name} ({found.id})" if found.name else found.id
-        print(f"{label}, {' '.join(filter(None, [name, event.question]))}: {event.what}.")
+        print(f"{label(found)}, {' '.join(filter(None, [name, event.question]))}: {event.what}.")
         if name in book.assignments():
             write_reports(course, name, book.teams(name).get(found.id, [found.id]))
             standing = book.standing(name, found.id)

@@ -8,12 +8,18 @@ from typing import TypeVar
 
 import typer
 
+from grader.roster import Student
+
 Item = TypeVar("Item")
 _LISTED = 30
 
 
 def count(number: float, noun: str) -> str:
     return f"{number:g} {noun}{'s' * (number != 1)}"
+
+
+def label(student: Student) -> str:
+    return f"{student.name} ({student.id})" if student.name else student.id
 
 
 def warn(message: str) -> None:

@@ -166,6 +166,10 @@ class Standing:
     max_score: float
     held: str  # why the score must not go to an LMS yet
 
+    @property
+    def faulty(self) -> bool:
+        return any(question.verdict is Verdict.GRADER_FAULT for question in self.questions)
+
 
 @dataclass(frozen=True)
 class Total:

@@ -4,7 +4,7 @@ import io
 import json
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, astuple, dataclass
 from typing import Any
 
 import pandas as pd
@@ -12,7 +12,6 @@ import pandas as pd
 from grader.gradebook import QuestionStanding, Standing, Total
 from grader.interop.formulas import as_text
 from grader.results.record import Outline, Verdict
-from grader.roster import Student
 
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _PERSON = ["id", "name", "email"]
@@ -63,11 +62,11 @@ def assignment_table(outline: Outline, standings: Sequence[Standing]) -> Table:
 
 def course_table(names: Sequence[str], totals: Sequence[Total]) -> Table:
     students = [
-        _person(t.student) | {"scores": dict(t.scores), "percent": t.percent, "held": t.held}
+        asdict(t.student) | {"scores": dict(t.scores), "percent": t.percent, "held": t.held}
         for t in totals
     ]
     rows = [
-        [*_person(t.student).values(), *(t.scores[name] for name in names), t.percent, t.held]
+        [*astuple(t.student), *(t.scores[name] for name in names), t.percent, t.held]
         for t in totals
     ]
     document = {"assignments": list(names), "students": students}
@@ -79,15 +78,10 @@ def _frame(rows: list[list[Any]], scores: Iterable[str], last: list[str]) -> pd.
     return pd.DataFrame(rows, columns=[*_PERSON, *headers, *last])
 
 
-def _person(student: Student) -> dict[str, Any]:
-    return {"id": student.id, "name": student.name, "email": student.email}
-
-
 def _student(standing: Standing) -> dict[str, Any]:
-    faulty = any(q.verdict is Verdict.GRADER_FAULT for q in standing.questions)
     time = standing.submitted_at
-    return _person(standing.student) | {
-        "score": None if faulty or standing.excused else float(standing.score),
+    return asdict(standing.student) | {
+        "score": None if standing.faulty or standing.excused else float(standing.score),
         "max_score": standing.max_score,
         "penalty": standing.penalty,
         "submitted_at": time.isoformat(timespec="seconds") if time else None,

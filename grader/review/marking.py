@@ -8,8 +8,8 @@ from pydantic import BaseModel, Field
 
 from grader.errors import GraderError
 from grader.gradebook import Answer, ConflictError, Mark
-from grader.review.groups import Group, grouped, position
-from grader.review.rendering import counted
+from grader.reports.pages import counted
+from grader.review.groups import Group, alias, grouped, position
 from grader.review.replies import Done, Number, OnQuestion, Prose
 from grader.review.shared import Visit
 
@@ -76,8 +76,7 @@ def split(visit: Visit, request: Split) -> Done:
     book, place = visit.book, (request.assignment, request.question)
     batch = 1 + secrets.randbits(48) if request.batch is None else request.batch
     with book.atomic():
-        groups = grouped(request.assignment, book.answers(*place))
-        by_alias = {member: answer for g in groups for member, answer in g.members.items()}
+        by_alias = {alias(request.assignment, a.student.id): a for a in book.answers(*place)}
         if not by_alias.keys() >= set(request.members):
             raise GraderError("Those students have no answer to this question.")
         answers = [by_alias[member] for member in request.members]

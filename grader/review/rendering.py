@@ -18,7 +18,6 @@ from grader.review.shared import NAME_COOKIE, Visit
 from grader.text import encodable
 
 _ENVIRONMENT = _REPORTS.overlay(loader=PackageLoader("grader.review"))
-counted = _REPORTS.filters["counted"]
 
 
 def page(visit: Visit, template: str, assignment: str, **context: object) -> HTMLResponse:

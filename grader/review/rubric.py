@@ -7,7 +7,7 @@ from fastapi import APIRouter
 from grader.errors import GraderError
 from grader.gradebook import ConflictError, RubricItem
 from grader.gradebook.model import RubricStart
-from grader.review.rendering import counted
+from grader.reports.pages import counted
 from grader.review.replies import Done, Number, OnQuestion, Prose
 from grader.review.shared import Visit
 

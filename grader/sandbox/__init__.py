@@ -4,14 +4,13 @@ from grader.sandbox.confinement import Confinement, Sandbox
 from grader.sandbox.enforcement import Enforcement, probe
 from grader.sandbox.other_user import OtherUser
 from grader.sandbox.resources import exhausted
-from grader.sandbox.trials import Guard, try_guards
+from grader.sandbox.trials import try_guards
 from grader.sandbox.variables import environment
 from grader.sandbox.watchdog import Watchdog
 
 __all__ = [
     "Confinement",
     "Enforcement",
-    "Guard",
     "OtherUser",
     "Sandbox",
     "Watchdog",

@@ -2,7 +2,7 @@
 
 from grader.interop.lms import blackboard, brightspace, canvas, moodle
 from grader.interop.lms.feedback import write_feedback
-from grader.interop.lms.receiving import Intake, intake
+from grader.interop.lms.receiving import intake
 from grader.interop.lms.returning import grade_file
 from grader.interop.lms.totals import course_totals
 
@@ -22,7 +22,6 @@ FEEDBACK_STEPS = {
 __all__ = [
     "FEEDBACK_STEPS",
     "GRADE_STEPS",
-    "Intake",
     "course_totals",
     "grade_file",
     "intake",

@@ -6,7 +6,6 @@ from dataclasses import replace
 
 from grader.gradebook import Gradebook, Total
 from grader.interop.lms.identity import is_provisional
-from grader.results.record import Verdict
 
 
 def course_totals(book: Gradebook) -> list[Total]:
@@ -36,7 +35,7 @@ def _faults(book: Gradebook) -> dict[str, set[str]]:
     faults = defaultdict(set)
     for name in book.assignments():
         for standing in book.standings(name):
-            if standing.held and any(q.verdict is Verdict.GRADER_FAULT for q in standing.questions):
+            if standing.held and standing.faulty:
                 faults[standing.student.id].add(name)
     return faults
 
