@@ -42,6 +42,7 @@ class Repairs:
             return ()
         put_in = list(self._put_in(rebuilt, kept))
         sure = [*put_in, *self._left_out(rebuilt, kept), *self._errors(rebuilt)]
+        sure += self._imports(rebuilt)
         sure += self._draws(rebuilt, dropped) if UNTOLD not in put_in else ()
         likely = () if sure else self._likely(rebuilt, dropped)
         repairs = tuple(dict.fromkeys([*sure, *likely, *self._paths(rebuilt)]))
@@ -117,6 +118,15 @@ class Repairs:
                 spared.append(statement)
         if spared:
             yield f"a failure in {_cells(spared)} did not stop the code around it"
+
+    def _imports(self, rebuilt: Rebuilt) -> Iterator[str]:
+        """An import that is missing here, inside a function or another block."""
+        blocks = [s for s in rebuilt.used if "import" in s.words and s.kind is not Kind.IMPORT]
+        seen = self._first.seen if blocks else ()
+        errors = "".join(f"{each.outcome.raised}{each.skipped}" for each in seen)
+        missing = set(re.findall(r"(?:No module named|cannot import name) \\?'(\w+)", errors))
+        if found := [s for s in blocks if s.words & missing and not s.is_given]:
+            yield f"an import in {_cells(found)} that is not used was passed over"
 
     def _draws(self, rebuilt: Rebuilt, dropped: list[Statement]) -> Iterator[str]:
         first, used, wanted = self._first, set(rebuilt.used), dict[str, str]()

@@ -44,7 +44,7 @@ def _status(book: Gradebook, name: str) -> Status:
     standings = [s for s in book.standings(name) if not s.excused] if recorded else []
     sent = [standing for standing in standings if not standing.missing]
     graded = [standing for standing in sent if not standing.waiting]
-    faults = sum(any(q.verdict is Verdict.GRADER_FAULT for q in s.questions) for s in graded)
+    faults = sum(standing.faulty for standing in graded)
     unmarked = sum(
         bool(s.problem and s.held)
         or any(q.held and q.verdict is not Verdict.GRADER_FAULT for q in s.questions)

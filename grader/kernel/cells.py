@@ -1,10 +1,8 @@
 """Runs a cell as Jupyter would, but passes over lines that fail only because this is not Colab."""
 
 import ast
-import builtins
 import inspect
 import subprocess
-import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -25,7 +23,6 @@ from grader.results.observation import Frame, Outcome
 from grader.sandbox import exhausted
 
 _MOST_SKIPS = 20
-_IMPORT_FAILED = "__import_failed__"
 
 
 def failure(error: BaseException, names: dict[str, Any]) -> Outcome:
@@ -46,15 +43,16 @@ class Cells:
         self._line = 0
         self.paths = Paths()
         shell.on_skip = self._skip
-        setattr(builtins, _IMPORT_FAILED, self._import_failed)
 
     async def run(self, cell: RunCell, file: str) -> Observation:
         shell = self._shell
         remember_source(file, cell.source)
         self._skipped = {}
         tree = self._parse(cell.source, file)
-        if cell.corrects_paths:
+        if cell.mended:
             self.paths.rewrite(tree)
+            for block in (s for s in tree.body if not isinstance(s, ast.Try)):
+                _SpareImports(block).generic_visit(block)
         inputs = shell.user_ns.get("In", [])
         if cell.count and isinstance(inputs, list):
             inputs += [""] * (cell.count - len(inputs)) + [cell.source]
@@ -145,14 +143,9 @@ class Cells:
         if "google.colab.files" in code.imports(statement):
             names["files"] = SimpleNamespace(upload=_uploaded, download=lambda path: None)
 
-    def _import_failed(self, line: int, names: list[str]) -> None:
-        if sys._getframe(1).f_code.co_name == "<module>":  # a function may be another cell's
-            self._unavailable.update(names)
-            self._skip("import", f"{type(sys.exception()).__name__}: {sys.exception()}", line)
-
-    def _skip(self, kind: Any, reason: str, line: int = 0) -> None:
+    def _skip(self, kind: Any, reason: str) -> None:
         if len(self._skipped) < _MOST_SKIPS:
-            skipped = Skipped(line or self._line, kind, presentable(reason[:300]))
+            skipped = Skipped(self._line, kind, presentable(reason[:300]))
             self._skipped.setdefault(skipped.line, skipped)
 
 
@@ -177,13 +170,14 @@ def _is_plot_handle(value: object) -> bool:
 
 
 def _statements(tree: ast.Module) -> Iterator[tuple[int, ast.stmt]]:
-    """The cell's statements, with each imported name on its own so that it fails alone."""
-    for number, statement in enumerate(tree.body):
-        if isinstance(statement, ast.Import | ast.ImportFrom):
-            for alias in statement.names:
-                yield number, type(statement)(**{**vars(statement), "names": [alias]})
-        else:
-            yield number, _SpareImports(statement).visit(statement)
+    return ((n, each) for n, statement in enumerate(tree.body) for each in _apart(statement))
+
+
+def _apart(statement: ast.stmt) -> list[ast.stmt]:
+    """Each imported name on its own, so that it fails alone."""
+    if not isinstance(statement, ast.Import | ast.ImportFrom):
+        return [statement]
+    return [type(statement)(**{**vars(statement), "names": [alias]}) for alias in statement.names]
 
 
 class _SpareImports(ast.NodeTransformer):
@@ -193,12 +187,13 @@ class _SpareImports(ast.NodeTransformer):
         self._used = {node.id for node in ast.walk(block) if isinstance(node, ast.Name)}
 
     def visit(self, node: Any) -> Any:
-        if isinstance(node, ast.Import | ast.ImportFrom) and not code.binds(node) & self._used:
-            told = f"{_IMPORT_FAILED}({node.lineno}, {sorted(code.binds(node))})"
-            guard: Any = ast.parse(f"try: pass\nexcept ImportError: {told}").body[0]
-            for part in ast.walk(guard):
-                ast.copy_location(part, node)
-            guard.body = [node]
-            return guard
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            return [s if code.binds(s) & self._used else _guarded(s) for s in _apart(node)]
         # A `try` has its own plan for that.
         return node if isinstance(node, ast.Try | ast.expr) else self.generic_visit(node)
+
+
+def _guarded(statement: ast.stmt) -> ast.stmt:
+    handler = ast.ExceptHandler(ast.Name("ImportError", ast.Load()), None, [ast.Pass()])
+    guard = ast.Try([statement], [handler], [], [])
+    return ast.fix_missing_locations(ast.copy_location(guard, statement))

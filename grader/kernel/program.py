@@ -27,7 +27,7 @@ class RunCell:
     unfinished: bool = False  # the next step carries on the same cell
     states: dict[str, str] = field(default_factory=dict)  # of random streams, to set first
     reseed: str = ""  # seeds every stream first, whatever the notebook has seeded
-    corrects_paths: bool = False
+    mended: bool = False  # foreign paths are corrected, and unused imports may fail in a block
     kind: Literal["cell"] = "cell"
 
 

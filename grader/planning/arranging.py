@@ -14,8 +14,10 @@ _MOST_COMPARED = 100  # statements, when looking for a newer copy; this keeps th
 _Place = tuple[float, int]  # the position in the stub, and the statement of a given cell
 
 
-def arranged(match: Match, latest: bool, left_out: Collection[Statement]) -> list[Statement]:
-    """With `latest`, what was written for an answer further down moves up to join it."""
+def arranged(
+    match: Match, left_out: Collection[Statement], latest: bool, standing: Collection[Statement]
+) -> list[Statement]:
+    """With `latest`, what was written for an answer further down joins it, unless `standing`."""
     template = match.template
     placed: list[tuple[_Place, Statement]] = []
     places: dict[Statement, _Place] = {}
@@ -27,7 +29,8 @@ def arranged(match: Match, latest: bool, left_out: Collection[Statement]) -> lis
             places |= {copy: (slot.position, number)} if copy else {}
     for statement in match.statements:
         owner, is_later = statement.slot, statement in match.later
-        if owner and owner.is_code_answer and (latest or not is_later):
+        joins = not is_later or (latest and statement not in standing)
+        if owner and owner.is_code_answer and joins:
             places[statement] = (owner.position, is_later)
     dropped = {*left_out, *_useless(match), *(_superseded(match) if latest else ())}
     for place, statement in _placed(match, places):

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 
 from grader.kernel.figures import CellRole
 from grader.kernel.program import RunCell
@@ -10,7 +10,7 @@ from grader.planning.arranging import arranged
 from grader.planning.baseline import Baseline
 from grader.planning.dependencies import Dependencies
 from grader.planning.effects import SEED
-from grader.planning.follow_through import with_reference
+from grader.planning.follow_through import standing, with_reference
 from grader.planning.match import Match
 from grader.planning.piece import Piece
 from grader.planning.statements import Kind, Statement, render, statements_of
@@ -51,11 +51,12 @@ class Rebuilder:
         current = {key for slot in self._template.slots for key in slot.keys}
         withdrawn = {s.key for source in released for s in statements_of(source)} - current
         outdated = {s for s in match.statements if s.key in withdrawn and not s.is_given}
-        self._arranged = cache(lambda latest: arranged(match, latest, outdated))
+        self._arranged = cache(partial(arranged, match, outdated))
 
     def rebuild(self, question: str, way: Way, replaced: Sequence[str] = ()) -> Rebuilt:
         """The answers to the `replaced` questions are the reference's."""
-        statements = with_reference(self._match, self._arranged(way.latest), replaced, way.lean)
+        statements = self._arranged(way.latest, standing(self._match, replaced))
+        statements = with_reference(self._match, statements, replaced, way.lean)
         end = statements.index(self._template.checkpoints[question]) + 1
         above = list(self._without_placeholders(statements[:end], question))
         answers = {
@@ -149,7 +150,7 @@ class Rebuilder:
                 quiet=first.is_given and not any(map(self._uses_answers, run)),
                 unfinished=bool(following and _same_cell(first, following[0])),
                 states={} if slot.cell.id in self._baseline.seeding else states,
-                corrects_paths=first.cell is not None and not first.is_given,
+                mended=first.cell is not None and not first.is_given,
             )
             shown_with = self._template.shown_with(first.slot, slot.position)
             yield Piece(step, tuple(run), first.cell, first.slot, shown_with)
