@@ -4,7 +4,7 @@ import ast
 import re
 import threading
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from functools import lru_cache
 
@@ -215,6 +215,21 @@ def imports(node: ast.AST | None) -> set[str]:
             case ast.ImportFrom(module=str(module), names=aliases, level=0):
                 modules.update([module], (f"{module}.{alias.name}" for alias in aliases))
     return modules
+
+
+def spare_imports(block: ast.AST | None, missing: Collection[str]) -> set[ast.alias]:
+    """The imports that this code makes no use of, if one of them is of a missing module."""
+    nodes = list(ast.walk(block)) if block and missing else []
+    used = {node.id for node in nodes if isinstance(node, ast.Name)}
+    unused = {
+        alias: f"{getattr(node, 'module', '')}.{alias.name}".split(".")
+        for node in nodes
+        if isinstance(node, ast.Import | ast.ImportFrom)
+        for alias in node.names
+        if not binds(alias) & used
+    }
+    fails = any(part in missing for parts in unused.values() for part in parts)
+    return set(unused) if fails else set()
 
 
 def calls(node: ast.AST | None) -> set[str]:

@@ -7,6 +7,7 @@ is told.
 import re
 from collections.abc import Iterable, Iterator
 
+from grader.assignment import code
 from grader.grading.run_result import RunResult
 from grader.kernel.randomness import digest
 from grader.planning.dependencies import Dependencies
@@ -121,11 +122,9 @@ class Repairs:
 
     def _imports(self, rebuilt: Rebuilt) -> Iterator[str]:
         """An import that is missing here, inside a function or another block."""
-        blocks = [s for s in rebuilt.used if "import" in s.words and s.kind is not Kind.IMPORT]
-        seen = self._first.seen if blocks else ()
-        errors = "".join(f"{each.outcome.raised}{each.skipped}" for each in seen)
-        missing = set(re.findall(r"(?:No module named|cannot import name) \\?'(\w+)", errors))
-        if found := [s for s in blocks if s.words & missing and not s.is_given]:
+        blocks = [s for s in rebuilt.used if s.kind is not Kind.IMPORT and s.cell is not None]
+        missing = self._first.missing
+        if found := [s for s in blocks if code.spare_imports(code.parse(s.text), missing)]:
             yield f"an import in {_cells(found)} that is not used was passed over"
 
     def _draws(self, rebuilt: Rebuilt, dropped: list[Statement]) -> Iterator[str]:

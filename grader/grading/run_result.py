@@ -22,6 +22,7 @@ from grader.results.scoring import score_question
 from grader.results.spec import Question
 
 _MOST_NOTES = 30
+_NOT_IMPORTED = re.compile(r"(?:No module named|cannot import name) '(?:\w+\.)*(\w+)")
 _IN_A_CELL = re.compile(rf"{CELL_FILE}(\d{{1,9}})>(?:(:|\", line )(\d{{1,9}}))?")
 
 
@@ -95,6 +96,13 @@ class RunResult:
             raised = seen.outcome.raised and code.parse(piece.source)
             found |= dict.fromkeys(rest, rest[0] if raised and rest else None)
         return found
+
+    @cached_property
+    def missing(self) -> tuple[str, ...]:
+        """What could not be imported, unless the student's code caught that."""
+        errors = [each.outcome.raised.message for each in self.seen if each.outcome.raised]
+        errors += [line.reason for each in self.seen for line in each.skipped]
+        return tuple(sorted(set(_NOT_IMPORTED.findall("\n".join(errors)))))
 
     def failure(self, question: str, answers_only: bool = False) -> Outcome | None:
         """Of the question's answer, or else of a given cell that was calling the student's code."""

@@ -125,7 +125,8 @@ class Tries:
 
     @cached_property
     def _rebuilder(self) -> Rebuilder:
-        return Rebuilder(self.match, self._examiner.planner.baseline, self._work.released())
+        baseline = self._examiner.planner.baseline
+        return Rebuilder(self.match, baseline, self._work.released(), self.first.missing)
 
     def _try(self, waiting: list[Rebuilt]) -> Iterator[tuple[Rebuilt, Try]]:
         """Notebooks that one run begins with share that run."""

@@ -49,10 +49,11 @@ class Cells:
         remember_source(file, cell.source)
         self._skipped = {}
         tree = self._parse(cell.source, file)
-        if cell.mended:
+        if cell.corrects_paths:
             self.paths.rewrite(tree)
-            for block in (s for s in tree.body if not isinstance(s, ast.Try)):
-                _SpareImports(block).generic_visit(block)
+        for block in tree.body:
+            if spare := code.spare_imports(block, cell.missing):
+                _Guards(spare).generic_visit(block)
         inputs = shell.user_ns.get("In", [])
         if cell.count and isinstance(inputs, list):
             inputs += [""] * (cell.count - len(inputs)) + [cell.source]
@@ -180,15 +181,15 @@ def _apart(statement: ast.stmt) -> list[ast.stmt]:
     return [type(statement)(**{**vars(statement), "names": [alias]}) for alias in statement.names]
 
 
-class _SpareImports(ast.NodeTransformer):
-    """Lets an import fail, as one at the top of a cell may, if its block makes no use of it."""
+class _Guards(ast.NodeTransformer):
+    """Lets these imports fail inside a block, as one at the top of a cell may."""
 
-    def __init__(self, block: ast.stmt) -> None:
-        self._used = {node.id for node in ast.walk(block) if isinstance(node, ast.Name)}
+    def __init__(self, spare: set[ast.alias]) -> None:
+        self._spare = spare
 
     def visit(self, node: Any) -> Any:
         if isinstance(node, ast.Import | ast.ImportFrom):
-            return [s if code.binds(s) & self._used else _guarded(s) for s in _apart(node)]
+            return [_guarded(s) if vars(s)["names"][0] in self._spare else s for s in _apart(node)]
         # A `try` has its own plan for that.
         return node if isinstance(node, ast.Try | ast.expr) else self.generic_visit(node)
 

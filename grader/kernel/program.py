@@ -27,7 +27,10 @@ class RunCell:
     unfinished: bool = False  # the next step carries on the same cell
     states: dict[str, str] = field(default_factory=dict)  # of random streams, to set first
     reseed: str = ""  # seeds every stream first, whatever the notebook has seeded
-    mended: bool = False  # foreign paths are corrected, and unused imports may fail in a block
+    corrects_paths: bool = False
+    missing: tuple[
+        str, ...
+    ] = ()  # modules that a block may fail to import, if it does not use them
     kind: Literal["cell"] = "cell"
 
 

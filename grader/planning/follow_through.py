@@ -11,11 +11,21 @@ from grader.planning.template import Slot
 
 
 def standing(match: Match, questions: Collection[str]) -> frozenset[Statement]:
-    """What changes these answers further down, as `X_test = X_train` does, and is no copy."""
+    """What changes these answers further down, as `X_test = X_train` does, and is no retry."""
     theirs = [s for s in match.statements if s.slot and s.slot.question in questions]
     answers = [s for s in theirs if s not in match.later]
     later = (s for s in theirs if s in match.later and s.kind is not Kind.DEFINITION)
-    return frozenset(s for s in later if not any(map(s.resembles, answers)))
+    return frozenset(s for s in later if not _is_retry(s, answers))
+
+
+def _is_retry(statement: Statement, answers: list[Statement]) -> bool:
+    """It sets what the answer set, such as `z` or `df["z"]`, and does not build on that."""
+    assert statement.slot
+    target, _, value = statement.key.partition(" = ")
+    others = statement.slot.names - statement.touches
+    if f" {target} " in f" {value} " or statement.needs & others:
+        return any(statement.key == answer.key for answer in answers)
+    return any(a.key.startswith(f"{target} = ") or statement.resembles(a) for a in answers)
 
 
 def with_reference(
@@ -36,9 +46,11 @@ def _replacing(
 ) -> list[Statement]:
     reference = [replace(statement, slot=slot) for statement in slot.solution]
     theirs = [s for s in statements if s.slot is slot]
-    # A wrong function that was pasted into a later cell would undo the reference's.
-    wrong = {s.key for s in theirs if s.kind is Kind.DEFINITION and s.binds & slot.names}
-    others = [s for s in statements if s.slot is not slot and s.key not in wrong]
+    # A wrong answer that was pasted into another's cell would undo the reference's.
+    wrong = {s.key for s in theirs if (s.binds - s.needs) & slot.names}
+    copies = (s for s in statements if s.key in wrong and not s.is_given)
+    pasted = {s for s in copies if not (s.slot and s.binds & s.slot.names)}
+    others = [s for s in statements if s.slot is not slot and s not in pasted]
     # Added code that leads into the next cell of the stub must see the reference's answer.
     following = (n for n, s in enumerate(statements) if s.slot and s.slot.position >= slot.position)
     ahead = set(statements[: next(following)])

@@ -45,8 +45,11 @@ class Rebuilt:
 
 
 class Rebuilder:
-    def __init__(self, match: Match, baseline: Baseline, released: Collection[str]) -> None:
-        """`released` are the given cells of the stub that this student got."""
+    def __init__(
+        self, match: Match, baseline: Baseline, released: Collection[str], missing: tuple[str, ...]
+    ) -> None:
+        """`released` are the given cells of this student's stub. `missing` failed to import."""
+        self._missing = missing
         self._match, self._template, self._baseline = match, match.template, baseline
         current = {key for slot in self._template.slots for key in slot.keys}
         withdrawn = {s.key for source in released for s in statements_of(source)} - current
@@ -150,7 +153,8 @@ class Rebuilder:
                 quiet=first.is_given and not any(map(self._uses_answers, run)),
                 unfinished=bool(following and _same_cell(first, following[0])),
                 states={} if slot.cell.id in self._baseline.seeding else states,
-                mended=first.cell is not None and not first.is_given,
+                corrects_paths=first.cell is not None and not first.is_given,
+                missing=self._missing if first.cell is not None else (),
             )
             shown_with = self._template.shown_with(first.slot, slot.position)
             yield Piece(step, tuple(run), first.cell, first.slot, shown_with)
