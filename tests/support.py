@@ -70,7 +70,7 @@ def answered(stub, answers):
 def run_grader(*args, cwd, status=0, **options):
     command = [sys.executable, "-m", "grader", *map(str, args)]
     done = subprocess.run(command, cwd=cwd, capture_output=True, text=True, check=False, **options)
-    assert "Traceback" not in done.stderr, done.stderr
+    assert not re.search("Traceback|a fault in mlgrader", done.stderr), done.stderr
     assert done.returncode == status, done.stdout + done.stderr
     return done
 
@@ -135,12 +135,15 @@ class Sample:
         students = json.loads(self.run("export", self.name, "--to", "json").stdout)["students"]
         return {student["id"]: student for student in students}
 
-    def results(self):
-        """The grader's own records, by student."""
+    def gradebook(self):
         from grader.course import Course
         from grader.gradebook import Gradebook
 
-        with Gradebook.open(Course.find(self.root)) as book:
+        return Gradebook.open(Course.find(self.root))
+
+    def results(self):
+        """The grader's own records, by student."""
+        with self.gradebook() as book:
             ids = [s.student.id for s in book.standings(self.name) if not s.missing]
             return {student: book.result(self.name, student) for student in ids}
 

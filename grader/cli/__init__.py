@@ -4,6 +4,7 @@ Commands import what they need when they run, so that `--help` is instant.
 """
 
 import io
+import logging
 import sys
 
 from grader.cli.app import app
@@ -14,11 +15,15 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")
     try:
-        app(prog_name="grader")
+        # `--verbose` may stand anywhere, though it belongs before the command.
+        app(sorted(sys.argv[1:], key=lambda word: word != "--verbose"), prog_name="grader")
     except GraderError as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(error.exit_status)
     except OSError as error:
         place = f"{error.filename}: " if error.filename else ""
         print(f"Error: {place}{error.strerror or error}.", file=sys.stderr)
+        sys.exit(GraderError.exit_status)
+    except Exception as error:
+        logging.getLogger(__name__).exception("The command stopped with %s.", type(error).__name__)
         sys.exit(GraderError.exit_status)

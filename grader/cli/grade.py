@@ -107,6 +107,11 @@ def grade_with(
         counting = {each.student.id: each.stored_as for each in book.submissions(name)}
         older = [label(each.student) for each in new if each.stored_as != counting[each.student.id]]
         standings = book.standings(name)
+        faults = [
+            f"{label(s.student)}: {book.result(name, s.student.id).fault}"
+            for s in standings
+            if s.faulty
+        ]
     with working("Writing reports"):
         index = write_reports(course, name) / "index.html"
 
@@ -117,6 +122,7 @@ def grade_with(
         f"{count(runs.count - ran_before, 'notebook')} had to run."
     )
     _print_class(standings, changes)
+    section("The grader failed on these. Put the cause right, and run the command again:", faults)
     section(
         "These files are an earlier attempt. The later one counts, unless you add --replace:",
         older,
@@ -130,7 +136,7 @@ def grade_with(
 def _print_class(standings: list["Standing"], changes: list["Change"]) -> None:
     from grader.results.record import Verdict
 
-    if read := [s for s in standings if not s.missing and not s.problem]:
+    if read := [s for s in standings if not (s.missing or s.problem or s.faulty)]:
         scores = [standing.score for standing in read]
         print(
             f"Scores out of {read[0].max_score:g}: mean {sum(scores) / len(scores):.1f}, "
@@ -145,11 +151,9 @@ def _print_class(standings: list["Standing"], changes: list["Change"]) -> None:
         ],
     )
     section(
-        "Could not be graded:",
+        "Could not be graded, or not in full:",
         [f"{label(s.student)}: {s.problem}" for s in standings if s.problem],
     )
-    faulty = [label(s.student) for s in standings if s.faulty]
-    section("The grader failed on these; run the command again:", faulty)
     stale = [f"{label(s.student)}, {q.name}" for s in standings for q in s.questions if q.stale]
     section("Marks given to an answer that has since changed:", stale)
     missing = [label(s.student) for s in standings if s.missing and not s.excused]

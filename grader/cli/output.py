@@ -1,6 +1,5 @@
 """How commands print. Progress goes to standard error, and only when that is a terminal."""
 
-import re
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -9,6 +8,7 @@ from typing import TypeVar
 import typer
 
 from grader.roster import Student
+from grader.text import printable
 
 Item = TypeVar("Item")
 _LISTED = 30
@@ -33,7 +33,7 @@ def section(heading: str, lines: list[str], rest: str = "") -> None:
     shown = lines[:_LISTED] if rest else lines
     print(heading)
     for line in shown:
-        print("  " + re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", line))  # names come from students
+        print("  " + printable(line))  # names come from students
     if len(shown) < len(lines):
         print(f"  and {len(lines) - len(shown)} more: {rest}")
 

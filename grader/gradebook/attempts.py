@@ -154,7 +154,7 @@ def _listing(files: Mapping[str, bytes], blobs: Blobs) -> _Listing:
     listing, refused = {}, {}
     for path in sorted(files):
         try:
-            listing[path] = blobs.add(files[path]).hex()
+            listing[path] = blobs.add_file(files[path]).hex()
         except GraderError as error:
             refused[path] = str(error)
     return _Listing(blobs.add(dump(listing).encode()), dump(refused))

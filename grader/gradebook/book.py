@@ -180,9 +180,11 @@ class Gradebook(Attempts, Failures, Marking, Rubrics):
 
         held = [question.held for question in questions if question.held]
         held += [f"there is a mark on `{name}`, which is no longer a question" for name in strays]
-        if not earned and not any(q.mark and q.mark.score is not None for q in questions):
+        # Marking a written answer says nothing about work that the grader may have missed.
+        short = [q for q in questions if q.automatic_verdict.falls_short]
+        if short and not any(q.mark and q.mark.score is not None for q in short):
             if problem:
-                held.append(f"the submission could not be graded: {problem}")
+                held.append(f"not all that was handed in could be graded: {problem}")
             if missing and extension and due and due > datetime.now(UTC):
                 held.append(f"the extension runs until {due:%Y-%m-%d %H:%M}")
         if waiting := row["attempt"] != row["graded"]:

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Callable
 from datetime import datetime
 from functools import cache
@@ -15,6 +16,7 @@ from grader.results.record import Output, Result
 T = TypeVar("T")
 
 _adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
+_CARRIED = re.compile(rb"""(grader\.load\([^:]{1,40}:[\w+/=\\]{1000,}+)""")
 
 
 def _plain(value: object) -> object:
@@ -31,9 +33,11 @@ def load(kind: type[T], text: str | bytes) -> T:
 
 
 def read_blob(db: Connection, digest: bytes) -> bytes:
-    return cast(
-        bytes, db.execute("SELECT data FROM blobs WHERE digest = ?", [digest]).fetchone()[0]
-    )
+    data, parts = db.execute("SELECT data, parts FROM blobs WHERE digest = ?", [digest]).fetchone()
+    if parts is None:
+        return cast(bytes, data)
+    starts = range(0, len(parts), len(digest))
+    return b"".join(read_blob(db, parts[start : start + len(digest)]) for start in starts)
 
 
 def read_result(db: Connection, digest: bytes) -> Result:
@@ -50,11 +54,20 @@ class Blobs:
     """All that one attempt keeps, hashed before the write lock is taken."""
 
     def __init__(self) -> None:
-        self._data: dict[bytes, bytes] = {}
+        self._data: dict[bytes, tuple[bytes | None, bytes | None]] = {}  # data, or parts
 
     def add(self, data: bytes) -> bytes:
         digest = hashlib.sha256(data).digest()
-        self._data[digest] = data
+        self._data[digest] = data, None
+        return digest
+
+    def add_file(self, data: bytes) -> bytes:
+        """The data that a stub carries is in everyone's notebook, so it is a blob of its own."""
+        pieces = _CARRIED.split(data, maxsplit=1)
+        if len(pieces) == 1:
+            return self.add(data)
+        digest = hashlib.sha256(data).digest()
+        self._data[digest] = None, b"".join(map(self.add, pieces))
         return digest
 
     def add_result(self, result: Result) -> bytes:
@@ -71,7 +84,9 @@ class Blobs:
             row[0] for row in db.execute("SELECT digest FROM uses WHERE attempt = ?", [attempt])
         }
         for digest in self._data.keys() - kept:
-            db.execute("INSERT OR IGNORE INTO blobs VALUES (?, ?)", [digest, self._data[digest]])
+            db.execute(
+                "INSERT OR IGNORE INTO blobs VALUES (?, ?, ?)", [digest, *self._data[digest]]
+            )
             db.execute("INSERT INTO uses VALUES (?, ?)", [attempt, digest])
         for digest in kept - self._data.keys():
             db.execute("DELETE FROM uses WHERE attempt = ? AND digest = ?", [attempt, digest])

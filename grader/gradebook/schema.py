@@ -52,5 +52,7 @@ MIGRATIONS: list[tuple[str, ...]] = [
         "UPDATE enrolments SET graded = attempt",
         # Why each of an attempt's other files could not be read, so that a regrade meets that too.
         "ALTER TABLE attempts ADD COLUMN refused TEXT NOT NULL DEFAULT '{}'",
+        # A blob with `parts` has no data of its own. It is the blobs with those digests, joined.
+        "ALTER TABLE blobs ADD COLUMN parts BLOB",
     ),
 ]

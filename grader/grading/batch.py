@@ -1,6 +1,7 @@
 """Receives a class's work, and grades what was received."""
 
 import hashlib
+import logging
 from collections.abc import Callable, Generator, Iterable, Mapping
 from dataclasses import replace
 from functools import partial
@@ -25,6 +26,7 @@ from grader.runner.executor import Cancelled
 from grader.submissions import Finder, Found
 
 _GRADED_BY = "graded-by"
+_log = logging.getLogger(__name__)
 
 
 class AssignmentGrader:
@@ -33,15 +35,29 @@ class AssignmentGrader:
         self._finder = Finder(self.assignment, limits)
         self._examiners = [replace(key.examiner, run=runs.run) for key in prepared.keys]
 
-    def grade(self, files: Mapping[str, bytes]) -> Result:
-        found = self._finder.find(files)
+    def grade(self, files: Mapping[str, bytes], whose: str = "the student") -> Result:
+        try:
+            return self._grade(self._finder.find(files))
+        except (GraderError, Cancelled):
+            raise
+        except Exception as error:  # a bug of ours must not stop the class or give a zero
+            return _failed(self.assignment, whose, error)
+
+    def _grade(self, found: Found) -> Result:
         parts = [self._grade_notebook(examiner, found) for examiner in self._examiners]
+        questions = tuple(question for part in parts for question in part.questions)
+        problems = [found.problem, *(part.problem for part in parts)]
+        repairs = [*found.repairs, *(repair for part in parts for repair in part.repairs)]
+        if short := [question.name for question in questions if question.verdict.falls_short]:
+            problems += (*found.unread, *(found.elsewhere.get(name, "") for name in short))
+        else:
+            repairs += (f"{cause} It was left out." for cause in found.unread)
         cells = (cell for notebook in found.notebooks.values() for cell in notebook.cells)
         return Result(
             self.assignment.name,
-            questions=tuple(question for part in parts for question in part.questions),
-            repairs=(*found.repairs, *(repair for part in parts for repair in part.repairs)),
-            problem=found.problem,
+            questions,
+            tuple(repairs),
+            problem=" ".join(filter(None, dict.fromkeys(problems))),
             cells=tuple(
                 Text("code" if cell.kind == "code" else "markdown", cell.source) for cell in cells
             ),
@@ -51,18 +67,12 @@ class AssignmentGrader:
     def _grade_notebook(self, examiner: Examiner, found: Found) -> Graded:
         questions = examiner.planner.notebook.questions
         if (work := found.notebooks.get(examiner.planner.notebook.name)) is None:
-            return _ungraded(questions, Verdict.NOT_ATTEMPTED, "")
+            return Graded(_ungraded(questions, Verdict.NOT_ATTEMPTED, ""))
         try:
             released = partial(given_cells_in, work.handout)
             return grade_notebook(examiner, HandedIn(work.cells, work.own, released))
         except GraderFault as fault:
-            return _ungraded(questions, Verdict.GRADER_FAULT, str(fault))
-        except (GraderError, Cancelled):
-            raise
-        except Exception as error:  # a bug of ours must not stop the class or give a zero
-            return _ungraded(
-                questions, Verdict.GRADER_FAULT, f"{type(error).__name__} in the grader."
-            )
+            return Graded(_ungraded(questions, Verdict.GRADER_FAULT, str(fault)))
 
 
 def receive(
@@ -95,10 +105,18 @@ def grade_received(
 
     def grade(submission: Submission) -> tuple[Submission, Mapping[str, bytes], Result]:
         files = submission.read()
-        return submission, files, grader.grade(files)
+        return submission, files, grader.grade(files, submission.student.id)
 
     for submission, files, result in runs.each(grade, submissions):
-        yield book.record(result.assignment, submission, files, result)
+        record = partial(book.record, result.assignment, submission, files)
+        try:
+            changes = record(result)
+        except GraderError:
+            raise
+        except Exception as error:
+            changes = record(_failed(prepared.assignment, submission.student.id, error))
+        _log.info("Graded %s: %g of %g.", submission.student.id, result.score, result.max_score)
+        yield changes
     book.attach(
         prepared.assignment.name, _GRADED_BY, grading_digest(book.course, prepared.assignment)
     )
@@ -148,10 +166,16 @@ def _outline(key: AnswerKey, question: Question) -> QuestionOutline:
     )
 
 
-def _ungraded(questions: Iterable[Question], verdict: Verdict, note: str) -> Graded:
-    return Graded(
-        tuple(
-            QuestionResult(q.name, q.title, verdict, 0, q.points, q.manual, note=note)
-            for q in questions
-        )
+def _failed(assignment: Assignment, whose: str, error: Exception) -> Result:
+    _log.error("The work of %s could not be graded.", whose, exc_info=error)
+    note = f"The grader failed, with {type(error).__name__}."
+    return Result(assignment.name, _ungraded(assignment.questions, Verdict.GRADER_FAULT, note))
+
+
+def _ungraded(
+    questions: Iterable[Question], verdict: Verdict, note: str
+) -> tuple[QuestionResult, ...]:
+    return tuple(
+        QuestionResult(q.name, q.title, verdict, 0, q.points, q.manual, note=note)
+        for q in questions
     )

@@ -1,6 +1,8 @@
 """Runs each distinct program once, however many students wrote it."""
 
+import logging
 import threading
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import closing, contextmanager
@@ -22,6 +24,7 @@ Done = TypeVar("Done")
 
 # Threads that wait for a twin's run hold no kernel, so there are more threads than kernels.
 _THREADS_PER_SLOT = 3
+_log = logging.getLogger(__name__)
 
 
 class Runs:
@@ -75,7 +78,11 @@ class Runs:
     def _execute(self, program: Program) -> Observations:
         with self._lock:
             self.count += 1
-        return self.executor.run(program)
+        started = time.monotonic()
+        observations = self.executor.run(program)
+        seconds = time.monotonic() - started
+        _log.info("Ran %d steps in %.1f s. %s", len(program.steps), seconds, observations.fault)
+        return observations
 
 
 @contextmanager

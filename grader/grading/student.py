@@ -8,6 +8,7 @@ from grader.assignment import code
 from grader.assignment.model import Notebook
 from grader.grading.repairs import cells_named
 from grader.grading.tries import Examiner, HandedIn, Tries, Try
+from grader.planning.statements import Kind
 from grader.results.record import Detail, Output, QuestionResult, Text, Verdict
 from grader.results.scoring import blame_earlier, listed, naming, passed
 from grader.results.spec import Question
@@ -22,6 +23,7 @@ class Graded:
     questions: tuple[QuestionResult, ...]
     repairs: tuple[str, ...] = ()
     outputs: tuple[Output, ...] = ()  # of the cells after the last question
+    problem: str = ""  # why the score may not be that of the student's work
 
 
 def grade_notebook(examiner: Examiner, work: HandedIn) -> Graded:
@@ -52,6 +54,8 @@ def grade_notebook(examiner: Examiner, work: HandedIn) -> Graded:
             )
         else:
             result = blame_earlier(result, causes)
+        if retried and not (passed(retried) or retried.hint or result.manual):
+            result = _held_if_tainted(result, followed[name], [tries.best[q.name] for q in causes])
         to_fix[name] = causes if passed(result) else [question]
         if name in match.unseen and result.verdict is Verdict.NOT_ATTEMPTED:
             result = replace(result, verdict=Verdict.NEEDS_MARKING, note=_UNSEEN)
@@ -61,7 +65,14 @@ def grade_notebook(examiner: Examiner, work: HandedIn) -> Graded:
         *tries.first.notes(),
         *_about_text(match.writing.unplaced),
     ]
-    return Graded(tuple(questions), tuple(notes), tries.first.outputs(None))
+    automatic, problem = [result for result in questions if not result.manual], ""
+    if (
+        automatic
+        and not any(r.score or passed(r) for r in automatic)
+        and (cells := match.unrecognised())
+    ):
+        problem = f"No answer was recognised, yet there is code in {cells_named(cells)}."
+    return Graded(tuple(questions), tuple(notes), tries.first.outputs(None), problem)
 
 
 def _about_repairs(best: Mapping[str, Try]) -> Iterator[str]:
@@ -120,6 +131,27 @@ def _wrong_used(
     used = set[str]().union(*(code.reads(code.parse(s)) for s in sources)) - {*question.names}
     earlier = notebook.questions[: notebook.questions.index(question)]
     return [q for q in earlier if used & {*q.names} and not passed(results[q.name])]
+
+
+def _held_if_tainted(result: QuestionResult, followed: Try, wrong: list[Try]) -> QuestionResult:
+    """Follow-through mends `slope, intercept = coef`, but not a later answer that reads `coef`."""
+    kept = {(s.cell, s.line) for s in followed.used if s.cell is not None}
+    names = {
+        name
+        for each in wrong
+        for s in each.used
+        if (s.cell, s.line) in kept and s.slot and s.slot.question == each.result.name
+        if s.kind is not Kind.IMPORT and all(s.key != right.key for right in s.slot.solution)
+        for name in s.touches
+        if name.isidentifier()
+    }
+    if not names:
+        return result
+    note = (
+        f"This uses {listed(f'`{name}`' for name in sorted(names))} from an earlier answer that "
+        "is wrong. Staff will look at it, so that one mistake costs marks once."
+    )
+    return replace(result, verdict=Verdict.NEEDS_MARKING, note=note)
 
 
 def _with_follow_through(

@@ -86,10 +86,28 @@ class Match:
         )
 
     @property
-    def sure_attempts(self) -> int:
-        """How many questions have an answer, leaving out text that only might be one."""
+    def sure_attempts(self) -> set[str]:
+        """The questions that have an answer, leaving out text that only might be one."""
         written = self.writing.answered - self.writing.guessed
-        return len(written | {slot.question for slot in self.worked})
+        return written | {slot.question for slot in self.worked}
+
+    def code_of(self, question: str) -> set[str]:
+        work = filter(self.is_work, self.statements)
+        return {s.key for s in work if s.slot and s.slot.question == question}
+
+    def unrecognised(self) -> list[int]:
+        """The cells with the student's own code, if none is plainly an answer: all in `main()`."""
+        cells = []
+        for part in self.parts:
+            for statement in part.statements:
+                if (slot := statement.slot) and self.is_work(statement):
+                    is_named = statement.touches & slot.names or not self.template.answers_by_name
+                    if is_named or part.hint is slot or (part.landmark and not slot.names):
+                        return []
+                elif slot:
+                    continue
+                cells += [part.cell] * (statement.acts or statement.kind is Kind.DEFINITION)
+        return cells
 
     @cached_property
     def unseen(self) -> frozenset[str]:

@@ -51,6 +51,7 @@ def read_parts(
     hints = [_hint(template, cell) for cell in cells]
     tests = {n for n in code if is_old_test(cells[n], getattr(hints[n], "cell", None))}
     of_old_tests = still_needed(code, tests, template.provided)
+    sources = {cell.source.strip() for cell in cells}
     for index, (cell, hint) in enumerate(zip(cells, hints, strict=True)):
         if index in tests:
             if hint and hint.cell.role is Role.QUESTION:
@@ -62,7 +63,7 @@ def read_parts(
         elif index in code:
             parts += _code_parts(template, index, code[index], hint)
         else:
-            landmark = _prose_landmark(template, cell.source, hint)
+            landmark = _prose_landmark(template, cell.source, hint, sources)
             parts.append(Part(index, cell.source, [], hint=hint, landmark=landmark))
     _add_named_landmarks(template, parts)
     _place(parts)
@@ -97,7 +98,9 @@ def _code_parts(template: Template, index: int, source: str, hint: Slot | None) 
             yield Part(index, statement.text, [], landmark=landmark, checks=tuple(checks))
 
 
-def _prose_landmark(template: Template, source: str, hint: Slot | None) -> Slot | None:
+def _prose_landmark(
+    template: Template, source: str, hint: Slot | None, sources: set[str]
+) -> Slot | None:
     same = template.by_source.get(source.strip(), [])
     if hint in same or len(same) == 1:
         slot = hint if hint in same else same[0]
@@ -105,7 +108,9 @@ def _prose_landmark(template: Template, source: str, hint: Slot | None) -> Slot 
     told = template.told_by(line_keys(source))
     if hint and hint.cell.kind == "markdown" and (hint in told or hint.cell.role is Role.ANSWER):
         return hint
-    return next((slot for slot, _ in told.most_common() if slot.cell.kind == "markdown"), None)
+    # A cell that quotes a prompt is not that prompt, if the prompt is there too.
+    edited = (slot for slot, _ in told.most_common() if slot.cell.stub.strip() not in sources)
+    return next((slot for slot in edited if slot.cell.kind == "markdown"), None)
 
 
 def _code_landmark(template: Template, part: Part) -> Slot | None:

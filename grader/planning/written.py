@@ -1,7 +1,7 @@
 """Finds written answers, and code answers that ended up in a text cell."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
@@ -43,9 +43,12 @@ def find_writing(template: Template, parts: list[Part], manual: set[str]) -> Wri
     writing = Writing()
     loose = []
     in_own_cell: set[str] = set()
+    vacant = set(places) - {part.landmark for part in parts}
+    unmet = _unmet_lines(template, parts)
     for part in parts:
         own = next((s for s in (part.landmark, part.hint) if s and s in places), None)
-        if not _is_prose(template, part, own is not None):
+        in_place = not part.is_code and not part.landmark and any(map(part.stands_at, vacant))
+        if not _is_prose(template, part, own is not None or in_place, unmet):
             continue
         questions = [own.cell.question or ""] if own else list(_questions_at(template, part))
         takers = [name for name in questions if name in written or name in manual]
@@ -83,9 +86,24 @@ def _questions_at(template: Template, part: Part) -> Iterator[str]:
             yield name
 
 
-def _is_prose(template: Template, part: Part, in_own_cell: bool) -> bool:
-    """Whether the student wrote words here that are not in the stub."""
-    if part.landmark and part.source == part.landmark.cell.stub:
+def _is_intact(part: Part) -> bool:
+    return bool(part.landmark and part.source.strip() == part.landmark.cell.stub.strip())
+
+
+def _unmet_lines(template: Template, parts: list[Part]) -> Counter[str]:
+    """The stub's lines that no intact cell accounts for. A further copy of a line is an answer."""
+    intact = {part.landmark for part in parts if _is_intact(part)}
+    stubs = (slot.cell.stub for slot in template.slots if slot not in intact)
+    return Counter(line_key(line) for stub in stubs for line in _lines(stub))
+
+
+def _lines(source: str) -> list[str]:
+    return PLACEHOLDER.sub("", source).split("\n")
+
+
+def _is_prose(template: Template, part: Part, in_own_cell: bool, unmet: Counter[str]) -> bool:
+    """Whether the student wrote something here that is not the stub's. It uses up `unmet`."""
+    if _is_intact(part):
         return False
     is_check = bool(part.checks)
     source = "\n".join(statement.text for statement in part.statements)
@@ -96,12 +114,17 @@ def _is_prose(template: Template, part: Part, in_own_cell: bool) -> bool:
     typed_as_code = not part.landmark and any(s.kind is Kind.BROKEN for s in part.statements)
     if among_code and not typed_as_code:
         source = "\n".join(remarks(source))
-    new = [
-        text
-        for line in PLACEHOLDER.sub("", source).split("\n")
-        if any(map(str.isalnum, text := _STOCK_PHRASE.sub("", line).strip()))
-        and not (line_key(line) in template.lines or (among_code and line in template.remarks))
-    ]
+    new = []
+    for line in _lines(source):
+        key, text = line_key(line), _STOCK_PHRASE.sub("", line).strip()
+        if part.is_code and not in_own_cell:
+            is_given = key in template.lines or (among_code and line in template.remarks)
+        else:
+            is_given = unmet[key] > 0
+            unmet[key] -= 1
+        # In its own cell, `∞` or `<` is an answer.
+        says = text.strip("*_#`. \t") if in_own_cell else any(map(str.isalnum, text))
+        new += [text] * bool(says and not is_given)
     if among_code:
         return any(map(_SENTENCE.search, new))
     return any(in_own_cell or part.is_code or not _SHORT_HEADING.fullmatch(line) for line in new)

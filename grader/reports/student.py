@@ -1,7 +1,9 @@
 """One student's page."""
 
+import logging
 from dataclasses import dataclass
 
+from grader.errors import GraderError
 from grader.gradebook import Gradebook, QuestionStanding, Standing
 from grader.reports.mistakes import main_mistake
 from grader.reports.pages import render
@@ -41,20 +43,33 @@ def student_page(book: Gradebook, name: str, student_id: str) -> str:
 
 
 def page_of(book: Gradebook, outline: Outline, standing: Standing) -> str:
-    name = outline.name
-    result = Result(name, ()) if standing.missing else book.result(name, standing.student.id)
+    name, who = outline.name, standing.student.id
+    try:
+        result = Result(name, ()) if standing.missing else book.result(name, who)
+        return _page(book, outline, standing, result)
+    except GraderError:
+        raise
+    except Exception:  # one student's work must not keep the others from their reports
+        logging.getLogger(__name__).exception("The report of %s has only the scores.", who)
+        return _page(book, outline, standing, Result(name, ()), only_scores=True)
+
+
+def _page(
+    book: Gradebook, outline: Outline, standing: Standing, result: Result, only_scores: bool = False
+) -> str:
     graded = {question.name: question for question in result.questions}
     questions = [
         _Question(f"q{number}", final, None if final.needs_regrade else graded.get(final.name))
         for number, final in enumerate(standing.questions, 1)
     ]
-    marked = any(question.mark for question in standing.questions)
+    decided = only_scores or any(question.mark for question in standing.questions)
     return render(
         "student",
         title=outline.title,
         standing=standing,
         result=result,
-        questions=questions if graded or (marked and not standing.waiting) else [],
+        questions=questions if graded or (decided and not standing.waiting) else [],
+        only_scores=only_scores,
         fixes=_first_fixes(questions) if graded else [],
         waiting=[question.final for question in questions if question.final.verdict.pending],
         zone=book.course.settings.timezone,

@@ -20,6 +20,11 @@ class Verdict(StrEnum):
         """Whether a person must act before the score is final."""
         return self in (Verdict.NEEDS_MARKING, Verdict.GRADER_FAULT)
 
+    @property
+    def falls_short(self) -> bool:
+        """Whether it settles the score at less than full marks."""
+        return self is not Verdict.CORRECT and not self.pending
+
     @classmethod
     def of_score(cls, score: float, max_score: float) -> "Verdict":
         if score >= max_score - 1e-9:
@@ -98,6 +103,11 @@ class Result:
     problem: str = ""  # why the files, or some of them, could not be graded
     cells: tuple[Text, ...] = ()  # the whole submission, without saved outputs
     outputs: tuple[Output, ...] = ()  # of the cells after the last question
+
+    @property
+    def fault(self) -> str:
+        """Why the grader failed, if it did."""
+        return next((q.note for q in self.questions if q.verdict is Verdict.GRADER_FAULT), "")
 
     @property
     def score(self) -> float:

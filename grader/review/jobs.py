@@ -11,6 +11,7 @@ from typing import Any
 from grader.course import Course
 from grader.errors import GraderError
 from grader.gradebook import Gradebook
+from grader.log import keep_log
 from grader.reports import write_reports
 
 
@@ -44,6 +45,7 @@ def _similarity(course: Course, name: str, attempts: dict[str, int]) -> list[dic
 def _main() -> None:
     os.nice(5)
     job, root, *arguments = json.load(sys.stdin)
+    keep_log(Path(root))
     jobs: dict[str, Any] = {"reports": _reports, "similarity": _similarity}
     try:
         json.dump(jobs[job](Course.find(Path(root)), *arguments), sys.stdout, default=list)

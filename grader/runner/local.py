@@ -8,11 +8,12 @@ import shutil
 import socket
 import sys
 import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from tempfile import mkdtemp
+from tempfile import gettempdir, mkdtemp
 
 from grader.errors import GraderError
 from grader.kernel.launch import Launch, RunFolder, ServerSettings
@@ -27,7 +28,12 @@ from grader.sandbox import environment
 
 HAS_UNIX_SOCKETS = hasattr(socket, "AF_UNIX")
 _LEAST_FREE_BYTES = 16 * MB
+_MAKE_ROOM = "Free some space, or set TMPDIR to another disk, and run the command again."
 _NETWORK_VARIABLES = ("_PROXY", "SSL_CERT_FILE", "SSL_CERT_DIR", "_CA_BUNDLE")
+
+
+class _DiskFilled(Exception):
+    pass
 
 
 def cores() -> int:
@@ -51,6 +57,8 @@ class LocalExecutor:
         self._protected, self._cache, self._fork = tuple(protected), cache, fork
         self._as_other_user, self._new_replay = as_other_user, replay
         self._free = threading.Semaphore(self.slots)
+        self._queue = threading.Lock()
+        self._fills = 0  # how often a run has found the disk full
         self._stopping = threading.Event()
         self._lock = threading.Lock()
         self._offered: dict[str, Path] = {}
@@ -72,22 +80,46 @@ class LocalExecutor:
 
     def close(self) -> None:
         self.stop()
-        for _ in range(self.slots):
-            self._free.acquire()
-        for site in self._sites.values():
-            site.close()
-        self._free.release(self.slots)
+        with self._taking(self.slots):
+            for site in self._sites.values():
+                site.close()
+
+    @contextmanager
+    def _taking(self, slots: int) -> Iterator[None]:
+        with self._queue:  # two that each held some of the slots would wait for ever
+            for _ in range(slots):
+                self._free.acquire()
+        try:
+            yield
+        finally:
+            self._free.release(slots)
 
     def _run(self, program: Program, collect: Callable[[Path], None] | None) -> Observations:
-        with self._free:
-            try:
-                return self._replay(program, collect)
-            except StartError as error:
-                return Observations(fault=f"A kernel could not be started: {error}")
-            except OSError as error:
-                if error.errno in (errno.ENOSPC, errno.EDQUOT):
-                    raise _disk_full() from None
-                return Observations(fault=f"A kernel could not be run: {error}")
+        """A full disk can spoil any run that meets it, so each of those is repeated alone."""
+        with self._taking(1), suppress(_DiskFilled):
+            fills = self._fills
+            observations = self._try(program, collect)
+            if self._fills == fills:
+                return observations
+        with self._taking(self.slots):
+            if (free := _free_bytes()) < _LEAST_FREE_BYTES:
+                raise GraderError(f"The disk that holds the temporary folder is full. {_MAKE_ROOM}")
+            with suppress(_DiskFilled):
+                return self._try(program, collect)
+        return Observations(
+            fault=f"This notebook filled the temporary disk, which had {free // MB} MB free. "
+            + _MAKE_ROOM
+        )
+
+    def _try(self, program: Program, collect: Callable[[Path], None] | None) -> Observations:
+        try:
+            return self._replay(program, collect)
+        except (StartError, OSError) as error:
+            is_full = getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT)
+            if is_full or _free_bytes() < _LEAST_FREE_BYTES:
+                self._fills += 1
+                raise _DiskFilled from None
+            return Observations(fault=f"A kernel could not be run: {error}")
 
     def _replay(self, program: Program, collect: Callable[[Path], None] | None) -> Observations:
         replay, finished = self._new_replay(program), False
@@ -100,11 +132,10 @@ class LocalExecutor:
                 with site.starter.kernel(launch) as pid:
                     reveal = partial(site.workspace.reveal_hidden, program, folder)
                     finished = asyncio.run(drive(replay, launch, pid, reveal, self._stopping))
+                    if _free_bytes() < _LEAST_FREE_BYTES:  # look before its files are deleted
+                        raise OSError(errno.ENOSPC, "The disk is full")
                 if collect and finished:
                     collect(folder.scratch)
-            # With its own files gone, a run that still has no room was not the one at fault.
-            if site.root.exists() and shutil.disk_usage(site.root).free < _LEAST_FREE_BYTES:
-                raise _disk_full()
         return replay.observations()
 
     def _launch(
@@ -160,8 +191,5 @@ def _address(folder: RunFolder) -> str | tuple[str, int]:
         return "127.0.0.1", free.getsockname()[1]
 
 
-def _disk_full() -> GraderError:
-    return GraderError(
-        "The disk that holds the temporary folder is full. Free some space, or set TMPDIR to "
-        "another disk, and run the command again; it will finish the rest."
-    )
+def _free_bytes() -> int:
+    return shutil.disk_usage(gettempdir()).free

@@ -1,6 +1,7 @@
 """Reads every file of a submission that could be a notebook, inside zips too."""
 
 import io
+import re
 from collections.abc import Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
@@ -19,10 +20,13 @@ _MOST_CODE = 8  # in all the candidates, in units of `code_mb`
 _MAYBE_NOTEBOOK = ("", ".json", ".txt")  # browsers and mail programs rename downloads
 _DOCUMENTS = {".pdf": "a PDF", ".html": "a web page", ".doc": "a Word document"}
 _DOCUMENTS[".docx"] = _DOCUMENTS[".doc"]
+_WRITING = (*_DOCUMENTS, ".odt", ".rtf", ".pages", ".tex", ".md", ".txt")
+_PICTURES = (".jpg", ".jpeg", ".png", ".heic")
+_MARIMO = re.compile(r"^app = marimo\.App\(", re.MULTILINE)
 _OTHER_ARCHIVES = (".rar", ".7z", ".tar", ".gz", ".tgz")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Candidate:
     path: PurePosixPath  # a zip counts as a folder
     cells: list[FileCell]
@@ -47,6 +51,7 @@ class Search(ExitStack):
         self.found: list[Candidate] = []
         self.problems: list[str] = []  # with files that were meant to be graded
         self.others: list[str] = []  # what the remaining files are
+        self.documents: list[PurePosixPath] = []  # those of them that could hold a written answer
         self._search(files, PurePosixPath(), 0)
 
     def _search(self, files: Mapping[str, bytes], folder: PurePosixPath, depth: int) -> None:
@@ -74,6 +79,8 @@ class Search(ExitStack):
                     self.others.append(f"`{path}` is {what}not a notebook.")
             except GraderError as error:
                 (self.others if suffix in _MAYBE_NOTEBOOK else self.problems).append(str(error))
+            if suffix in (*_WRITING, *_PICTURES) and all(c.path != path for c in self.found[-1:]):
+                self.documents.append(path)
 
     def _read(self, files: Mapping[str, bytes], name: str, path: PurePosixPath, depth: int) -> None:
         data = files[name]
@@ -90,6 +97,12 @@ class Search(ExitStack):
             cells = [
                 FileCell("code", io.TextIOWrapper(io.BytesIO(data), "utf-8-sig", "replace").read())
             ]
+            if _MARIMO.search(
+                cells[0].source
+            ):  # its cells are functions, and run in no fixed order
+                raise GraderError(
+                    f"`{path}` is a marimo notebook: use `marimo export ipynb` on it."
+                )
         else:
             cells = read_cells(data, f"`{path}`")
         handout = next(filter(None, (handout_in(cell.source) for cell in cells)), "")

@@ -1,7 +1,7 @@
 """Picks, by content, the files to grade out of whatever a student handed in."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
 from grader.assignment import setup_cell
@@ -33,6 +33,9 @@ class Found:
     notebooks: dict[str, FoundNotebook]  # by the name of the assignment's notebook
     repairs: tuple[str, ...] = ()
     problem: str = ""  # why a notebook is missing from `notebooks`
+    # These two are problems only where marks are lost.
+    unread: tuple[str, ...] = ()  # why other files could not be read
+    elsewhere: dict[str, str] = field(default_factory=dict)  # by question: what else may answer it
 
 
 class Finder:
@@ -49,27 +52,29 @@ class Finder:
 
     def _choose(self, search: Search) -> Found:
         own = [c for c in search.found if not c.is_script or c.path.name not in self._given]
-        chosen: list[Candidate] = []
-        notebooks, repairs, left_out, missing = {}, list[str](), [*search.problems], []
-        for notebook in self._assignment.notebooks:
-            fitting = [candidate for candidate in own if self._fits(notebook, candidate)]
-            best = self._best(notebook, fitting) if fitting else None
-            # A blank stub must not hide that the real work could not be read.
-            if best is None or (search.problems and not self._attempts(notebook, best)):
-                missing.append(notebook.name)
+        fitting = {n.name: [c for c in own if self._fits(n, c)] for n in self._assignment.notebooks}
+        strays = [c for c in own if not any(c in fits for fits in fitting.values())]
+        others = [*self._misfits(strays), *search.others]
+        notebooks, repairs, missing = {}, list[str](), []
+        unread, elsewhere = [*search.problems], dict[str, str]()
+        for name, fits in fitting.items():
+            if not fits:
+                missing.append(f"`{name}` was not handed in, or could not be read.")
                 continue
-            chosen.append(best)
+            best = self._best(name, fits)
             text = "\n".join(cell.source for cell in best.cells if cell.kind == "code")
             given = [*self._assignment.files, "hidden/inputs"]
             files, causes = own_files(best.among, best.name, text, given, self._limits)
-            notebooks[notebook.name] = FoundNotebook(best.cells, files, best.handout)
-            repairs += _about_choice(notebook, best, fitting)
-            left_out += causes
-        if missing:
-            unused = [c for c in own if not any(c is best for best in chosen)]
-            return Found(notebooks, tuple(repairs), self._problem(missing, search, unused))
-        notes = [f"{cause} It was left out." for cause in dict.fromkeys(left_out)]
-        return Found(notebooks, (*repairs, *notes[:_MOST_CAUSES]))
+            notebooks[name] = FoundNotebook(best.cells, files, best.handout)
+            repairs += _about_choice(name, best, fits)
+            unread += causes
+            if (rivals := [c for c in fits if c is not best]) or others:
+                elsewhere |= _elsewhere(self._templates[name], best, rivals, others, search)
+        if not notebooks:
+            causes = search.problems or others or ["No files were handed in."]
+            return Found({}, problem=" ".join(causes[:_MOST_CAUSES]))
+        unread = list(dict.fromkeys(unread))[:_MOST_CAUSES]
+        return Found(notebooks, tuple(repairs), " ".join(missing), tuple(unread), elsewhere)
 
     def _fits(self, notebook: Notebook, candidate: Candidate) -> bool:
         template = self._templates[notebook.name]
@@ -102,24 +107,14 @@ class Finder:
             return True
         return named >= 0.5 or shared >= 0.4 or (named > 0 and shared >= 0.2)
 
-    def _attempts(self, notebook: Notebook, candidate: Candidate) -> int:
-        return Match(self._templates[notebook.name], candidate.cells).sure_attempts
-
-    def _best(self, notebook: Notebook, fitting: list[Candidate]) -> Candidate:
+    def _best(self, name: str, fitting: list[Candidate]) -> Candidate:
         def merit(candidate: Candidate) -> tuple[bool, bool, int, bool, int]:
-            attempts = self._attempts(notebook, candidate)
+            attempts = len(Match(self._templates[name], candidate.cells).sure_attempts)
             path = candidate.path
             is_notebook = not candidate.is_script
-            return attempts > 0, is_notebook, attempts, path.name == notebook.name, -len(path.parts)
+            return attempts > 0, is_notebook, attempts, path.name == name, -len(path.parts)
 
         return max(fitting, key=merit) if len(fitting) > 1 else fitting[0]
-
-    def _problem(self, missing: list[str], search: Search, unused: list[Candidate]) -> str:
-        causes = search.problems or list(self._misfits(unused)) or search.others
-        wanted = ", ".join(f"`{name}`" for name in missing)
-        if len(missing) < len(self._assignment.notebooks):
-            causes = [f"{wanted} was not handed in, or could not be read.", *search.problems]
-        return " ".join(causes[:_MOST_CAUSES]) or f"No files were handed in: {wanted} is missing."
 
     def _misfits(self, candidates: list[Candidate]) -> Iterator[str]:
         name = self._assignment.name
@@ -143,11 +138,28 @@ def _label(candidate: Candidate) -> setup_cell.Label | None:
     return next(filter(None, (setup_cell.label_in(c.source) for c in candidate.cells)), None)
 
 
-def _about_choice(notebook: Notebook, best: Candidate, fitting: list[Candidate]) -> Iterator[str]:
+def _elsewhere(
+    template: Template, best: Candidate, rivals: list[Candidate], others: list[str], search: Search
+) -> Iterator[tuple[str, str]]:
+    """The questions whose real answers may be in another file, each with what to tell staff."""
+    match = Match(template, best.cells)
+    for name, question in template.questions.items():
+        if others and not match.sure_attempts:
+            yield name, f"`{best.path}` has no answers. {' '.join(others[:_MOST_CAUSES])}"
+        elif search.documents and question.manual and name not in match.attempted:
+            yield name, f"`{search.documents[0]}` may hold what `{best.path}` leaves blank."
+    for rival in rivals:
+        theirs = Match(template, rival.cells)
+        for name in theirs.sure_attempts:
+            if name not in match.attempted or theirs.code_of(name) - match.code_of(name):
+                yield name, f"`{best.path}` was graded, but `{rival.path}` has other answers."
+
+
+def _about_choice(name: str, best: Candidate, fitting: list[Candidate]) -> Iterator[str]:
     rivals = [c for c in fitting if c is not best and not c.is_script]
     if rivals:
         yield (
-            f"More than one file could be `{notebook.name}`. `{best.path}` was graded, "
+            f"More than one file could be `{name}`. `{best.path}` was graded, "
             "since no other has more answers."
         )
     if best.is_script:

@@ -104,7 +104,7 @@ FILE_CELLS = st.builds(
 def test_any_cells_can_be_planned_in_every_way(cells):
     matched = LESSON.match(cells)
     assert {piece.checked for piece in as_typed(matched)} >= set(QUESTIONS)
-    rebuilder = Rebuilder(matched, Baseline(), ())
+    rebuilder = Rebuilder(matched, Baseline(), (), ())
     for way in WAYS:
         pieces = rebuilder.rebuild("again", way, ["slope"]).pieces
         assert [piece.checked for piece in pieces if piece.checked] == QUESTIONS

@@ -119,7 +119,7 @@ PROBLEMS = {
     "`a.ipynb` is empty": {"a.ipynb": b""},
     "`b.ipynb` is empty": {"b.ipynb": ipynb([code("")])},
     "is cut short": {"a.ipynb": WORK[:500]},
-    "`mine.ipynb` is cut short": {"mine.ipynb": WORK[:500], "line.ipynb": ipynb(stub())},
+    "is a marimo notebook": {"a.py": b"import marimo\napp = marimo.App()\n"},
     "`a.ipynb` is a PDF": {"a.ipynb": b"%PDF-1.7"},
     "`a.pdf` is a PDF": {"a.pdf": b"%PDF-1.7"},
     "only zips can be opened": {"a.rar": b"Rar!"},
@@ -164,7 +164,7 @@ def test_repairs_say_which_file_was_graded():
         "since no other has more answers.",
     )
     assert "is a script" in FINDER.find(FOUND["script"]).repairs[0]
-    assert "It was left out" in FINDER.find(FOUND["beside a broken one"]).repairs[0]
+    assert "is cut short" in FINDER.find(FOUND["beside a broken one"]).unread[0]
 
 
 def test_an_assignment_of_two_notebooks():

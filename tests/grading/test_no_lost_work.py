@@ -1,0 +1,161 @@
+"""Work that the grader cannot place is held for staff, and never becomes a final zero."""
+
+import json
+import random
+import sqlite3
+from contextlib import closing
+from dataclasses import replace
+from textwrap import indent
+
+import pytest
+
+from grader.assignment.notebook_file import FileCell
+from tests.support import RIGHT, TINY, Sample, answered
+
+pytestmark = pytest.mark.xdist_group("no lost work")
+
+WRITTEN = """
+# --- markdown
+Which of these is it? Copy the line.
+
+The model is overfitting the data
+
+The model is underfitting the data
+# --- markdown
+### BEGIN SOLUTION
+The first.
+### END SOLUTION
+# ---
+q = grader.question("why", points=2, manual=True)
+"""
+CHOICE = "The model is overfitting the data"
+CODE = "\n".join(RIGHT.values())
+WRONG = RIGHT | {"TOTAL =": "TOTAL = 8"}
+MARIMO = """import marimo
+app = marimo.App()
+
+@app.function
+def double(x):
+    return x + x
+
+@app.cell
+def _():
+    TOTAL = 7
+    return (TOTAL,)
+"""
+# The answers in the notebook, the files beside it, and what staff must be told.
+HELD = {
+    "marimo": ({}, {"hw.py": MARIMO}, "`work/hw.py` is a marimo notebook"),
+    "in main": ({}, {}, "No answer was recognised, yet there is code in cell 10."),
+    "archive": ({}, {"real.rar": "Rar!"}, "has no answers. `work/real.rar` is an archive"),
+    "essay apart": (RIGHT, {"why.docx": "x"}, "`work/why.docx` may hold what"),
+    "draft and damage": (WRONG, {"final.ipynb": '{"cells": ['}, "`work/final.ipynb` is cut short"),
+    "two halves": ({"TOTAL =": "TOTAL = 7"}, {"a.py": CODE}, "`work/a.py` has other answers"),
+    "two versions": (WRONG, {"a.py": CODE}, "`work/a.py` has other answers"),
+}
+FINAL = {
+    "blank": ({}, {}),
+    "wrong": (WRONG, {}),
+    "wrong with data": (WRONG, {"points.csv": "1,2", "tools.py": "def tool(): ..."}),
+    "wrong and exported": (WRONG, {"hw.py": "\n".join(WRONG.values())}),
+}
+ESSAYS = {"a line of the prompt": CHOICE, "a sign": "∞", "a heading": "## Overfitting"}
+
+
+@pytest.fixture(scope="module")
+def graded(tmp_path_factory):
+    sample = Sample.make(tmp_path_factory.mktemp("held"), TINY + WRITTEN).build()
+    for name, (answers, files, *_) in (HELD | FINAL).items():
+        sample.submit(name, answers, files)
+    main = FileCell("code", f"def main():\n{indent(CODE, '    ')}\nmain()")
+    sample.submit("in main", [*sample.stub(), main])
+    for name, essay in ESSAYS.items():
+        cells = answered(sample.stub(), {"YOUR ANSWER HERE": essay})
+        sample.submit(name, cells)
+        sample.submit(f"{name}, no ids", [replace(cell, id=None) for cell in cells])
+    sample.submit("no essay, no ids", [replace(cell, id=None) for cell in sample.stub()])
+    sample.submit("right", RIGHT | {"YOUR ANSWER HERE": "So."}, {"old.ipynb": '{"cells": ['})
+    return sample, sample.grade().stdout, sample.export()
+
+
+@pytest.mark.parametrize("name", HELD)
+def test_work_that_may_lie_elsewhere_is_held_with_its_cause(graded, name):
+    _, summary, students = graded
+    cause = HELD[name][2]
+    assert cause in students[name]["held"]
+    assert any(line.startswith(f"  {name}: ") and cause in line for line in summary.split("\n"))
+
+
+@pytest.mark.parametrize("name", [*FINAL, "no essay, no ids"])
+def test_plain_mistakes_are_final(graded, name):
+    assert graded[2][name]["held"] == ""
+
+
+@pytest.mark.parametrize("ids", ["", ", no ids"])
+@pytest.mark.parametrize("name", ESSAYS)
+def test_a_short_written_answer_is_marked(graded, name, ids):
+    why = graded[0].results()[name + ids].questions[-1]
+    assert (why.verdict, [text.source for text in why.answer]) == ("needs_marking", [ESSAYS[name]])
+
+
+def test_an_unread_file_that_cost_nothing_is_only_mentioned(graded):
+    result = graded[0].results()["right"]
+    assert result.problem == ""
+    assert "It was left out" in result.repairs[0]
+
+
+def test_marking_the_essay_does_not_release_code_that_was_not_read(tmp_path):
+    sample = Sample.make(tmp_path, TINY + WRITTEN).build()
+    sample.submit("ann", {"YOUR ANSWER HERE": "So."}, {"code.ipynb": '{"cells": ['})
+    sample.grade()
+    sample.run("override", "hw", "ann", "why", "--score", "2", "--why", "good")
+    assert "cut short" in sample.export()["ann"]["held"]
+    sample.run("override", "hw", "ann", "total", "--score", "0", "--why", "asked twice")
+    assert sample.export()["ann"]["held"] == ""
+
+
+STEPS = """
+import grader
+import numpy as np
+xs, ys = np.array([1.0, 2.0, 4.0]), np.array([3.0, 5.0, 9.0])
+# ---
+slope, intercept = np.polyfit(xs, ys, 1)  # SOLUTION
+# ---
+q = grader.question("fit")
+@q.check
+def line(): return slope, intercept
+# ---
+at_ten = slope * 10 + intercept  # SOLUTION
+# ---
+q = grader.question("predict", builds_on="fit")
+@q.check
+def value(): return at_ten
+"""
+
+
+def test_a_mistake_that_follow_through_cannot_reach_goes_to_staff(tmp_path):
+    sample = Sample.make(tmp_path, STEPS).build()
+    fit = {"slope, intercept =": "coef = np.polyfit(ys, xs, 1)\nslope, intercept = coef"}
+    sample.submit("one", fit | {"at_ten =": "at_ten = np.polyval(coef, 10)"})
+    sample.submit("two", fit | {"at_ten =": "at_ten = slope * 10"})
+    sample.grade()
+    one, two = (sample.results()[name].questions[1] for name in ("one", "two"))
+    assert (one.verdict, two.verdict) == ("needs_marking", "wrong")
+    assert "This uses `coef` from an earlier answer that is wrong" in one.note
+
+
+def test_the_data_in_a_stub_is_stored_once(tmp_path):
+    noise = random.Random(0).randbytes(400_000).hex()
+    sample = Sample.make(tmp_path, files={"noise.txt": noise}).build()
+    for n in range(12):
+        path = sample.submit(f"s{n}", RIGHT | {"TOTAL =": f"TOTAL = 7  # {n}"})
+    path.write_text(json.dumps(json.loads(path.read_text())))  # as another editor saves it
+    sample.grade()
+    sample.run("grade", "hw")
+    with closing(sqlite3.connect(tmp_path / "gradebook.db")) as db:
+        [stored] = db.execute("SELECT sum(length(data)) FROM blobs").fetchone()
+    assert stored < 1.2 * sample.stub_path.stat().st_size
+    with sample.gradebook() as book:
+        for kept in book.submissions("hw"):
+            name = f"{kept.student.id}.ipynb"
+            assert dict(kept.read()) == {name: (sample.submissions / name).read_bytes()}
