@@ -141,7 +141,7 @@ def test_a_fault_of_the_grader_is_never_a_zero(tmp_path, monkeypatch):
     with monkeypatch.context() as broken:
         broken.setattr("sys.executable", "/bin/false")
         result = CliRunner().invoke(app, ["grade", "hw", "submissions"])
-    assert "The grader failed on these; run the command again:\n  ann" in result.output
+    assert "and run the command again:\n  ann: A kernel could not be run" in result.output
     assert sample.export()["ann"]["score"] is None
     sample.run("grade", "hw")
     assert sample.export()["ann"]["score"] == 10

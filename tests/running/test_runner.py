@@ -123,5 +123,5 @@ def test_a_kernel_that_cannot_start_is_a_fault(monkeypatch):
     monkeypatch.setattr("sys.executable", "/bin/false")
     with closing(LocalExecutor(confined=False)) as broken:
         observations = broken.run(program("x = 1"))
-    assert "could not be started" in observations.fault
+    assert "could not be run" in observations.fault
     assert not observations.repeatable
