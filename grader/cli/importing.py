@@ -39,10 +39,10 @@ def import_(
 
     course = Course.find(Path.cwd())
     status = 0
-    for each, read in find_sources(path, name).items():
+    for each, source in find_sources(path, name).items():
         try:
             with working(f"Importing {each}"), open_runs(course) as runs:
-                imported = import_assignment(course, each, read(), runs)
+                imported = import_assignment(course, each, source, runs)
             _report(each, imported)
         except GraderError as error:
             typer.echo(f"Error: {error}", err=True)

@@ -43,24 +43,17 @@ def steps_with_autotests(source: str, templates: Templates) -> list[Step]:
         steps += steps_of(source[start : line.start()])
         start = line.end()
         for snippet in filter(None, map(str.strip, line[3].split(";"))):
-            steps += _open(snippet, templates)
+            steps += (Step(step.text, True, templates) for step in steps_of(snippet))
     return steps + steps_of(source[start:])
 
 
-def expand(comparison: Comparison, type_text: str) -> list[Step]:
+def expand(autotest: Step, type_text: str) -> list[Step]:
     """What is tested of a value whose type prints as `type_text`."""
-    templates = comparison.templates or _BY_VALUE
+    templates = autotest.templates or _BY_VALUE
     kind = type_text.removeprefix("<class '").removesuffix("'>")
     tests = list(templates.get(kind) or templates["default"])
     if _ITSELF in tests:  # which makes its length, its keys and so on right too
         tests = [test for test in tests if test in (_ITS_TYPE, _ITSELF)]
-    tests = [f"{test}.__name__" if test == _ITS_TYPE else test for test in tests]
-    return [step for test in tests for step in _open(test.replace(_ITSELF, comparison.got), None)]
-
-
-def _open(expression: str, templates: Templates | None) -> list[Step]:
-    steps = steps_of(expression)
-    for step in steps:
-        step.comparison = Comparison(ast.unparse(step.node), templates=templates)
-        step.changes = frozenset()
-    return steps
+    source = "\n".join(f"{test}.__name__" if test == _ITS_TYPE else test for test in tests)
+    steps = steps_of(source.replace(_ITSELF, ast.unparse(autotest.node)))
+    return [Step(s.text, is_open=True, comparison=Comparison(ast.unparse(s.node))) for s in steps]

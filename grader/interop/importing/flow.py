@@ -1,205 +1,175 @@
 """Reads, from the order of the notebook, which comparisons can be lifted out of their tests."""
 
 import ast
-import builtins
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
-from functools import partial
+from copy import copy
 from typing import Any
 
 from grader.assignment import code
 from grader.assignment.options import constant
 from grader.errors import GraderError
 from grader.interop.importing.comparisons import Recogniser, aliases_in, is_literal
-from grader.interop.importing.model import Cell, Draft, Step, Test
-from grader.interop.importing.steps import is_assert, is_import, needs
+from grader.interop.importing.model import Cell, Draft, Step, Test, Unit, steps_in, tree, units_of
+from grader.interop.importing.steps import borrowed, is_assert, is_import
+from grader.planning.dependencies import Dependencies
+from grader.planning.effects import invocations
+from grader.planning.statements import statements_of
 
 # What these return may be the student's doing, though no name says so.
 _OUTSIDE_STATE = re.compile(r"open|read.*|load.*|gc[af]|get_fig.*|globals|vars|eval|listdir")
 _BY_NAME = {"globals", "locals", "vars", "dir", "eval", "exec", "get_ipython"}
 _MODULES = {"np", "numpy", "pd", "math", "random"}  # calling into these does not change them
-
-Unit = Cell | Test
-
-
-def nodes_of(unit: Unit) -> list[ast.stmt]:
-    if isinstance(unit, Test):
-        return [step.node for step in unit.steps]
-    return code.body(unit.content.source)
+_DEFINITIONS = ast.FunctionDef | ast.ClassDef
 
 
-def propose(draft: Draft, passing: Sequence[Test]) -> None:
-    """Marks the comparisons in these tests that a value check might replace."""
-    units = list(draft.code())
-    aliases = aliases_in(node for unit in units for node in nodes_of(unit))
-    students: set[str] = set()  # the names whose values depend on an answer
-    constants: dict[str, Any] = {}
-    for number, unit in enumerate(units):
+def propose(draft: Draft, drawing: Collection[Unit]) -> None:
+    """Marks the comparisons that a value check might replace. `drawing` use random numbers."""
+    units = units_of(draft.items)
+    flow = _Flow(draft)
+    for unit in units:
         if isinstance(unit, Cell):
-            _follow_cell(unit, students, constants)
-            continue
-        own = (set(students), dict(constants)) if unit.private else (students, constants)
-        before = units[:number]
-        _follow_test(unit, *own, Recogniser(aliases, own[1]))
-        if unit not in passing or unit.gives_points or _passes_stream_on(unit, units):
-            keep_as_written(unit.steps)
-        elif unit.draws and _is_seeded(before) and not _called([unit]) & code.SEEDING_CALLS:
-            keep_as_written(s for s in unit.compared if _wants_literal(s))
-        if _called([unit]) & _BY_NAME and unit.private:
-            keep_as_written(unit.steps)
-    for test in draft.tests:
-        test.in_place = not test.private and _is_needed_in_place(test, units)
+            for step in unit.steps:
+                flow.follow(step, unit.is_answer or bool(code.reads(step.node) & flow.students))
+        else:
+            (flow.apart() if unit.private else flow).find_comparisons(unit, unit in drawing)
+    for place, test in enumerate(units):
+        if isinstance(test, Test):
+            by_name = code.calls(tree(test.steps)) & _BY_NAME
+            if test.gives_points or (by_name and test.private):
+                keep_as_written(test.steps)
+            if test in drawing:
+                keep_as_written(_in_seeded_stream(test, units[:place], units[place + 1 :], drawing))
+    students = flow.students | flow.answers
+    # From the end, since a visible half must know whether its hidden half stays in place.
+    for test in (test for test in reversed(draft.tests) if not test.private):
+        is_watched = any(_inspected_afterwards(test, draft, students))
+        test.in_place = is_watched or _is_needed_in_place(test, units, flow.changes)
         if test.in_place:
-            keep_as_written(_inspected_afterwards(test))
-            keep_as_written(step for step in test.steps if step.binds)
+            keep_as_written(_inspected_afterwards(test, draft, students))
+            keep_as_written(step for step in test.steps if code.binds(step.node))
 
 
 def keep_as_written(steps: Iterable[Step]) -> bool:
     """Says whether that changed anything. A step with nothing to compare with must be a check."""
-    changed = [step for step in steps if step.comparison and step.comparison.want is not None]
+    changed = [step for step in steps if step.comparison and not step.is_open]
     for step in changed:
-        step.comparison = step.match = None
+        step.comparison = None
     return bool(changed)
 
 
-def borrowed(steps: Sequence[Step]) -> set[str]:
-    """The names that these steps read before they bind them."""
-    return _read_first([step.node for step in steps])
+class _Flow:
+    """Follows the notebook from the top, to know which names depend on an answer."""
+
+    def __init__(self, draft: Draft) -> None:
+        steps = steps_in(units_of(draft.items))
+        self.students: set[str] = set()
+        self.answers = code.binds(tree(steps_in(c for c in draft.cells if c.is_answer)))
+        self.answers -= code.imported_names(tree(steps))
+        self._constants: dict[str, Any] = {}
+        self._aliases = aliases_in(tree(steps))
+        statements = {step: copy(statements_of(step.text)[0]) for step in steps}
+        through_calls = Dependencies(list(statements.values())).changes
+        self.changes = {
+            step: code.changes(step.node) | through_calls[statement]
+            for step, statement in statements.items()
+            if not is_assert(step.node) and not step.is_open
+        }
+
+    def apart(self) -> "_Flow":
+        own = copy(self)
+        own.students, own._constants = set(self.students), dict(self._constants)
+        return own
+
+    def find_comparisons(self, test: Test, draws: bool) -> None:
+        shifted = False  # the student's code has run, and may have drawn random numbers
+
+        def depends(node: ast.AST) -> bool:
+            called = code.calls(node)
+            outside = any(map(_OUTSIDE_STATE.fullmatch, called))
+            drawn = shifted and called and not is_literal(node)
+            return bool(code.reads(node) & self.students or outside or drawn)
+
+        recogniser = Recogniser(self._aliases, self._constants, depends)
+        for step in test.steps:
+            if isinstance(step.node, ast.For) and not depends(step.node.iter):
+                self.students -= code.binds(step.node.target)
+            step.comparison = step.to_reference() or recogniser.comparison(step.node)
+            if not step.comparison:
+                self.follow(step, depends(step.node))
+            if draws and code.reads(step.node) & self.students and code.calls(step.node):
+                shifted = True
+
+    def follow(self, step: Step, depends: bool) -> None:
+        node, bound = step.node, code.binds(step.node)
+        for name in bound:
+            self._constants.pop(name, None)
+        # A function may call an answer that is only defined further down.
+        depends |= isinstance(node, _DEFINITIONS) and bool(code.reads(node) & self.answers)
+        if depends and step in self.changes and not is_import(node):
+            for_effect = isinstance(node, ast.Expr) and not code.calls(node) & {"print", "plot"}
+            touched = self.changes[step] | (_handed_over(node) if for_effect else set())
+            self.students |= bound | (touched - _MODULES)
+        elif isinstance(node, ast.Assign | ast.FunctionDef | ast.Import | ast.ImportFrom):
+            self.students -= bound
+            if isinstance(node, ast.Assign) and isinstance(node.targets[0], ast.Name):
+                with suppress(GraderError):
+                    self._constants |= dict.fromkeys(bound, constant(node.value, self._constants))
 
 
-def _read_first(nodes: Iterable[ast.stmt]) -> set[str]:
-    read: set[str] = set()
-    bound: set[str] = set()
-    for node in nodes:
-        read |= needs(node) - bound
-        bound |= code.binds(node)
-    return read
+def _handed_over(node: ast.AST, to: set[str] | None = None) -> set[str]:
+    """The names that are passed to a call, or to one of these functions, which may change them."""
+    calls = (call for call in invocations(node) if to is None or to & {call.name, call.receiver})
+    return {name for call in calls for name in call.arguments}
 
 
-def _follow_cell(cell: Cell, students: set[str], constants: dict[str, Any]) -> None:
-    changes = code.changes(code.parse(cell.content.source))
-    for node in nodes_of(cell):
-        depends = cell.is_answer or bool(code.reads(node) & students)
-        _follow(node, changes & code.reads(node), depends, students, constants)
+def _inspected_afterwards(test: Test, draft: Draft, students: set[str]) -> Iterator[Step]:
+    """A check works on copies, which hides from the rest of its cell that an argument changed."""
+    inspected: set[str] = set()
+    for step in reversed(steps_in(each for each in draft.tests if each.cell == test.cell)):
+        handed, is_own = _handed_over(step.node, students), step in test.steps
+        if is_own and step.comparison and handed & inspected:
+            yield step
+        if is_assert(step.node) and (not is_own or (test.in_place and not step.comparison)):
+            inspected |= code.reads(step.node) - handed - _MODULES
 
 
-def _follow_test(
-    test: Test, students: set[str], constants: dict[str, Any], recogniser: Recogniser
-) -> None:
-    has_called = False  # the student's code, which may have drawn random numbers
-    for step in test.steps:
-        depends = partial(_depends, students=students, shifted=test.draws and has_called)
-        if isinstance(step.node, ast.For) and not depends(step.node.iter):
-            students -= code.binds(step.node.target)
-        step.comparison = step.comparison or recogniser.comparison(step.node, depends)
-        if not step.comparison and not is_assert(step.node):
-            _follow(step.node, step.changes, depends(step.node), students, constants)
-        has_called |= bool(code.reads(step.node) & students and code.calls(step.node))
-
-
-def _depends(node: ast.AST, students: set[str], shifted: bool) -> bool:
-    called = code.calls(node)
-    outside = any(map(_OUTSIDE_STATE.fullmatch, called))
-    return bool(
-        code.reads(node) & students or outside or (shifted and not is_literal(node) and called)
-    )
-
-
-def _follow(
-    node: ast.stmt,
-    changes: Iterable[str],
-    depends: bool,
-    students: set[str],
-    constants: dict[str, Any],
-) -> None:
-    bound = code.binds(node)
-    for name in bound:
-        constants.pop(name, None)
-    if depends and not is_import(node):
-        calls_for_effect = isinstance(node, ast.Expr) and not code.calls(node) & {"print", "plot"}
-        touched = {*changes, *(_handed_over(node) if calls_for_effect else ())}
-        students |= bound | (touched - _MODULES)
-    elif isinstance(node, ast.Assign | ast.FunctionDef | ast.Import | ast.ImportFrom):
-        students -= bound
-        if isinstance(node, ast.Assign) and isinstance(node.targets[0], ast.Name):
-            with suppress(GraderError):
-                constants |= dict.fromkeys(bound, constant(node.value, constants))
-
-
-def _handed_over(node: ast.AST) -> set[str]:
-    """The names that are passed to a call, which may change them."""
-    calls = (part for part in ast.walk(node) if isinstance(part, ast.Call))
-    arguments = (a for call in calls for a in (*call.args, *(k.value for k in call.keywords)))
-    return {argument.id for argument in arguments if isinstance(argument, ast.Name)}
-
-
-def _inspected(steps: Iterable[Step]) -> set[str]:
-    """What the assertions that stay read, other than to pass it on."""
-    kept = (step.node for step in steps if is_assert(step.node) and not step.comparison)
-    return {name for node in kept if not is_literal(node) for name in code.reads(node)}
-
-
-def _inspected_afterwards(test: Test) -> list[Step]:
-    """A check works on copies, which would hide that an answer changed its argument."""
-    return [
-        step
-        for number, step in enumerate(test.steps)
-        if step.comparison
-        and _handed_over(ast.parse(step.comparison.got)) & _inspected(test.steps[number + 1 :])
-    ]
-
-
-def _is_needed_in_place(test: Test, units: list[Unit]) -> bool:
-    cells = [node for unit in units if isinstance(unit, Cell) for node in nodes_of(unit)]
-    nodes = nodes_of(test)
-    if _called([test]) & _BY_NAME or any(
-        isinstance(part, ast.Global | ast.Delete) for node in nodes for part in ast.walk(node)
-    ):
+def _is_needed_in_place(test: Test, units: list[Unit], changes: Mapping[Step, set[str]]) -> bool:
+    own, cells = tree(test.steps), steps_in(unit for unit in units if isinstance(unit, Cell))
+    if code.calls(own) & _BY_NAME or {ast.Global, ast.Delete} & set(map(type, ast.walk(own))):
         return True
-    imported = {name for step in test.steps if is_import(step.node) for name in step.binds}
-    bound = {name for step in test.steps for name in step.binds} - imported
-    notebook_names = set[str]().union(*map(code.binds, cells))
-    defined = {n.name for n in cells if isinstance(n, ast.FunctionDef | ast.ClassDef)}
-    read_by_functions = set[str]().union(
-        *(code.reads(node) for node in cells if isinstance(node, ast.FunctionDef | ast.ClassDef))
-    )
-    read_by_cells = set[str]().union(*map(code.reads, cells))
-    if bound & (defined | read_by_functions | {"input", "open", "print"}):
+    imported = code.binds(tree(step for step in test.steps if is_import(step.node)))
+    bound = code.binds(own) - imported
+    changed = {name for step in test.steps for name in changes.get(step, ())}
+    changed -= bound | code.imported_names(tree(steps_in(units)))
+    functions = tree(step for step in cells if isinstance(step.node, _DEFINITIONS))
+    used = code.binds(functions) | code.reads(functions) | {"input", "open", "print"}
+    if (bound | changed) & used or bound & borrowed(test.steps):
         return True  # it stands something in for what the student's code uses
-    if (imported - notebook_names - set(dir(builtins))) & read_by_cells:
+    if (imported - code.binds(tree(cells))) & code.reads(tree(cells)):
         return True
-    modules = set[str]().union(*(code.imported_names(n) for u in units for n in nodes_of(u)))
-    changed = {name for step in test.steps for name in step.changes} - modules - bound
     later = units[units.index(test) + 1 :]
-    if later and isinstance(half := later[0], Test) and half.cell == test.cell and not changed:
-        left = bound - set[str]().union(*(step.binds for step in half.steps))
-        rest = _read_first(node for unit in later[1:] for node in nodes_of(unit))
-        if half.compared and not _is_needed_in_place(half, units):
-            return bool(left & rest)  # the hidden half can set up its own copy
-    return bool((bound | changed) & _read_first(n for unit in later for n in nodes_of(unit)))
+    match later:
+        case [Test(in_place=False) as half, *rest] if half.cell == test.cell and half.compared:
+            if not changed:  # the hidden half can set up its own copy
+                bound, later = bound - code.binds(tree(half.steps)), rest
+    return bool((bound | changed) & borrowed(steps_in(later)))
 
 
-def _passes_stream_on(test: Test, units: list[Unit]) -> bool:
-    """Whether a later cell's seeded numbers depend on the draws that this test makes."""
-    place = units.index(test) + 1
-    if not test.draws or not _is_seeded(units[:place]):
-        return False
-    for unit in units[place:]:
-        if _called([unit]) & code.SEEDING_CALLS:
-            return False
-        if unit.draws:
-            return True
-    return False
+def _in_seeded_stream(
+    test: Test, before: list[Unit], after: list[Unit], drawing: Collection[Unit]
+) -> list[Step]:
+    """The steps that need the numbers of a seeded stream, or leave it as a later cell needs it."""
 
+    def seeds(unit: Unit, calls: set[str] = code.SEEDING_CALLS) -> bool:
+        return bool(code.calls(tree(unit.steps)) & calls)
 
-def _is_seeded(units: Iterable[Unit]) -> bool:
-    return bool(_called(units) & (code.SEEDING_CALLS | code.GENERATOR_CALLS))
-
-
-def _called(units: Iterable[Unit]) -> set[str]:
-    return set[str]().union(*(code.calls(node) for unit in units for node in nodes_of(unit)))
-
-
-def _wants_literal(step: Step) -> bool:
-    return bool(step.comparison and is_literal(ast.parse(step.comparison.want or "")))
+    starting = code.SEEDING_CALLS | code.GENERATOR_CALLS
+    if not any(seeds(unit, starting) for unit in (*before, test)):
+        return []
+    following = next((unit for unit in after if seeds(unit) or unit in drawing), None)
+    if following and not seeds(following):
+        return test.steps
+    fixed = [step for step, c in test.compared.items() if is_literal(ast.parse(c.want or ""))]
+    return fixed if any(seeds(unit, starting) for unit in before) and not seeds(test) else []

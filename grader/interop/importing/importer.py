@@ -13,7 +13,8 @@ from grader.errors import GraderError, VerificationError
 from grader.grading.build import prepare
 from grader.grading.runs import Runs
 from grader.interop.importing.conversion import convert
-from grader.interop.importing.model import Draft, Source
+from grader.interop.importing.model import Draft
+from grader.interop.importing.sources import read_source
 from grader.interop.importing.trials import Trials
 from grader.interop.importing.writing import write
 from grader.results.spec import Question
@@ -27,7 +28,7 @@ class Imported:
     problems: list[str] = field(default_factory=list)  # `build` will refuse these
 
 
-def import_assignment(course: Course, name: str, source: Source, runs: Runs) -> Imported:
+def import_assignment(course: Course, name: str, path: Path, runs: Runs) -> Imported:
     target = course.root / "solutions" / name
     if not re.fullmatch(r"[^./\\\0][^/\\\0]*", name):
         raise GraderError(f"`{name}` cannot name a folder in solutions/. Choose another --name.")
@@ -36,26 +37,25 @@ def import_assignment(course: Course, name: str, source: Source, runs: Runs) -> 
             f"solutions/{name}/ already exists, and was left as it is. "
             "Delete it first, or choose another --name."
         )
-    imported = Imported()
+    source, imported = read_source(path), Imported()
     _name_questions(source.drafts)
     target.parent.mkdir(exist_ok=True)
     # Made beside its place, so that an import that stops leaves no half of an assignment.
     with tempfile.TemporaryDirectory(prefix=".import-", dir=target.parent) as temporary:
         folder = Path(temporary, name)
         folder.mkdir()
-        for path, original in source.files.items():
-            (folder / path).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(original, folder / path)
+        for place, original in source.files.items():
+            (folder / place).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(original, folder / place)
         trials = Trials(course, runs, folder, list(source.files))
         for draft in source.drafts:
-            imported.problems += convert(draft, trials)
+            convert(draft, trials)
             imported.notes += draft.notes
-            write_cells(folder / draft.path.with_suffix(".ipynb").name, write(draft).cells)
+            write_cells(folder / draft.path.with_suffix(".ipynb").name, write(draft))
         imported.questions = list(read_assignment(folder).questions)
         folder.rename(target)
     imported.notes += source.notes
-    if not imported.problems:
-        _verify(course, name, runs, imported)
+    _verify(course, name, runs, imported)
     return imported
 
 

@@ -1,10 +1,12 @@
 """An old assignment on its way in, whichever tool it came from."""
 
 import ast
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
+from grader.assignment import code
 from grader.assignment.notebook_file import FileCell
 
 Templates = Mapping[str, Sequence[str]]  # nbgrader's autotests.yml: what to test, by type
@@ -22,35 +24,38 @@ class Closeness:
     open_ended: bool = False  # the boundary itself fails
 
 
-@dataclass(frozen=True)
+@dataclass
 class Comparison:
     got: str
     want: str | None = None  # None for whatever the reference gives
     closeness: Closeness | None = None  # None for `==`
-    templates: Templates | None = None  # of an AUTOTEST whose type is not known yet
-
-
-@dataclass(frozen=True)
-class Match:
-    """How a value check does the work of a comparison."""
-
-    options: tuple[tuple[str, float], ...] | None  # None if any tolerance will do
-    condition: str  # the same for a judge, with {got} and {expected}
+    # How a value check does its work, once the reference's values are known:
+    options: str = ""  # none if any tolerance will do
+    condition: str = "{got} == {expected}"  # the same for a judge
     needs_judge: bool = False
     stands_alone: bool = True  # false for `None` and empty values, which a check cannot return
 
 
 @dataclass(eq=False)
 class Step:
-    """One top-level statement of a test."""
+    """One top-level statement."""
 
     text: str  # with the comments above it
-    node: ast.stmt
-    binds: frozenset[str] = frozenset()
-    changes: frozenset[str] = frozenset()
-    needs: frozenset[str] = frozenset()  # read before this statement binds them
-    comparison: Comparison | None = None
-    match: Match | None = None
+    is_open: bool = False  # an expression that must give whatever the reference's does
+    templates: Templates | None = None  # of an AUTOTEST whose type is not known yet
+    comparison: Comparison | None = None  # if a value check is to replace it
+
+    @cached_property
+    def node(self) -> ast.stmt:
+        return code.body(self.text)[0]
+
+    def to_reference(self) -> Comparison | None:
+        got = ast.unparse(self.node)
+        return Comparison(f"str(type({got}))" if self.templates else got) if self.is_open else None
+
+
+def tree(steps: Iterable[Step]) -> ast.Module:
+    return ast.Module([step.node for step in steps], [])
 
 
 @dataclass(eq=False)
@@ -66,11 +71,10 @@ class Test:
     gives_points: bool = False  # its last expression may be partial credit
     required: bool = False
     in_place: bool = False  # other code depends on what it leaves in the notebook
-    draws: bool = False  # random numbers
 
     @property
-    def compared(self) -> list[Step]:
-        return [step for step in self.steps if step.comparison]
+    def compared(self) -> dict[Step, Comparison]:
+        return {step: step.comparison for step in self.steps if step.comparison}
 
 
 @dataclass(eq=False)
@@ -94,7 +98,23 @@ class Cell:
     content: FileCell
     is_answer: bool = False
     is_seed: bool = False  # added for the cell below, in place of the seed that Otter injects
-    draws: bool = False
+
+    @cached_property
+    def steps(self) -> list[Step]:
+        nodes = code.body(self.content.source) if self.content.kind == "code" else ()
+        return [Step(ast.unparse(node)) for node in nodes]
+
+
+Unit = Cell | Test
+
+
+def units_of(items: Iterable[Cell | Question]) -> list[Unit]:
+    """All that runs, in order."""
+    return [unit for item in items for unit in getattr(item, "tests", [item])]
+
+
+def steps_in(units: Iterable[Unit]) -> list[Step]:
+    return [step for unit in units for step in unit.steps]
 
 
 @dataclass
@@ -104,6 +124,10 @@ class Draft:
     notes: list[str] = field(default_factory=list)  # what could not be carried over
 
     @property
+    def cells(self) -> list[Cell]:
+        return [item for item in self.items if isinstance(item, Cell)]
+
+    @property
     def questions(self) -> list[Question]:
         return [item for item in self.items if isinstance(item, Question)]
 
@@ -111,19 +135,8 @@ class Draft:
     def tests(self) -> list[Test]:
         return [test for question in self.questions for test in question.tests]
 
-    def code(self) -> Iterator[Cell | Test]:
-        """All that runs, in order."""
-        for item in self.items:
-            if isinstance(item, Question):
-                yield from item.tests
-            elif item.content.kind == "code":
-                yield item
-
-    def at(self, cell: int) -> str:
-        return f"{self.path.name}, cell {cell}"
-
     def note(self, cell: int, text: str) -> None:
-        self.notes.append(f"{self.at(cell)}: {text}")
+        self.notes.append(f"{self.path.name}, cell {cell}: {text}")
 
 
 @dataclass

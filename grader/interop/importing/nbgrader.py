@@ -12,9 +12,9 @@ from grader.assignment.notebook_file import FileCell
 from grader.errors import GraderError, errors_at
 from grader.interop.importing import answers, autotest
 from grader.interop.importing.answers import Line
-from grader.interop.importing.model import Cell, Draft, Question, Step, Templates, Test
+from grader.interop.importing.model import Cell, Draft, Question, Step, Templates, Test, tree
 from grader.interop.importing.settings import read_points
-from grader.interop.importing.steps import is_assert, is_remark
+from grader.interop.importing.steps import is_remark
 
 _MADE_UP_ID = re.compile(r"cell-[0-9a-f]+")
 _LONGEST_TITLE = 90
@@ -47,9 +47,9 @@ class Dialect:
 
     def split(self, source: str, name: str, key: str) -> tuple[str, str]:
         """The text outside such regions, and the text inside them."""
-        lines = [pair for pair in self.regions(source, name, key) if pair[0] is not None]
-        outside = "\n".join(line or "" for line, inside in lines if not inside)
-        return outside, "\n".join(line or "" for line, inside in lines if inside)
+        lines = [(line, i) for line, i in self.regions(source, name, key) if line is not None]
+        outside = "\n".join(line for line, inside in lines if not inside)
+        return outside, "\n".join(line for line, inside in lines if inside)
 
 
 def is_graded(cells: list[FileCell]) -> bool:
@@ -142,41 +142,26 @@ def _tests(question: Question, source: str, dialect: Dialect) -> list[Test]:
     title = _docstring(visible)
     visible, everything = ([s for s in part if not is_remark(s)] for part in (visible, everything))
     count = len(visible)
-    is_prefix = [ast.dump(s.node) for s in everything[:count]] == [
-        ast.dump(s.node) for s in visible
-    ]
+    is_prefix = ast.dump(tree(everything[:count])) == ast.dump(tree(visible))
     # Where the hidden lines are not just the last ones, the hidden test is the whole cell.
     rest = everything[count:] if is_prefix else everything
     tests = [Test(question.cell, visible, title=title)] * (bool(visible) or not rest)
     tests += [Test(question.cell, rest, hidden=True, title="" if visible else title)] * bool(rest)
-    if everything and _may_be_points(everything[-1]):
-        for test in tests[:-1]:
-            test.required = True
-        tests[-1].gives_points, tests[-1].points = True, question.points
+    # As in Jupyter, a semicolon hides the value. The reference's run tells whether it is a number.
+    if everything and isinstance((last := everything[-1]).node, ast.Expr) and not last.is_open:
+        tests[-1].gives_points = not last.text.rstrip().endswith(";")
     return tests
 
 
-def _may_be_points(step: Step) -> bool:
-    is_value = isinstance(step.node, ast.Expr) and not step.text.rstrip().endswith(";")
-    return is_value and not step.comparison and not is_assert(step.node)
-
-
 def _docstring(steps: list[Step]) -> str:
-    text = ast.get_docstring(ast.Module([step.node for step in steps], [])) or ""
+    text = ast.get_docstring(tree(steps)) or ""
     line = text.strip().partition("\n")[0]
     return line if len(line) <= _LONGEST_TITLE else ""
 
 
 def _title(draft: Draft, question: Question) -> str:
     """For a cell that has only the id that nbgrader made up."""
-    number = len(draft.questions) + 1
-    latest = [item for item in draft.items if isinstance(item, Cell) and item.is_answer][-1:]
-    defined = [
-        name for cell in latest for name in re.findall(r"(?m)^def (\w+)", cell.content.source)
-    ]
-    shown = [
-        name
-        for name in defined
-        if f"def {name}" in latest[0].content.source.split(answers.BEGIN)[0]
-    ]
-    return f"Question {number}" + (f": {shown[0]}" if shown and question.tests else "")
+    latest = next((cell.content.source for cell in draft.cells[::-1] if cell.is_answer), "")
+    shown = re.search(r"(?m)^def (\w+)", latest.partition(answers.BEGIN)[0])
+    title = f"Question {len(draft.questions) + 1}"
+    return f"{title}: {shown[1]}" if shown and question.tests else title

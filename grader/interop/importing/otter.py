@@ -12,7 +12,7 @@ from grader.errors import GraderError, errors_at
 from grader.interop.importing import answers, otter_code
 from grader.interop.importing.answers import EMPTY_REGION, Line
 from grader.interop.importing.model import Cell, Draft, Question
-from grader.interop.importing.otter_tests import Case, Saved, price, read_case
+from grader.interop.importing.otter_tests import Saved, price, read_case
 from grader.interop.importing.settings import read_points, read_yaml
 
 _BOUNDARY = re.compile(
@@ -71,7 +71,7 @@ class _Reader:
         self._saved, self._decimals = saved, otter_code.printed_decimals(all_text)
         self._block = ""
         self._points: object = None
-        self._cases: list[Case] = []
+        self._with_messages: list[str] = []  # the cells of the question's tests that have any
         self._written: Cell | None = None  # the question's cell for an answer in words
 
     def take(self, number: int, cell: FileCell) -> None:
@@ -83,18 +83,18 @@ class _Reader:
         cell = replace(cell, source=otter_code.without_ignored(cell.source))
         if not cell.source.strip() and self._block not in ("prompt", "solution"):
             return
-        if self._block == "tests" and cell.kind == "code":
-            saved = self._saved[number - 1]
-            case = read_case(number, cell.source, saved, self._doctests, self._decimals)
-            self._cases.append(case)
+        if self.question and self._block == "tests" and cell.kind == "code":
+            saved, doctests = self._saved[number - 1], self._table("tests").get("ok_format")
+            test, messages = read_case(
+                number, cell.source, saved, doctests is not False, self._decimals
+            )
+            self.question.tests.append(test)
+            self.question.remarks += messages
+            self._with_messages += [str(number)] * bool(messages)
         elif cell.kind == "code":
             self._take_code(number, cell)
         else:
             self._take_text(number, cell)
-
-    @property
-    def _doctests(self) -> bool:
-        return self._table("tests").get("ok_format") is not False
 
     def _table(self, key: str) -> dict[str, Any]:
         table = self.settings.get(key)
@@ -137,24 +137,21 @@ class _Reader:
         self.question = Question(number, str(settings["name"]), 0)
         self.question.manual = bool(settings.get("manual"))
         self.question.all_or_nothing = bool(settings.get("all_or_nothing"))
-        self._points, self._cases, self._written = settings.get("points"), [], None
+        self._points, self._with_messages, self._written = settings.get("points"), [], None
 
     def _end_question(self, question: Question) -> None:
         is_number = not isinstance(self._points, list | dict)
         worth = read_points(self._points) if is_number else 0
-        if self._cases:
-            price(question, self._cases, self._points, worth if question.manual else 0)
+        if question.tests:
+            price(question, self._points, worth if question.manual else 0)
             self._add_seed(question.cell, [])
         else:
             if not question.manual:
                 self.draft.note(question.cell, "this question has no tests. It is now manual.")
             question.manual, question.points = True, worth
-        question.remarks += [message for case in self._cases for message in case.messages]
-        if cells := [str(case.test.cell) for case in self._cases if case.messages]:
-            self.draft.note(
-                question.cell,
-                f"the test messages in cell {', '.join(cells)} are now comments, for staff only.",
-            )
+        if cells := ", ".join(self._with_messages):
+            note = f"the test messages in cell {cells} are now comments, for staff only."
+            self.draft.note(question.cell, note)
         self.draft.items.append(question)
         self.question = None
 

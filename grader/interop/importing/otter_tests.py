@@ -10,7 +10,7 @@ from typing import Any
 
 from grader.assignment import code
 from grader.errors import GraderError
-from grader.interop.importing.model import Comparison, Question, Step, Test
+from grader.interop.importing.model import Question, Step, Test
 from grader.interop.importing.settings import read_points, read_yaml
 from grader.interop.importing.steps import is_assert, steps_of
 
@@ -41,12 +41,6 @@ class Saved:
     result: str | None = None
 
 
-@dataclass(frozen=True)
-class Case:
-    test: Test
-    messages: list[str]
-
-
 def saved_outputs(data: bytes) -> list[Saved]:
     cells = (cell for cell in json.loads(data).get("cells", ()) if isinstance(cell, dict))
     return [_saved(cell) for cell in cells]
@@ -60,8 +54,10 @@ def _saved(cell: dict[str, Any]) -> Saved:
     return Saved(bool(outputs or cell.get("execution_count")), printed, result)
 
 
-def read_case(number: int, source: str, saved: Saved, doctests: bool, decimals: int) -> Case:
-    """`decimals` is how many an array shows."""
+def read_case(
+    number: int, source: str, saved: Saved, doctests: bool, decimals: int
+) -> tuple[Test, list[str]]:
+    """Also gives its messages. `decimals` is how many an array shows."""
     settings: dict[str, Any] = {"hidden": bool(_HIDDEN.match(source))}
     source = _HIDDEN.sub("", source)
     if config := _CONFIG.match(source):
@@ -73,13 +69,12 @@ def read_case(number: int, source: str, saved: Saved, doctests: bool, decimals: 
     if settings.get("points") is not None:
         test.points = read_points(settings["points"])
     keys = [key for key in ("success_message", "failure_message") if settings.get(key)]
-    return Case(test, [f"{key}: {settings[key]}" for key in keys])
+    return test, [f"{key}: {settings[key]}" for key in keys]
 
 
-def price(question: Question, cases: list[Case], written: object, at_least: float) -> None:
-    """Gives the question its tests. `written` is its `points` setting."""
-    tests = question.tests = [case.test for case in cases]
-    total = None
+def price(question: Question, written: object, at_least: float) -> None:
+    """Shares out the question's points. `written` is its `points` setting."""
+    tests, total = question.tests, None
     if isinstance(written, list):
         if len(written) != len(tests):
             raise GraderError(
@@ -148,9 +143,7 @@ def _doctest(steps: list[Step], saved: Saved, decimals: int) -> list[Step]:
         return setup + steps_of(_assertion(value, shown, decimals))
     if value and _is_predicate(value):
         return setup + steps_of(_assertion(value, "True", decimals))
-    if value:
-        last.comparison, last.changes = Comparison(ast.unparse(value)), frozenset()
-    return steps
+    return [*setup, Step(ast.unparse(value), is_open=True)] if value else steps
 
 
 def _captured(nodes: list[ast.stmt], saved: Saved, decimals: int) -> list[Step]:

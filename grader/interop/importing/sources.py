@@ -1,20 +1,19 @@
 """Finds the assignments under a path, and reads each with the files that go with it."""
 
-import ast
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
+from itertools import product
 from pathlib import Path
 from typing import Any
 
-from grader.assignment import markers
+from grader.assignment import code, markers
 from grader.assignment.notebook_file import FileCell, read_cells
 from grader.errors import GraderError, choices
 from grader.interop.importing import autotest, nbgrader, otter
 from grader.interop.importing.answers import harmless
-from grader.interop.importing.model import Cell, Comparison, Draft, Source
+from grader.interop.importing.model import Cell, Draft, Source, tree
 from grader.interop.importing.otter_tests import saved_outputs
 from grader.interop.importing.settings import read_nbgrader_config
 from grader.interop.importing.steps import steps_of
@@ -27,16 +26,16 @@ _QUOTED = re.compile(r"""["'(](?:\./)?([\w][\w ./-]{0,200})["')]""")
 _HIDDEN_INPUTS = "hidden/inputs"
 
 
-def find_sources(path: Path, name: str | None) -> dict[str, Callable[[], Source]]:
-    """What reads each assignment, by the name that it is to have."""
+def find_sources(path: Path, name: str | None) -> dict[str, Path]:
+    """The folder or notebook of each assignment, by the name that it is to have."""
     if not path.exists():
         raise GraderError(f"There is no {path}. Give an nbgrader folder or an Otter notebook.")
     path = Path(os.path.abspath(path))  # noqa: PTH100 (a link keeps its own name)
-    found = _in_file(path) if path.is_file() else _in_folder(path)
+    found = _found_at(path)
     if not found and path.is_dir():
         course = path / "source" if (path / "source").is_dir() else path
         for folder in filter(Path.is_dir, _entries(course)):
-            found |= _in_folder(folder)
+            found |= _found_at(folder)
     if not found:
         for notebook in _notebooks(path) if path.is_dir() else ():
             _cells(notebook)  # one that cannot be read is the likelier cause
@@ -51,6 +50,12 @@ def find_sources(path: Path, name: str | None) -> dict[str, Callable[[], Source]
             f"{path} holds several assignments, so --name must pick one. {choices(name, found)}"
         )
     return {name: found.get(name) or found.popitem()[1]}
+
+
+def read_source(path: Path) -> Source:
+    if path.is_dir():
+        return _read_nbgrader(path, None)
+    return _read_otter(path) if otter.is_master(_cells(path)) else _read_nbgrader(path.parent, path)
 
 
 def _entries(folder: Path) -> list[Path]:
@@ -74,21 +79,16 @@ def _notebooks(folder: Path) -> dict[Path, list[FileCell]]:
     return notebooks
 
 
-def _in_file(path: Path) -> dict[str, Callable[[], Source]]:
-    cells = _cells(path)
-    if otter.is_master(cells):
-        return {path.stem: partial(_read_otter, path)}
-    return (
-        {path.stem: partial(_read_nbgrader, path.parent, path)} if nbgrader.is_graded(cells) else {}
-    )
-
-
-def _in_folder(folder: Path) -> dict[str, Callable[[], Source]]:
-    notebooks = _notebooks(folder)
-    if any(map(nbgrader.is_graded, notebooks.values())) and not (folder / "source").is_dir():
-        return {folder.name: partial(_read_nbgrader, folder, None)}
-    masters = [p for p, cells in notebooks.items() if otter.is_master(cells) and not _is_copy(p)]
-    return {path.stem: partial(_read_otter, path) for path in masters}
+def _found_at(path: Path) -> dict[str, Path]:
+    if path.is_file():
+        cells = _cells(path)
+        return {path.stem: path} if otter.is_master(cells) or nbgrader.is_graded(cells) else {}
+    notebooks = _notebooks(path)
+    if any(map(nbgrader.is_graded, notebooks.values())) and not (path / "source").is_dir():
+        return {path.name: path}
+    return {
+        p.stem: p for p, cells in notebooks.items() if otter.is_master(cells) and not _is_copy(p)
+    }
 
 
 def _is_copy(path: Path) -> bool:
@@ -165,8 +165,7 @@ def _read_otter(path: Path) -> Source:
         for name, file in _listed(folder, settings, key, source):
             if name not in secret:
                 _add_file(source, name, file)
-    cells = (item.content for item in draft.items if isinstance(item, Cell))
-    stubs = "\n".join(markers.stub_of(cell.source, cell.kind) for cell in cells)
+    stubs = "\n".join(markers.stub_of(c.content.source, c.content.kind) for c in draft.cells)
     for name, file in _mentioned(folder, stubs):
         if name not in secret and name not in source.files:
             _add_file(source, name, file)
@@ -197,17 +196,11 @@ def _mentioned(folder: Path, text: str) -> Iterator[tuple[str, Path]]:
 
 
 def _point_to_hidden(draft: Draft, names: set[str]) -> None:
-    for test in (test for test in draft.tests if test.hidden):
-        text = before = "\n".join(step.text for step in test.steps)
-        for name in names:
-            quoted = rf"""(["'])(?:\./)?{re.escape(name)}\1"""
-            text = re.sub(quoted, repr(f"{_HIDDEN_INPUTS}/{name}"), text)
-            if re.search(rf"(?m)^(import|from) {re.escape(name.removesuffix('.py'))}\b", text):
-                text = f"import sys\nsys.path.append({_HIDDEN_INPUTS!r})\n{text}"
-        if text != before:
-            comparison, test.steps = test.steps[-1].comparison, steps_of(text)
-            if comparison:
-                test.steps[-1].comparison = Comparison(ast.unparse(test.steps[-1].node))
+    for test, name in product((test for test in draft.tests if test.hidden), names):
+        quoted, path = rf"""(["'])(?:\./)?{re.escape(name)}\1""", repr(f"{_HIDDEN_INPUTS}/{name}")
+        test.steps = [replace(step, text=re.sub(quoted, path, step.text)) for step in test.steps]
+        if name.removesuffix(".py") in code.imports(tree(test.steps)):
+            test.steps[:0] = steps_of(f"import sys\nsys.path.append({_HIDDEN_INPUTS!r})")
 
 
 def _files(folder: Path, root: Path, source: Source) -> Iterator[tuple[str, Path]]:

@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from grader.assignment import code
 from grader.interop.importing.model import Step
@@ -10,6 +10,7 @@ from grader.planning.statements import Kind, statements_of
 
 _NOSE_IMPORT = re.compile(r"^from nose\.tools import (?:\(([\w\s,]+)\)|([\w ,]+))$", re.MULTILINE)
 _NOSE_NAMES = {"ok_": "assertTrue", "eq_": "assertEqual", "assert_equals": "assertEqual"}
+_ASSIGNMENTS = ast.Assign | ast.AugAssign | ast.AnnAssign
 _UNITTEST = '__import__("unittest").TestCase()'
 
 
@@ -64,6 +65,10 @@ def is_assert(node: ast.AST) -> bool:
     return isinstance(node, ast.Assert)
 
 
+def can_fail(step: Step) -> bool:
+    return any(is_assert(n) or isinstance(n, ast.Raise) for n in code.same_scope(step.node))
+
+
 def _steps(node: ast.stmt, text: str) -> Iterator[Step]:
     match node:
         case ast.Assert(test=ast.BoolOp(op=ast.And(), values=conditions), msg=message):
@@ -74,22 +79,19 @@ def _steps(node: ast.stmt, text: str) -> Iterator[Step]:
             return
         case ast.ImportFrom(names=[ast.alias(name="*")]):  # not allowed inside a `def`
             text = f"exec({ast.unparse(node)!r}, globals())"
-            node = ast.parse(text).body[0]
         case _ if len(code.body(text)) > 1:
             text = ast.unparse(node)
-    changes = frozenset(() if is_assert(node) else code.changes(node))
-    yield Step(text, node, frozenset(code.binds(node)), changes, frozenset(needs(node)))
+    yield Step(text)
 
 
-def needs(node: ast.stmt) -> set[str]:
-    """What a statement reads from earlier ones. A loop or a block reads its own names too."""
-    read = code.reads(node)
-    if not hasattr(node, "body"):
-        return read
-    updated = {
-        name
-        for inner in code.same_scope(node)
-        if isinstance(inner, ast.Assign | ast.AugAssign)
-        for name in code.binds(inner) & code.reads(inner)
-    }
-    return read - (code.binds(node) - updated)
+def borrowed(steps: Iterable[Step]) -> set[str]:
+    """The names that these steps, or their functions, read before they bind them."""
+    read: set[str] = set()
+    bound: set[str] = set()
+    for node in (step.node for step in steps):
+        # A loop or a block reads the names that it makes, too.
+        assignments = (n for n in code.same_scope(node) if isinstance(n, _ASSIGNMENTS))
+        updated = {name for n in assignments for name in code.binds(n) & code.reads(n)}
+        read |= code.reads(node) - bound - (code.binds(node) - updated)
+        bound |= code.binds(node)
+    return read

@@ -1,29 +1,36 @@
 """Runs the reference of a draft as it stands."""
 
+from collections import defaultdict
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
+from grader import values
 from grader.assignment.model import Assignment, Notebook
 from grader.assignment.solution import read_solution
 from grader.course import Course
 from grader.errors import GraderError, VerificationError
-from grader.grading import downloads
 from grader.grading.reference import Reference, materials_of
 from grader.grading.runs import Runs
-from grader.interop.importing.model import Cell, Draft
-from grader.interop.importing.parts import Part
-from grader.interop.importing.writing import Written, write
+from grader.interop.importing.model import Cell, Draft, Step, Unit
+from grader.interop.importing.parts import parts_of
+from grader.interop.importing.writing import write
 from grader.kernel.program import Observation
+from grader.limits import Limits
 from grader.planning.planner import Planner
+from grader.values import Value, inert
 
 
 @dataclass(frozen=True)
 class Trial:
-    cells: dict[Cell, Observation]
-    parts: dict[Part, Observation]
-    again: dict[Part, Observation]  # in a second run, if one was asked for
+    # Of each cell, and of each test's last assertion or the first that failed.
+    seen: dict[Unit, Observation] = field(default_factory=lambda: defaultdict(Observation))
+    sides: dict[Step, list[Value]] = field(default_factory=dict)  # where the check finished
+
+    @property
+    def failed(self) -> list[Unit]:
+        return [unit for unit, seen in self.seen.items() if seen.outcome.failed]
 
 
 class Trials:
@@ -36,33 +43,41 @@ class Trials:
         self._store = course.cache / "downloads" / folder.name
         self._runs = Runs(runs.executor, None)  # a second run must really be one
 
-    def run(self, draft: Draft, twice: bool = False) -> Trial:
-        written = write(draft, probing=True)
-        notebook = _read_back(draft, written)
+    def run(self, draft: Draft, times: int = 1) -> list[Trial]:
+        notebook = _read_back(draft)
         materials = materials_of(self._assignment, self._store, self._runs.executor)
         plan = Planner(notebook, self._limits, materials).plan_reference()
-        observed = self._runs.in_order([partial(self._runs.run, plan.program)] * (1 + twice))
-        for observations in observed:
-            if observations.fault:
-                raise GraderError(observations.fault)
-        first, second = observed[0].steps, observed[-1].steps
-        items = {draft.items[piece.cell or 0]: first[n] for n, piece in plan.pieces.items()}
-        steps = {part: plan.places[q][0].checks[c] for (q, c), part in written.parts.items()}
-        return Trial(
-            cells={item: seen for item, seen in items.items() if isinstance(item, Cell)},
-            parts={part: first[step] for part, step in steps.items()},
-            again={part: second[step] for part, step in steps.items()},
-        )
+        checks = [
+            plan.places[q.name][0].checks[c.name] for q in notebook.questions for c in q.checks
+        ]
+        parts = [(test, part) for test, parts in parts_of(draft).items() for part in parts]
+        trials = []
+        for observed in self._runs.in_order([partial(self._runs.run, plan.program)] * times):
+            if observed.fault:
+                raise GraderError(observed.fault)
+            trials.append(trial := Trial())
+            for number, piece in plan.pieces.items():
+                if isinstance(cell := draft.items[piece.cell or 0], Cell):
+                    trial.seen[cell] = observed.steps[number]
+            for (test, part), number in zip(parts, checks, strict=True):
+                seen = observed.steps[number]
+                if not part.compared and not trial.seen[test].outcome.failed:
+                    trial.seen[test] = seen
+                elif part.compared and not seen.outcome.failed:
+                    pairs = _entries(values.decode(seen.outcome.values[0], Limits()))
+                    trial.sides.update(zip(part.compared, map(_entries, pairs), strict=True))
+        return trials
 
-    def fetch(self, draft: Draft) -> bool:
-        """Keeps what the reference downloads, as `build` does. Says whether there was any."""
-        before = downloads.kept(self._store)
-        notebook = _read_back(draft, write(draft, probing=True))
-        assignment = replace(self._assignment, notebooks=(notebook,))
+    def fetch(self, draft: Draft) -> None:
+        """Keeps what the reference downloads, as `build` does."""
         with suppress(VerificationError):
-            Reference(assignment, notebook, self._limits, self._runs, self._store)
-        return downloads.kept(self._store) != before
+            Reference(self._assignment, _read_back(draft), self._limits, self._runs, self._store)
 
 
-def _read_back(draft: Draft, written: Written) -> Notebook:
-    return read_solution(draft.path.name, f"{draft.path.name}, once converted", written.cells)
+def _read_back(draft: Draft) -> Notebook:
+    cells = write(draft, probing=True)
+    return read_solution(draft.path.name, f"{draft.path.name}, once converted", cells)
+
+
+def _entries(mapping: Value) -> list[Value]:
+    return list(inert.children(mapping)[1::2])

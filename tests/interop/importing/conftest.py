@@ -17,7 +17,7 @@ def imported(tmp_path):
         course = Course(tmp_path / "new")
         course.root.mkdir()
         with open_runs(course) as runs:
-            outcome = import_assignment(course, "hw", find_sources(path.parent, "hw")["hw"](), runs)
+            outcome = import_assignment(course, "hw", find_sources(path.parent, "hw")["hw"], runs)
         return outcome, {q.name: q for q in outcome.questions}
 
     return run

@@ -65,7 +65,7 @@ afterthought = 1
         "both_sides": ["assertion"],
         "unsteady": ["assertion"],
         "table": ["value"],
-        "through_a_global": ["assertion"],
+        "through_a_global": ["assertion", "value"],
         "nose": ["value"],
         "nose_later": ["assertion"],
         "star": ["assertion", "value"],
@@ -81,34 +81,27 @@ afterthought = 1
 
 
 def test_a_failing_reference_is_reported_and_the_rest_of_the_course_imported(tmp_path):
-    failing = """
-# --- test wrong 1
-assert double(2) == 5, "not five"
-# --- test hidden_variable 1
-### BEGIN HIDDEN TESTS
-secret = double(1)
-### END HIDDEN TESTS
-# --- test reads_it 1
-assert secret > 0
-# --- test short 2
-double(0.5)
-# --- code
-import no_such_package
-1 / 0
-"""
-    save(tmp_path / "old/source/a/a.ipynb", notebook(DOUBLE + failing))
-    save(tmp_path / "old/source/b/b.ipynb", notebook("# --- written why 1\nBecause."))
+    failing = {
+        "a": '# --- test wrong 1\nassert double(2) == 5, "not five"',
+        "b": "# --- test first 1\n### BEGIN HIDDEN TESTS\nsecret = double(1)\n"
+        "### END HIDDEN TESTS\n# --- test reads_it 1\nassert secret > 0",
+        "c": "# --- test short 2\ndouble(0.5)",
+        "d": "# --- code\nimport no_such_package\n# --- test fine 1\nassert double(1) == 2",
+    }
+    for name, text in failing.items():
+        save(tmp_path / f"old/source/{name}/{name}.ipynb", notebook(DOUBLE + text))
+    save(tmp_path / "old/source/e/e.ipynb", notebook("# --- written why 1\nBecause."))
     (tmp_path / "solutions").mkdir()
     done = run_grader("import", "old", cwd=tmp_path, status=1)
     for message in (
-        "a.ipynb, cell 2: the reference fails its own test. It raised AssertionError: not five",
-        "a.ipynb, cell 4: this test needs a hidden test above it",
-        "a.ipynb, cell 5: the reference fails its own test. It earns 1 of 2 points",
-        "a.ipynb, cell 6: the reference raised ZeroDivisionError",
-        "a.ipynb, cell 6: an import fails here",
+        "a.ipynb, cell 2: the check `test_1` raised AssertionError: not five",
+        "b.ipynb, cell 3: the check `test_1` raised NameError",
+        "b.ipynb, cell 3: this test reads `secret`, which a hidden test above it sets",
+        "The test gave 1 of its 2 points",
+        "d.ipynb, cell 2: `import no_such_package` was passed over",
     ):
-        assert message in done.stderr
-    assert sorted(path.name for path in (tmp_path / "solutions").iterdir()) == ["a", "b"]
+        assert message in done.stdout + done.stderr
+    assert sorted(path.name for path in (tmp_path / "solutions").iterdir()) == [*"abcde"]
 
 
 def test_a_master_saved_without_outputs_takes_them_from_the_reference(imported):

@@ -73,7 +73,7 @@ def recognised(test):
         return any(getattr(part, "id", "") == "x" for part in ast.walk(node))
 
     [step] = steps_of(test)
-    step.comparison = Recogniser({"np": "numpy"}, {}).comparison(step.node, is_students)
+    step.comparison = Recogniser({"np": "numpy"}, {}, is_students).comparison(step.node)
     return step
 
 
@@ -84,9 +84,9 @@ def new_test(test, reference, tmp_path):
         return values.observe(eval(expression, NAMES | {"x": x}), Limits())
 
     got, want = step.comparison.got, step.comparison.want
-    step.match = match(step.comparison, seen(got, reference), seen(want, None), draws=False)
+    assert match(step.comparison, seen(got, reference), seen(want, None), draws=False)
     draft = Draft(tmp_path, [Question(1, "q1", 1, [OldTest(1, [step])])])
-    [check] = read_question(ast.parse(write(draft).cells[0].source)).checks
+    [check] = read_question(ast.parse(write(draft)[0].source)).checks
     expected = Expected((values.encode(seen(got, reference)),))
 
     def passes(x):

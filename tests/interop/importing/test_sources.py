@@ -5,6 +5,7 @@ import pytest
 from grader.assignment.solution import read_solution
 from grader.errors import GraderError
 from grader.interop.importing import find_sources
+from grader.interop.importing.sources import read_source
 from grader.interop.importing.writing import write
 from tests.interop.importing.old_notebooks import nbgrader_stub, notebook, save
 
@@ -20,12 +21,12 @@ def read(folder, text=SMALL, files=None):
     save(folder / "hw.ipynb", notebook(text) if isinstance(text, str) else text)
     for name, content in (files or {}).items():
         save(folder / name, content)
-    [reader] = find_sources(folder, None).values()
-    return reader()
+    [path] = find_sources(folder, None).values()
+    return read_source(path)
 
 
 def converted(source):
-    return read_solution("hw.ipynb", "hw.ipynb", write(source.drafts[0]).cells)
+    return read_solution("hw.ipynb", "hw.ipynb", write(source.drafts[0]))
 
 
 def otter(body, settings="", config=""):
@@ -67,7 +68,7 @@ def test_a_lone_notebook_brings_only_the_files_that_it_names(tmp_path):
     for name in ("data/a.csv", "marks.csv"):
         save(tmp_path / name, "1")
     path = save(tmp_path / "hw.ipynb", notebook("# --- code\nopen('data/a.csv')" + SMALL))
-    assert list(find_sources(path, None)["hw"]().files) == ["data/a.csv"]
+    assert list(read_source(path).files) == ["data/a.csv"]
 
 
 def test_the_oldest_metadata(tmp_path):
