@@ -18,8 +18,8 @@ from grader.planning.second_try import Rebuilt, used_by
 from grader.planning.statements import Kind, Statement
 from grader.results.scoring import listed
 
-PATHS = "paths were corrected"  # the run itself says which, if any
-UNTOLD = ""  # a seed from another tool's autograder, which the student's stub never had
+_PATHS = "paths were corrected"  # the run itself says which, if any
+_UNTOLD = ""  # a seed from another tool's autograder, which the student's stub never had
 _DRAWS = "the random numbers were taken from where the solution takes them"
 _FOREIGN_PATH = re.compile(r""""(?:[/~]\w|\w:|\.\.|https?:|g?drive/|[^"]*\\\\)""")
 _MOST_CELLS_NAMED = 6
@@ -44,7 +44,7 @@ class Repairs:
         put_in = list(self._put_in(rebuilt, kept))
         sure = [*put_in, *self._left_out(rebuilt, kept), *self._errors(rebuilt)]
         sure += self._imports(rebuilt)
-        sure += self._draws(rebuilt, dropped) if UNTOLD not in put_in else ()
+        sure += self._draws(rebuilt, dropped) if _UNTOLD not in put_in else ()
         likely = () if sure else self._likely(rebuilt, dropped)
         repairs = tuple(dict.fromkeys([*sure, *likely, *self._paths(rebuilt)]))
         drawing = self._drew(s for s in self._ran if s in kept) if _DRAWS in repairs else ()
@@ -53,6 +53,21 @@ class Repairs:
             return ()
         self._tried.add(signature)
         return repairs
+
+    def told(self, repairs: tuple[str, ...], rebuilt: Rebuilt, run: RunResult) -> Iterator[str]:
+        """What to tell the student, now that the rebuilt notebook has run."""
+        unsure = (_UNTOLD, _PATHS, *self._errors(rebuilt))
+        yield from (repair for repair in repairs if repair not in unsure)
+        yield from self._errors(rebuilt, run)
+        if _PATHS in repairs:
+            cells = {statement.cell for statement in rebuilt.used} - {None}
+            steps = [step for step, piece in run.plan.pieces.items() if piece.cell in cells]
+            checks, ran = run.place(rebuilt.question).checks.values(), run.plan.program.steps
+            steps += [step for step in checks if not getattr(ran[step], "hidden", True)]
+            paths = {asked: to for step in steps for asked, to in run.seen[step].paths.items()}
+            yield from (f"`{asked}` was read as `{to}`" for asked, to in paths.items())
+            if not paths and len(repairs) == 1:
+                yield _PATHS
 
     def _cuts_a_failure(self, rebuilt: Rebuilt, kept: set[Statement]) -> bool:
         """What an answer's cell does on its way to the result is part of it, even if that fails."""
@@ -75,7 +90,7 @@ class Repairs:
                 if copy := match.copies.get(statement):
                     edited.append(copy)
                 elif slot.cell.id.startswith(ADDED_ID):
-                    yield UNTOLD
+                    yield _UNTOLD
                 elif statement in slot.statements:
                     yield "given code that the notebook lacks was put back"
             elif statement.cell in match.text_cells:
@@ -106,7 +121,7 @@ class Repairs:
         if any(s.cell is None and s.slot and s not in s.slot.statements for s in rebuilt.used):
             yield "given code used Python's own functions, whose names the notebook reuses"
 
-    def _errors(self, rebuilt: Rebuilt) -> Iterator[str]:
+    def _errors(self, rebuilt: Rebuilt, run: RunResult | None = None) -> Iterator[str]:
         """Needed statements that did not run only because of another in their cell."""
         first = self._first
         mates = {s: piece.statements for piece in rebuilt.pieces for s in piece.statements}
@@ -115,6 +130,8 @@ class Repairs:
             cell, culprit = first.cell_of(statement), first.unfinished[statement]
             if self._match.originals.get(culprit or statement) in mates:
                 continue  # it was given code, edited, and now it does not fail
+            if run and culprit in mates and culprit not in run.unfinished:
+                continue  # it failed only for want of something that has been repaired
             if any(s not in mates[statement] for s in ([culprit] if culprit else cell)):
                 spared.append(statement)
         if spared:
@@ -160,7 +177,7 @@ class Repairs:
         missed = any(re.search("(?i)not.?found|no such|URLError|OSError", str(e)) for e in errors)
         foreign = any(_FOREIGN_PATH.search(s.key) for s in theirs)
         if theirs and (missed or (foreign and FILES in rebuilt.names)):
-            yield PATHS
+            yield _PATHS
 
     def _likely(self, rebuilt: Rebuilt, dropped: list[Statement]) -> Iterator[str]:
         """What the text of a statement cannot rule out, such as a call that changes its object."""

@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 
 from grader.assignment import code
 from grader.assignment.model import Notebook
+from grader.grading.doubts import plot_drawn_again, wrong_step_used
 from grader.grading.repairs import cells_named
 from grader.grading.tries import Examiner, HandedIn, Tries, Try
-from grader.planning.statements import Kind
 from grader.results.record import Detail, Output, QuestionResult, Text, Verdict
 from grader.results.scoring import blame_earlier, listed, naming, passed
 from grader.results.spec import Question
@@ -44,21 +44,27 @@ def grade_notebook(examiner: Examiner, work: HandedIn) -> Graded:
         causes = list({q.name: q for base in relied_on for q in to_fix[base.name]}.values())
         retried = followed[name].result if name in followed else None
         if retried and retried.score > result.score:
-            result = _with_follow_through(
-                result, retried, causes or _bases(notebook, question, own)
-            )
+            bases = naming(causes or _bases(notebook, question, own))
+            why = ", so that one mistake costs marks once" * bool(causes)
+            note = f"This was tried again on top of a correct answer to {bases}{why}."
+            result = _with_follow_through(result, retried, note)
         elif retried and causes and not passed(retried):
-            note = f"It still fails on top of a correct earlier answer. {result.note}".strip()
-            result = blame_earlier(
-                replace(result, note=note, hint=retried.hint or result.hint), causes
-            )
+            note = f"This fails even on top of a correct answer to {naming(causes)}. {result.note}"
+            result = replace(result, note=note.strip(), hint=retried.hint or result.hint)
         else:
             result = blame_earlier(result, causes)
-        if retried and not (passed(retried) or retried.hint or result.manual):
-            result = _held_if_tainted(result, followed[name], [tries.best[q.name] for q in causes])
         to_fix[name] = causes if passed(result) else [question]
-        if name in match.unseen and result.verdict is Verdict.NOT_ATTEMPTED:
-            result = replace(result, verdict=Verdict.NEEDS_MARKING, note=_UNSEEN)
+        doubt = _UNSEEN * (name in match.unseen and result.verdict is Verdict.NOT_ATTEMPTED)
+        if result.verdict.falls_short and not (doubt or result.hint):
+            doubt = (
+                wrong_step_used(followed[name], [tries.best[q.name] for q in causes])
+                if retried
+                else ""
+            )
+            if question.reads_figures and not doubt:
+                doubt = plot_drawn_again(tries, name, examiner.planner.baseline.plots.get(name, 1))
+        if doubt:
+            result = replace(result, verdict=Verdict.NEEDS_MARKING, note=doubt)
         questions.append(result)
     notes = [
         *_about_repairs(tries.best),
@@ -133,39 +139,12 @@ def _wrong_used(
     return [q for q in earlier if used & {*q.names} and not passed(results[q.name])]
 
 
-def _held_if_tainted(result: QuestionResult, followed: Try, wrong: list[Try]) -> QuestionResult:
-    """Follow-through mends `slope, intercept = coef`, but not a later answer that reads `coef`."""
-    kept = {(s.cell, s.line) for s in followed.used if s.cell is not None}
-    names = {
-        name
-        for each in wrong
-        for s in each.used
-        if (s.cell, s.line) in kept and s.slot and s.slot.question == each.result.name
-        if s.kind is not Kind.IMPORT and all(s.key != right.key for right in s.slot.solution)
-        for name in s.touches
-        if name.isidentifier()
-    }
-    if not names:
-        return result
-    note = (
-        f"This uses {listed(f'`{name}`' for name in sorted(names))} from an earlier answer that "
-        "is wrong. Staff will look at it, so that one mistake costs marks once."
-    )
-    return replace(result, verdict=Verdict.NEEDS_MARKING, note=note)
-
-
-def _with_follow_through(
-    own: QuestionResult, retried: QuestionResult, causes: list[Question]
-) -> QuestionResult:
+def _with_follow_through(own: QuestionResult, retried: QuestionResult, note: str) -> QuestionResult:
     """Takes no text or value from that run, since it held the reference's code."""
     still_wrong = Detail("This fails even on top of correct earlier answers.")
     checks = tuple(
         replace(check, detail=check.detail and still_wrong, hint="", staff_detail=None)
         for check in retried.checks
-    )
-    note = (
-        f"This was tried again on top of a correct answer to {naming(causes)}, "
-        "so that one mistake costs marks once."
     )
     return replace(
         own,

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from grader.assignment.notebook_file import FileCell
 from grader.errors import GraderError
-from grader.grading.repairs import PATHS, UNTOLD, Repairs
+from grader.grading.repairs import Repairs
 from grader.grading.run_result import RunResult
 from grader.kernel.program import Observations, Program
 from grader.planning.as_typed import as_typed
@@ -120,7 +120,7 @@ class Tries:
                     waiting[name] = (rebuilt, made)
             for rebuilt, new in self._try([rebuilt for rebuilt, _ in waiting.values()]):
                 if new.merit > self.best[name := rebuilt.question].merit:
-                    told = tuple(_told(waiting[name][1], new.run, rebuilt))
+                    told = tuple(repairs[name].told(waiting[name][1], rebuilt, new.run))
                     self.best[name] = Try(new.result, new.run, new.used, told)
 
     @cached_property
@@ -156,17 +156,3 @@ def _is_start_of(shorter: Rebuilt, longer: Rebuilt) -> bool:
         (a.source, a.cell, a.slot, a.step.states) == (b.source, b.cell, b.slot, b.step.states)
         for a, b in pairs
     ) and not any(statement.changes & shorter.names for statement in rest)
-
-
-def _told(repairs: Sequence[str], run: RunResult, rebuilt: Rebuilt) -> Iterator[str]:
-    yield from (repair for repair in repairs if repair not in (UNTOLD, PATHS))
-    if PATHS in repairs:
-        cells = {statement.cell for statement in rebuilt.used}
-        steps = [step for step, piece in run.plan.pieces.items() if piece.cell in cells - {None}]
-        checks = run.place(rebuilt.question).checks
-        public = run.plan.program.steps
-        steps += [step for step in checks.values() if not getattr(public[step], "hidden", True)]
-        paths = {asked: found for step in steps for asked, found in run.seen[step].paths.items()}
-        yield from (f"`{asked}` was read as `{found}`" for asked, found in paths.items())
-        if not paths and len(repairs) == 1:
-            yield PATHS

@@ -22,6 +22,7 @@ class Dependencies:
         self.changes: dict[Statement, frozenset[str]] = {}
         self._later: dict[str, frozenset[str]] = {}  # what each name reads when it is called
         self._effects: dict[str, frozenset[str]] = {}  # what each function or method changes
+        self._holds: dict[str, frozenset[str]] = {}  # what changes along with each name
         self._classes: set[str] = set()
         self._unread: set[str] = set()  # imported from a module whose code is not followed
         for statement in statements:
@@ -52,14 +53,17 @@ class Dependencies:
             passed_on = frozenset(name for name in changes if name in statement.reads)
             self._effects |= {name: own | passed_on for name, own in statement.functions}
         else:
-            self.changes[statement] = statement.changes | changes
+            changes |= statement.changes
+            held = (self._holds.get(name, ()) for name in changes)
+            self.changes[statement] = frozenset(changes.union(*held))
+        self._holds |= dict.fromkeys(statement.binds, statement.holds)
         if statement.kind is Kind.IMPORT and statement.key.split()[1] not in _WELL_KNOWN:
             self._unread |= statement.binds
         if statement.binds:
             # `g = jit(f)` and `net = Network()` hold code that runs later, but `y = f(x)` does not.
             called = {call.name for call in statement.calls} - self._classes
-            held = (self._later.get(name, ()) for name in statement.needs - called)
-            later = frozenset(statement.reads - statement.needs - statement.binds).union(*held)
+            inside = (self._later.get(name, ()) for name in statement.needs - called)
+            later = frozenset(statement.reads - statement.needs - statement.binds).union(*inside)
             if statement.kind is Kind.DEFINITION:
                 later |= statement.reads
             self._later |= dict.fromkeys(statement.binds, later)

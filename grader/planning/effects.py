@@ -14,6 +14,7 @@ ARGUMENT, RECEIVER = "<argument>", "<receiver>"
 
 _CHANGES_FILES = re.compile(r"^\s*(!|%%?(writefile|bash|sh|run|load_ext|autoreload|cd)\b)", re.M)
 _BINDS_ANY_NAME = re.compile(r"^\s*(%run\b|from \S+ import \*|exec\(|globals\(\))", re.M)
+_WEIGHTS = re.compile(r"(named_)?parameters|trainable_(variables|weights)")
 # Calls that only look at a value.
 _LOOKING = {"print", "display", "len", "type", "repr", "str", "round", "format", "head", "tail"}
 _LOOKING |= {"describe", "info", "summary", "help", "run_line_magic"}
@@ -46,6 +47,12 @@ def changes(node: ast.AST, text: str) -> set[str]:
     return changed
 
 
+def weights_taken(node: ast.AST) -> set[str]:
+    """`model` for `SGD(model.parameters())`: whatever gets its weights can change it."""
+    parts = (part for part in code.same_scope(node) if isinstance(part, ast.Attribute))
+    return {code.root_name(part) for part in parts if _WEIGHTS.fullmatch(part.attr)} - {""}
+
+
 def acts(node: ast.AST, calls: set[str]) -> bool:
     """Whether it may do more than define a name or show a value."""
     defines = isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef)
@@ -70,7 +77,7 @@ def definitions(node: ast.AST) -> Iterator[tuple[str, frozenset[str]]]:
         body = ast.Module(function.body, [])
         parameters = [a.arg for a in ast.walk(function.args) if isinstance(a, ast.arg)]
         updates = (s.target for s in code.same_scope(body) if isinstance(s, ast.AugAssign))
-        changed = changes(body, "") | set(map(code.root_name, updates))
+        changed = changes(body, "") | weights_taken(body) | set(map(code.root_name, updates))
         found = changed - code.local_names(function) - {""} | code.declared_global(function)
         if is_class and changed & {*parameters[:1]}:
             found.add(RECEIVER)

@@ -82,6 +82,11 @@ def _around(
     entangled = reserved.union(*(s.touches for s in new if s.touches & slot.names))
     after = [s for s in theirs[:end] if s in new and s.touches and not s.touches & entangled]
     after += [s for s in theirs[end:] if s in kept and s.touches and not s.touches & reserved]
+    made = {name for s in new for name in s.binds}
+    for s in theirs[:end]:  # after `clean = mine`, a later answer may go on to read `mine`
+        target, _, value = s.key.partition(" = ")
+        if s in new and target in slot.names and value in made - reserved:
+            after += statements_of(f"{value} = {target}")
     after += [s for name in sorted(private) for s in statements_of(f"del {name}")]
     before = [s for n, s in enumerate(theirs) if s in (kept if n < end else new)]
     as_added = [[replace(s, slot=None) for s in run] for run in (before, after)]

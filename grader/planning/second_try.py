@@ -71,6 +71,8 @@ class Rebuilder:
         if way.lean:
             names = Dependencies(kept).names_read(used_by(self._template, kept, question))
             slots = {s for s in answers.values() if s.question == question or s.names & names}
+            # An answer that uses `model` may train it in a way that its text does not show.
+            slots |= {slot for s, slot in answers.items() if s.acts and s.needs & names}
             kept = self._needed(above, answers, slots, lean=True)
         kept = supplied(self._match, statements, kept)
         used = used_by(self._template, kept, question)

@@ -57,6 +57,7 @@ class Statement:
     marked: bool = False  # still has the stub's placeholder comment
     binds: frozenset[str] = frozenset()
     changes: frozenset[str] = frozenset()  # what it alters in place
+    holds: frozenset[str] = frozenset()  # the objects that the names it binds can alter
     needs: frozenset[str] = frozenset()  # names that it reads as it runs
     reads: frozenset[str] = frozenset()  # those, and what its functions read when called
     calls: tuple[Invocation, ...] = ()
@@ -85,7 +86,7 @@ class Statement:
     def resembles(self, other: "Statement") -> bool:
         shared = len(self.words & other.words)
         alike = shared >= 0.6 * (len(self.words) + len(other.words) - shared)
-        return alike and (self.binds or self.head) == (other.binds or other.head)
+        return alike and (self.binds - {"_"} or self.head) == (other.binds - {"_"} or other.head)
 
 
 @lru_cache(maxsize=2048)  # most cells are the same for the whole class
@@ -203,6 +204,11 @@ def _describe(line: int, text: str, node: ast.AST | None) -> Statement:
     outside = effects.outside_reads(node, called)
     statement.binds = frozenset(code.binds(node) | code.captured_as(text))
     statement.changes = frozenset(effects.changes(node, text))
+    statement.holds = frozenset(effects.weights_taken(node))
+    if isinstance(node, ast.For | ast.While | ast.With):  # such as `for p in model.parameters()`
+        statement.changes |= statement.holds
+    elif isinstance(node, ast.Assign) and isinstance(node.value, ast.Name):
+        statement.holds = frozenset([node.value.id])
     statement.reads = frozenset(code.reads(node) | outside)
     runs_now = statement.kind is not Kind.DEFINITION
     statement.needs = frozenset(code.needs(body) | (outside if runs_now else set()))

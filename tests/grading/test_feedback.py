@@ -233,7 +233,7 @@ def test_the_report_explains(sample, results):
     assert "Use the mean, not the median." in page
     assert "tried again on top of a correct" in page
     assert results["median"]["spread"].note.startswith("Fix `centre` first")
-    assert "still fails on top of a correct" in results["both_wrong"]["variance"].note
+    assert "fails even on top of a correct" in results["both_wrong"]["variance"].note
     assert not results["both_wrong"]["centre"].hint
     assert "earns nothing until “Uses no scikit-learn" in results["library"]["centre"].note
     assert "It must be positive." in sample.report("negative_limit")

@@ -62,6 +62,10 @@ FINAL = {
 ESSAYS = {"a line of the prompt": CHOICE, "a sign": "∞", "a heading": "## Overfitting"}
 
 
+def with_new_ids(cells):
+    return [replace(cell, id=f"new{number}") for number, cell in enumerate(cells)]
+
+
 @pytest.fixture(scope="module")
 def graded(tmp_path_factory):
     sample = Sample.make(tmp_path_factory.mktemp("held"), TINY + WRITTEN).build()
@@ -72,8 +76,8 @@ def graded(tmp_path_factory):
     for name, essay in ESSAYS.items():
         cells = answered(sample.stub(), {"YOUR ANSWER HERE": essay})
         sample.submit(name, cells)
-        sample.submit(f"{name}, no ids", [replace(cell, id=None) for cell in cells])
-    sample.submit("no essay, no ids", [replace(cell, id=None) for cell in sample.stub()])
+        sample.submit(f"{name}, no ids", with_new_ids(cells))
+    sample.submit("no essay, no ids", with_new_ids(sample.stub()))
     sample.submit("right", RIGHT | {"YOUR ANSWER HERE": "So."}, {"old.ipynb": '{"cells": ['})
     return sample, sample.grade().stdout, sample.export()
 
@@ -142,6 +146,37 @@ def test_a_mistake_that_follow_through_cannot_reach_goes_to_staff(tmp_path):
     one, two = (sample.results()[name].questions[1] for name in ("one", "two"))
     assert (one.verdict, two.verdict) == ("needs_marking", "wrong")
     assert "This uses `coef` from an earlier answer that is wrong" in one.note
+
+
+PLOT = """
+import grader
+import matplotlib.pyplot as plt
+# ---
+plt.plot([1, 2, 4])  # SOLUTION
+# ---
+q = grader.question("curve")
+@q.check
+def line(): return grader.figures().lines
+"""
+
+
+def test_a_plot_drawn_again_below_a_wrong_one_goes_to_staff(tmp_path):
+    sample = Sample.make(tmp_path, PLOT).build()
+    *top, blank, check = sample.stub()
+    wrong, right = (
+        replace(blank, source="plt.plot([1, 2])"),
+        FileCell("code", "plt.plot([1, 2, 4])"),
+    )
+    sample.submit("again", [*top, wrong, right, check])
+    sample.submit("below the check", [*top, blank, check, right])
+    sample.submit("draft above", [*top, right, wrong, check])
+    sample.submit("wrong", [*top, wrong, check])
+    sample.grade()
+    results = [result.questions[0] for result in sample.results().values()]
+    assert [(q.verdict, q.score) for q in results] == [("needs_marking", 0)] * 2 + [
+        ("wrong", 0)
+    ] * 2
+    assert results[0].note == "Staff will look at whether the figure of cell 4 is your answer."
 
 
 def test_the_data_in_a_stub_is_stored_once(tmp_path):
