@@ -6,6 +6,7 @@ from grader.assignment.folder import read_assignment
 from grader.assignment.model import Assignment
 from grader.course import Course
 from grader.errors import GraderError, VerificationError
+from grader.grading import downloads
 from grader.grading.answer_key import AnswerKey
 from grader.grading.reference import Reference
 from grader.grading.runs import Runs
@@ -25,10 +26,10 @@ class Prepared:
 def prepare(course: Course, name: str, runs: Runs) -> Prepared:
     """Everything that grading needs. After a build, all of its runs come from the cache."""
     assignment = read_assignment(course.solution(name))
-    limits, downloads = course.settings.limits, course.cache / "downloads" / name
+    limits, store = course.settings.limits, downloads.store_of(course, name)
     keys, findings = [], Findings()
     for notebook in assignment.notebooks:
-        keys.append(AnswerKey(Reference(assignment, notebook, limits, runs, downloads)))
+        keys.append(AnswerKey(Reference(assignment, notebook, limits, runs, store)))
         verify(keys[-1], findings)
     return Prepared(assignment, keys, findings)
 

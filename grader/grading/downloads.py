@@ -1,41 +1,75 @@
 """Keeps what the reference fetched into a library's cache, to offer it to every run."""
 
+import json
 import os
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
 from grader import libraries
+from grader.assignment import code
+from grader.assignment.model import Notebook, Role
+from grader.course import Course
+from grader.kernel.fetching import RECORD, identity
+from grader.planning.planner import Plan
 
 _CACHES = (".cache", *(cache for library in libraries.ALL for cache in library.caches))
-_NOT_DATA = {"matplotlib", "fontconfig", "pip"}
+_READ_ANYTHING = {"get_ipython", "globals", "locals", "vars", "eval", "exec"}
+
+
+def store_of(course: Course, assignment: str) -> Path:
+    """Not downloads/, where 0.1.0 kept whatever the reference wrote, its source included."""
+    return course.cache / "fetched" / assignment
 
 
 def kept(store: Path) -> dict[str, Path]:
     """By path below the home folder."""
-    return {path.relative_to(store).as_posix(): path for path in sorted(_downloads(store))}
+    return {path.relative_to(store).as_posix(): path for path in sorted(_cached(store))}
 
 
 def collect(store: Path, home: Path) -> None:
-    for path in _downloads(home):
+    fetched = set(json.loads((home / RECORD).read_text())) if (home / RECORD).exists() else set()
+    for path in _cached(home):
         target = store / path.relative_to(home)
-        if not target.exists():
+        if identity(path) in fetched and not target.exists():
             target.parent.mkdir(parents=True, exist_ok=True)
             partial = store / f"partial-{os.getpid()}"
             shutil.copyfile(path, partial)
             partial.replace(target)
 
 
-def _downloads(home: Path) -> Iterator[Path]:
+def public_steps(notebook: Notebook, plan: Plan) -> tuple[int, ...]:
+    """Those of given cells that use no answer, even through other cells."""
+    cells = notebook.code_cells(Role.GIVEN, Role.ANSWER)
+    imported = set[str]().union(*(code.imported_names(code.parse(c.solution)) for c in cells))
+    uses: dict[str, set[str]] = {}  # by function or class: the names that it reads when called
+    secret, private = set[str](), set[str]()
+    for cell in cells:
+        tree = code.parse(cell.solution)
+        for node in code.body(cell.solution):
+            if late := code.reads(node) - code.reads(node, when_called=False):
+                uses |= dict.fromkeys(code.binds(node), late)
+        reads = code.reads(tree)
+        while more := set[str]().union(*(uses.get(name, ()) for name in reads)) - reads:
+            reads |= more
+        if cell.role is Role.ANSWER or (reads - imported) & secret:
+            private.add(cell.id)
+            secret |= code.binds(tree) | code.changes(tree) | _READ_ANYTHING
+    return tuple(
+        step
+        for step, piece in plan.pieces.items()
+        if piece.slot and piece.slot.is_given_code and piece.slot.cell.id not in private
+    )
+
+
+def _cached(home: Path) -> Iterator[Path]:
     for cache in _CACHES:
         for parent, folders, files in os.walk(home / cache):
-            folders[:] = [name for name in folders if not _is_derived(name, files)]
+            folders[:] = [name for name in folders if not _is_unpacked(name, files)]
             yield from (Path(parent, name) for name in files if not name.endswith(".lock"))
 
 
-def _is_derived(folder: str, siblings: list[str]) -> bool:
+def _is_unpacked(folder: str, siblings: list[str]) -> bool:
     """Keras unpacks an archive again on every load, which it could not do over read-only files."""
     stem = folder.removesuffix("_extracted")
-    return folder in _NOT_DATA or any(
-        name.startswith((f"{stem}.", f"{stem}_archive")) for name in siblings
-    )
+    return any(name.startswith((f"{stem}.", f"{stem}_archive")) for name in siblings)

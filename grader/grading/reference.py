@@ -1,6 +1,7 @@
 """Runs a solution notebook, and says exactly what is wrong when it cannot serve as the key."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -25,7 +26,8 @@ _SANDBOX_REMEDY = (
     "The reference works outside the sandbox but not inside it, where students' code runs: there "
     "is no network there, and no file outside the assignment's folder. Save the data in {folder} "
     "and read it by its name, or fetch it through a library's cache, such as `keras.datasets` or "
-    "scikit-learn's `fetch_*`."
+    "scikit-learn's `fetch_*`. Your own code may download into ~/.cache only in a given cell that "
+    "uses no answer."
 )
 
 
@@ -112,7 +114,9 @@ class Reference:
 
     def _fetch(self) -> RunResult:
         collect = partial(downloads.collect, self._store)
-        return self.read(self.plan, self.runs.executor.run_with_network(self.plan.program, collect))
+        program, public = self.plan.program, downloads.public_steps(self.notebook, self.plan)
+        program = replace(program, settings=replace(program.settings, fetching=public))
+        return self.read(self.plan, self.runs.executor.run_with_network(program, collect))
 
     def _fetch_once_unconfined(self) -> None:
         """With no sandbox nothing fails, yet every student's run would download the data."""

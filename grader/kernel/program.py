@@ -83,6 +83,7 @@ class KernelSettings:
     seeds: Seeds = USUAL_SEEDS
     reference: bool = False  # record whole random states, and which files get written
     constants: tuple[str, ...] = ()  # given data that the reference never changes
+    fetching: tuple[int, ...] | None = None  # to note downloads: the steps that use no answer
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ import grader
 from grader.kernel import randomness
 from grader.kernel.calling import call_check, run_assertion
 from grader.kernel.cells import Cells, failure
+from grader.kernel.fetching import Fetches
 from grader.kernel.figures import gallery
 from grader.kernel.files import Files
 from grader.kernel.launch import RunFolder
@@ -37,6 +38,8 @@ class Steps:
         self._cells = Cells(shell, self._seed_new_libraries)
         self._snapshots = Snapshots(self._live, settings.constants)
         self._files = Files(folder.scratch) if settings.reference else None
+        public = settings.fetching
+        self._fetches = None if public is None else Fetches(folder.scratch, public)
         self._in_a_cell = False
         self._live["grader"] = grader
         session.grading = True
@@ -51,6 +54,8 @@ class Steps:
         step, started = request.step, time.process_time()
         (corrected := self._cells.paths.corrected).clear()
         with ExitStack() as stack:
+            if self._fetches:
+                stack.enter_context(self._fetches.step(request.number))
             if isinstance(step, RunCheck) and step.hidden:
                 stack.enter_context(self._snapshots.at(step.snapshot, step.call.assertion))
             if isinstance(step, RunCheck) and not step.call.assertion:  # it undoes its own draws

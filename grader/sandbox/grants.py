@@ -20,6 +20,7 @@ SYSTEM = """
     /usr/local/bin /usr/local/lib /usr/local/lib64 /usr/local/share/fonts /nix/store
     /etc/ld.so.cache /etc/localtime /etc/timezone /etc/locale.alias /etc/mime.types
     /etc/os-release /etc/fonts /etc/matplotlibrc /etc/ssl/openssl.cnf /var/cache/fontconfig
+    /etc/ssl/certs/ca-certificates.crt /etc/ssl/cert.pem /etc/pki/tls/cert.pem
     /dev/random /dev/urandom /proc/cpuinfo /proc/meminfo /proc/stat /proc/loadavg
     /sys/devices/system/cpu /sys/devices/system/node /sys/kernel/mm/transparent_hugepage
     /sys/fs/cgroup/cpu.max /sys/fs/cgroup/cpu/cpu.cfs_quota_us /sys/fs/cgroup/cpu/cpu.cfs_period_us

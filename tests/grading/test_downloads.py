@@ -7,6 +7,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
+from grader.grading import downloads
 from tests.support import Sample
 
 QUESTION = """
@@ -65,3 +66,90 @@ def test_reading_an_address_directly_is_explained(tmp_path, server):
     assert "cell 1: the reference raised URLError" in error
     assert "there is no network there" in error
     assert "Save the data in solutions/hw/" in error
+    assert "only in a given cell that uses no answer" in error
+
+
+def stored(sample):
+    return set(downloads.kept(sample.root / ".grader" / "fetched" / "hw"))
+
+
+def test_what_the_reference_makes_is_not_shared(tmp_path, server):
+    text = f"""
+import grader, joblib, os, pathlib, pickle, urllib.request
+from sklearn.datasets import fetch_file
+cache = pathlib.Path.home() / ".cache"
+memory = joblib.Memory(cache / "memo", verbose=0)
+
+def with_data(function):
+    return memory.cache(function)(fetch_file("{server.url}/helper").read_text())
+
+def keep_late():
+    (cache / "late").write_text(str(TOTAL))
+# ---
+### BEGIN SOLUTION
+@memory.cache
+def secret_total():
+    return sum(map(int, fetch_file("{server.url}/inner").read_text().split()))
+
+def secret_length(text):
+    return len(text)
+
+pickle.dump((fetch_file("{server.url}/line"), secret_total()), open(cache / "secret", "wb"))
+with_data(secret_length)
+TOTAL = secret_total()
+### END SOLUTION
+# ---
+fetch_file("{server.url}/later")
+keep_late()
+!cp .cache/secret .cache/copy
+# ---
+if not (cache / "by-hand").exists():
+    (cache / "by-hand").write_bytes(urllib.request.urlopen("{server.url}/by-hand").read())
+# ---
+q = grader.question("total")
+
+@q.check
+def value():
+    (cache / "checked").write_text(str(TOTAL))
+    return TOTAL
+"""
+    sample = Sample.make(tmp_path, text).build()
+    fetched = [name.rpartition("/")[2] for name in stored(sample)]
+    assert sorted(fetched) == ["by-hand", "helper", "inner", "later", "line"]
+    assert len(server.requests) == 5
+
+
+def test_a_store_that_0_1_0_filled_is_not_offered(tmp_path, server):
+    given = f"""
+import grader
+from sklearn.datasets import fetch_file
+text = fetch_file("{server.url}/n").read_text()"""
+    sample = Sample.make(tmp_path, given + QUESTION).build()
+    (tmp_path / ".grader/fetched").rename(old := tmp_path / ".grader/downloads")
+    (old / "hw/.cache").mkdir()
+    (old / "hw/.cache/result").write_text("6")
+    sample.submit("ann", {"TOTAL =": "TOTAL = sum(int(word) for word in text.split())"})
+    sample.submit("bo", {"TOTAL =": "TOTAL = int(open('.cache/result').read())"})
+    sample.grade()
+    assert {who: row["score"] for who, row in sample.export().items()} == {"ann": 1, "bo": 0}
+
+
+def test_an_answers_own_downloads_are_shared_but_not_what_it_compiles(tmp_path, server):
+    text = f"""
+import grader, numba, os, torch, urllib.request
+# ---
+### BEGIN SOLUTION
+os.makedirs(folder := torch.hub.get_dir(), exist_ok=True)
+if not os.path.exists(f"{{folder}}/hub"):
+    torch.hub.download_url_to_file("{server.url}/hub", f"{{folder}}/hub")
+    os.replace(urllib.request.urlretrieve("{server.url}/moved")[0], f"{{folder}}/moved")
+
+@numba.njit(cache=True)
+def secret(n):
+    return n + 1
+
+torch.save(secret(1), f"{{folder}}/secret.pt")
+text = open(f"{{folder}}/hub").read() + open(f"{{folder}}/moved").read()
+### END SOLUTION"""
+    sample = Sample.make(tmp_path, text + QUESTION).build()
+    assert stored(sample) == {".cache/torch/hub/hub", ".cache/torch/hub/moved"}

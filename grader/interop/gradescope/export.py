@@ -37,7 +37,7 @@ class Exported:
 def export_autograder(course: Course, name: str, output: Path, container: Container) -> Exported:
     _refuse_public_place(course, output)
     manifest = Manifest(name, container, container.fit(course.settings.limits))
-    store = course.cache / "downloads" / name
+    store = downloads.store_of(course, name)
     with open_runs(course) as runs:
         assignment = verified(course, name, runs).assignment
         try:

@@ -11,6 +11,7 @@ from grader.assignment.model import Assignment, Notebook
 from grader.assignment.solution import read_solution
 from grader.course import Course
 from grader.errors import GraderError, VerificationError
+from grader.grading import downloads
 from grader.grading.reference import Reference, materials_of
 from grader.grading.runs import Runs
 from grader.interop.importing.model import Cell, Draft, Step, Unit
@@ -40,7 +41,7 @@ class Trials:
         inputs = tuple(name for name in files if name.startswith("hidden/inputs/"))
         self._assignment = Assignment(folder.name, folder.name, folder, (), given, inputs)
         self._limits = course.settings.limits
-        self._store = course.cache / "downloads" / folder.name
+        self._store = downloads.store_of(course, folder.name)
         self._runs = Runs(runs.executor, None)  # a second run must really be one
 
     def run(self, draft: Draft, times: int = 1) -> list[Trial]:
