@@ -51,11 +51,18 @@ def export(
         bool, typer.Option("--zero-missing", help="Give 0 in the LMS to those who sent nothing.")
     ] = False,
     minutes: Annotated[
-        int, typer.Option(min=1, help="Gradescope only: the autograder's time-out there.")
+        int, typer.Option(min=1, max=40, help="Gradescope only: the autograder's time-out there.")
     ] = 10,
     memory_mb: Annotated[
         int, typer.Option(min=384, help="Gradescope only: the container's memory there.")
     ] = 768,
+    allow_open_network: Annotated[
+        bool,
+        typer.Option(
+            "--allow-open-network",
+            help="Gradescope only: grade even where students' code cannot be kept off the network.",
+        ),
+    ] = False,
 ) -> None:
     """Write the scores as a table or for your LMS, or an assignment as a Gradescope autograder.
 
@@ -79,7 +86,7 @@ def export(
             raise GraderError(
                 "--to gradescope needs NAME and --output FILE.zip, and takes no LMS's options."
             )
-        _export_autograder(course, name, output, minutes, memory_mb)
+        _export_autograder(course, name, output, minutes, memory_mb, allow_open_network)
         return
     with Gradebook.open(course) as book:
         if system not in lms.GRADE_STEPS:
@@ -113,13 +120,14 @@ def export(
 
 
 def _export_autograder(
-    course: "Course", name: str, output: Path, minutes: int, memory_mb: int
+    course: "Course", name: str, output: Path, minutes: int, memory_mb: int, open_network: bool
 ) -> None:
     from grader.interop.gradescope.container import Container
     from grader.interop.gradescope.export import export_autograder
 
     with _writing(output), working(f"Verifying {name}"):
-        exported = export_autograder(course, name, output, Container(minutes, memory_mb))
+        container = Container(minutes, memory_mb, open_network)
+        exported = export_autograder(course, name, output, container)
     for warning in exported.warnings:
         warn(warning)
     lines = [

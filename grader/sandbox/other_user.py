@@ -36,9 +36,8 @@ class OtherUser:
         self._filter = _filter()
 
     @staticmethod
-    def describe() -> str:
-        network = "without the network" if _filter() else "with the network open (no seccomp)"
-        return f"as another user, {network}."
+    def closes_network() -> bool:
+        return _filter() is not None
 
     def confine(self, readable: Sequence[Path], writable: Sequence[Path]) -> None:
         # An earlier run saw hidden inputs, or the reference's code, and this one may be shown.

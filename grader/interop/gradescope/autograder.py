@@ -78,19 +78,20 @@ class Autograder:
                 for view in (_without_hidden_checks(prepared), prepared)
             )
             draft = self._root / "results" / "results.partial"
-            draft.write_text(results.graded(prepared.assignment.questions, public, full))
+            questions, out_of_time = prepared.assignment.questions, clock.left <= 0
+            draft.write_text(results.graded(questions, public, full, out_of_time))
             draft.replace(draft.with_suffix(".json"))
-        questions = (*public.questions, *full.questions)
-        for fault in {q.note for q in questions if q.verdict is Verdict.GRADER_FAULT}:
+        for result in full.questions:
+            print(f"{result.name}: {result.verdict}, {result.score:g} of {result.max_score:g}")
+        both = (*public.questions, *full.questions)
+        for fault in {q.note for q in both if q.verdict is Verdict.GRADER_FAULT}:
             print(f"Not graded: {fault}")
         print(f"Runs: {runs.count} of the submission, {reference.count} of the reference.")
 
     @contextmanager
     def _reference_runs(self, replay: Callable[[Program], Replay]) -> Iterator[Runs]:
         """The image may be built on another kind of machine, so each command probes its own."""
-        print(
-            "Students' code runs", "in the sandbox." if probe().confined else OtherUser.describe()
-        )
+        print(f"Students' code runs {self._confinement()}.")
         executor = LocalExecutor(
             confined=True,
             slots=1,
@@ -101,6 +102,19 @@ class Autograder:
         )
         with closing(Cache(self._course.cache)) as cache, closing(executor):
             yield _KeptRuns(executor, cache)
+
+    def _confinement(self) -> str:
+        if probe().confined:
+            return "in the sandbox"
+        if OtherUser.closes_network():
+            return "as another user, without the network"
+        if self._manifest.container.allows_open_network:
+            return "as another user, with the network open (no seccomp)"
+        raise GraderError(
+            "This container cannot close the network, since it cannot load a seccomp filter, so "
+            "no code was run. Students' code could send out hidden inputs and the reference's "
+            "answers. To accept that, export again with --allow-open-network."
+        )
 
 
 def _without_hidden_checks(prepared: Prepared) -> Prepared:

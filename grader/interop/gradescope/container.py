@@ -21,6 +21,7 @@ class Container:
 
     minutes: float
     memory_mb: int
+    allows_open_network: bool = False  # the author's choice, for where it cannot be closed
 
     @property
     def run_seconds(self) -> float:

@@ -19,13 +19,19 @@ _NOT_GRADED = (
     "The grader could not finish, so there is no score yet. Submit again, and if this message "
     "comes back, tell the course staff."
 )
+_OUT_OF_TIME = (
+    "The time ran out before everything had run, so there is no score yet. Make your code faster "
+    "and submit again, or tell the course staff."
+)
 _FOR_STAFF = (
-    "The total leaves out what was not graded. The cause is in the autograder's output. Rerun the "
-    "autograder, or grade this submission by hand, before publishing."
+    "This submission has no final score. The cause, and the marks so far, are in the autograder's "
+    "output. Rerun the autograder, or grade it by hand, before publishing."
 )
 
 
-def graded(questions: Iterable[Question], public: Result, full: Result) -> str:
+def graded(
+    questions: Iterable[Question], public: Result, full: Result, out_of_time: bool = False
+) -> str:
     """What students see at once comes from `public`, which was scored without hidden checks."""
     shown, final = ({q.name: q for q in result.questions} for result in (public, full))
     tests: list[Test] = []
@@ -40,11 +46,16 @@ def graded(questions: Iterable[Question], public: Result, full: Result) -> str:
             )
         else:
             tests += _tests(question, *views)
-    return _document([public.problem, *public.repairs], tests, complete)
+    stopped = out_of_time and any(not passed(q) and not q.manual for q in full.questions)
+    # An upload with nothing to read keeps its 0, or Gradescope might not show the student why.
+    partly_read = bool(public.problem) and any(test.get("score") for test in tests)
+    notes = [public.problem, _OUT_OF_TIME * stopped, *public.repairs]
+    scored = complete and not stopped and not partly_read
+    return _document(notes, tests, scored, needs_staff=not scored or bool(public.problem))
 
 
 def not_graded() -> str:
-    return _document([_NOT_GRADED], [], complete=False)
+    return _document([_NOT_GRADED], [], scored=False, needs_staff=True)
 
 
 def _is_undecided(result: QuestionResult) -> bool:
@@ -89,19 +100,22 @@ def _test(name: str, output: str, visibility: str = "visible") -> Test:
     return {"name": _clean(name), "output": _clean(output), "visibility": visibility}
 
 
-def _document(notes: list[str], tests: list[Test], complete: bool) -> str:
-    if not complete:
-        # Gradescope needs a total, but shows the student none while a test is withheld.
-        tests = [*tests, _test("Needs staff", _FOR_STAFF, _LATER) | {"status": "failed"}]
+def _document(notes: list[str], tests: list[Test], scored: bool, needs_staff: bool) -> str:
+    """Gradescope cannot hold a total back, so one that lacks a part is left out altogether."""
+    total = {"score": round(sum(test.get("score", 0) for test in tests), 6)} if scored else {}
+    if not scored:
+        tests = [{key: test[key] for key in test.keys() - {"score", "max_score"}} for test in tests]
+    if needs_staff:  # while a test is hidden, the student sees no total, even once it is published
+        tests = [*tests, _test("Needs staff", _FOR_STAFF, "hidden") | {"status": "failed"}]
     document = {
-        "score": round(sum(test.get("score", 0) for test in tests), 6),
+        **total,
         "output": _clean("\n".join(filter(None, notes))),
         "output_format": "text",
         "test_output_format": "text",
         "test_name_format": "text",
         "visibility": "visible",
         "stdout_visibility": "hidden",
-        "extra_data": {"needs_staff": not complete},
+        "extra_data": {"needs_staff": needs_staff},
         "tests": tests,
     }
     return json.dumps(document, indent=1, allow_nan=False)

@@ -10,6 +10,7 @@ import sysconfig
 import tempfile
 import zipfile
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -40,12 +41,16 @@ ASSIGNMENT = TINY.replace("rng.normal(size=5)", HELD_OUT) + LATER_QUESTIONS
 FILES = {"hidden/inputs/more.txt": "31337\n4242\n", "hidden/labels.txt": "secret"}
 
 
-def refuse_landlock():
-    """As a container without it does."""
+def refuse_landlock(seccomp=True):
+    """As a container without it does, or without filters either."""
     import pyseccomp
 
     rules = pyseccomp.SyscallFilter(pyseccomp.ALLOW)
     rules.add_rule(pyseccomp.ERRNO(errno.ENOSYS), "landlock_create_ruleset")
+    if not seccomp:
+        rules.add_rule(pyseccomp.ERRNO(errno.ENOSYS), "seccomp")
+        set_seccomp = pyseccomp.Arg(0, pyseccomp.EQ, 22)
+        rules.add_rule(pyseccomp.ERRNO(errno.EINVAL), "prctl", set_seccomp)
     rules.load()
 
 
@@ -68,7 +73,7 @@ class Site:
         else:
             write_cells(path, answered(self.sample.stub(), work))
 
-    def start(self, landlock=True):
+    def start(self, landlock=True, seccomp=True):
         return subprocess.Popen(
             ["./run_autograder"],
             cwd=self.root,
@@ -76,7 +81,7 @@ class Site:
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,
-            preexec_fn=None if landlock else refuse_landlock,
+            preexec_fn=None if landlock else partial(refuse_landlock, seccomp),
         )
 
     def finish(self, process):
@@ -84,9 +89,9 @@ class Site:
         assert process.returncode == 0, self.log
         return json.loads((self.root / "results" / "results.json").read_text())
 
-    def grade(self, work, landlock=True):
+    def grade(self, work, landlock=True, seccomp=True):
         self.upload(work)
-        return self.finish(self.start(landlock))
+        return self.finish(self.start(landlock, seccomp))
 
 
 def public_python(folder):

@@ -4,6 +4,7 @@ import json
 import os
 import socket
 import time
+import zipfile
 from pathlib import Path
 
 import psutil
@@ -99,7 +100,28 @@ def test_an_unreadable_upload_is_explained(site):
     results = site.grade(b"%PDF-1.7 \x00\xff")
     assert "my work.ipynb" in results["output"]
     assert results["score"] == 0
-    assert not results["extra_data"]["needs_staff"]
+    assert results["extra_data"]["needs_staff"]
+
+
+def test_an_open_network_stops_grading_unless_it_was_allowed(site, tmp_path):
+    results = site.grade(RIGHT, landlock=False, seccomp=False)
+    assert "export again with --allow-open-network" in site.log
+    assert "Runs:" not in site.log
+    assert "score" not in results
+    assert results["extra_data"]["needs_staff"]
+
+    archive, manifest = tmp_path / "open.zip", site.root / "source" / "mlgrader.json"
+    site.sample.run(
+        "export", "hw", "--to", "gradescope", "--output", archive, "--allow-open-network"
+    )
+    original = manifest.read_bytes()
+    manifest.write_bytes(zipfile.Path(archive, manifest.name).read_bytes())
+    try:
+        results = site.grade(RIGHT, landlock=False, seccomp=False)
+    finally:
+        manifest.write_bytes(original)
+    assert "with the network open" in site.log
+    assert results.get("score") == (12 if os.geteuid() == 0 else None)
 
 
 def test_endless_loops_end_in_time_and_cost_only_their_own_points(site):
@@ -130,7 +152,8 @@ def test_a_killed_grader_leaves_a_result_that_is_no_score(site):
     results = site.finish(script)
     assert "status 137" in site.log
     assert "could not finish" in results["output"]
-    assert marks(results) == {"Needs staff": (None, None, "after_published")}
+    assert marks(results) == {"Needs staff": (None, None, "hidden")}
+    assert "score" not in results
 
 
 def name_of(process):

@@ -27,6 +27,11 @@ def test_the_command_says_what_to_enter(site):
     assert "--output" in site.sample.run("export", "hw", "--to", "gradescope", status=2).stderr
 
 
+def test_no_more_minutes_than_gradescope_gives(tmp_path):
+    options = ("--to", "gradescope", "--output", "hw.zip", "--minutes", 41)
+    assert "40" in Sample.make(tmp_path).run("export", "hw", *options, status=2).stderr
+
+
 def test_the_wheel_is_the_package_alone_from_either_kind_of_install(site):
     [wheel] = (site.root / "source").glob("*.whl")
     files = wheel_files(wheel.read_bytes())

@@ -66,8 +66,25 @@ def test_what_was_not_graded_has_no_score_and_withholds_the_total(verdict, told)
     shown, for_staff = results["tests"]
     assert told in shown["output"]
     assert "score" not in shown
-    assert for_staff["visibility"] == "after_published"
+    assert for_staff["visibility"] == "hidden"
     assert results["extra_data"]["needs_staff"]
+
+
+@pytest.mark.parametrize(
+    ("second", "problem", "out_of_time", "told"),
+    [
+        (Verdict.GRADER_FAULT, "", False, "Submit again"),
+        (Verdict.NOT_ATTEMPTED, "two.ipynb is a PDF.", False, "is a PDF"),
+        (Verdict.OVER_LIMIT, "", True, "The time ran out"),
+    ],
+)
+def test_the_graded_part_is_never_offered_as_the_total(second, problem, out_of_time, told):
+    questions = [QUESTION, replace(QUESTION, name="r")]
+    result = Result("hw", (IN_FULL, QuestionResult("r", "R", second, 0, 4)), problem=problem)
+    text = graded(questions, result, result, out_of_time)
+    assert told in text
+    assert '"score"' not in text
+    assert json.loads(text)["extra_data"]["needs_staff"]
 
 
 def test_a_students_text_stays_short_plain_text():
