@@ -7,7 +7,6 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
-from grader.assignment import markers
 from grader.assignment.model import Assignment, Notebook
 from grader.assignment.notebook_file import read_cells
 from grader.assignment.solution import read_solution
@@ -27,12 +26,6 @@ def read_assignment(folder: Path) -> Assignment:
                 "or delete the notebook if it is a stray copy."
             )
     files = tuple(path for path in paths if path not in names and not path.startswith("hidden/"))
-    for path in files:
-        if markers.gives_away_solution(folder / path):
-            raise GraderError(
-                f"{place(folder, path)} holds a solution marker, and students would get the "
-                "file. Move it into hidden/, or delete it."
-            )
     inputs = tuple(path for path in paths if path.startswith("hidden/inputs/"))
     return Assignment(folder.name, _title(folder.name, notebooks), folder, notebooks, files, inputs)
 

@@ -2,7 +2,7 @@
 
 import ast
 import re
-from pathlib import Path
+from urllib.parse import unquote
 
 from grader.assignment import code
 from grader.errors import GraderError
@@ -15,19 +15,7 @@ _BLOCK = r"[ \t]*(?P<edge>BEGIN|END)[ _\t]*SOLUTIONS?\b"
 _CODE_BLOCK = re.compile(rf"(?P<indent>[ \t]*)#[#=\- \t]*{_BLOCK}", re.IGNORECASE)
 _MARKDOWN_BLOCK = re.compile(rf"(?P<indent>)[#=*<!\- \t]*{_BLOCK}[#=*>\- \t]*$", re.IGNORECASE)
 _LINE = re.compile(r"#+[ \t]*SOLUTION\b")
-_MISCASED = re.compile(r"^\s*[^#\s].*#[ \t]*(?!SOLUTION)(?i:solution)[ \t#]*$")
-_IN_PROSE = re.compile(r"^\s*[^#\s].*#[ \t]*SOLUTION[ \t]*$")
-_STRAY = re.compile(r"\b(BEGIN|END)[ _]*(SOLUTION|HIDDEN TESTS|MARK SCHEME)")
-_MAY_HOLD_SOLUTIONS = re.compile(r"\.(py|ipynb|md|html|bak|orig)$")
 _LABELLED = re.compile(r"""\s*(\w+\s*=(?!=)\s*|(["']).*?\2\s*:\s*)?""")
-
-
-def gives_away_solution(path: Path) -> bool:
-    """Whether a file that goes with the notebooks has a marker in it."""
-    if not _MAY_HOLD_SOLUTIONS.search(path.name):
-        return False
-    text = path.read_text(encoding="utf-8", errors="replace")
-    return bool(_STRAY.search(text) or _LINE.search(text))
 
 
 def stub_of(source: str, kind: str) -> str:
@@ -41,18 +29,6 @@ def stub_of(source: str, kind: str) -> str:
         )
     for index in range(len(lines)):
         line = lines[index]
-        if line and (stray := _STRAY.search(line)):
-            raise GraderError(
-                f"line {index + 1} has `{stray[0]}`, which is not a marker there, so students "
-                "would see what follows. Put `### BEGIN SOLUTION` and `### END SOLUTION` on "
-                "lines of their own, and hidden tests under `@q.check(hidden=True)`."
-            )
-        if line and (_MISCASED if kind == "code" else _IN_PROSE).search(line):
-            raise GraderError(
-                f"line {index + 1} seems to mark a solution, but students would see it. Write "
-                "`# SOLUTION` in capitals, and in text use `### BEGIN SOLUTION` and "
-                "`### END SOLUTION`. If it is only a comment, reword it."
-            )
         if line and tree and _LINE.search(line):
             _blank_statement(lines, index, tree)
     stub = "\n".join(line for line in lines if line is not None)
@@ -69,6 +45,13 @@ def without_markers(source: str, kind: str) -> str:
     block = _CODE_BLOCK if kind == "code" else _MARKDOWN_BLOCK
     lines = (line for line in source.split("\n") if not block.match(line))
     return "\n".join(_LINE.split(line)[0].rstrip() for line in lines)
+
+
+def shows(source: str, attachment: str) -> int:
+    """How many times the text shows a picture that was pasted into its cell."""
+    return len(
+        re.findall(rf"attachment:{re.escape(unquote(attachment))}(?![\w.-])", unquote(source))
+    )
 
 
 def _blocks(source: str, pattern: re.Pattern[str]) -> list[tuple[int, int, str]]:

@@ -24,6 +24,7 @@ class QuestionOptions(_Options):
     builds_on: Annotated[tuple[str, ...], Field(strict=False)] = ()
     all_or_nothing: bool = False
     imported: bool = False
+    whole_notebook: bool = False
 
     @field_validator("name")
     @classmethod

@@ -168,6 +168,7 @@ def _assemble(
         builds_on=options.builds_on,
         all_or_nothing=options.all_or_nothing,
         imported=options.imported,
+        whole_notebook=options.whole_notebook,
     )
 
 

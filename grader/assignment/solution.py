@@ -62,8 +62,6 @@ def _cell(file_cell: FileCell, number: int, taken: set[str]) -> Cell:
     is_code = file_cell.kind == "code"
     if is_code:
         _refuse_misplaced_variant(source)
-    elif magic := _VARIANT.match(source):
-        raise GraderError(f"students would see this `%%{magic[1]}`, as text. Make it a code cell.")
     stub = markers.stub_of(source, file_cell.kind)
     role = Role.GIVEN if stub == source else Role.ANSWER
     if is_code:
@@ -75,10 +73,8 @@ def _cell(file_cell: FileCell, number: int, taken: set[str]) -> Cell:
                     "Put the question in a cell of its own, below the answer."
                 )
             role = Role.QUESTION
-    # A picture that only the solution shows must not travel with the stub.
-    attachments = {name: data for name, data in file_cell.attachments.items() if name in stub}
     kind = "code" if is_code else "markdown"
-    return Cell(cell_id, number, role, kind, stub, source, attachments=attachments)  # type: ignore[arg-type]
+    return Cell(cell_id, number, role, kind, stub, source, attachments=file_cell.attachments)  # type: ignore[arg-type]
 
 
 def _refuse_misplaced_variant(source: str) -> None:
@@ -115,11 +111,11 @@ def _verify_complete(place: str, cells: list[Cell], questions: dict[str, Questio
         if cell.role is Role.ANSWER and cell.question is None:
             raise GraderError(
                 f"{place}, cell {cell.number}: no question owns this answer. "
-                'Add a cell below it with `q = grader.question("name", points=1)` and its checks.'
+                'Add a code cell below it with `q = grader.question("name")` and its checks.'
             )
     if not questions:
         raise GraderError(
-            f"{place} has no questions. Add a cell with `grader.question(...)`, "
+            f"{place} has no questions. Add a code cell with `grader.question(...)`, "
             "or move the notebook into a subfolder to hand it out as a plain file."
         )
 

@@ -1,5 +1,8 @@
 """Verifies an assignment and writes its exercise."""
 
+import re
+from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from grader.assignment.folder import read_assignment
@@ -8,9 +11,10 @@ from grader.course import Course
 from grader.errors import GraderError, VerificationError
 from grader.grading import downloads
 from grader.grading.answer_key import AnswerKey
+from grader.grading.leaks import Secrets
 from grader.grading.reference import Reference
 from grader.grading.runs import Runs
-from grader.grading.stub import write_exercise
+from grader.grading.stub import public_keys, replaced_in, write_exercise
 from grader.grading.verification import Findings, verify
 from grader.kernel.randomness import Seeds
 from grader.results.record import Verdict
@@ -23,28 +27,44 @@ class Prepared:
     findings: Findings
 
 
-def prepare(course: Course, name: str, runs: Runs) -> Prepared:
+def prepare(course: Course, name: str, runs: Runs, withheld: Collection[str] = ()) -> Prepared:
     """Everything that grading needs. After a build, all of its runs come from the cache."""
     assignment = read_assignment(course.solution(name))
+    offered = replace(assignment, files=tuple(f for f in assignment.files if f not in withheld))
     limits, store = course.settings.limits, downloads.store_of(course, name)
     keys, findings = [], Findings()
     for notebook in assignment.notebooks:
-        keys.append(AnswerKey(Reference(assignment, notebook, limits, runs, store)))
+        keys.append(AnswerKey(Reference(offered, notebook, limits, runs, store)))
         verify(keys[-1], findings)
     return Prepared(assignment, keys, findings)
 
 
 def verified(course: Course, name: str, runs: Runs) -> Prepared:
+    """Fair, and fit to be handed out."""
     prepared = prepare(course, name, runs)
-    if problems := prepared.findings.problems + prepared.findings.uncaught:
+    assignment, findings = prepared.assignment, prepared.findings
+    secrets, folder = Secrets(assignment, course.settings.limits), course.exercise(name)
+    found = [
+        *(
+            leak
+            for key in prepared.keys
+            for leak in secrets.in_stub(key.notebook, public_keys(key))
+        ),
+        *filter(None, map(secrets.in_given, assignment.files)),
+        *secrets.in_exercise(folder, replaced_in(folder, assignment)),
+    ]
+    leaks = list(dict.fromkeys(found))
+    findings.warnings += [leak.message for leak in leaks if not leak.refuses]
+    refusals = [leak.message for leak in leaks if leak.refuses]
+    if problems := refusals + findings.problems + findings.uncaught:
         raise VerificationError("\n\n".join(problems))
     return prepared
 
 
 def ready_to_grade(course: Course, name: str, runs: Runs) -> Prepared:
-    """Unlike `verified`, it allows a mistake that loses nothing: an instructor may forgive one."""
+    """Unlike `verified`, it allows a leak, and a mistake that an instructor may have forgiven."""
     try:
-        prepared = prepare(course, name, runs)
+        prepared = prepare(course, name, runs, _stray_copies(course, name))
     except VerificationError as error:
         raise GraderError(
             f"Nobody was graded, since the reference does not earn full marks here.\n{error}"
@@ -62,6 +82,23 @@ def build(course: Course, name: str, runs: Runs) -> Prepared:
     for path in write_exercise(course, prepared.assignment, prepared.keys):
         warnings.append(f"`{path}` is too large to travel in the stub. Hand it out beside it.")
     return prepared
+
+
+def _stray_copies(course: Course, name: str) -> set[str]:
+    """Solutions saved in the folder since it was handed out, which students' code could print."""
+    assignment = read_assignment(course.solution(name))
+    secrets, copies = Secrets(assignment, course.settings.limits), set()
+    cells = (cell for notebook in assignment.notebooks for cell in notebook.cells)
+    sources = [cell.solution for cell in cells if cell.kind == "code"]
+    sources += [check.source for question in assignment.questions for check in question.checks]
+    words = set(re.findall(r"\w+", "\n".join(sources)))
+    for path in assignment.files:
+        may_be_used = re.split(r"\W", path)[0] in words
+        if not may_be_used and not (course.exercise(name) / path).exists():
+            with suppress(GraderError):
+                if (leak := secrets.in_given(path)) and leak.refuses:
+                    copies.add(path)
+    return copies
 
 
 def _mark_unseeded(key: AnswerKey) -> list[str]:

@@ -11,10 +11,10 @@ from pathlib import Path
 
 from pydantic import TypeAdapter
 
-from grader.assignment import code, setup_cell
+from grader.assignment import code, markers, setup_cell
 from grader.assignment.folder import file_digest
 from grader.assignment.handout import FORMAT, Handout
-from grader.assignment.model import Assignment, Notebook, Role
+from grader.assignment.model import Assignment, Cell, Notebook, Role
 from grader.assignment.notebook_file import FileCell, read_cells, write_cells
 from grader.course import Course
 from grader.errors import GraderError
@@ -61,7 +61,8 @@ def is_current(course: Course, assignment: Assignment) -> bool:
             setup = _setup(
                 course, assignment, notebook, setup_cell.handout_in(cells[0].source) or ""
             )
-            if [cell.source for cell in cells] != [setup, *(cell.stub for cell in notebook.cells)]:
+            expected = [(setup, {}), *((cell.stub, _pictures(cell)) for cell in notebook.cells)]
+            if [(cell.source, cell.attachments) for cell in cells] != expected:
                 return False
         return all(
             file_digest(folder / n) == file_digest(assignment.folder / n) for n in assignment.files
@@ -93,7 +94,8 @@ def write_exercise(course: Course, assignment: Assignment, keys: list[AnswerKey]
     """Returns the files that are too large to travel in the stub."""
     folder = course.exercise(assignment.name)
     folder.mkdir(parents=True, exist_ok=True)
-    _remove_withdrawn(folder, assignment)
+    for name in replaced_in(folder, assignment):  # writing over a link would change its target
+        (folder / name).unlink(missing_ok=True)
     for name in assignment.files:
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(assignment.folder / name, folder / name)
@@ -102,9 +104,9 @@ def write_exercise(course: Course, assignment: Assignment, keys: list[AnswerKey]
     digest = source_digest(course, assignment)
     for key in keys:
         layout = LAYOUT.dump_json(_layout(key, course.settings.limits)).decode()
-        handout = Handout(_public_keys(key), carried, large, layout, digest)
+        handout = Handout(public_keys(key), carried, large, layout, digest)
         setup = _setup(course, assignment, key.notebook, handout.pack())
-        cells = [FileCell(c.kind, c.stub, c.id, {}, c.attachments) for c in key.notebook.cells]
+        cells = [FileCell(c.kind, c.stub, c.id, {}, _pictures(c)) for c in key.notebook.cells]
         first = FileCell("code", setup, setup_cell.CELL_ID, _FOLDED)
         write_cells(folder / key.notebook.name, [first, *cells])
     return list(large)
@@ -116,16 +118,23 @@ def _setup(course: Course, assignment: Assignment, notebook: Notebook, handout: 
     return setup_cell.write(label, handout, course.settings.package)
 
 
-def _remove_withdrawn(folder: Path, assignment: Assignment) -> None:
-    """A file that has moved into hidden/ must not stay behind from an earlier build."""
-    earlier: set[str] = set()
+def replaced_in(folder: Path, assignment: Assignment) -> set[str]:
+    """What a build writes there, and what earlier ones did: a file may since have been hidden."""
+    names = {*assignment.files, *(notebook.name for notebook in assignment.notebooks)}
     for stub in folder.glob("*.ipynb"):
-        with suppress(GraderError):
-            handout = handout_of(read_cells(stub.read_bytes()))
-            earlier.update(handout.files, handout.large_files)
-    for name in earlier - set(assignment.files):
-        if (path := folder / name).resolve().is_relative_to(folder.resolve()):
-            path.unlink(missing_ok=True)
+        with suppress(GraderError, OSError):
+            cells = read_cells(stub.read_bytes())
+            handout, label = handout_of(cells), setup_cell.label_in(cells[0].source)
+            if label and label.notebook == stub.name:  # not somebody's copy of a stub
+                names.update([stub.name], handout.files, handout.large_files)
+    root = folder.resolve()
+    inside = (name for name in names if (folder / name).parent.resolve().is_relative_to(root))
+    return {name for name in inside if not (folder / name).is_dir()}
+
+
+def _pictures(cell: Cell) -> dict[str, dict[str, str]]:
+    """Not those that only the solution shows."""
+    return {name: data for name, data in cell.attachments.items() if markers.shows(cell.stub, name)}
 
 
 def _small_files(assignment: Assignment) -> dict[str, str]:
@@ -137,7 +146,7 @@ def _small_files(assignment: Assignment) -> dict[str, str]:
     return carried
 
 
-def _public_keys(key: AnswerKey) -> tuple[Key, ...]:
+def public_keys(key: AnswerKey) -> tuple[Key, ...]:
     questions = _public_notebook(key).questions
     return tuple(replace(key.keys[q.name].public(), question=q) for q in questions)
 

@@ -55,7 +55,7 @@ def verify(key: AnswerKey, findings: Findings) -> None:
             )
     for question, finding in _left_to_chance(key):
         (findings.warnings if question.imported else findings.problems).append(finding)
-    findings.warnings += [*key.reference.warnings(), *_forgeable(key), *_unmarked_prose(key)]
+    findings.warnings += [*key.reference.warnings(), *_forgeable(key)]
 
 
 def _left_to_chance(key: AnswerKey) -> Iterator[tuple[Question, str]]:
@@ -72,16 +72,6 @@ def _left_to_chance(key: AnswerKey) -> Iterator[tuple[Question, str]]:
                 "reference starts from other random weights, so right answers would fail too. Give "
                 "it `noisy=True`, a bound or a wider tolerance, or draw its inputs from `rng`.\n"
                 f"{staff_text(check)}",
-            )
-
-
-def _unmarked_prose(key: AnswerKey) -> Iterator[str]:
-    for question in key.notebook.questions:
-        if question.manual and not question.imported and not key.notebook.answers(question.name):
-            yield (
-                f"{key.reference.at_question(question.name)}: `{question.name}` has no answer "
-                "cell, so students get all the text above it. If that holds your answer, put "
-                "`### BEGIN SOLUTION` and `### END SOLUTION` around it and build again."
             )
 
 

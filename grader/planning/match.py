@@ -71,7 +71,7 @@ class Match:
         has_work = bool(attempted) or any(s.kind in (Kind.OTHER, Kind.DEFINITION) for s in added)
         for name, question in self.template.questions.items():
             # The work for an old tool's task may be anywhere in the notebook.
-            is_task = question.manual and question.imported
+            is_task = question.manual and (question.imported or question.whole_notebook)
             if name in with_cells:
                 last = name in attempted
             elif last or (is_task and has_work):

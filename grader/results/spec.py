@@ -38,6 +38,7 @@ class Question:
     all_or_nothing: bool = False
     imported: bool = False  # from another tool, so `build` only warns of marks that come free
     names: tuple[str, ...] = ()  # what its answer cells define for checks and later cells
+    whole_notebook: bool = False  # a person marks all the work, so it needs no answer cell
 
     @property
     def reads_figures(self) -> bool:

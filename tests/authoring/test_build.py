@@ -78,14 +78,12 @@ def test_a_file_that_the_solution_writes_is_not_handed_out(tmp_path):
 def test_warnings(tmp_path):
     more = "@q.check\ndef d():\n    return x > 0\n@q.assertion\ndef e():\n    assert x < 1\n"
     more += "@q.check(hidden=True)\ndef h():\n    return x\n"
-    more += '# ---\ngrader.question("m", manual=True)'
     given = "import grader, numpy as np\nfrom google.colab import drive"
     text = one_question("x = np.random.rand()", given=given, more=more)
     sample = Sample.make(tmp_path, text, files={"big.csv": "1\n" * 1_100_000})
     warnings = sample.run("build").stderr
     assert "`c` depends on unseeded draws" in warnings
     assert "only if it draws just as yours does" in warnings
-    assert "`m` has no answer cell" in warnings
     assert "`d` returns `True`" in warnings
     assert "could forge a pass of `e`" in warnings
     assert "`from google.colab import drive` was passed over" in warnings

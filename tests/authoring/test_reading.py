@@ -29,13 +29,8 @@ ERRORS = [
     ("### BEGIN SOLUTION\nx = 1", 1, "never closed. Add `### END SOLUTION`"),
     ("### BEGIN SOLUTION\n### BEGIN SOLUTION\n### END SOLUTION", 1, "line 1 is never closed"),
     ("### BEGIN SOLUTON\nx = 1\n### END SOLUTION", 1, "has no `BEGIN SOLUTION`"),
-    ("x = 1  ### BEGIN SOLUTION", 1, "not a marker there"),
-    ("### BEGIN HIDDEN TESTS\nassert x", 1, "@q.check(hidden=True)"),
     ("for x in [1]:  # SOLUTION\n    pass", 1, "does not end a simple statement"),
     ("### BEGIN SOLUTION\ndef f():\n### END SOLUTION\n    pass", 1, "around whole statements"),
-    ("x = 77  # Solution", 1, "`# SOLUTION` in capitals"),
-    ("# --- markdown\nBecause. # SOLUTION", 1, "in text use"),
-    (WHOLE[:-1] + " markdown\n%%mistake Oops\nx = 2", 3, "Make it a code cell"),
     ("!ls\nx = (", 1, "line 2 is not valid Python"),
     (WHOLE + ANSWER + Q + CHECK, 4, "already a question called `a`"),
     (WHOLE + "y = 2  # SOLUTION", 3, "no question owns this answer"),
@@ -93,7 +88,6 @@ def test_error(tmp_path, text, cell, remedy):
     [
         ("x = 1", {}, "hw.ipynb has no questions"),
         (WHOLE, {"notes.ipynb": "{"}, "notes.ipynb is cut short"),
-        (WHOLE, {"hw.py": "x = 1  # SOLUTION"}, "hw.py holds a solution marker"),
     ],
 )
 def test_folder_error(tmp_path, text, files, message):

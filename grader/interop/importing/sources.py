@@ -11,6 +11,7 @@ from typing import Any
 from grader.assignment import code, markers
 from grader.assignment.notebook_file import FileCell, read_cells
 from grader.errors import GraderError, choices
+from grader.grading.leaks import holds_marker
 from grader.interop.importing import autotest, nbgrader, otter
 from grader.interop.importing.answers import harmless
 from grader.interop.importing.model import Cell, Draft, Source, tree
@@ -218,7 +219,7 @@ def _add_file(source: Source, name: str, path: Path) -> str:
     """Returns where it goes, which is out of students' reach if it holds solutions."""
     if path.suffix == ".ipynb" and "/" not in name:
         name = f"ungraded/{name}"
-    if not name.startswith("hidden/") and markers.gives_away_solution(path):
+    if not name.startswith("hidden/") and holds_marker(path):
         source.notes.append(f"{path.name} holds a solution marker, so students do not get it.")
         name = f"hidden/{name.removeprefix('ungraded/')}"
     source.files[name] = path

@@ -1,0 +1,177 @@
+"""The last check on all that students get: cells, pictures, the packed checks, and files."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import unquote
+
+from grader.assignment import markers
+from grader.assignment.folder import place
+from grader.assignment.model import Assignment, Cell, Notebook, Role
+from grader.grading import near_markers
+from grader.grading.traces import Text, Trace, found_in, traces_of
+from grader.grading.unpacking import MOST_BYTES, parts_of
+from grader.limits import Limits
+from grader.results.key import Key
+
+_LIKE_HIDDEN = re.compile(r"[\W_]*hidd?en([\W_]|[ (]\d|copy|old|bak|backup)*", re.IGNORECASE)
+_LINKED = re.compile(r"""(?:\]\(|src=["'])(?:\./)?([^)"']+)""")
+_TOOLS = {".git", "site-packages", "node_modules"}
+
+
+@dataclass(frozen=True)
+class Leak:
+    message: str
+    refuses: bool = True  # a likeness that an imported notebook always had is only a warning
+
+
+class Secrets:
+    """What students must not get of one assignment."""
+
+    def __init__(self, assignment: Assignment, limits: Limits) -> None:
+        self._assignment, self._limits = assignment, limits
+        self._traces = {each.name: list(traces_of(each)) for each in assignment.notebooks}
+        self._imported = {q.name for q in assignment.questions if q.imported}
+        cells = [cell for notebook in assignment.notebooks for cell in notebook.cells]
+        checks = [check for question in assignment.questions for check in question.checks]
+        # A file that students' code names is data that they are meant to have.
+        self._students_code = "\n".join(
+            [c.stub for c in cells if c.kind == "code"] + [c.source for c in checks if not c.hidden]
+        )
+        checking = "\n".join(check.source + (check.judge or "") for check in checks)
+        hidden = (path for path in assignment.folder.glob("hidden/**/*") if path.is_file())
+        self._hidden = [path for path in hidden if path.name in checking]
+        prose = [cell for cell in cells if cell.kind == "markdown"]
+        stubs = unquote("\n".join(cell.stub for cell in cells))
+        linked = (unquote(path) for cell in prose for path in _LINKED.findall(cell.solution))
+        self._pictures = {path for path in linked if path not in stubs}
+
+    def in_stub(self, notebook: Notebook, keys: Iterable[Key]) -> Iterator[Leak]:
+        """`keys` are what its first cell carries."""
+        where = place(self._assignment.folder, notebook.name)
+        own = not all(question.imported for question in notebook.questions)
+        traces = [trace for trace in self._traces[notebook.name] if not trace.in_files_only]
+        found = [(c, text, True) for c in notebook.cells for text in near_markers.misplaced(c)]
+        found += [(c, text, True) for c in notebook.cells for text in _shared_pictures(c)]
+        found += [(c, text, own) for c, text in near_markers.misspelt(notebook.cells)]
+        found += [(c, text, True) for c, text in _without_an_answer(notebook)]
+        carried = {key.question.name: _text_of(key) for key in keys}
+        for cell in notebook.cells:
+            is_question = cell.role is Role.QUESTION
+            shown = Text((carried[cell.question or ""] if is_question else cell.stub).encode())
+            likely = (t for t in traces if not t.is_short and not _may_quote(notebook, cell, t))
+            if trace := found_in(shown, likely):
+                holder = "a public check or a hint" if is_question else "this cell"
+                message = f"{holder} repeats {_named(trace)}, for students to see. Change either."
+                found.append((cell, message, trace.question not in self._imported))
+        first = {(cell.number, refuses): text for cell, text, refuses in reversed(found)}
+        for (number, refuses), text in sorted(first.items()):
+            yield Leak(f"{where}, cell {number}: {text}", refuses)
+
+    def in_given(self, name: str) -> Leak | None:
+        folder = self._assignment.folder
+        return self._in_file(folder, name, place(folder), "Move it into hidden/, or delete it.")
+
+    def in_exercise(self, folder: Path, replaced: Iterable[str]) -> Iterator[Leak]:
+        """What lies there and would stay, such as an editor's checkpoint of an earlier stub."""
+        for name in sorted(set(_all_files(folder)) - set(replaced)):
+            where = f"exercises/{folder.name}/"
+            if leak := self._in_file(folder, name, where, "Move it elsewhere, or delete it."):
+                yield leak
+
+    def _in_file(self, folder: Path, name: str, where: str, remedy: str) -> Leak | None:
+        warning = None
+        if "/" in name and _LIKE_HIDDEN.fullmatch(top := name.partition("/")[0]):
+            remedy = "Only hidden/ in the solution's folder, in small letters, is kept from them."
+            return Leak(f"Students would get {where}{top}/. {remedy}")
+        for part, data in parts_of(folder / name, where + name, self._limits):
+            if data is None:
+                message = f"{part} cannot be searched for solutions. See that it holds none."
+                warning = warning or Leak(message, refuses=False)
+            elif found := self._secret_in(part.removeprefix(where), data):
+                what, refuses = found
+                leak = Leak(f"{part} {what}, and students would get it. {remedy}", refuses)
+                if refuses:
+                    return leak
+                warning = leak
+        return warning
+
+    def _secret_in(self, path: str, data: bytes) -> tuple[str, bool] | None:
+        *folders, name = path.split("/")
+        is_data = name in self._students_code
+        if "hidden" in map(str.lower, folders) and "hidden" not in self._students_code.lower():
+            return "is in a folder called hidden", True
+        if path in self._pictures:
+            return "is shown or linked only by an answer", True
+        for hidden in () if is_data else self._hidden:
+            if data and min(hidden.stat().st_size, MOST_BYTES) == len(data):
+                with hidden.open("rb") as file:
+                    if file.read(MOST_BYTES) == data:
+                        original = hidden.relative_to(self._assignment.folder).as_posix()
+                        return f"is a copy of {original}", True
+        text = Text(data)
+        # Our own wheel, handed out for want of a network, describes the markers.
+        if not re.search(r"(^|/)mlgrader-\d", path) and (marker := text.marker):
+            return f"holds {marker}", True
+        quotable = is_data or any(folder in self._students_code for folder in folders)
+        traces = (trace for each in self._traces.values() for trace in each)
+        if trace := found_in(text, (t for t in traces if not (t.is_prose and quotable))):
+            return f"holds {_named(trace)}", trace.question not in self._imported
+        return None
+
+
+def holds_marker(path: Path) -> bool:
+    """Whether `build` would refuse the file in any assignment."""
+    return any(data and Text(data).marker for _, data in parts_of(path, path.name, Limits()))
+
+
+def _named(trace: Trace) -> str:
+    return f"{trace.what} `{trace.question}`"
+
+
+def _text_of(key: Key) -> str:
+    checks = (f"{c.title}\n{c.source}\n{c.judge or ''}" for c in key.question.checks)
+    return "\n".join([key.question.title, *checks, *(mistake.hint for mistake in key.mistakes)])
+
+
+def _may_quote(notebook: Notebook, cell: Cell, trace: Trace) -> bool:
+    """A written answer may be one of its prompt's options, or a line of a passage."""
+    answer = notebook.answers(trace.question)[-1]
+    lines = (Text(line.encode()) for line in cell.stub.split("\n"))
+    return trace.is_prose and cell.number <= answer.number and any(map(trace.is_in, lines))
+
+
+def _shared_pictures(cell: Cell) -> Iterator[str]:
+    """Editors call every pasted picture image.png, and one then replaces the other."""
+    for name in cell.attachments:
+        if 0 < markers.shows(cell.stub, name) < markers.shows(cell.solution, name):
+            yield (
+                f"the answer shows the picture `{name}`, and so does the text that students get. "
+                "Put the answer in a cell of its own, with only its own pictures."
+            )
+
+
+def _without_an_answer(notebook: Notebook) -> Iterator[tuple[Cell, str]]:
+    questions, has_place = {question.name: question for question in notebook.questions}, False
+    for cell in notebook.cells:
+        has_place |= cell.role is Role.ANSWER or bool(near_markers.PLACEHOLDER.search(cell.stub))
+        if cell.role is Role.QUESTION:
+            question = questions[cell.question or ""]
+            if question.manual and not (has_place or question.imported or question.whole_notebook):
+                yield (
+                    cell,
+                    f"`{question.name}` has no answer cell, so students have nothing to fill in, "
+                    "and get all the text above it. Put `### BEGIN SOLUTION` and "
+                    "`### END SOLUTION` around your answer, even an empty one. To mark their "
+                    "work as a whole, pass `whole_notebook=True`.",
+                )
+            has_place = False
+
+
+def _all_files(folder: Path) -> Iterator[str]:
+    for parent, folders, files in os.walk(folder, followlinks=True):
+        folders[:] = [name for name in folders if name not in _TOOLS]
+        paths = (Path(parent, name) for name in files)
+        yield from (path.relative_to(folder).as_posix() for path in paths if path.is_file())
