@@ -83,6 +83,8 @@ class Autograder:
             draft.replace(draft.with_suffix(".json"))
         for result in full.questions:
             print(f"{result.name}: {result.verdict}, {result.score:g} of {result.max_score:g}")
+        if full.problem:
+            print(f"Held: {full.problem}")
         both = (*public.questions, *full.questions)
         for fault in {q.note for q in both if q.verdict is Verdict.GRADER_FAULT}:
             print(f"Not graded: {fault}")

@@ -51,7 +51,8 @@ def graded(
     partly_read = bool(public.problem) and any(test.get("score") for test in tests)
     notes = [public.problem, _OUT_OF_TIME * stopped, *public.repairs]
     scored = complete and not stopped and not partly_read
-    return _document(notes, tests, scored, needs_staff=not scored or bool(public.problem))
+    # `full` alone must not fail the run: that would tell the student that a hidden check failed.
+    return _document(notes, tests, scored, not scored or bool(public.problem or full.problem))
 
 
 def not_graded() -> str:

@@ -99,6 +99,7 @@ def test_code_reaches_nothing_of_the_graders(site, landlock):
 def test_an_unreadable_upload_is_explained(site):
     results = site.grade(b"%PDF-1.7 \x00\xff")
     assert "my work.ipynb" in results["output"]
+    assert "Held: `my work.ipynb`" in site.log
     assert results["score"] == 0
     assert results["extra_data"]["needs_staff"]
 

@@ -92,3 +92,11 @@ def test_a_students_text_stays_short_plain_text():
     assert results["output"].startswith("<b>éx")
     assert len(results["output"]) <= 20_001
     assert {results[key] for key in results if key.endswith("_format")} == {"text"}
+
+
+def test_a_hold_that_hangs_on_a_hidden_check_shows_only_to_staff():
+    public, full = Result("hw", (IN_PUBLIC,)), Result("hw", (IN_FULL,))
+    usual = json.loads(graded([QUESTION], public, full))
+    held = json.loads(graded([QUESTION], public, replace(full, problem="Another file differs.")))
+    assert held["tests"].pop()["visibility"] == "hidden"
+    assert held == usual | {"extra_data": {"needs_staff": True}}
