@@ -6,14 +6,15 @@ import threading
 import warnings
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
-from functools import lru_cache
 
+from grader.assignment.magics import as_python
 from grader.errors import GraderError
+from grader.remembering import Remembered
 
 # These only time or mute the code under them, which still runs and defines its names.
 WRAPPING_MAGICS = ("time", "capture", "prun")
 WRAPPING_MAGIC = re.compile(rf"\A(\s*(?:#.*\n\s*)*)%%({'|'.join(WRAPPING_MAGICS)})\b(.*)")
-MAGIC_LINE = re.compile(r"^([ \t]*)(?:\w{1,80} *= *)?[!%].*", re.MULTILINE)
+_MAGIC_LINE = re.compile(r"^([ \t]*)(?:\w{1,80} *= *)?[!%].*", re.MULTILINE)
 SEEDING_CALLS = {"seed", "set_random_seed", "set_seed", "manual_seed"}
 GENERATOR_CALLS = {"default_rng", "Generator", "RandomState", "Random", "SeedGenerator"}
 GENERATOR_CALLS |= {"from_seed"}
@@ -47,23 +48,17 @@ def _alone() -> Iterator[None]:
         yield
 
 
-@lru_cache(maxsize=1024)
+@Remembered
 def parse(source: str) -> ast.Module | None:
     """The cell as Python, line for line, or None on a syntax error. Shared: do not change it."""
     if (tree := parse_python(source)) is not None:
         return tree
-    # Importing IPython is slow, and most cells are plain Python.
-    from IPython.core.inputtransformer2 import TransformerManager
-
-    source = _TIME_PREFIX.sub(r"\1", WRAPPING_MAGIC.sub(r"\1", source))
-    lines = source.split("\n")
-    blank = next((n for n, line in enumerate(lines) if line.strip()), 0)
     try:
         with _alone():
-            python = TransformerManager().transform_cell("\n".join(lines[blank:]))
-    except Exception:  # its tokenizer fails in many ways on broken code
+            python = as_python(_TIME_PREFIX.sub(r"\1", WRAPPING_MAGIC.sub(r"\1", source)))
+    except Exception:
         return None
-    return parse_python("\n" * blank + python)
+    return parse_python(python)
 
 
 def body(source: str) -> list[ast.stmt]:
@@ -96,7 +91,7 @@ def parse_python(source: str) -> ast.Module | None:
 
 def syntax_error(source: str) -> SyntaxError:
     """What is wrong with a cell that `parse` refused."""
-    python = MAGIC_LINE.sub(r"\1pass", source)
+    python = _MAGIC_LINE.sub(r"\1pass", source)
     try:
         with _alone():
             ast.parse(python)

@@ -88,7 +88,7 @@ class Cells:
         return Observation()
 
     def _parse(self, source: str, file: str) -> ast.Module:
-        if tree := code.parse.__wrapped__(source):  # not the shared tree, which must not change
+        if tree := code.parse.afresh(source):  # not the shared tree, which must not change
             return tree
         # Raised as a statement, so that it is reported like any other error.
         error = code.syntax_error(source)

@@ -12,8 +12,8 @@ FILES, SEED, ANY_NAME = "<files>", "<seed>", "<any name>"
 # What a function changes, where that depends on the call.
 ARGUMENT, RECEIVER = "<argument>", "<receiver>"
 
-_CHANGES_FILES = re.compile(r"^\s*(!|%%?(writefile|bash|sh|run|load_ext|autoreload|cd)\b)", re.M)
-_BINDS_ANY_NAME = re.compile(r"^\s*(%run\b|from \S+ import \*|exec\(|globals\(\))", re.M)
+_CHANGES_FILES = re.compile(r"^[ \t]*(!|%%?(writefile|bash|sh|run|load_ext|autoreload|cd)\b)", re.M)
+_BINDS_ANY_NAME = re.compile(r"^[ \t]*(%run\b|from \S+ import \*|exec\(|globals\(\))", re.M)
 # Calls that only look at a value.
 _LOOKING = {"print", "display", "len", "type", "repr", "str", "round", "format", "head", "tail"}
 _LOOKING |= {"describe", "info", "summary", "help", "run_line_magic"}

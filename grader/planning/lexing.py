@@ -3,15 +3,10 @@
 import re
 from collections.abc import Iterator
 
+from grader.assignment.magics import STRING
 from grader.assignment.markers import PLACEHOLDER
 
-_TOKEN = re.compile(
-    r"""\#[^\n]*
-      | \"\"\"(?:[^"\\]|\\.|"(?!""))*+\"\"\" | '''(?:[^'\\]|\\.|'(?!''))*+'''
-      | "(?:[^"\\\n]|\\.)*+"? | '(?:[^'\\\n]|\\.)*+'?
-      | \\. | \w+ | \n | \.\.\. | \S""",
-    re.VERBOSE | re.DOTALL,
-)
+_TOKEN = re.compile(rf"\#[^\n]* | {STRING} | \\. | \w+ | \n | \.\.\. | \S", re.VERBOSE | re.DOTALL)
 _NO_MEANING = re.compile(
     r" (?:raise NotImplementedError(?: \( \))?|(?:return )?\.\.\.|pass|,(?= [)\]}])|;$)"
 )

@@ -4,13 +4,13 @@ That spelling is what runs, so a result is the same whether or not it came from 
 """
 
 import ast
-from functools import lru_cache
 
 from grader.assignment import code
 from grader.planning.lexing import code_tokens
+from grader.remembering import Remembered
 
 
-@lru_cache(maxsize=1024)
+@Remembered
 def normal_form(source: str) -> str:
     tree = code.parse(source)
     if tree is None or not tree.body:

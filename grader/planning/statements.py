@@ -6,7 +6,6 @@ import textwrap
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
-from functools import lru_cache
 from itertools import pairwise
 from typing import TYPE_CHECKING, cast
 
@@ -15,12 +14,13 @@ from grader.assignment.markers import PLACEHOLDER
 from grader.planning import effects
 from grader.planning.effects import Invocation
 from grader.planning.lexing import code_tokens, key_of, line_keys, statement_starts
+from grader.remembering import Remembered
 
 if TYPE_CHECKING:
     from grader.planning.template import Slot
 
 # A larger cell is never cut, and runs as typed. This keeps the work linear in its size.
-_MOST_STATEMENTS, _MOST_LINES, _MOST_MAGICS = 300, 2000, 20
+_MOST_STATEMENTS, _MOST_LINES = 300, 2000
 
 _FOREIGN_CELL = re.compile(rf"\s*%%(?!(?:{'|'.join(code.WRAPPING_MAGICS)})\b)")
 _SEEMS_TO_BIND = re.compile(r"^(?:(?:def|class) +(\w+)|(\w+) *=(?!=))", re.MULTILINE)
@@ -88,7 +88,7 @@ class Statement:
         return alike and (self.binds or self.head) == (other.binds or other.head)
 
 
-@lru_cache(maxsize=2048)  # most cells are the same for the whole class
+@Remembered  # most cells are the same for the whole class
 def statements_of(source: str) -> tuple[Statement, ...]:
     if not code_tokens(source):
         return ()
@@ -104,7 +104,7 @@ def statements_of(source: str) -> tuple[Statement, ...]:
         spans = _spans(lines)
         if 0 < len(spans) <= _MOST_STATEMENTS:
             return tuple(_describe(*span) for span in _with_comments(spans, lines))
-    return (_describe(0, source, _parse(source)),)
+    return (_describe(0, source, code.parse(source)),)
 
 
 def render(statements: Sequence[Statement]) -> str:
@@ -136,7 +136,7 @@ def _spans(lines: list[str]) -> list[_Span]:
         chunk = "\n".join(lines[start:end])
         if tree := code.parse_python(chunk):
             spans += [_span(node, start) for node in tree.body]
-        elif (tree := _parse(chunk)) is None or tree.body:
+        elif (tree := code.parse(chunk)) is None or tree.body:
             while end - 1 > start and lines[end - 1][:1] in ("", "#"):
                 end -= 1
             spans.append(_Span(start, end - 1, tree))
@@ -148,12 +148,6 @@ def _span(node: ast.stmt, offset: int) -> _Span:
     last = node.end_lineno or first
     columns = (node.col_offset, node.end_col_offset or 0)
     return _Span(offset + first - 1, offset + last - 1, node, columns)
-
-
-def _parse(source: str) -> ast.Module | None:
-    # IPython reads the source again for each magic in it.
-    many = len(code.MAGIC_LINE.findall(source)) > _MOST_MAGICS and not _FOREIGN_CELL.match(source)
-    return code.parse_python(source) if many else code.parse(source)
 
 
 def _with_comments(
