@@ -1,6 +1,5 @@
 """Colours Python, valid or not, and numbers its lines."""
 
-from functools import lru_cache
 from html import escape
 
 from pygments.lexers.python import PythonLexer
@@ -25,7 +24,6 @@ def code_html(source: str) -> str:
     return f'<pre class="code"><code>{lines}</code></pre>'
 
 
-@lru_cache(maxsize=512)
 def _coloured(source: str) -> str:
     parts = []
     for token, text in _LEXER.get_tokens(source):

@@ -9,7 +9,7 @@ from importlib.resources import files
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from grader.reports.markup import STYLESHEET, TERMINAL_CODES, output_html, text_html
+from grader.reports.markup import STYLESHEET, TERMINAL_CODES, PageOfCells, output_html
 from grader.reports.prose import comment_html
 from grader.results.record import Output, Verdict
 from grader.results.short_forms import inline_html
@@ -31,7 +31,7 @@ VERDICTS = {
 def render(page: str, script: str = "", **context: object) -> str:
     """Fills templates/PAGE.html, with PAGE.css and the named script inside it."""
     template = ENVIRONMENT.get_template(f"{page}.html")
-    return encodable(template.render(_frame(page, script), **context))
+    return encodable(template.render(_frame(page, script), **context, cell_html=PageOfCells()))
 
 
 @cache
@@ -93,7 +93,6 @@ ENVIRONMENT.globals["VERDICTS"] = VERDICTS
 ENVIRONMENT.filters.update(
     inline=_inline,
     comment=_comment,
-    cell=text_html,
     output=output_html,
     picture=_picture,
     number=number,

@@ -9,11 +9,14 @@ from xml.etree.ElementTree import tostring
 import nh3
 from latex2mathml.converter import convert_to_element
 from markdown_it import MarkdownIt
+from markdown_it.rules_block import StateBlock
 from markdown_it.token import Token
 from mdit_py_plugins.amsmath import amsmath_plugin
 from mdit_py_plugins.dollarmath import dollarmath_plugin
+from mdit_py_plugins.dollarmath.index import math_block_dollar
 
 LONGEST_FORMULA = 2000  # characters; a longer one is shown as it was typed
+MOST_GROWTH = 30  # characters of HTML for each of Markdown; dense formulas need 20
 
 _TYPED_TAGS = "b i u em strong sub sup br code"
 _TYPED_TAG = re.compile(rf"</?({_TYPED_TAGS.replace(' ', '|')})\s*/?>", re.IGNORECASE)
@@ -23,6 +26,7 @@ _MATH_TAGS = """math mrow mi mn mo mtext mspace mstyle mpadded mphantom menclose
 _MATH_ATTRIBUTES = """display displaystyle mathvariant stretchy fence form accent movablelimits
     linethickness columnalign width minsize maxsize lspace rspace"""
 _EMBEDDED_IMAGE = re.compile(r"data:image/(png|jpeg|gif|webp);base64,")
+_BLOCK_END = re.compile(r"\$\$[ \t]*+(\([^)$\n]++\)[ \t]*+)?\n")  # perhaps with a label
 # Nested, these double the formula at each level.
 _EXPANDING = re.compile(r"\\(def|(re)?new(command|environment)|Declare|sideset)")
 
@@ -36,13 +40,45 @@ _CLEANER = nh3.Cleaner(
 )
 
 
-def markdown_html(source: str) -> str:
-    return f'<div class="prose">{_CLEANER.clean(_MARKDOWN.render(source))}</div>'
+class _TooLarge(Exception):
+    """The HTML would be out of all proportion to the text."""
+
+
+def markdown_html(source: str) -> str | None:
+    """None for text that would grow too much, as one long link does that is used many times."""
+    room = 2000 + MOST_GROWTH * len(source)
+    try:
+        tokens = _MARKDOWN.parse(source + "\n", {"most_tokens": 1000 + 3 * len(source)})
+    except _TooLarge:
+        return None
+    # References share one string until they are written out.
+    links = (child for token in tokens for child in token.children or ())
+    if sum(len(str(value)) for link in links for value in link.attrs.values()) > room:
+        return None
+    html = _CLEANER.clean(_MARKDOWN.renderer.render(tokens, _MARKDOWN.options, {}))
+    return f'<div class="prose">{html}</div>' if len(html) <= room else None
 
 
 def comment_html(source: str) -> str:
     """Only `code` and formulas are set apart, so that w*x*y keeps its stars."""
     return _CLEANER.clean(_COMMENT.renderInline(source))
+
+
+def _count_tokens(state: StateBlock, *_: object) -> bool:
+    """Asked at each row of a table, where the cells that were left out are filled in."""
+    if len(state.tokens) > state.env["most_tokens"]:
+        raise _TooLarge
+    return False
+
+
+def _closed_block(state: StateBlock, line: int, last: int, silent: bool) -> bool:
+    """The plugin alone reads to the end of the text for each `$$` that is never closed."""
+    start = state.bMarks[line] + state.tShift[line]
+    return (
+        state.src.startswith("$$", start)
+        and bool(_BLOCK_END.search(state.src, start + 2, start + LONGEST_FORMULA))
+        and _math_block(state, line, last, silent)
+    )
 
 
 def _formula(token: Token) -> str:
@@ -94,6 +130,9 @@ _RULES = {
 
 _MARKDOWN = MarkdownIt().enable(["table", "strikethrough"]).disable("html_block")
 _MARKDOWN.use(dollarmath_plugin, double_inline=True, allow_digits=False).use(amsmath_plugin)
+_math_block = math_block_dollar(allow_blank_lines=True)
+_MARKDOWN.block.ruler.at("math_block", _closed_block)
+_MARKDOWN.block.ruler.before("table", "count_tokens", _count_tokens, {"alt": ["blockquote"]})
 _COMMENT = MarkdownIt("zero").enable("backticks")
 _COMMENT.use(dollarmath_plugin, double_inline=True, allow_digits=False)
 for _name in _RULES:

@@ -10,9 +10,8 @@ from fastapi.responses import HTMLResponse
 from jinja2 import PackageLoader
 from markupsafe import Markup
 
-from grader.reports.markup import text_html
+from grader.reports.markup import PageOfCells
 from grader.reports.pages import ENVIRONMENT as _REPORTS
-from grader.results.record import Text
 from grader.review.groups import alias
 from grader.review.shared import NAME_COOKIE, Visit
 from grader.text import encodable
@@ -46,17 +45,18 @@ def plain_page(template: str, status: int, message: str = "") -> HTMLResponse:
 
 
 def _filled(template: str, status: int, **context: object) -> HTMLResponse:
-    html = _ENVIRONMENT.get_template(f"{template}.html").render(context, NAME_COOKIE=NAME_COOKIE)
+    context |= {"NAME_COOKIE": NAME_COOKIE, "cell_html": PageOfCells()}
+    html = _ENVIRONMENT.get_template(f"{template}.html").render(context)
     return HTMLResponse(encodable(html), status)
 
 
-def _with_lines_marked(cell: Text, lines: Collection[int]) -> Markup:
+def _with_lines_marked(cell: Markup, lines: Collection[int]) -> Markup:
     numbers = count(1)
     return Markup(
         re.sub(
             '<span class="line">',
             lambda tag: '<span class="line shared">' if next(numbers) in lines else tag[0],
-            text_html(cell),
+            cell,
         )
     )
 

@@ -5,7 +5,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from grader.reports.markup import LONGEST_FORMATTED, output_html, text_html
+from grader.reports.markup import (
+    FORMATTED_ON_A_PAGE,
+    LONGEST_FORMATTED,
+    PageOfCells,
+    output_html,
+    text_html,
+)
 from grader.reports.prose import comment_html
 from grader.results.record import Output, Text
 from tests.reports.samples import CODE
@@ -108,3 +114,36 @@ def test_a_comment_has_formulas_and_code_but_no_other_markup():
     shown = comment_html("See $\\sigma$, `a<b` and w*x*y: <img src=x> costs $5 or $6.")
     assert "<mi>σ</mi>" in shown
     assert shown.endswith("<code>a&lt;b</code> and w*x*y: &lt;img src=x&gt; costs $5 or $6.")
+
+
+GROWING = {
+    "link": "[a]: https://uni.test/" + "a" * 24_000 + "\n\n" + "[a] " * 6000,
+    "title": '[a]: b "' + "a" * 24_000 + '"\n\n' + "[a] " * 6000,
+    "image": "[a]: data:image/png;base64," + "a" * 24_000 + "\n\n" + "![a]" * 6000,
+    "table": ("|a" * 250 + "\n" + "|-" * 250 + "\n" + "a\n" * 250 + "\n") * 3,
+    "formula": "$" + r"\LaTeX" * 300 + "$",
+}
+
+
+@pytest.mark.parametrize("kind", GROWING)
+def test_markdown_that_would_grow_out_of_proportion_is_shown_as_typed(kind):
+    assert words(prose(GROWING[kind])) == "\n" + GROWING[kind]
+
+
+def test_ordinary_references_tables_and_blocks_are_formatted():
+    assert prose("[a]: https://uni.test\n\n" + "[a] " * 50).count("<a href") == 50
+    assert prose("|a|b|\n|-|-|\n" + "|1|2|\n" * 2000).count("<td>") == 4000
+    for block in ("$$\na\n- b\n$$", "$$a$$ (1)", "> $$\n> a\n> $$  \nafter"):
+        assert '<math display="block">' in prose(block)
+
+
+def test_the_end_of_an_unclosed_block_is_not_searched_for_line_by_line(monkeypatch):
+    monkeypatch.setattr("grader.reports.prose._math_block", None)
+    assert prose("$$a\n\n" * 500).count("<p>$$a</p>") == 500
+
+
+def test_a_page_formats_only_so_much():
+    cell_html, cell = PageOfCells(), Text("code", "x\n" * 20_000)
+    kinds = ['class="code"' in cell_html(cell) for _ in range(8)]
+    assert kinds.count(True) == FORMATTED_ON_A_PAGE // len(cell.source)
+    assert words(cell_html(cell)) == "\n" + cell.source
