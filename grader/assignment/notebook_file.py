@@ -12,6 +12,7 @@ from grader.errors import GraderError
 from grader.text import with_plain_line_ends
 
 VALID_ID = re.compile(r"[A-Za-z0-9_-]{1,64}")
+_MERGE_MARKER = re.compile(rb"^(<{7}|>{7}) ", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -27,23 +28,42 @@ def read_cells(data: bytes, name: object = "The file") -> list[FileCell]:
     """The cells of a notebook in format 3 or 4. `name` is what an error calls it."""
     try:
         notebook = json.loads(data)
-    except (ValueError, RecursionError):
-        raise GraderError(f"{name} {_why_not_json(data)}.") from None
+    except (ValueError, RecursionError) as error:
+        raise GraderError(f"{name} {_why_not_json(data, error)}.") from None
     match notebook:
         case {"cells": list(cells)} | {"worksheets": [{"cells": list(cells)}, *_]}:
             return [_cell(cell) for cell in cells if isinstance(cell, dict)]
     raise GraderError(f"{name} is JSON, but not a notebook: it has no cells.")
 
 
-def _why_not_json(data: bytes) -> str:
+def _why_not_json(data: bytes, error: Exception) -> str:
     start = data[:200].lstrip(b"\xef\xbb\xbf \t\r\n").lower()
     if start.startswith(b"%pdf"):
         return "is a PDF, not a notebook"
     if start.startswith((b"<!doctype", b"<html")):
         return "is a web page, not a notebook"
-    if start.startswith(b"{"):
-        return "is cut short or damaged: it starts like a notebook but is not valid JSON"
+    if start.startswith(b"version https://git-lfs"):
+        return "is a Git LFS pointer, not the notebook itself"
+    if start.startswith((b"{", b"<<<<<<<")):
+        return _damage(data, error)
     return "is not a notebook" if data.strip() else "is empty"
+
+
+def _damage(data: bytes, error: Exception) -> str:
+    if marker := _MERGE_MARKER.search(data):
+        line = data.count(b"\n", 0, marker.start()) + 1
+        return f"has an unresolved Git merge conflict, at line {line}. Resolve it in a text editor"
+    match error:
+        case UnicodeDecodeError() if error.end < len(error.object):
+            line = error.object.count(b"\n", 0, error.start) + 1
+            return f"is not in UTF-8, as line {line} shows. Save it as UTF-8 in a text editor"
+        case json.JSONDecodeError(msg=problem, doc=text, pos=place) if "}" in text[
+            place:
+        ] and not problem.startswith("Unterminated"):
+            return f"is damaged: it is not valid JSON at line {error.lineno}, column {error.colno}"
+        case json.JSONDecodeError() | UnicodeDecodeError():
+            return "is cut short: it starts like a notebook but does not end like one"
+    return "is JSON that is nested too deeply, or holds too long a number, to be read"
 
 
 def _cell(cell: dict[str, Any]) -> FileCell:
