@@ -18,7 +18,7 @@ from grader.results.check_scoring import Context, explain_failure
 from grader.results.key import Key
 from grader.results.observation import Frame, Outcome
 from grader.results.record import Output, QuestionResult, TraceLine, Verdict
-from grader.results.scoring import score_question
+from grader.results.scoring import score_question, worth
 from grader.results.spec import Question
 
 _MOST_NOTES = 30
@@ -181,7 +181,7 @@ class RunResult:
     def _ticks(self, public: Key, place: Place) -> tuple[float, int]:
         self._chosen[public.question.name] = place
         result = score_question(public, self.causes(public), self.context)
-        return result.score, sum(check.verdict is Verdict.CORRECT for check in result.checks)
+        return worth(result), sum(check.verdict is Verdict.CORRECT for check in result.checks)
 
     def _why_unset(self, name: str, question: str, missing: bool, depth: int = 5) -> Outcome | None:
         """The failure that kept the name from being set, so that any value it has is stale."""

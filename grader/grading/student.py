@@ -10,7 +10,7 @@ from grader.grading.repairs import cells_named
 from grader.grading.tries import Examiner, HandedIn, Tries, Try
 from grader.planning.statements import Kind
 from grader.results.record import Detail, Output, QuestionResult, Text, Verdict
-from grader.results.scoring import blame_earlier, listed, naming, passed
+from grader.results.scoring import blame_earlier, listed, naming, passed, worth
 from grader.results.spec import Question
 
 _UNSEEN = (
@@ -43,7 +43,7 @@ def grade_notebook(examiner: Examiner, work: HandedIn) -> Graded:
         )
         causes = list({q.name: q for base in relied_on for q in to_fix[base.name]}.values())
         retried = followed[name].result if name in followed else None
-        if retried and retried.score > result.score:
+        if retried and worth(retried) > worth(result):
             result = _with_follow_through(
                 result, retried, causes or _bases(notebook, question, own)
             )
@@ -159,14 +159,22 @@ def _with_follow_through(
 ) -> QuestionResult:
     """Takes no text or value from that run, since it held the reference's code."""
     still_wrong = Detail("This fails even on top of correct earlier answers.")
+    details = {Verdict.GRADER_FAULT: Detail("The check's judge gave no verdict.")}
     checks = tuple(
-        replace(check, detail=check.detail and still_wrong, hint="", staff_detail=None)
+        replace(
+            check,
+            detail=check.detail and details.get(check.verdict, still_wrong),
+            hint="",
+            staff_detail=None,
+        )
         for check in retried.checks
     )
     note = (
         f"This was tried again on top of a correct answer to {naming(causes)}, "
         "so that one mistake costs marks once."
     )
+    if retried.verdict is Verdict.GRADER_FAULT:
+        note = f"{retried.note} {note}"
     return replace(
         own,
         verdict=retried.verdict,

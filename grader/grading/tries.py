@@ -18,7 +18,7 @@ from grader.planning.second_try import WAYS, Rebuilder, Rebuilt, used_by
 from grader.planning.statements import Statement
 from grader.results.key import Key
 from grader.results.record import QuestionResult, Verdict
-from grader.results.scoring import passed, unanswered
+from grader.results.scoring import passed, unanswered, worth
 
 
 class GraderFault(GraderError):
@@ -68,7 +68,7 @@ class Try:
         """Between equal scores, the run that best shows the student's own mistake."""
         checks = self.result.checks
         judged = sum(c.verdict in (Verdict.CORRECT, Verdict.PARTIAL, Verdict.WRONG) for c in checks)
-        return self.result.score, self.is_settled, judged, bool(self.result.hint)
+        return worth(self.result), self.is_settled, judged, bool(self.result.hint)
 
 
 class Tries:

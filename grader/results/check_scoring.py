@@ -7,7 +7,7 @@ from pathlib import Path
 
 from grader import values
 from grader.limits import Limits
-from grader.results.judges import JudgeError, judge
+from grader.results.judges import Request, judge
 from grader.results.key import Expected
 from grader.results.observation import Frame, Outcome, Raised
 from grader.results.record import CheckResult, Detail, TraceLine, Verdict
@@ -15,11 +15,13 @@ from grader.results.spec import Check
 from grader.values import Value
 
 _TRACE_LINES = 6
+_JUDGES_PATIENCE = 3  # times the check's allowance, since it is measured on the clock
 _HIDDEN_REASONS = {
     Verdict.WRONG: "The result is not the expected one.",
     Verdict.PARTIAL: "The result is partly right.",
     Verdict.OVER_LIMIT: "Your code went over a limit on time, memory or size, or it crashed.",
     Verdict.NOT_ATTEMPTED: "There is no answer to check yet.",
+    Verdict.GRADER_FAULT: "The check's judge gave no verdict.",
 }
 
 
@@ -123,7 +125,7 @@ def _examine(check: Check, expected: Expected, outcome: Outcome, context: Contex
     if check.assertion:
         return _asserted(values.to_python(got[0]), check.points)
     if check.judge:
-        return _judged(check, got, expected, context.folder)
+        return _judged(check, got, expected, context)
     return _compared(check, got, expected)
 
 
@@ -162,25 +164,31 @@ def margin_of(expected: Expected, case: int) -> Value | None:
     return expected.margins[case] if expected.margins else None
 
 
-def _judged(check: Check, got: list[Value], expected: Expected, folder: Path) -> _Finding:
-    rulings, remark = [], "The result is not accepted."
+def _judged(check: Check, got: list[Value], expected: Expected, context: Context) -> _Finding:
+    seconds = _JUDGES_PATIENCE * max(context.limits.seconds, check.timeout or 0)
+    rulings = []
     for value, reference in zip(got, expected.values, strict=True):
-        try:
-            rulings.append(judge(check.judge or "", value, reference, folder))
-        except JudgeError as error:
-            # The judge accepts the reference's value, so this one is of the wrong form.
-            rulings.append((0.0, ""))
-            remark = f"The check could not use this result: it {error}."
-    case, (fraction, message) = min(enumerate(rulings), key=lambda ruling: ruling[1][0])
-    if fraction == 1:
+        request = Request(check.judge or "", value, reference, context.folder.absolute(), seconds)
+        rulings.append(ruling := judge(request))
+        # The judge accepts the reference's value, so one that it fails on is of the wrong form,
+        # unless it is that same value.
+        if ruling.undecided or (
+            ruling.failure and not values.compare(value, reference, check.rule)
+        ):
+            reason = f"The check's judge gave no verdict: it {ruling.failure}."
+            return _Finding(Verdict.GRADER_FAULT, Detail(reason, got=values.preview(value)))
+    case, worst = min(enumerate(rulings), key=lambda ruling: ruling[1].fraction)
+    if worst.fraction == 1:
         return _Finding(Verdict.CORRECT, fraction=1.0)
-    verdict = Verdict.of_score(fraction, 1)
+    verdict = Verdict.of_score(worst.fraction, 1)
+    remark = worst.failure and f"The check could not use this result: it {worst.failure}."
     # Where the judge gives no reason, the difference from the reference is the best there is.
-    if not message and (plain := _compared(check, got, expected)).detail:
-        return replace(plain, verdict=verdict, fraction=fraction)
-    failures = sum(earned < 1 for earned, _ in rulings)
-    reason = _in_case(message or remark, case, failures, len(got))
-    return _Finding(verdict, Detail(reason, got=values.preview(got[case])), fraction)
+    if not worst.message and (plain := _compared(check, got, expected)).detail:
+        detail = replace(plain.detail, reason=f"{plain.detail.reason} {remark}".strip())
+        return _Finding(verdict, detail, worst.fraction, plain.diagnosis)
+    failures = sum(ruling.fraction < 1 for ruling in rulings)
+    reason = _in_case(worst.message or "The result is not accepted.", case, failures, len(got))
+    return _Finding(verdict, Detail(reason, got=values.preview(got[case])), worst.fraction)
 
 
 def _in_case(reason: str, case: int, failures: int, cases: int) -> str:

@@ -1,43 +1,84 @@
-"""Calls an author's judge in place of the comparison."""
+"""Calls an author's judge, in a process that has a time limit and a working folder of its own."""
 
-import math
-import numbers
+import atexit
+import hashlib
+import os
+import pickle
+import subprocess
+import sys
 import threading
-from collections.abc import Callable
-from contextlib import chdir
-from functools import cache
+import time
+from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-import numpy as np
-
-from grader.values import Value, to_python
-
-_working_folder = threading.Lock()
+from grader.values import Value
 
 
-class JudgeError(Exception):
-    """The judge raised, or returned something that is no verdict."""
+@dataclass(frozen=True)
+class Request:
+    source: str
+    got: Value
+    expected: Value
+    folder: Path  # absolute
+    seconds: float
 
 
-def judge(source: str, got: Value, expected: Value, folder: Path) -> tuple[float, str]:
-    """The fraction earned and the judge's message. It runs in `folder`, to read hidden/."""
-    try:
-        with _working_folder, chdir(folder), np.errstate(all="ignore"):
-            answer = _function(source)(to_python(got), to_python(expected))
-    except Exception as error:
-        raise JudgeError(f"raised {type(error).__name__}: {error}") from error
-    fraction, message = answer if isinstance(answer, tuple) and len(answer) == 2 else (answer, "")
-    if not isinstance(fraction, numbers.Real | np.bool_) or math.isnan(fraction):
-        raise JudgeError(f"returned {fraction!r:.60}, which is neither a bool nor a fraction")
-    if not -1e-9 <= float(fraction) <= 1 + 1e-9:
-        raise JudgeError(f"returned {fraction}, which is not between 0 and 1")
-    return round(float(fraction), 8), str(message or "")
+@dataclass(frozen=True)
+class Ruling:
+    fraction: float = 0.0
+    message: str = ""
+    failure: str = ""  # what the judge did in place of giving a fraction
+    undecided: bool = False  # that failure is no reason to think the value wrong
 
 
-@cache
-def _function(source: str) -> Callable[[Any, Any], Any]:
-    names: dict[str, Any] = {}
-    exec(source, names)
-    function: Callable[[Any, Any], Any] = list(names.values())[-1]
-    return function
+class _Judge:
+    """One process for all judges, started when first needed, so that each imports only once."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._process: subprocess.Popen[bytes] | None = None
+        self._too_slow: set[bytes] = set()  # second tries and twins bring the same value again
+
+    def __call__(self, request: Request) -> Ruling:
+        data = pickle.dumps(request)
+        digest = hashlib.sha256(data).digest()
+        with self._lock:
+            if digest not in self._too_slow:
+                started = time.monotonic()
+                with suppress(EOFError, OSError, pickle.UnpicklingError):
+                    return self._ask(data)
+                if time.monotonic() - started < request.seconds:
+                    return Ruling(failure="crashed, or could not be started", undecided=True)
+                self._too_slow.add(digest)
+        return Ruling(failure=f"was stopped after {request.seconds:g} s", undecided=True)
+
+    def close(self) -> None:
+        if process := self._process:
+            self._process = None
+            with suppress(OSError), process:
+                process.kill()
+
+    def _ask(self, data: bytes) -> Ruling:
+        if self._process is None or self._process.poll() is not None:
+            self.close()
+            self._process = subprocess.Popen(
+                [sys.executable, "-P", "-m", "grader.results.judge_process"],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.DEVNULL,
+                env=os.environ | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))},
+            )
+        assert self._process.stdin and self._process.stdout
+        try:
+            self._process.stdin.write(data)
+            self._process.stdin.flush()
+            ruling: Ruling = pickle.load(self._process.stdout)  # no student's code runs there
+        except BaseException:  # after an interrupt too, or the next request would get this reply
+            self.close()
+            raise
+        return ruling
+
+
+judge = _Judge()
+atexit.register(judge.close)

@@ -27,13 +27,15 @@ def score_question(
     broken_rules = [check for check in failed if check.required or question.all_or_nothing]
     score = 0.0 if broken_rules else _total(question, checks)
     verdict = _verdict(question, checks, score, attempted)
-    explain = bool(failed) and verdict is not Verdict.NOT_ATTEMPTED
+    explain = bool(failed) and verdict not in (Verdict.NOT_ATTEMPTED, Verdict.GRADER_FAULT)
     hint = _mistake_hint(key, outcomes, failed, context) if explain else ""
     if hint:  # the author knows better than a diagnosis
         checks = tuple(replace(check, hint="") for check in checks)
     note = ""
     if explain and broken_rules and any(check.score for check in checks):
         note = f"This question earns nothing until “{broken_rules[0].title}” passes."
+    if unjudged := [f"“{c.title}”" for c in checks if c.verdict is Verdict.GRADER_FAULT]:
+        note = f"The judge of {listed(unjudged)} gave no verdict."
     return QuestionResult(
         name=question.name,
         title=question.title,
@@ -51,6 +53,13 @@ def score_question(
 def passed(result: QuestionResult) -> bool:
     """Whether every check passed, whatever a person has yet to say."""
     return all(check.verdict is Verdict.CORRECT for check in result.checks)
+
+
+def worth(result: QuestionResult) -> float:
+    """For choosing among tries. One that could not be judged gives way only to the most points."""
+    if result.verdict is not Verdict.GRADER_FAULT:
+        return result.score
+    return sum(check.max_score for check in result.checks) - 1e-5
 
 
 def unanswered(result: QuestionResult) -> QuestionResult:
@@ -103,6 +112,8 @@ def _verdict(
     question: Question, checks: Sequence[CheckResult], score: float, attempted: bool | None
 ) -> Verdict:
     verdicts = {check.verdict for check in checks}
+    if Verdict.GRADER_FAULT in verdicts:
+        return Verdict.GRADER_FAULT
     if question.manual and not question.points:
         return Verdict.NOT_ATTEMPTED if attempted is False else Verdict.CORRECT
     if question.manual:

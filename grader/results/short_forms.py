@@ -10,7 +10,8 @@ from grader.results.record import CheckResult, Detail, QuestionResult, Verdict
 from grader.results.scoring import passed
 
 _SIGNS = {Verdict.CORRECT: "✓", Verdict.NOT_ATTEMPTED: "○", Verdict.NEEDS_MARKING: "✎"}
-_COLOURS = {"✓": "#2e8540", "○": "#777", "✎": "#777", "✗": "#d0452f"}
+_SIGNS[Verdict.GRADER_FAULT] = "…"
+_COLOURS = {"…": "#777", "✓": "#2e8540", "○": "#777", "✎": "#777", "✗": "#d0452f"}
 _NUMBER = re.compile(r"-?[\d.]+(e[+-]?\d+)?")
 _PRE = '<pre style="margin:.3em 0;white-space:pre-wrap;background:none">{}</pre>'
 
@@ -95,6 +96,8 @@ def _headline(result: QuestionResult) -> tuple[str, str]:
     total = len(result.checks)
     if result.verdict is Verdict.NOT_ATTEMPTED:
         return "○", "not attempted yet. Fill in your answer, run its cell, and check again."
+    if result.verdict is Verdict.GRADER_FAULT:
+        return "…", "a check could not be decided here."
     if not total:
         by_hand = ("✎", "a person will mark this one.")
         return by_hand if result.manual else ("○", "this one is checked when it is graded.")

@@ -1,0 +1,66 @@
+"""Where judges run: `python -m grader.results.judge_process`. It ends when its input closes."""
+
+import faulthandler
+import math
+import numbers
+import os
+import pickle
+import sys
+from collections.abc import Callable
+from contextlib import chdir
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from grader.results.judges import Request, Ruling
+from grader.values import to_python
+
+_LONGEST_MESSAGE = 2000
+# These say that the judge or the machine is at fault, whatever the value.
+_NOT_THE_VALUES_FAULT = (ImportError, NameError, OSError, MemoryError, SystemExit)
+
+
+def main() -> None:
+    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    nowhere = os.open(os.devnull, os.O_RDWR)
+    for descriptor in (0, 1):  # a judge may print, or stop at a `breakpoint()`
+        os.dup2(nowhere, descriptor)
+    while requests.peek(1):
+        request: Request = pickle.load(requests)
+        # Its timer needs no interpreter lock, and still fires if the grader has been killed.
+        faulthandler.dump_traceback_later(request.seconds, exit=True, file=sys.stderr)
+        ruling = _ruling(request)
+        faulthandler.cancel_dump_traceback_later()
+        pickle.dump(ruling, replies)
+        replies.flush()
+
+
+def _ruling(request: Request) -> Ruling:
+    try:
+        with chdir(request.folder), np.errstate(all="ignore"):
+            answer = _function(request.source)(to_python(request.got), to_python(request.expected))
+        earned, message = answer if isinstance(answer, tuple) and len(answer) == 2 else (answer, "")
+        if not isinstance(earned, numbers.Real | np.bool_) or math.isnan(earned):
+            return Ruling(
+                failure=f"returned {earned!r:.60}, which is neither a bool nor a fraction"
+            )
+        if not -1e-9 <= (fraction := float(earned)) <= 1 + 1e-9:
+            failure = f"returned {fraction:.10g}, which is not between 0 and 1"
+            return Ruling(failure=failure, undecided=fraction > 1)
+        return Ruling(round(fraction, 8), str(message or "")[:_LONGEST_MESSAGE])
+    except (Exception, SystemExit) as error:
+        failure = f"raised {type(error).__name__}: {error}"[:_LONGEST_MESSAGE]
+        return Ruling(failure=failure, undecided=isinstance(error, _NOT_THE_VALUES_FAULT))
+
+
+@cache
+def _function(source: str) -> Callable[[Any, Any], Any]:
+    names: dict[str, Any] = {}
+    exec(source, names)
+    function: Callable[[Any, Any], Any] = list(names.values())[-1]
+    return function
+
+
+if __name__ == "__main__":
+    main()
