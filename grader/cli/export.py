@@ -66,7 +66,7 @@ def export(
     from grader.interop import lms
 
     course, system = Course.find(Path.cwd()), to.title()
-    kept = [Path(f"{course.gradebook}{ending}") for ending in ("", "-wal", "-shm")]
+    kept = [Path(f"{course.gradebook}{ending}") for ending in ("", "-journal", "-wal", "-shm")]
     kept.append(course.root / "course.toml")
     paths = [path.resolve() for path in (output, feedback, worksheet, *kept) if path]
     if twice := next((path for path in paths if paths.count(path) > 1), None):

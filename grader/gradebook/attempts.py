@@ -38,7 +38,7 @@ class Attempts(Register):
         """
         blobs = Blobs()
         listing = _listing(submission.read(), blobs)
-        with self._database.transaction(write=True, create=True, flush=False) as db:
+        with self._database.transaction(write=True, create=True) as db:
             self._enrol(db, assignment, submission.student, submission.lms)
             _receive(db, assignment, submission, listing, blobs, counts)
         read = partial(_read_files, self._database.path, listing)
@@ -55,7 +55,7 @@ class Attempts(Register):
             (likeness(q, result), blobs.add(dump(q.answer).encode()) if q.answer else None)
             for q in result.questions
         ]
-        with self._database.transaction(write=True, create=True, flush=False) as db:
+        with self._database.transaction(write=True, create=True) as db:
             self._enrol(db, assignment, submission.student, submission.lms)
             before = _scores(db, self._enrolment(db, assignment, who)["graded"])
             attempt = _receive(db, assignment, submission, listing, blobs)

@@ -1,10 +1,12 @@
 """The SQLite file: opening, migrating, transactions, and what its failures mean."""
 
+import os
+import random
 import sqlite3
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 from grader.errors import GraderError
@@ -34,6 +36,7 @@ class Database:
         self._lock = threading.RLock()
         self._connection: sqlite3.Connection | None = None
         self._on_disk = False
+        self._rest_until = 0.0
 
     def close(self) -> None:
         with self._lock:
@@ -43,11 +46,11 @@ class Database:
 
     @contextmanager
     def transaction(
-        self, *, write: bool = False, create: bool = False, flush: bool = True
+        self, *, write: bool = False, create: bool = False
     ) -> Iterator[sqlite3.Connection]:
         """All or nothing, on one snapshot. A read nested in a transaction joins it.
 
-        Without `flush`, a power cut may lose the last writes, though it cannot damage the file.
+        Other commands cannot save while it lasts, even if it only reads, so keep it short.
         """
         with self._lock:
             if self._connection and self._connection.in_transaction:
@@ -56,10 +59,15 @@ class Database:
             try:
                 db = self._connect(create)
                 if write:
-                    db.execute(f"PRAGMA synchronous = {'FULL' if flush else 'NORMAL'}")
+                    time.sleep(max(0, self._rest_until - time.monotonic()))
                 with db:
                     db.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+                    began = time.monotonic()
                     yield db
+                if write:
+                    # SQLite keeps no queue, so writes with no gap would shut other commands out.
+                    now = time.monotonic()
+                    self._rest_until = now + min((now - began) / 3, 0.1)
             except sqlite3.Error as error:
                 if failure := _FAILURES.get(_code(error)):
                     raise GraderError(f"{self.path} {failure}") from error
@@ -70,6 +78,8 @@ class Database:
             return self._connection
         self.close()
         on_disk = create or self.path.exists()
+        if os.access(self.path, os.W_OK):
+            self._leave_write_ahead_log()
         db = sqlite3.connect(
             self.path if on_disk else ":memory:",
             timeout=LOCK_WAIT_SECONDS,
@@ -79,12 +89,29 @@ class Database:
         with ExitStack() as on_failure:
             on_failure.callback(db.close)
             db.row_factory = sqlite3.Row
+            # Readers wait once a write overflows into the file, so a class's hand-ins get room.
+            db.execute("PRAGMA cache_spill = 50000")  # pages of 4 kB
             if self._version(db) < len(MIGRATIONS):
-                _use_write_ahead_log(db)
                 self._migrate(db)
             on_failure.pop_all()
         self._connection, self._on_disk = db, on_disk
         return db
+
+    def _leave_write_ahead_log(self) -> None:
+        """Release 0.1.0 used one. It needs shared memory, which network folders cannot give."""
+        give_up = time.monotonic() + LOCK_WAIT_SECONDS
+        while True:
+            # Two commands that each waited, holding their locks, would wait for each other.
+            with closing(sqlite3.connect(self.path, timeout=0)) as db:
+                try:
+                    db.execute("PRAGMA locking_mode = EXCLUSIVE")  # reads it without shared memory
+                    self._version(db)
+                    db.execute("PRAGMA journal_mode = DELETE")
+                    return
+                except sqlite3.OperationalError as error:
+                    if _code(error) != sqlite3.SQLITE_BUSY or time.monotonic() > give_up:
+                        raise
+            time.sleep(random.uniform(0, 0.02))
 
     def _version(self, db: sqlite3.Connection) -> int:
         owner, version, tables = db.execute(
@@ -113,16 +140,3 @@ class Database:
 
 def _code(error: sqlite3.Error) -> int:
     return getattr(error, "sqlite_errorcode", 0) & 0xFF
-
-
-def _use_write_ahead_log(db: sqlite3.Connection) -> None:
-    """SQLite does not wait for this lock, and two commands may create a gradebook at once."""
-    give_up = time.monotonic() + LOCK_WAIT_SECONDS
-    while True:
-        try:
-            db.execute("PRAGMA journal_mode = WAL")
-            return
-        except sqlite3.OperationalError as error:
-            if _code(error) != sqlite3.SQLITE_BUSY or time.monotonic() > give_up:
-                raise
-            time.sleep(0.01)

@@ -15,16 +15,19 @@ class Failures(Register):
     def failures(self, assignment: str) -> Iterator[tuple[str, QuestionResult]]:
         """Each student's id with each question that they attempted and failed a check of.
 
-        The results lack their answers and outputs. The gradebook is busy until the last is read.
+        The results lack their answers and outputs.
         """
         with self._database.transaction() as db:
-            for student, result in db.execute(
-                """SELECT e.student, data FROM enrolments e JOIN attempts a ON a.id = e.attempt
-                JOIN blobs ON digest = result WHERE e.assignment = ? ORDER BY e.student""",
-                [assignment],
-            ):
-                for fields in json.loads(result)["questions"]:
-                    failed = any(check["verdict"] != Verdict.CORRECT for check in fields["checks"])
-                    if failed and fields["verdict"] != Verdict.NOT_ATTEMPTED:
-                        light = fields | {"answer": (), "outputs": ()}
-                        yield student, _QUESTION.validate_python(light)
+            query = "SELECT student FROM enrolments WHERE assignment = ? ORDER BY student"
+            students = [student for (student,) in db.execute(query, [assignment])]
+        for student in students:
+            with self._database.transaction() as db:  # one each, so that marks are saved meanwhile
+                row = db.execute(
+                    """SELECT data FROM enrolments e JOIN attempts a ON a.id = e.attempt
+                    JOIN blobs ON digest = result WHERE e.assignment = ? AND e.student = ?""",
+                    [assignment, student],
+                ).fetchone()
+            for fields in json.loads(row[0])["questions"] if row else ():
+                failed = any(check["verdict"] != Verdict.CORRECT for check in fields["checks"])
+                if failed and fields["verdict"] != Verdict.NOT_ATTEMPTED:
+                    yield student, _QUESTION.validate_python(fields | {"answer": (), "outputs": ()})

@@ -66,7 +66,7 @@ class Register:
 
     def enrol(self, assignment: str, student: Student, lms: Mapping[str, str]) -> None:
         """Lists a student, who is missing until recorded. Blanks erase nothing."""
-        with self._database.transaction(write=True, create=True, flush=False) as db:
+        with self._database.transaction(write=True, create=True) as db:
             self._enrol(db, assignment, student, lms)
 
     def enrolments(self) -> list[Enrolment]:
@@ -81,7 +81,7 @@ class Register:
     def merge(self, old: str, student: Student) -> None:
         """Moves `old`'s work and marks to `student`, whose own marks prevail, and forgets `old`."""
         ids = {"old": old, "new": student.id}
-        with self._database.transaction(write=True, flush=False) as db:
+        with self._database.transaction(write=True) as db:
             for row in db.execute("SELECT * FROM enrolments WHERE student = ?", [old]).fetchall():
                 self._enrol(db, row["assignment"], student, {})
                 key = {**row, **ids}

@@ -1,14 +1,18 @@
+import random
 import sqlite3
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 from grader.errors import GraderError
 from grader.gradebook import Gradebook, Mark, database
+from grader.results.record import CheckResult, Verdict
+from grader.roster import Student, Submission
 from tests.gradebook.samples import TA, course_with, hand_in, outline, result
 
 
@@ -145,3 +149,58 @@ def test_marking_while_graders_run_and_are_killed_loses_nothing(book):
     assert scores == dict.fromkeys([*scores, *reported], 6) | dict.fromkeys(marked, 10)
     for submission in book.submissions("hw")[::50]:
         assert submission.read() == {"a.ipynb": submission.student.id.encode() * 1000}
+
+
+KILLED_IN_WAL_MODE = """
+import os, sqlite3, sys
+db = sqlite3.connect(sys.argv[1], isolation_level=None)
+db.execute("PRAGMA journal_mode = WAL")
+db.execute("UPDATE students SET name = 'Only in the log'")
+os._exit(0)
+"""
+
+
+@pytest.mark.parametrize("shared_memory", ["left", "missing", "impossible"])
+def test_a_write_ahead_log_is_taken_in_and_given_up(book, shared_memory):
+    hand_in(book)
+    book._database.close()
+    path = book.course.gradebook
+    subprocess.run([sys.executable, "-c", KILLED_IN_WAL_MODE, path], check=True)
+    assert b"Only in the log" not in path.read_bytes()
+    if shared_memory != "left":
+        Path(f"{path}-shm").unlink()
+    if shared_memory == "impossible":  # as on a network folder
+        Path(f"{path}-shm").mkdir()
+
+    def name(_):
+        with Gradebook.open(book.course) as opened:
+            return opened.standing("hw", "s1").student.name
+
+    with ThreadPoolExecutor(4) as pool:
+        assert set(pool.map(name, range(4))) == {"Only in the log"}
+    assert sql(book.course, "PRAGMA journal_mode") == [("delete",)]
+    assert not Path(f"{path}-wal").exists()
+
+
+def test_a_new_gradebook_has_no_write_ahead_log(book):
+    assert sql(book.course, "PRAGMA journal_mode") == [("delete",)]
+
+
+def test_marks_are_saved_while_the_staff_page_reads_failures(book, monkeypatch):
+    monkeypatch.setattr(database, "LOCK_WAIT_SECONDS", 0.02)
+    wrong = CheckResult("c", "c", Verdict.WRONG, 0, 1)
+    first, *rest = result().questions
+    failing = replace(result(), questions=(replace(first, checks=(wrong,)), *rest))
+    for who in ("s1", "s2"):
+        book.record("hw", Submission(Student(who), dict), {}, failing)
+    with Gradebook.open(book.course) as marker:
+        for who, _ in book.failures("hw"):
+            marker.set_marks("hw", "essay", {who: Mark(4)}, TA)
+    assert [standing.score for standing in book.standings("hw")] == [10, 10]
+
+
+def test_the_gradebook_can_be_read_while_a_class_is_received(book, monkeypatch):
+    monkeypatch.setattr(database, "LOCK_WAIT_SECONDS", 0.02)
+    with book.atomic():
+        hand_in(book, data=random.Random(0).randbytes(8_000_000))
+        assert assignments(book.course) == ["hw"]
