@@ -4,9 +4,9 @@ import asyncio
 import secrets
 import tempfile
 import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import CancelledError
-from contextlib import closing, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from distributed import Client, Future, KilledWorker, Security, Worker, WorkerPlugin, get_worker
@@ -28,10 +28,19 @@ _WAIT_FOR_WORKERS_SECONDS = 600
 class _Kernels(WorkerPlugin):
     """Dask sets a plugin up on every worker, including those that join later."""
 
+    refusal = ""
+
     def __init__(self, confined: bool, protected: Sequence[Path]) -> None:
         self._confined, self._protected, self._versions = confined, protected, installed()
 
     def setup(self, worker: Worker) -> None:
+        try:
+            self._start(worker)
+        except GraderError as error:
+            self.refusal = str(error)  # Dask gives work to a latecomer whose setup failed
+            raise
+
+    def _start(self, worker: Worker) -> None:
         ours, theirs = set(self._versions), set(installed())
         if ours != theirs:
             raise GraderError(
@@ -68,12 +77,35 @@ class _File(WorkerPlugin):
 def _kernels(worker: Worker, batch: str) -> _Kernels:
     plugin = worker.plugins[batch]
     assert isinstance(plugin, _Kernels)
+    if plugin.refusal:
+        raise GraderError(plugin.refusal)
     return plugin
 
 
 def _run_on_worker(batch: str, program: bytes) -> bytes:
     executor = _kernels(get_worker(), batch).executor
-    return _OBSERVATIONS.dump_json(executor.run(_PROGRAM.validate_json(program)))
+    try:
+        observations = executor.run(_PROGRAM.validate_json(program))
+    except GraderError:
+        raise
+    except Exception as error:  # this notebook's trouble, not the cluster's
+        observations = Observations(fault=f"A worker failed on this notebook: {error!r}")
+    return _OBSERVATIONS.dump_json(observations)
+
+
+@contextmanager
+def _on_workers() -> Iterator[None]:
+    """A worker with another mlgrader, or none, fails before it can say what differs."""
+    try:
+        yield
+    except (GraderError, KilledWorker, CancelledError):
+        raise
+    except Exception as error:
+        raise GraderError(
+            f"The cluster could not take the work. {type(error).__name__}: {error}\nCheck that "
+            "every worker has this machine's Python, packages and mlgrader, and run the command "
+            "again to finish the rest."
+        ) from error
 
 
 async def _knock(address: str) -> None:
@@ -106,7 +138,8 @@ class ClusterExecutor:
             ) from None
         try:
             self._client.wait_for_workers(1, _WAIT_FOR_WORKERS_SECONDS)
-            self._client.register_plugin(_Kernels(self.confined, protected), name=self._batch)
+            with _on_workers():
+                self._client.register_plugin(_Kernels(self.confined, protected), name=self._batch)
             self.slots = sum(self._client.nthreads().values())
         except BaseException as error:
             self.close()
@@ -127,7 +160,8 @@ class ClusterExecutor:
             work = (_run_on_worker, self._batch, _PROGRAM.dump_json(program))
             self._running.add(future := self._client.submit(*work, pure=False))
         try:
-            return _OBSERVATIONS.validate_json(future.result())
+            with _on_workers():
+                return _OBSERVATIONS.validate_json(future.result())
         except KilledWorker:
             return Observations(fault="Each worker that took this notebook was lost.")
         except CancelledError:
@@ -156,5 +190,6 @@ class ClusterExecutor:
     def _ship(self, digest: str) -> None:
         if (name := f"{self._batch}-{digest}") not in self._plugins:
             data = self._sources[digest].read_bytes()
-            self._client.register_plugin(_File(self._batch, digest, data), name=name)
-            self._plugins.append(name)
+            self._plugins.append(name)  # first, so that it is withdrawn even if a worker refuses
+            with _on_workers():
+                self._client.register_plugin(_File(self._batch, digest, data), name=name)

@@ -5,10 +5,13 @@ import socket
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
 import pytest
 
+from grader.errors import GraderError
+from grader.runner.cluster import _on_workers
 from tests.support import RIGHT, Sample
 
 DASK = [sys.executable, "-m", "dask"]
@@ -111,3 +114,26 @@ def test_refusals(cluster, tmp_path):
     impatient = os.environ | {"DASK_DISTRIBUTED__COMM__TIMEOUTS__CONNECT": "1s"}
     error = sample.grade("--cluster", cluster.address, env=impatient, status=2).stderr
     assert "set Dask's TLS settings" in error
+
+
+def test_a_worker_with_other_packages_that_joins_later_is_named(cluster, tmp_path):
+    sample = Sample.make(tmp_path).build()
+    for n in range(4):
+        waits = f"import time\nopen('started', 'w')\ntime.sleep(3.{n})\nTOTAL = 7"
+        sample.submit(f"s{n}", RIGHT | {"TOTAL =": waits})
+    (tmp_path / "site/numpy-0.1.dist-info").mkdir(parents=True)
+    (folder := tmp_path / "worker").mkdir()
+    fit = cluster.worker(TMPDIR=str(folder))
+    with ThreadPoolExecutor() as pool:
+        grading = pool.submit(sample.grade, "--cluster", cluster.address, env=cluster.env, status=2)
+        while not (grading.done() or any(folder.glob("*/*/work/started"))):
+            time.sleep(0.02)
+        fit.kill()
+        cluster.worker(PYTHONPATH=str(tmp_path / "site"))
+    assert "Only there: numpy-0.1" in grading.result().stderr
+    assert {student["status"] for student in sample.export().values()} == {"held"}
+
+
+def test_a_worker_whose_mlgrader_cannot_run_the_work_is_explained():
+    with pytest.raises(GraderError, match="ModuleNotFoundError: grader"), _on_workers():
+        raise ModuleNotFoundError("grader")
