@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import site
 import sys
 import sysconfig
@@ -25,6 +26,8 @@ SYSTEM = """
     /sys/fs/cgroup/cpu.max /sys/fs/cgroup/cpu/cpu.cfs_quota_us /sys/fs/cgroup/cpu/cpu.cfs_period_us
 """
 DEVICES = (Path("/dev/null"), Path("/dev/zero"))
+_OUR_SOLUTIONS = "share/mlgrader"  # those of `grader demo`, where pyproject.toml installs them
+_OUTSIDE_SITE = re.compile(rb"\n(\.\./[^,\n]+)")  # in a package's list of its files
 
 
 def private_folders(protected: Iterable[Path]) -> list[Path]:
@@ -65,9 +68,11 @@ def libraries(private: Sequence[Path]) -> list[Path]:
         if Path(folder).is_absolute()
         for library in Path(folder).glob("*.so*")
     ]
-    grants = _existing([*installed, *importable, *shared_objects, *_editable_packages(private)])
-    refuse_exposure(grants, private)
-    return [grant for grant in grants if set(grant.parents).isdisjoint(grants)]
+    others = [*_editable_packages(private), *_package_data(private)]
+    grants = set(_existing([*installed, *importable, *shared_objects, *others]))
+    refuse_exposure(sorted(grants), private)
+    outermost = sorted(grant for grant in grants if grants.isdisjoint(grant.parents))
+    return [part for grant in outermost for part in _without_our_solutions(grant)]
 
 
 def search_folders(private: Sequence[Path]) -> list[Path]:
@@ -95,6 +100,38 @@ def _python_installation() -> Iterator[Path]:
             yield Path(prefix, part)
 
 
+def _site_folders() -> list[Path]:
+    return _existing(map(Path, [*site.getsitepackages(), site.getusersitepackages()]))
+
+
+def _package_data(private: Sequence[Path]) -> Iterator[Path]:
+    """What packages installed outside site-packages."""
+    for folder in _site_folders():
+        for record in folder.glob("*.dist-info/RECORD"):
+            with suppress(OSError):
+                names = _OUTSIDE_SITE.findall(b"\n" + record.read_bytes())
+                yield from filter(Path.is_file, [folder / os.fsdecode(name) for name in names])
+    # Conda's libraries have no such list. Outside an environment, share/ is not packages' alone.
+    prefix = Path(sys.prefix).resolve()
+    is_environment = (prefix / "conda-meta").exists() or (prefix / "pyvenv.cfg").exists()
+    share = (prefix / "share").resolve()
+    if is_environment and not any(f == prefix or f.is_relative_to(share) for f in private):
+        yield share
+
+
+def _without_our_solutions(grant: Path) -> Iterator[Path]:
+    """Landlock cannot take a folder back out of a grant, so its neighbours are granted instead."""
+    if f"/{_OUR_SOLUTIONS}/" in f"{grant}/":
+        return
+    above_share = grant.parent if grant.name == "share" else grant
+    if not os.access(above_share / _OUR_SOLUTIONS, os.F_OK):
+        yield grant
+        return
+    for part in sorted(grant.iterdir()):
+        if not part.is_symlink():  # it may lead anywhere
+            yield from _without_our_solutions(part)
+
+
 def _modules_in(entry: Path, private: Sequence[Path]) -> Iterator[Path]:
     """An entry of `sys.path` may be a project's root, or the course's, so it is seldom granted."""
     # A zip of modules, or the work of `pip install --target`, which keeps data beside packages.
@@ -118,7 +155,7 @@ def _overlaps(path: Path, private: Sequence[Path]) -> bool:
 
 def _editable_packages(private: Sequence[Path]) -> Iterator[Path]:
     """Packages that setuptools serves through an import hook, so that `sys.path` omits them."""
-    for folder in _existing(map(Path, [*site.getsitepackages(), site.getusersitepackages()])):
+    for folder in _site_folders():
         for origin in folder.glob("*.dist-info/direct_url.json"):
             names = origin.with_name("top_level.txt")
             if names.exists() and json.loads(origin.read_bytes()).get("dir_info"):

@@ -214,3 +214,33 @@ def test_the_environment_holds_no_secrets(tmp_path, monkeypatch):
     ask = [sys.executable, "-c", "import site; print(site.getusersitepackages())"]
     user_site = subprocess.check_output(ask, env=variables, text=True).strip()
     assert user_site == site.getusersitepackages()
+
+
+@pytest.mark.parametrize("layout", ["environment", "course", "user", "target"])
+def test_packages_read_their_data_but_not_our_solutions(tmp_path, monkeypatch, layout):
+    prefix = tmp_path / "prefix"
+    packages = prefix if layout == "target" else prefix / "lib/python/site-packages"
+    ours, data = "share/mlgrader/solutions/knn.ipynb", ["share/maps/tiles.json", "etc/maps.ini"]
+    unlisted = ["share/proj/proj.db", "etc/token"]
+    for name in (ours, *data, *unlisted):
+        (prefix / name).parent.mkdir(parents=True, exist_ok=True)
+        (prefix / name).touch()
+    (prefix / "share/link").symlink_to(prefix / "share/mlgrader")
+    for package, names in {"maps": data, "mlgrader": [ours]}.items():
+        (record := packages / f"{package}-1.dist-info/RECORD").parent.mkdir(parents=True)
+        record.write_text("".join(f"../../../{name},,\n" for name in names))
+    if layout == "target":
+        monkeypatch.syspath_prepend(prefix)
+    else:
+        monkeypatch.setattr(site, "getsitepackages", lambda: [str(packages)])
+    if layout in ("environment", "course"):
+        (prefix / "pyvenv.cfg").touch()
+        monkeypatch.setattr(sys, "prefix", str(prefix))
+    granted = grants.libraries([prefix if layout == "course" else tmp_path / "course"])
+    readable = {
+        name
+        for name in (ours, *data, *unlisted)
+        if any((prefix / name).is_relative_to(grant.resolve()) for grant in granted)
+    }
+    also = {"environment": unlisted[:1], "target": unlisted}.get(layout, [])
+    assert readable == {*data, *also}
