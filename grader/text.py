@@ -2,10 +2,18 @@
 
 import re
 
+# Terminals obey most of these, and a workbook cannot hold them.
+CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ufffe\uffff]")
+
 
 def encodable(text: str) -> str:
     """JSON and Python can both spell half a surrogate pair, which UTF-8 cannot hold."""
     return text.encode(errors="replace").decode()
+
+
+def without_controls(text: str) -> str:
+    """With a visible mark for each control character, so that two names do not become one."""
+    return CONTROLS.sub("\ufffd", encodable(text).replace("\r\n", "\n"))
 
 
 def with_plain_line_ends(text: str) -> str:

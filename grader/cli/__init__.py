@@ -3,17 +3,16 @@
 Commands import what they need when they run, so that `--help` is instant.
 """
 
-import io
 import logging
 import sys
 
 from grader.cli.app import app
+from grader.cli.output import guard_terminal
 from grader.errors import GraderError
 
 
 def main() -> None:
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8", errors="replace")
+    guard_terminal()
     try:
         # `--verbose` may stand anywhere, though it belongs before the command.
         app(sorted(sys.argv[1:], key=lambda word: word != "--verbose"), prog_name="grader")

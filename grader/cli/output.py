@@ -1,17 +1,30 @@
 """How commands print. Progress goes to standard error, and only when that is a terminal."""
 
+import io
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import TypeVar
 
-import typer
-
 from grader.roster import Student
-from grader.text import printable
+from grader.text import printable, without_controls
 
 Item = TypeVar("Item")
 _LISTED = 30
+
+
+class _Printable(io.TextIOWrapper):
+    def write(self, text: str) -> int:
+        super().write(without_controls(text))
+        return len(text)
+
+
+def guard_terminal() -> None:
+    """Names, messages and values come from students, so nothing printed may steer the terminal."""
+    sys.stdout, sys.stderr = (
+        stream and _Printable(stream.buffer, "utf-8", line_buffering=True)
+        for stream in (sys.stdout, sys.stderr)
+    )
 
 
 def count(number: float, noun: str) -> str:
@@ -23,7 +36,7 @@ def label(student: Student) -> str:
 
 
 def warn(message: str) -> None:
-    typer.echo(f"Warning: {message}", err=True)
+    print(f"Warning: {message}", file=sys.stderr)
 
 
 def section(heading: str, lines: list[str], rest: str = "") -> None:
@@ -46,7 +59,7 @@ def working(description: str) -> Iterator[None]:
     from rich.console import Console
     from rich.text import Text
 
-    with Console(stderr=True).status(Text(description)):
+    with Console(file=sys.__stderr__).status(Text(description)):
         yield
 
 
@@ -59,5 +72,5 @@ def progress(items: Iterable[Item], total: int, description: str) -> Iterator[It
     from rich.progress import MofNCompleteColumn, Progress
 
     columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-    with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+    with Progress(*columns, console=Console(file=sys.__stderr__), transient=True) as bar:
         yield from bar.track(items, total, description=escape(description))

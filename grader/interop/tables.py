@@ -2,7 +2,6 @@
 
 import io
 import json
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, astuple, dataclass
 from typing import Any
@@ -12,8 +11,8 @@ import pandas as pd
 from grader.gradebook import QuestionStanding, Standing, Total
 from grader.interop.formulas import as_text
 from grader.results.record import Outline, Verdict
+from grader.text import CONTROLS, without_controls
 
-_UNPRINTABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _PERSON = ["id", "name", "email"]
 _OUTCOME = ["penalty", "score", "max_score", "submitted_at", "days_late", "status", "held"]
 
@@ -29,11 +28,13 @@ class Table:
         return text.encode()
 
     def json(self) -> bytes:
-        return (json.dumps(self.document, indent=2, ensure_ascii=False) + "\n").encode()
+        text = json.dumps(self.document, indent=2, ensure_ascii=False) + "\n"
+        # That escapes only the first 32 control characters.
+        return CONTROLS.sub(lambda control: f"\\u{ord(control[0]):04x}", text).encode()
 
     def xlsx(self) -> bytes:
         with pd.ExcelWriter(data := io.BytesIO(), engine="openpyxl") as writer:
-            frame = self.frame.map(lambda c: _UNPRINTABLE.sub("", c) if isinstance(c, str) else c)
+            frame = self.frame.map(lambda c: without_controls(c) if isinstance(c, str) else c)
             frame.to_excel(writer, sheet_name="Grades", index=False, freeze_panes=(1, 2))
             sheet = writer.sheets["Grades"]
             sheet.auto_filter.ref = sheet.dimensions

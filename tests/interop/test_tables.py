@@ -11,6 +11,7 @@ from grader.gradebook import Gradebook, Mark
 from grader.results.record import Verdict
 from grader.roster import Student
 from tests.gradebook.samples import LATE_POLICY, TA, course_with, hand_in, outline, result
+from tests.support import RIGHT, Sample
 
 FORMULA = '=HYPERLINK("x")'
 
@@ -88,3 +89,16 @@ def test_nothing_to_export(tmp_path, monkeypatch):
     monkeypatch.chdir(course_with(tmp_path).root)
     with pytest.raises(GraderError, match="Nothing is graded yet"):
         export(Format.CSV)
+
+
+def test_no_output_carries_terminal_codes_from_a_files_name(tmp_path):
+    sample, codes = Sample.make(tmp_path).build(), "\x1b]0;title\x07\x9b2J\r"
+    sample.submit(f"ann{codes}", RIGHT)
+    (sample.submissions / "bo").mkdir()
+    (sample.submissions / f"bo/{codes}.ipynb").write_text("{")
+    runs = [sample.grade(), *(sample.run("export", "hw", "--to", to) for to in ("csv", "json"))]
+    runs.append(sample.run("excuse", "hw", f"ann{codes}", "--why", "ill"))
+    runs.append(sample.run("check", sample.submissions / f"bo/{codes}.ipynb", status=2))
+    for run in runs:
+        assert (run.stdout + run.stderr).replace("\n", "").isprintable(), run.args
+    assert set(sample.export()) == {f"ann{codes}", "bo"}

@@ -28,6 +28,7 @@ from grader.interop.lms.worksheet import (
     read_sheet,
 )
 from grader.reports import write_reports
+from grader.text import without_controls
 
 _SIGNATURE = "Marks by question:"  # starts a comment that a later export may replace
 _WORKSHEETS = {
@@ -200,7 +201,7 @@ def _with_zeros(cell: str, standing: Standing, kind: str) -> str:
 def _comment(standing: Standing, maximum: float | None) -> str:
     """The LMS shows it as HTML."""
     text = "\n".join([_SIGNATURE, *summary(standing, maximum)])
-    return "<br>".join(html.escape(text).splitlines())
+    return "<br>".join(html.escape(without_controls(text)).splitlines())
 
 
 def _csv(rows: Iterable[Sequence[str]]) -> str:
