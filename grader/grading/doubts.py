@@ -1,14 +1,34 @@
-"""Lost marks that only a person can settle. Each function gives the note to show, or nothing."""
+"""Lost marks that only a person can settle."""
 
 from collections.abc import Sequence
 
 from grader.grading.repairs import cells_named
 from grader.grading.tries import Tries, Try
 from grader.planning.statements import Kind
+from grader.results.record import QuestionResult, Verdict
 from grader.results.scoring import listed
+from grader.results.spec import Question
+
+_UNSEEN = (
+    "This question was added after you got your copy of the notebook, so staff will decide it."
+)
 
 
-def wrong_step_used(followed: Try, wrong: Sequence[Try]) -> str:
+def doubt(
+    tries: Tries, result: QuestionResult, followed: Try | None, causes: Sequence[Question]
+) -> str:
+    """What to tell the student, if a marker must look. `causes` are the wrong answers before it."""
+    name, match = result.name, tries.match
+    if name in match.unseen and result.verdict is Verdict.NOT_ATTEMPTED:
+        return _UNSEEN
+    if not result.verdict.falls_short or result.hint:  # a known mistake explains it
+        return ""
+    if followed and (note := _wrong_step_used(followed, [tries.best[q.name] for q in causes])):
+        return note
+    return _plot_drawn_again(tries, name) if match.template.reads_figures(name) else ""
+
+
+def _wrong_step_used(followed: Try, wrong: Sequence[Try]) -> str:
     """Follow-through mends `slope, intercept = coef`, but not a later answer that reads `coef`."""
     kept = {(s.cell, s.line) for s in followed.used if s.cell is not None}
     names = {
@@ -28,12 +48,12 @@ def wrong_step_used(followed: Try, wrong: Sequence[Try]) -> str:
     )
 
 
-def plot_drawn_again(tries: Tries, question: str, plots: int) -> str:
-    """A figure below the answer's `plots` figures may be a correction, or a curiosity."""
+def _plot_drawn_again(tries: Tries, question: str) -> str:
+    """A figure below the answer's may be a correction, or a curiosity."""
     match, first = tries.match, tries.first
     own = {slot for slot in match.template.slots if slot.question == question}
     below = {part.cell for part in match.parts if part.after in own and not part.landmark}
-    cells = []
+    cells, plots = [], tries.examiner.planner.baseline.plots.get(question, 1)
     for step, piece in first.plan.pieces.items():
         slots = {statement.slot for statement in piece.statements}
         if first.seen[step].plots and piece.cell is not None and slots <= {None, *own}:

@@ -6,16 +6,12 @@ from dataclasses import dataclass, replace
 
 from grader.assignment import code
 from grader.assignment.model import Notebook
-from grader.grading.doubts import plot_drawn_again, wrong_step_used
+from grader.grading.doubts import doubt
 from grader.grading.repairs import cells_named
 from grader.grading.tries import Examiner, HandedIn, Tries, Try
 from grader.results.record import Detail, Output, QuestionResult, Text, Verdict
-from grader.results.scoring import blame_earlier, listed, naming, passed
+from grader.results.scoring import blame_earlier, listed, naming, passed, worth
 from grader.results.spec import Question
-
-_UNSEEN = (
-    "This question was added after you got your copy of the notebook, so staff will decide it."
-)
 
 
 @dataclass(frozen=True)
@@ -28,22 +24,35 @@ class Graded:
 
 def grade_notebook(examiner: Examiner, work: HandedIn) -> Graded:
     notebook, tries = examiner.planner.notebook, Tries(examiner, work)
-    match = tries.match
+    match, questions = tries.match, tuple(_results(notebook, tries))
+    notes = (
+        *_about_repairs(tries.best),
+        *tries.first.notes(),
+        *_about_text(match.writing.unplaced),
+    )
+    automatic = [result for result in questions if not result.manual]
+    earned_nothing = automatic and not any(result.score or passed(result) for result in automatic)
+    problem = ""
+    if earned_nothing and (cells := match.unrecognised()):
+        problem = f"No answer was recognised, yet there is code in {cells_named(cells)}."
+    return Graded(questions, notes, tries.first.outputs(None), problem)
+
+
+def _results(notebook: Notebook, tries: Tries) -> Iterator[QuestionResult]:
     own = {name: best.result for name, best in tries.best.items()}
-    followed = _follow_through(notebook, tries, own)
     wrong = {name for name, result in own.items() if not passed(result)}
-    questions = []
+    followed = _follow_through(notebook, tries, own)
     to_fix: dict[str, list[Question]] = {}  # for each failed question, where its fault lies
     for question in notebook.questions:
         name, best = question.name, tries.best[question.name]
-        answer = match.answer(name, best.used)
+        answer = tries.match.answer(name, best.used)
         result = replace(best.result, answer=answer, outputs=best.run.outputs(name))
         relied_on = _bases(notebook, question, wrong) or _wrong_used(
             notebook, question, answer, own
         )
         causes = list({q.name: q for base in relied_on for q in to_fix[base.name]}.values())
         retried = followed[name].result if name in followed else None
-        if retried and retried.score > result.score:
+        if retried and worth(retried) > worth(result):
             bases = naming(causes or _bases(notebook, question, own))
             why = ", so that one mistake costs marks once" * bool(causes)
             note = f"This was tried again on top of a correct answer to {bases}{why}."
@@ -54,31 +63,9 @@ def grade_notebook(examiner: Examiner, work: HandedIn) -> Graded:
         else:
             result = blame_earlier(result, causes)
         to_fix[name] = causes if passed(result) else [question]
-        doubt = _UNSEEN * (name in match.unseen and result.verdict is Verdict.NOT_ATTEMPTED)
-        if result.verdict.falls_short and not (doubt or result.hint):
-            doubt = (
-                wrong_step_used(followed[name], [tries.best[q.name] for q in causes])
-                if retried
-                else ""
-            )
-            if question.reads_figures and not doubt:
-                doubt = plot_drawn_again(tries, name, examiner.planner.baseline.plots.get(name, 1))
-        if doubt:
-            result = replace(result, verdict=Verdict.NEEDS_MARKING, note=doubt)
-        questions.append(result)
-    notes = [
-        *_about_repairs(tries.best),
-        *tries.first.notes(),
-        *_about_text(match.writing.unplaced),
-    ]
-    automatic, problem = [result for result in questions if not result.manual], ""
-    if (
-        automatic
-        and not any(r.score or passed(r) for r in automatic)
-        and (cells := match.unrecognised())
-    ):
-        problem = f"No answer was recognised, yet there is code in {cells_named(cells)}."
-    return Graded(tuple(questions), tuple(notes), tries.first.outputs(None), problem)
+        if note := doubt(tries, result, followed.get(name), causes):
+            result = replace(result, verdict=Verdict.NEEDS_MARKING, note=note)
+        yield result
 
 
 def _about_repairs(best: Mapping[str, Try]) -> Iterator[str]:
@@ -142,10 +129,18 @@ def _wrong_used(
 def _with_follow_through(own: QuestionResult, retried: QuestionResult, note: str) -> QuestionResult:
     """Takes no text or value from that run, since it held the reference's code."""
     still_wrong = Detail("This fails even on top of correct earlier answers.")
+    details = {Verdict.GRADER_FAULT: Detail("The check's judge gave no verdict.")}
     checks = tuple(
-        replace(check, detail=check.detail and still_wrong, hint="", staff_detail=None)
+        replace(
+            check,
+            detail=check.detail and details.get(check.verdict, still_wrong),
+            hint="",
+            staff_detail=None,
+        )
         for check in retried.checks
     )
+    if retried.verdict is Verdict.GRADER_FAULT:
+        note = f"{retried.note} {note}"
     return replace(
         own,
         verdict=retried.verdict,

@@ -18,7 +18,7 @@ from grader.planning.second_try import WAYS, Rebuilder, Rebuilt, used_by
 from grader.planning.statements import Statement
 from grader.results.key import Key
 from grader.results.record import QuestionResult, Verdict
-from grader.results.scoring import passed, unanswered
+from grader.results.scoring import passed, unanswered, worth
 
 
 class GraderFault(GraderError):
@@ -68,13 +68,13 @@ class Try:
         """Between equal scores, the run that best shows the student's own mistake."""
         checks = self.result.checks
         judged = sum(c.verdict in (Verdict.CORRECT, Verdict.PARTIAL, Verdict.WRONG) for c in checks)
-        return self.result.score, self.is_settled, judged, bool(self.result.hint)
+        return worth(self.result), self.is_settled, judged, bool(self.result.hint)
 
 
 class Tries:
     def __init__(self, examiner: Examiner, work: HandedIn, only: Collection[str] = ()) -> None:
         """Grades every question, or `only` these."""
-        self._examiner, self._work = examiner, work
+        self.examiner, self._work = examiner, work
         self.match = match = Match(examiner.planner.template, work.cells)
         names = [name for name in examiner.keys if not only or name in only]
         self.first = self._run(as_typed(match, only), only or None)
@@ -99,9 +99,9 @@ class Tries:
         return best
 
     def _as_typed(self, name: str) -> Try:
-        key, match = self._examiner.keys[name], self.match
+        key, match = self.examiner.keys[name], self.match
         result = self.first.score(key, name in match.attempted)
-        if name in self._examiner.planner.baseline.afresh and match.is_left_over(name):
+        if name in self.examiner.planner.baseline.afresh and match.is_left_over(name):
             result = unanswered(result)
         used = used_by(match.template, self.first.statements(name), name)
         return Try(result, self.first, used[:-1])
@@ -125,7 +125,7 @@ class Tries:
 
     @cached_property
     def _rebuilder(self) -> Rebuilder:
-        baseline = self._examiner.planner.baseline
+        baseline = self.examiner.planner.baseline
         return Rebuilder(self.match, baseline, self._work.released(), self.first.missing)
 
     def _try(self, waiting: list[Rebuilt]) -> Iterator[tuple[Rebuilt, Try]]:
@@ -137,15 +137,15 @@ class Tries:
             waiting = [rebuilt for rebuilt in waiting if not any(rebuilt is s for s in shared)]
             run = self._run(longest.pieces, [rebuilt.question for rebuilt in (*shared, longest)])
             for rebuilt in (*shared, longest):
-                result = run.score(self._examiner.keys[rebuilt.question])
+                result = run.score(self.examiner.keys[rebuilt.question])
                 yield rebuilt, Try(result, run, rebuilt.used)
 
     def _run(self, pieces: Sequence[Piece], only: Collection[str] | None) -> RunResult:
-        plan = self._examiner.planner.plan(pieces, self._work.own, only)
-        observations = self._examiner.run(plan.program)
+        plan = self.examiner.planner.plan(pieces, self._work.own, only)
+        observations = self.examiner.run(plan.program)
         if observations.fault:
             raise GraderFault(observations.fault)
-        return RunResult(plan, observations, self._examiner.folder)
+        return RunResult(plan, observations, self.examiner.folder)
 
 
 def _is_start_of(shorter: Rebuilt, longer: Rebuilt) -> bool:

@@ -11,7 +11,10 @@ from grader.roster import Student
 
 # The heading and the remedy of each kind of concern, the most urgent first.
 _KINDS = {
-    "fault": ("The grader failed", "These are not zeros. Run `grader grade` again."),
+    "fault": (
+        "The grader failed",
+        "These are not zeros. Run `grader grade` again: it names the cause.",
+    ),
     "waiting": ("Received, and not graded yet", "Run `grader grade` to finish them."),
     "regrade": ("Graded before the assignment changed", "Run `grader grade` again."),
     "files": ("A problem with the files", "Ask for them again, or mark with `grader override`."),
