@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from grader.libraries.adapter import Library, Reserve, Stream, is_a
+from grader.libraries.adapter import Library, Stream
 
 
 class PythonRandom(Library):
@@ -49,9 +49,3 @@ class NumPy(Library):
 class Jax(Library):
     def preload(self, imported: set[str], text: str) -> set[str]:
         return set()  # it does not survive a fork
-
-    def plain(self, obj: Any, reserve: Reserve) -> Any:
-        if not is_a(obj, "jax", "Array"):
-            return obj
-        reserve(obj.shape)
-        return np.asarray(obj)

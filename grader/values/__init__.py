@@ -9,6 +9,7 @@ from grader.values.observing import observe
 from grader.values.patterns import Diagnosis
 from grader.values.pictures import picture
 from grader.values.python_objects import to_python
+from grader.values.small_numbers import doubtful_zero
 from grader.values.tolerance import Rule
 from grader.values.wording import is_placeholder, preview, unusable
 
@@ -22,6 +23,7 @@ __all__ = [
     "compare",
     "decode",
     "diagnose",
+    "doubtful_zero",
     "encode",
     "is_placeholder",
     "observe",

@@ -1,8 +1,9 @@
 """Walk two values together, down to blocks of cells that can be compared."""
 
 import math
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -16,23 +17,61 @@ from grader.values.inert import (
     Items,
     Scalar,
     Series,
+    Set,
     Sparse,
     Value,
 )
-from grader.values.python_objects import identity
+from grader.values.python_objects import identities, identity
+from grader.values.tolerance import Rule, Target, target
 from grader.values.wording import code, count, describe, layer_text, preview
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class CellPair:
     """Cells of the same shape from both values. A scalar has shape (1,)."""
 
     path: str
-    got: Grid
-    expected: Grid
+    sides: tuple[Value | Grid, Value | Grid]  # made into grids only if they need a closer look
+    shape: Shape
     source: Value  # the part of the expected value that they came from
     labels: tuple[Grid, Grid] | None = None  # row labels, where they must agree
     positions: Cells | None = None  # where the cells lie in a sparse matrix
+
+    @cached_property
+    def got(self) -> Grid:
+        return grid_of(self.sides[0], self.shape)
+
+    @cached_property
+    def expected(self) -> Grid:
+        return grid_of(self.sides[1], self.shape)
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def is_dict(self) -> bool:
+        """Whether the cells are a large dict's values, each of which stands alone."""
+        return isinstance(self.source, inert.Mapping)
+
+    def target(self, rule: Rule, margin: Cells | None = None) -> Target:
+        sizes = np.ones(self.size, int) if self.is_dict else None
+        return target(self.expected, rule, margin, sizes)
+
+    def place(self, at: tuple[np.intp, ...]) -> str:
+        source = self.source
+        if isinstance(source, DataFrame) and source.names:
+            return f"row {at[0]}, column {code(preview(_member(source.names, int(at[1]))))}"
+        if isinstance(source, Sparse) and self.positions is not None:
+            at = np.unravel_index(self.positions[at], source.shape)
+        return code(f"[{', '.join(map(str, at))}]")
+
+    def entry(self, place: int) -> "CellPair":
+        """One of a large dict's values."""
+        assert isinstance(self.source, inert.Mapping)
+        key, item = (_member(side, place) for side in (self.source.keys, self.source.values))
+        sides = self.got[place, None], self.expected[place, None]
+        return CellPair(f"{self.path}[{preview(key)}]", sides, (1,), item)
 
     @property
     def is_scalar(self) -> bool:
@@ -68,25 +107,38 @@ def align(
         raise Misfit(path, "is `None`. Is a `return` missing?")
     if inert.is_just(got, ...):
         raise Misfit(path, "is still the placeholder `...`.")
-    if isinstance(got, inert.Opaque) or isinstance(expected, inert.Opaque):
+    if isinstance(got, Scalar) and isinstance(expected, Scalar):
+        yield CellPair(path, (got, expected), (1,), expected)
+    elif isinstance(got, inert.Opaque) or isinstance(expected, inert.Opaque):
         raise _wrong_type(path, got, expected)
-    if isinstance(expected, inert.Model):
+    elif isinstance(expected, inert.Model):
         if not isinstance(got, inert.Model):
             raise _wrong_type(path, got, expected)
         _check_model(got, expected, path)
     elif isinstance(expected, inert.Mapping):
         if not isinstance(got, inert.Mapping):
             raise _wrong_type(path, got, expected)
-        keys = [key for key, _ in expected.pairs]
-        order = _find(path, "key", [key for key, _ in got.pairs], keys)
-        for place, (key, item) in zip(order, expected.pairs, strict=True):
-            yield from align(got.pairs[place][1], item, any_order, f"{path}[{preview(key)}]")
+        yield from _align_entries(got, expected, any_order, path)
     elif isinstance(got, Sparse) or isinstance(expected, Sparse):
         yield _sparse_block(got, expected, path)
-    elif inert.is_set(got) != inert.is_set(expected) and not any_order:
+    elif isinstance(got, Set) != isinstance(expected, Set) and not any_order:
         raise _wrong_type(path, got, expected)
     else:
-        yield from _align_cells(got, expected, any_order or inert.is_set(expected), path)
+        yield from _align_cells(got, expected, any_order or isinstance(expected, Set), path)
+
+
+def _align_entries(
+    got: inert.Mapping, expected: inert.Mapping, any_order: bool, path: str
+) -> Iterator[CellPair | Bag]:
+    order = _find(path, "key", got.keys, expected.keys)
+    values = got.values if isinstance(order, range) else inert.take(got.values, order)
+    shape = (len(order),)
+    if len(order) >= inert.LARGE_DICT and shape == shape_of(values) == shape_of(expected.values):
+        yield CellPair(path, (values, expected.values), shape, expected)
+        return
+    columns = map(inert.parts, (expected.keys, values, expected.values))
+    for key, mine, item in zip(*columns, strict=True):
+        yield from align(mine, item, any_order, f"{path}[{preview(key)}]")
 
 
 def _align_cells(
@@ -95,10 +147,10 @@ def _align_cells(
     if isinstance(got, DataFrame) and isinstance(expected, DataFrame):
         got = _with_columns_of(got, expected, path)
     got_cells, expected_cells = _as_list(got), _as_list(expected)
-    shape = None if _holds_table(expected) else shape_of(expected_cells)
+    shape = block_shape(expected)
     if shape is not None and (fitted := _fit(got_cells, expected_cells, shape)) is not None:
-        cells = grid_of(fitted, shape or (1,)), grid_of(expected_cells, shape or (1,))
-        yield CellPair(path, *cells, expected, _row_labels(got, expected, path))
+        labels = _row_labels(got, expected, path)
+        yield CellPair(path, (fitted, expected_cells), shape or (1,), expected, labels)
         return
     if shape is not None and (got_shape := shape_of(got_cells)) is not None:
         if len(shape) == len(got_shape) == 1:
@@ -107,14 +159,14 @@ def _align_cells(
             raise _wrong_type(path, got, expected)
         complaint = f"has shape {got_shape}, but shape {shape} was expected."
         raise Misfit(path, complaint, (got_cells, expected_cells))
-    got_parts, expected_parts = _members(got), _members(expected)
+    got_parts, expected_parts = members_of(got), members_of(expected)
     if got_parts is None or expected_parts is None:
         raise _wrong_type(path, got, expected)
     if len(got_parts) != len(expected_parts):
         raise _wrong_length(path, len(got_parts), len(expected_parts))
     if (labels := _row_labels(got, expected, path)) is not None:
         if any_order:
-            got_parts, expected_parts = _members(got, True) or (), _members(expected, True) or ()
+            got_parts, expected_parts = map(_labelled, labels, (got_parts, expected_parts))
         elif np.any(labels[0].data != labels[1].data):
             raise Misfit(path, "has different row labels (its index) from the expected ones.")
     if any_order:
@@ -132,8 +184,13 @@ def _align_cells(
         raise Misfit(path, f"has items of differing shapes, but shape {shape} was expected.")
 
 
+def block_shape(expected: Value) -> Shape | None:
+    """The shape of a value that is compared as one block of cells, and None for any other."""
+    return None if _holds_table(expected) else shape_of(_as_list(expected))
+
+
 def _as_list(value: Value) -> Value:
-    return Items("list", inert.parts(value)) if inert.is_set(value) else value
+    return value.members if isinstance(value, Set) else value
 
 
 def _holds_table(value: Value) -> bool:
@@ -142,19 +199,25 @@ def _holds_table(value: Value) -> bool:
     )
 
 
-def _members(value: Value, labelled: bool = False) -> tuple[Value, ...] | None:
+def members_of(value: Value) -> tuple[Value, ...] | None:
     """A sequence's items or a table's rows, and None for anything else."""
     if isinstance(value, DataFrame):
         columns = map(inert.parts, value.columns)
-        members: tuple[Value, ...] = tuple(Items("list", row) for row in zip(*columns, strict=True))
-    elif isinstance(value, Items | Series) or (isinstance(value, Array) and value.data.ndim):
-        members = inert.parts(value)
-    else:
-        return None
-    if labelled and isinstance(value, Series | DataFrame) and value.index:
-        rows = zip(inert.parts(value.index), members, strict=False)
-        return tuple(Items("list", row) for row in rows)
-    return members
+        return tuple(Items("list", row) for row in zip(*columns, strict=True))
+    if isinstance(value, Items | Set | Series) or (isinstance(value, Array) and value.data.ndim):
+        return inert.parts(value)
+    return None
+
+
+def _member(column: Column, place: int) -> Value:
+    return inert.parts(inert.take(column, [place]))[0]
+
+
+def _labelled(labels: Grid, members: tuple[Value, ...]) -> tuple[Value, ...]:
+    return tuple(
+        inert.Mapping(Items("list", (Scalar(label),)), Items("list", (member,)))
+        for label, member in zip(labels.data.tolist(), members, strict=True)
+    )
 
 
 def _fit(got: Value, expected: Value, shape: Shape) -> Value | None:
@@ -193,38 +256,38 @@ def _wrong_length(
     return Misfit(path, f"has {count(got, 'item')}, but should have {expected:,}.", pair)
 
 
-def _find(path: str, noun: str, got: Iterable[Value], expected: Iterable[Value]) -> list[int]:
+def _find(path: str, noun: str, got: Column, expected: Column) -> Sequence[int]:
     """Where each expected key or column is among the student's."""
-    got_keys = list(got)
-    places: dict[Hashable, list[int]] = {}
-    for place in reversed(range(len(got_keys))):
-        places.setdefault(identity(got_keys[place]), []).append(place)
-    order, missing = [], []
-    for key in expected:
-        if found := places.get(identity(key)):
-            order.append(found.pop())
-        else:
-            missing.append(key)
-    extra = [got_keys[place] for place in sorted(set(range(len(got_keys))) - set(order))]
+    mine, theirs = identities(got), identities(expected)
+    if mine == theirs:
+        return range(len(mine))
+    if len(places := dict(zip(mine, range(len(mine)), strict=True))) == len(mine):
+        order = [places.pop(key, -1) for key in theirs]
+    else:  # columns may share a name
+        repeats: dict[Hashable, list[int]] = {}
+        for place in reversed(range(len(mine))):
+            repeats.setdefault(mine[place], []).append(place)
+        order = [(repeats.get(key) or [-1]).pop() for key in theirs]
+    if len(mine) == len(theirs) and -1 not in order:
+        return order
+    missing = [place for place, found in enumerate(order) if found < 0]
+    extra = sorted(set(range(len(mine))).difference(order))
+    faults = ("is missing the", expected, missing), ("has the unexpected", got, extra)
     complaints = [
-        f"{verb} {noun}{'s' * (len(keys) > 1)} {_some(keys)}"
-        for verb, keys in (("is missing the", missing), ("has the unexpected", extra))
-        if keys
+        f"{verb} {noun}{'s' * (len(at) > 1)} {_some(keys, at)}" for verb, keys, at in faults if at
     ]
-    if complaints:
-        raise Misfit(path, " and ".join(complaints) + ".")
-    return order
+    raise Misfit(path, " and ".join(complaints) + ".")
 
 
-def _some(keys: list[Value]) -> str:
-    shown = ", ".join(code(preview(key)) for key in keys[:3])
-    return f"{shown} (and {len(keys) - 3:,} more)" if len(keys) > 3 else shown
+def _some(keys: Column, places: list[int]) -> str:
+    shown = ", ".join(code(preview(_member(keys, place))) for place in places[:3])
+    return f"{shown} (and {len(places) - 3:,} more)" if len(places) > 3 else shown
 
 
 def _with_columns_of(got: DataFrame, expected: DataFrame, path: str) -> DataFrame:
     if expected.names:
-        names = inert.parts(got.names) if got.names else map(Scalar, range(len(got.columns)))
-        order = _find(path, "column", names, inert.parts(expected.names))
+        names = got.names or Array(np.arange(len(got.columns)))
+        order = _find(path, "column", names, expected.names)
         got = replace(got, columns=tuple(got.columns[i] for i in order), names=expected.names)
     if got.rows != expected.rows:
         raise Misfit(path, f"has {count(got.rows, 'row')}, but should have {expected.rows:,}.")
@@ -272,7 +335,8 @@ def _sparse_block(got: Value, expected: Value, path: str) -> CellPair:
             data[np.searchsorted(positions, value.positions)] = value.data
         return array_grid(data)
 
-    return CellPair(path, cells(got), cells(expected), expected, positions=positions)
+    sides = cells(got), cells(expected)
+    return CellPair(path, sides, sides[0].data.shape, expected, positions=positions)
 
 
 def _check_model(got: inert.Model, expected: inert.Model, path: str) -> None:

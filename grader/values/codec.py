@@ -19,10 +19,11 @@ _NPY_HEADER = (
     rb"(?s)\x93NUMPY\x01\x00..\{'descr': '(\|[biu]1|<[iuf][248]|<c8|<c16|<[mM]8\[us\])', "
     rb"'fortran_order': False, 'shape': \(([0-9, ]{0,700})\), \} {0,200}\n"
 )
+_JSON = json.JSONEncoder(separators=(",", ":"), check_circular=False)
 
 
 def encode(value: Value) -> str:
-    return json.dumps(_tree(value), separators=(",", ":"))
+    return _JSON.encode(_tree(value))
 
 
 def _tree(value: Value | None) -> Any:
@@ -37,8 +38,14 @@ def _tree(value: Value | None) -> Any:
             return ["npy", _npy(data), nesting]
         case Items(kind, items):
             return [kind, *map(_tree, items)]
-        case Mapping():
-            return ["dict", *map(_tree, inert.children(value))]
+        case inert.Set(Items(_, items)):
+            return ["set", *map(_tree, items)]
+        case inert.Set(members):
+            return ["packed set", _tree(members)]
+        case Mapping(Items(), Items()):
+            return ["dict", *(_tree(part) for pair in value.pairs for part in pair)]
+        case Mapping(keys, values):
+            return ["packed dict", _tree(keys), _tree(values)]
         case inert.Series(values, index, name):
             return ["series", _tree(values), _tree(index), _tree(name)]
         case inert.DataFrame(rows, columns, index, names):
@@ -100,7 +107,7 @@ class _Reader:
             _expect(not isinstance(tree, dict))
             return Scalar(tree)
         match tree:
-            case ["list" | "tuple" | "set" | "array" as kind, *items]:
+            case ["list" | "tuple" | "array" as kind, *items]:
                 return Items(kind, tuple([self.value(item, depth + 1) for item in items]))
             case ["npy", str(text), list(nesting)]:
                 return Array(self.npy(text, nesting), tuple(nesting))
@@ -110,6 +117,15 @@ class _Reader:
                 return Array(np.array(strings, object).reshape(shape), tuple(nesting))
             case ["dict", *_]:
                 return self.mapping(tree, depth)
+            case ["set", *items]:
+                members = tuple([self.value(item, depth + 1) for item in items])
+                return inert.Set(Items("list", members))
+            case ["packed set", packed]:
+                return inert.Set(self.sequence(packed, depth))
+            case ["packed dict", keys, values]:
+                keys, values = self.sequence(keys, depth), self.sequence(values, depth)
+                _expect(inert.length(keys) == inert.length(values))
+                return Mapping(keys, values)
             case ["series", values, index, name]:
                 column = self.column(values, None, depth)
                 labels = self.labels(index, inert.length(column), depth)
@@ -135,8 +151,16 @@ class _Reader:
 
     def mapping(self, tree: Any, depth: int) -> Mapping:
         _expect(isinstance(tree, list) and tree[:1] == ["dict"])
-        flat = [self.value(part, depth + 1) for part in tree[1:]]
-        return Mapping(tuple(zip(flat[::2], flat[1::2], strict=True)))
+        _expect(len(tree) % 2 == 1)
+        flat = tuple([self.value(part, depth + 1) for part in tree[1:]])
+        return Mapping(Items("list", flat[::2]), Items("list", flat[1::2]))
+
+    def sequence(self, tree: Any, depth: int) -> Column:
+        _expect(isinstance(tree, list) and tree[:1] in (["list"], ["npy"], ["strings"]))
+        sequence = self.value(tree, depth)
+        assert isinstance(sequence, Column)
+        _expect(isinstance(sequence, Items) or bool(sequence.nesting))
+        return sequence
 
     def layer(self, tree: Any, depth: int) -> tuple[str, Mapping]:
         match tree:

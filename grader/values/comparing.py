@@ -1,21 +1,22 @@
 """Decide whether a value matches the expected one, and say how it does not."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from grader.values import inert
+from grader.values import inert, unordered
 from grader.values.aligning import Bag, CellPair, Misfit, align, subject
-from grader.values.grid import Grid
+from grader.values.grid import Grid, flatten
 from grader.values.inert import Array, Cells, Value
-from grader.values.python_objects import identity
+from grader.values.pairing import Pairing
 from grader.values.tolerance import Rule, Target, target, within_bounds
-from grader.values.up_to import is_relabeled, is_unordered, pair_up, undo
+from grader.values.up_to import is_relabeled, is_unordered, undo
 from grader.values.wording import cell_text, code, count, preview
 
 DEFAULT_RULE = Rule()
-_PAIRWISE_MEMBERS = 100  # up to here, every member of a bag is tried against every other
+_SMALL_BLOCK = 1000  # cells
+_AT_ONCE = 1000  # pairs of members
 
 
 def compare(
@@ -27,96 +28,136 @@ def compare(
             pieces = list(align(got, expected, rule.up_to == "order"))
         except Misfit as misfit:
             return str(misfit)
-        for piece, room in with_margins(pieces, margin):
-            if isinstance(piece, Bag):
-                reason = _bag_reason(piece, rule)
-            else:
-                reason = _block_reason(piece, rule, room)
-            if reason:
-                return reason
-    return None
+        rooms = margins_of(pieces, margin)
+        reasons = (_reason(pieces[at], rule, rooms[at]) for at in suspects(pieces, rule))
+        return next(filter(None, reasons), None)
 
 
-def with_margins(
-    pieces: list[CellPair | Bag], margin: Value | None
-) -> Iterator[tuple[CellPair | Bag, Cells | None]]:
-    """Each piece with its part of the margin: the room below and the room above each cell."""
-    rooms = iter(inert.children(margin) if margin else ())
-    for piece in pieces:
-        room = next(rooms, None)
-        if isinstance(piece, CellPair) and isinstance(room, Array):
-            fits = room.data.dtype == float and room.data.shape == (2, *piece.got.data.shape)
-            yield piece, room.data if fits else None
-        else:
-            yield piece, None
+def margins_of(pieces: list[CellPair | Bag], margin: Value | None) -> Sequence[Cells | None]:
+    """Each piece's part of the margin: the room below and the room above each cell."""
+    stored = inert.children(margin) if margin else ()
+    if rooms := [room.data for room in stored if isinstance(room, Array)]:
+        cells = np.hstack([room.reshape(2, room.size // 2) for room in rooms])
+        blocks = [p if isinstance(p, CellPair) and p.positions is None else None for p in pieces]
+        ends = np.cumsum([0, *(block.size if block else 0 for block in blocks)])
+        if ends[-1] == cells.shape[1]:
+            parts = zip(blocks, np.split(cells, ends[1:-1], axis=1), strict=False)
+            return [part.reshape(2, *block.shape) if block else None for block, part in parts]
+    return [None] * len(pieces)
 
 
-def _bag_reason(bag: Bag, rule: Rule) -> str | None:
+def suspects(pieces: Sequence[CellPair | Bag], rule: Rule) -> list[int]:
+    """Which pieces need a closer look. Small blocks that plainly match are cleared in bulk."""
+    small = {
+        at: piece
+        for at, piece in enumerate(pieces)
+        if isinstance(piece, CellPair)
+        and piece.size <= _SMALL_BLOCK
+        and not (piece.labels or piece.is_dict)
+    }
+    doubtful = np.ones(len(pieces), bool)
+    if len(small) > 1:
+        got, expected = (flatten(block.sides[side] for block in small.values()) for side in (0, 1))
+        sizes = np.array([block.size for block in small.values()])
+        wrong = _wrong_cells(got, target(expected, rule, sizes=sizes), rule)
+        doubtful[list(small)] = False
+        doubtful[np.repeat(list(small), sizes)[wrong]] = True
+    places: list[int] = np.flatnonzero(doubtful).tolist()
+    return places
+
+
+def _wrong_cells(got: Grid, wanted: Target, rule: Rule) -> Cells:
+    return ~(within_bounds(got, wanted.grid, rule) if rule.is_bound else wanted.accepts(got))
+
+
+def _reason(piece: CellPair | Bag, rule: Rule, room: Cells | None = None) -> str | None:
+    if isinstance(piece, CellPair):
+        return _block_reason(piece, rule, room)
     rule = replace(rule, up_to=None)
-    got, expected = list(bag.got), list(bag.expected)
-    if len(got) <= _PAIRWISE_MEMBERS:
-        order = pair_up(
-            [[i for i, mine in enumerate(got) if not compare(mine, it, rule)] for it in expected]
-        )
-        got = [got[place] for place in order]
-    else:
-        got.sort(key=_sort_key)
-        expected.sort(key=_sort_key)
-    absent = [it for mine, it in zip(got, expected, strict=True) if compare(mine, it, rule)]
-    if not absent:
+    pairing = unordered.pair_members(piece, rule, lambda pairs: list(_matches(pairs, rule)))
+    if not pairing.absent.size:
         return None
+    example = code(preview(piece.expected[pairing.absent[0]]))
+    return _lacks(piece.path, pairing, len(piece.expected), example)
+
+
+def _matches(pairs: list[tuple[Value, Value]], rule: Rule) -> Iterator[bool]:
+    """What `compare` would say of each pair, in far less time."""
+    for start in range(0, len(pairs), _AT_ONCE):
+        pieces: list[CellPair | Bag] = []
+        owners: list[int] = []
+        verdicts: list[bool] = []
+        for pair in pairs[start : start + _AT_ONCE]:
+            try:
+                pieces += list(align(*pair))
+            except Misfit:
+                verdicts.append(False)
+            else:
+                owners += [len(verdicts)] * (len(pieces) - len(owners))
+                verdicts.append(True)
+        for at in suspects(pieces, rule):
+            verdicts[owners[at]] = verdicts[owners[at]] and not _reason(pieces[at], rule)
+        yield from verdicts
+
+
+def _lacks(path: str, pairing: Pairing, total: int, example: str) -> str:
     return (
-        f"{subject(bag.path)} lacks {len(absent):,} of the {count(len(got), 'expected item')}, "
-        f"in any order. One is {code(preview(absent[0]))}."
+        f"{subject(path)} lacks {'' if pairing.is_best else 'at least '}{len(pairing.absent):,} "
+        f"of the {count(total, 'expected item')}, in any order. One is {example}."
     )
 
 
-def _sort_key(value: Value) -> str:
-    """Text that is the same for most values that match, whatever their containers."""
-    if isinstance(value, inert.Mapping):
-        return str(sorted(f"{_sort_key(key)}:{_sort_key(item)}" for key, item in value.pairs))
-    if members := [_sort_key(part) for part in inert.parts(value)]:
-        return f"[{','.join(sorted(members) if inert.is_set(value) else members)}]"
-    cell = identity(value)
-    if isinstance(cell, int) and abs(cell) < 10**6:
-        return str(int(cell))
-    return cell_text(cell + 0.0 if isinstance(cell, float) else cell)
+def _rows_reason(block: CellPair, wanted: Target, rule: Rule) -> str | None:
+    source = block.source
+    if isinstance(source, inert.Sparse) and block.positions is not None:
+        pairing, rows = unordered.pair_sparse_rows(block, source.shape, rule)
+        if not pairing.absent.size:
+            return None
+        return _lacks(block.path, pairing, source.shape[0], f"row {rows[pairing.absent[0]]}")
+    pairing = unordered.pair_rows(block, wanted)
+    if not pairing.absent.size:
+        return None
+    row = pairing.absent[0]
+    example = code(preview(Array(block.expected.data[row, ...])))
+    if block.labels:
+        example += f", labelled {code(cell_text(block.labels[1].data.item(row)))}"
+    return _lacks(block.path, pairing, block.shape[0], example)
 
 
 def _block_reason(block: CellPair, rule: Rule, room: Cells | None) -> str | None:
-    wanted = target(block.expected, rule, room)
-    block = undo(block, wanted, rule)
-    if rule.is_bound:
-        wrong = ~within_bounds(block.got, block.expected, rule)
-    else:
-        wrong = ~wanted.accepts(block.got)
-    if block.labels and (reason := _label_reason(block.path, *block.labels)):
-        return reason
-    if not wrong.any():
+    wanted = block.target(rule, room)
+    wrong = _wrong_cells(block.got, wanted, rule)
+    mislabelled = block.labels and _label_reason(block.path, *block.labels)
+    if not (wrong.any() or mislabelled):
         return None
+    if block.is_dict:
+        first = int(np.argmax(wrong))
+        return _block_reason(block.entry(first), rule, None if room is None else room[:, [first]])
+    has_rows = block.size > 1 or block.positions is not None
+    if is_unordered(block, rule) and has_rows and not rule.is_bound:
+        return _rows_reason(block, wanted, rule)
+    if mislabelled:
+        return mislabelled
+    if (undone := undo(block, wanted, rule)) is not block:
+        block, wrong = undone, _wrong_cells(undone.got, wanted, rule)
+        if not wrong.any():
+            return None
     tally = f"{np.count_nonzero(wrong):,} of {count(wrong.size, 'value')}"
     if is_relabeled(block, rule) and not rule.is_bound:
-        first = _place(block, np.unravel_index(np.argmax(wrong), wrong.shape))
+        place = block.place(np.unravel_index(np.argmax(wrong), wrong.shape))
         return (
             f"{subject(block.path)} groups the items differently, whatever the groups are "
-            f"called. After renaming, it is wrong in {tally}, first at {first}."
+            f"called. After renaming, it is wrong in {tally}, first at {place}."
         )
     mistyped = block.got.is_number != block.expected.is_number
     at = np.unravel_index(np.argmax(mistyped if mistyped.any() else wrong), wrong.shape)
     detail = _cell_reason(block, wanted, rule, at)
-    if wrong.size == 1 and block.positions is None:
+    if not has_rows:
         return f"{subject(block.path)} {detail}."
     if is_unordered(block, rule):
-        if rule.is_bound:
-            return f"{subject(block.path)} is wrong in {tally}. One {detail}."
-        rows = np.count_nonzero(wrong.reshape(len(wrong), -1).any(axis=1))
-        example = preview(Array(block.expected.data[at[0], ...]))
-        return (
-            f"{subject(block.path)} lacks {rows:,} of the {count(len(wrong), 'expected item')}, "
-            f"in any order. One is {code(example)}."
-        )
+        return f"{subject(block.path)} is wrong in {tally}. One {detail}."
     sign = " with either sign" if rule.up_to == "sign" else ""
-    return f"{subject(block.path)} is wrong in {tally}{sign}. At {_place(block, at)} it {detail}."
+    return f"{subject(block.path)} is wrong in {tally}{sign}. At {block.place(at)} it {detail}."
 
 
 def _label_reason(path: str, got: Grid, expected: Grid) -> str | None:
@@ -129,15 +170,6 @@ def _label_reason(path: str, got: Grid, expected: Grid) -> str | None:
         f"{subject(path)} has different row labels (its index): row {row} is labelled {mine}, "
         f"but {theirs} was expected."
     )
-
-
-def _place(block: CellPair, at: tuple[np.intp, ...]) -> str:
-    source = block.source
-    if isinstance(source, inert.DataFrame) and source.names:
-        return f"row {at[0]}, column {code(preview(inert.parts(source.names)[at[1]]))}"
-    if isinstance(source, inert.Sparse) and block.positions is not None:
-        at = np.unravel_index(block.positions[at], source.shape)
-    return code(f"[{', '.join(map(str, at))}]")
 
 
 def _cell_reason(block: CellPair, wanted: Target, rule: Rule, at: tuple[np.intp, ...]) -> str:

@@ -10,7 +10,7 @@ import numpy as np
 from grader.values import inert, patterns
 from grader.values.aligning import CellPair, Misfit, align
 from grader.values.codec import encode
-from grader.values.comparing import DEFAULT_RULE, compare, with_margins
+from grader.values.comparing import DEFAULT_RULE, compare, margins_of, suspects
 from grader.values.grid import Grid, grid_of, shape_of
 from grader.values.inert import Array, Value
 from grader.values.patterns import Diagnosis, Evidence
@@ -18,6 +18,7 @@ from grader.values.tolerance import Rule, Target, target
 from grader.values.wording import code
 
 _LONGEST_RECORD = 4  # a tuple this short holds separate results, such as (m, c)
+_MOST_PARTS = 100  # past this many doubtful parts, no one guess is tried on each
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,24 +41,30 @@ def diagnose(
     """The likely mistake, from all the cases of one failed check."""
     rooms = margins or [None] * len(expected)
     cases = [_Case(*case, rule) for case in zip(got, expected, rooms, strict=False)]
-    if all(case.passes(case.got) for case in cases):
-        return None
     with np.errstate(all="ignore"):
-        groups: dict[str, list[tuple[CellPair, Target]]] = {}
-        misfits = []
-        for case in cases:
-            try:
-                pieces = list(align(case.got, case.expected, rule.up_to == "order"))
-            except Misfit as misfit:
-                misfits.append(misfit.pair)
-                continue
-            for block, room in with_margins(pieces, case.margin):
-                if isinstance(block, CellPair) and block.got.data.size:
-                    wanted = target(block.expected, rule, room)
-                    groups.setdefault(block.path, []).append((block, wanted))
-        if misfits:
-            return _shape_mistake(misfits, rule)
-        return _value_mistake(groups, rule) or _same_every_time(cases)
+        guess = _guess(cases, rule)
+    return None if not guess or all(case.passes(case.got) for case in cases) else guess
+
+
+def _guess(cases: list[_Case], rule: Rule) -> Diagnosis | None:
+    blocks, misfits = [], []
+    for case in cases:
+        try:
+            pieces = list(align(case.got, case.expected, rule.up_to == "order"))
+        except Misfit as misfit:
+            misfits.append(misfit.pair)
+            continue
+        for block, room in zip(pieces, margins_of(pieces, case.margin), strict=True):
+            if isinstance(block, CellPair) and block.size:
+                blocks.append((block, room))
+    if misfits:
+        return _shape_mistake(misfits, rule)
+    doubtful = {blocks[at][0].path for at in suspects([block for block, _ in blocks], rule)}
+    groups: dict[str, list[tuple[CellPair, Target]]] = {}
+    for block, room in blocks:
+        if block.path in doubtful and len(doubtful) <= _MOST_PARTS:
+            groups.setdefault(block.path, []).append((block, block.target(rule, room)))
+    return _value_mistake(groups, rule) or _same_every_time(cases)
 
 
 def _same_every_time(cases: list[_Case]) -> Diagnosis | None:
@@ -97,7 +104,7 @@ def _value_mistake(
             return diverged
         if rule.is_bound or rule.up_to in ("order", "relabeling") or evidence.is_right():
             continue
-        if inert.is_set(group[0][0].source):
+        if isinstance(group[0][0].source, inert.Set):
             return None
         whole = patterns.explain(evidence)
         if whole or not _is_record(group):

@@ -1,6 +1,7 @@
 """Any rectangular value, whether list, array, tensor or table, as one array of cells."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -24,8 +25,8 @@ class Grid:
     def is_number(self) -> Cells:
         if self.data.dtype != object:
             return np.broadcast_to(True, self.data.shape)
-        flags = [type(cell) in _NUMBER_TYPES for cell in self.data.ravel().tolist()]
-        return np.array(flags, bool).reshape(self.data.shape)
+        flags = map(_NUMBER_TYPES.__contains__, map(type, self.data.ravel().tolist()))
+        return np.fromiter(flags, bool, self.data.size).reshape(self.data.shape)
 
     @cached_property
     def numbers(self) -> Cells:
@@ -46,7 +47,7 @@ class Grid:
 
 def _as_float(number: complex) -> complex:
     try:
-        return number * 1.0
+        return number if isinstance(number, complex) else float(number)
     except OverflowError:
         return math.inf if number.real > 0 else -math.inf
 
@@ -63,7 +64,7 @@ def shape_of(value: Value) -> Shape | None:
         case inert.DataFrame(rows, columns):
             flat = all(shape_of(column) == (rows,) for column in columns)
             return (rows, len(columns)) if flat else None
-        case Items(kind, items) if kind != "set":
+        case Items(_, items):
             if set(map(type, items)) <= {Scalar}:
                 return (len(items),)
             inner = shape_of(items[0])
@@ -74,9 +75,18 @@ def shape_of(value: Value) -> Shape | None:
     return None
 
 
-def grid_of(value: Value, shape: Shape) -> Grid:
+def grid_of(value: Value | Grid, shape: Shape) -> Grid:
     """The cells of a value that has a shape, laid out in `shape`."""
-    return _flat(value).reshape(shape)
+    return flatten([value]).reshape(shape)
+
+
+def label_codes(grid: Grid) -> Cells:
+    """A number for each cell, equal where the cells are."""
+    cells = grid.data.ravel()
+    if cells.dtype != object:
+        return np.unique(cells, return_inverse=True)[1]
+    codes: dict[object, int] = {}
+    return np.array([codes.setdefault(cell, len(codes)) for cell in cells.tolist()], int)
 
 
 def array_grid(data: Cells) -> Grid:
@@ -86,19 +96,37 @@ def array_grid(data: Cells) -> Grid:
     return Grid(data, np.broadcast_to(np.int8(bits), data.shape))
 
 
-def _flat(value: Value) -> Grid:
-    if isinstance(value, Array):
-        return array_grid(value.data.ravel())
-    if isinstance(value, inert.DataFrame):
-        rows = len(value.columns), value.rows
-        by_column = join([_flat(column) for column in value.columns]).reshape(rows)
-        return Grid(by_column.data.T.ravel(), by_column.bits.T.ravel())
-    members = [value] if isinstance(value, Scalar) else list(inert.children(value))
-    while members and set(map(type, members)) == {Items}:
-        members = [inner for member in members for inner in inert.children(member)]
-    scalars = [member.value for member in members if isinstance(member, Scalar)]
-    if len(scalars) < len(members):
-        return join([_flat(member) for member in members])
+def flatten(values: Iterable[Value | Grid]) -> Grid:
+    """The cells of values that each have a shape, end to end."""
+    grids: list[Grid] = []
+    scalars: list[Any] = []
+
+    def add(members: Iterable[Value | Grid]) -> None:
+        for member in members:
+            if isinstance(member, Scalar):
+                scalars.append(member.value)
+            elif isinstance(member, Array | Grid | inert.DataFrame):
+                if scalars:
+                    grids.append(_scalar_grid(scalars))
+                    scalars.clear()
+                grids.append(_block_grid(member))
+            else:
+                add(inert.children(member))
+
+    add(values)
+    return join([*grids, _scalar_grid(scalars)] if scalars else grids)
+
+
+def _block_grid(block: Array | Grid | inert.DataFrame) -> Grid:
+    if isinstance(block, Array):
+        return array_grid(block.data.ravel())
+    if isinstance(block, Grid):
+        return block.reshape((-1,))
+    by_column = flatten(block.columns).reshape((len(block.columns), block.rows))
+    return Grid(by_column.data.T.ravel(), by_column.bits.T.ravel())
+
+
+def _scalar_grid(scalars: list[Any]) -> Grid:
     bits = np.array([64 * (type(cell) in (float, complex)) for cell in scalars], np.int8)
     numeric = set(map(type, scalars)) <= _NUMBER_TYPES and not any(
         type(cell) is int and abs(cell) >= EXACT_IN_FLOAT for cell in scalars
@@ -108,8 +136,8 @@ def _flat(value: Value) -> Grid:
 
 def join(grids: list[Grid], axis: int = 0) -> Grid:
     """The grids end to end, with no digit lost."""
-    if not grids:
-        return array_grid(np.zeros(0))
+    if len(grids) < 2:
+        return grids[0] if grids else array_grid(np.zeros(0))
     arrays = [grid.data for grid in grids]
     if len({data.dtype for data in arrays}) > 1 and any(
         data.dtype.kind in "iu" and np.any(np.abs(data.astype(float)) >= EXACT_IN_FLOAT)

@@ -1,15 +1,18 @@
 """The inert forms a value can take. They hold data only, and nothing of the student's classes."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from types import EllipsisType
 from typing import Any, TypeAlias
 
+import numpy as np
 from numpy.typing import NDArray
 
 from grader.errors import GraderError
 
 Cells: TypeAlias = NDArray[Any]
 MAX_AXES = 30  # NumPy 1 allows 32, and comparing adds some
+LARGE_DICT = 100  # from this many entries, a dict is handled as two columns
 
 
 class BadValue(GraderError):
@@ -35,16 +38,26 @@ class Array:
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Items:
-    kind: str  # "list", "tuple", "set", or "array" for an array of objects
+    kind: str  # "list", "tuple", or "array" for an array of objects
     items: tuple["Value", ...]
+
+
+Column: TypeAlias = Array | Items
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Set:
+    members: Column
 
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Mapping:
-    pairs: tuple[tuple["Value", "Value"], ...]
+    keys: Column
+    values: Column
 
-
-Column: TypeAlias = Array | Items
+    @property
+    def pairs(self) -> tuple[tuple["Value", "Value"], ...]:
+        return tuple(zip(parts(self.keys), parts(self.values), strict=True))
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -82,7 +95,9 @@ class Opaque:
     type_name: str
 
 
-Value: TypeAlias = Scalar | Array | Items | Mapping | Series | DataFrame | Sparse | Model | Opaque
+Value: TypeAlias = (
+    Scalar | Array | Items | Set | Mapping | Series | DataFrame | Sparse | Model | Opaque
+)
 
 
 def length(column: Column) -> int:
@@ -96,27 +111,35 @@ def parts(value: Value) -> tuple[Value, ...]:
             return value.items
         case Series():
             return parts(value.values)
+        case Set():
+            return parts(value.members)
+        case Array(data) if data.ndim == 1 and data.dtype in (bool, "i8", "f8", object):
+            return tuple(map(Scalar, data.tolist()))
         case Array(data, nesting) if data.ndim:
             return tuple(Array(data[row, ...], nesting[1:]) for row in range(len(data)))
     return ()
 
 
+def take(column: Column, places: Sequence[int]) -> Column:
+    if isinstance(column, Array):
+        return Array(column.data[np.asarray(places, int)], column.nesting)
+    return Items(column.kind, tuple([column.items[place] for place in places]))
+
+
 def children(value: Value) -> tuple[Value, ...]:
-    """The values stored inside this one, labels aside."""
+    """The values stored inside this one, labels aside. What is packed into an array stays so."""
     match value:
         case Items():
             return value.items
-        case Mapping():
-            return tuple(part for pair in value.pairs for part in pair)
+        case Set(members):
+            return children(members)
+        case Mapping(keys, values):
+            return children(keys) + children(values)
         case Series():
             return (value.values,)
         case DataFrame():
             return value.columns
     return ()
-
-
-def is_set(value: Value) -> bool:
-    return isinstance(value, Items) and value.kind == "set"
 
 
 def is_just(value: Value, constant: EllipsisType | None) -> bool:

@@ -42,7 +42,7 @@ def _runs(samples: Sequence[Value], centre: Value, rule: Rule) -> list[Cells]:
         row = []
         for piece in pieces:
             if isinstance(piece, CellPair) and piece.positions is None:
-                row.append(_numbers(undo(piece, target(piece.expected, rule), rule)))
+                row.append(_numbers(undo(piece, piece.target(rule), rule)))
             elif compare(sample, centre, rule):
                 raise _unsteady("it holds a large sparse matrix, or uneven items in no order")
             else:
@@ -55,7 +55,7 @@ def _numbers(block: CellPair) -> Cells:
     got, expected = block.got, block.expected
     if block.labels and not target(block.labels[1], DEFAULT_RULE).accepts(block.labels[0]).all():
         raise _unsteady("its row labels change")
-    differs = ~target(expected, DEFAULT_RULE).accepts(got)
+    differs = ~block.target(DEFAULT_RULE).accepts(got)
     if np.any(differs & ~(got.is_number & expected.is_number)):
         raise _unsteady("a part that is not a number changes")
     finite = np.isfinite(got.numbers) & np.isfinite(expected.numbers)

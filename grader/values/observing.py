@@ -5,7 +5,9 @@ import datetime
 import io
 import math
 import numbers
+import operator
 from collections import abc, deque
+from contextlib import suppress
 from itertools import chain
 from typing import Any
 
@@ -77,11 +79,7 @@ class _Observer:
         if isinstance(obj, abc.Mapping):
             return self.mapping(obj, depth)
         if isinstance(obj, set | frozenset):
-            self.budget.require(len(obj) * ITEM_BYTES)
-            members = [self.see(member, depth + 1) for member in obj]
-            return Items("set", tuple(sorted(members, key=encode)))
-        if isinstance(obj, numbers.Rational) or is_a(obj, "decimal", "Decimal"):
-            return Scalar(_nearest_float(obj))
+            return self.members(obj, depth)
         if pandas.is_missing(obj):
             return Scalar(math.nan)
         if isinstance(obj, datetime.date | datetime.timedelta):
@@ -93,6 +91,10 @@ class _Observer:
             return self.mapping({name: getattr(obj, name, None) for name in names}, depth)
         if isinstance(obj, abc.Iterator) and not isinstance(obj, io.IOBase):
             return self.iterator(obj, depth)
+        if (data := self.as_array(obj)) is not None:
+            return self.array(data, depth)
+        if (number := _as_number(obj)) is not None:
+            return self.see(number, depth)
         name = type(obj).__name__[:100]
         self.budget.spend_on_text([name])
         return Opaque(name)
@@ -125,13 +127,43 @@ class _Observer:
     def reserve(self, shape: abc.Sequence[int]) -> None:
         self.budget.require(array_bytes(shape, 1))
 
-    def mapping(self, obj: abc.Mapping[Any, Any], depth: int) -> Mapping:
-        self.budget.require(2 * len(obj) * ITEM_BYTES)
-        return Mapping(
-            tuple((self.see(key, depth + 1), self.see(obj[key], depth + 1)) for key in obj)
-        )
+    def as_array(self, obj: Any) -> Cells | None:
+        """The cells of any library's array: whatever has a shape and converts to NumPy's."""
+        if not hasattr(type(obj), "__array__"):
+            return None
+        try:
+            self.reserve(list(map(operator.index, obj.shape)))
+            return np.asarray(obj)
+        except inert.ValueTooLarge:
+            raise
+        except Exception:  # each library has its own error for an array with no values
+            return None
 
-    def sequence(self, obj: Any, depth: int) -> Value:
+    def mapping(self, obj: abc.Mapping[Any, Any], depth: int) -> Mapping:
+        self.budget.require(2 * len(obj) * 8)
+        keys, values = list(obj), [obj[key] for key in obj]
+        if len(keys) < inert.LARGE_DICT:
+            return Mapping(self.items("list", keys, depth), self.items("list", values, depth))
+        # Rows are not packed together, since each value of a dict is compared on its own.
+        packed = None if isinstance(values[0], list | tuple) else self.packed("list", values, depth)
+        self.budget.spend(2 * ITEM_BYTES)
+        return Mapping(self.sequence(keys, depth), packed or self.items("list", values, depth))
+
+    def members(self, obj: abc.Set[Any], depth: int) -> inert.Set:
+        """Sorted, so that equal sets are encoded alike."""
+        members = self.sequence(obj, depth)
+        if isinstance(members, Items):
+            return inert.Set(Items("list", tuple(sorted(members.items, key=encode))))
+        self.budget.spend(ITEM_BYTES)
+        rows = members.data.reshape(len(obj), -1)
+        if rows.dtype == object:
+            cells = (members.data if members.data.ndim == 1 else rows).tolist()
+            order = np.array(sorted(range(len(cells)), key=cells.__getitem__))
+        else:
+            order = np.lexsort(rows.T[::-1])
+        return inert.Set(Array(members.data[order], members.nesting))
+
+    def sequence(self, obj: Any, depth: int) -> Column:
         # `len` itself overflows on a huge range.
         self.budget.require(8 * len(obj[: self.budget.left + 1] if type(obj) is range else obj))
         kind = "tuple" if isinstance(obj, tuple) else "list"
@@ -242,11 +274,19 @@ def _uniform(cells: list[Any], types: set[type]) -> Cells | None:
     return np.array(cells) if types in ({np.float32}, {np.float16}, {complex}) else None
 
 
-def _nearest_float(number: Any) -> float:
-    try:
-        return float(number)
-    except OverflowError:
-        return math.inf if number > 0 else -math.inf
+def _as_number(obj: Any) -> complex | None:
+    """The value of any library's number: whatever converts to one of Python's, and has no parts."""
+    if isinstance(obj, abc.Sized) and not isinstance(obj, numbers.Number):
+        return None
+    with suppress(Exception):
+        return operator.index(obj)
+    with suppress(Exception):  # each library has its own error for a formula with an unknown
+        try:
+            number = complex(obj)
+        except OverflowError:
+            return math.inf if obj > 0 else -math.inf
+        return number if number.imag and not math.isnan(number.real) else number.real
+    return None
 
 
 def _numpy_time(time: datetime.date | datetime.timedelta) -> np.generic:

@@ -6,10 +6,9 @@ from functools import cached_property
 
 import numpy as np
 
-from grader.values.grid import Grid, array_grid, join
+from grader.values.grid import Grid, array_grid, join, label_codes
 from grader.values.inert import Cells
 from grader.values.tolerance import Target
-from grader.values.up_to import label_codes
 
 TRANSPOSED = "Your result is transposed: its rows and columns are swapped."
 

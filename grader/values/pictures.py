@@ -5,11 +5,10 @@ from html import escape
 import numpy as np
 
 from grader.values.aligning import CellPair, Misfit, align
-from grader.values.comparing import DEFAULT_RULE
-from grader.values.grid import Grid, join
+from grader.values.comparing import DEFAULT_RULE, suspects
+from grader.values.grid import Grid, join, label_codes
 from grader.values.inert import Cells, DataFrame, Value
 from grader.values.tolerance import target
-from grader.values.up_to import label_codes
 from grader.values.wording import cell_text, clip
 
 WIDTH, HEIGHT = 420, 260
@@ -25,13 +24,14 @@ def picture(got: Value, expected: Value) -> str:
             pieces = list(align(got, expected))
         except Misfit:
             return ""
-        drawn = (_draw(piece) for piece in pieces if isinstance(piece, CellPair))
+        blocks = [piece for piece in pieces if isinstance(piece, CellPair) and piece.size >= 5]
+        drawn = (_draw(blocks[at]) for at in suspects(blocks, DEFAULT_RULE))
         return next(filter(None, drawn), "")
 
 
 def _draw(block: CellPair) -> str:
     shape = tuple(size for size in block.got.data.shape if size != 1)
-    if block.positions is not None or block.got.data.size < 5:
+    if block.positions is not None or block.is_dict:
         return ""
     got, expected = block.got.reshape(shape), block.expected.reshape(shape)
     wrong = ~target(expected, DEFAULT_RULE).accepts(got)

@@ -1,6 +1,6 @@
 """Inert values back as ordinary Python objects, for judges and for looking up keys."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 import numpy as np
@@ -18,14 +18,14 @@ def to_python(value: Value) -> Any:
             if nesting or not data.ndim:
                 return _nested(data.tolist(), nesting)
             return _text_array(data) if data.dtype == object else data.copy()
-        case Items("set", items):
-            return set(map(identity, items))
+        case inert.Set(members):
+            return set(identities(members))
         case Items("array", items):
             return _object_array(items)
         case Items(kind, items):
             return _nested(list(map(to_python, items)), (kind,))
-        case Mapping(pairs):
-            return {identity(key): to_python(item) for key, item in pairs}
+        case Mapping(keys, values):
+            return dict(zip(identities(keys), to_python(values), strict=True))
         case inert.Series() | inert.DataFrame():
             return _pandas(value)
         case inert.Sparse(shape, positions, data):
@@ -45,24 +45,32 @@ def identity(value: Value) -> Hashable:
             return scalar if scalar == scalar else np.nan  # one NaN object, so that it is found
         case Array(data) if not data.ndim:
             return identity(Scalar(data.item()))
-        case Array(data) if data.size:
-            key: Hashable = _nested(data.tolist(), ("tuple",) * data.ndim)
-            return key
-        case Array():
-            return ()
-        case Items("set", items):
-            return frozenset(map(identity, items))
+        case Array(data):
+            return tuple(identities(value)) if data.size else ()
+        case inert.Set(members):
+            return frozenset(identities(members))
         case Items(_, items):
             return tuple(map(identity, items))
-        case Mapping(pairs):
-            return frozenset((identity(key), identity(item)) for key, item in pairs)
+        case Mapping(keys, values):
+            return frozenset(zip(identities(keys), identities(values), strict=True))
     return inert.Opaque(value.type_name if isinstance(value, inert.Opaque) else "object")
+
+
+def identities(column: Column) -> Sequence[Hashable]:
+    """The `identity` of each member."""
+    if isinstance(column, Array) and np.all(column.data == column.data):  # no NaN
+        keys: Sequence[Hashable] = _nested(column.data.tolist(), ("tuple",) * column.data.ndim)
+        return keys
+    return list(map(identity, inert.parts(column)))
 
 
 def _nested(cells: Any, nesting: tuple[str, ...]) -> Any:
     if "tuple" not in nesting:
         return cells
-    rows = [_nested(row, nesting[1:]) for row in cells] if len(nesting) > 1 else cells
+    if nesting[1:] == ("tuple",):
+        rows = list(map(tuple, cells))
+    else:
+        rows = [_nested(row, nesting[1:]) for row in cells] if len(nesting) > 1 else cells
     return tuple(rows) if nesting[0] == "tuple" else rows
 
 

@@ -1,22 +1,22 @@
 """The differences that `up_to` allows. Each function undoes one, as far as it can be undone."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from grader.values import inert
 from grader.values.aligning import CellPair
-from grader.values.grid import Grid, join
-from grader.values.inert import Cells
-from grader.values.tolerance import Rule, Target, target
+from grader.values.grid import Grid, join, label_codes
+from grader.values.tolerance import Rule, Target
+from grader.values.unordered import pair_rows
 
-_PAIRWISE_CELLS = 4_000_000  # up to here, every row is tried against every other
+_NEAREST_CELLS = 4_000_000  # up to here, a row with no match is tried against every spare one
 
 
 def is_unordered(block: CellPair, rule: Rule) -> bool:
     """`up_to="order"` frees the outermost sequence only, and a set has no order anywhere."""
-    return not block.is_scalar and (rule.up_to == "order" or inert.is_set(block.source))
+    is_sequence = not (block.is_scalar or block.is_dict)
+    return is_sequence and (rule.up_to == "order" or isinstance(block.source, inert.Set))
 
 
 def is_relabeled(block: CellPair, rule: Rule) -> bool:
@@ -29,14 +29,14 @@ def is_relabeled(block: CellPair, rule: Rule) -> bool:
 
 def undo(block: CellPair, wanted: Target, rule: Rule) -> CellPair:
     """The block with the student's cells brought as near the expected ones as `rule` allows."""
-    if block.positions is not None or not block.got.data.size:
+    if block.positions is not None or block.is_dict or not block.size:
         return block
     if is_unordered(block, rule):
-        return _reorder(block, wanted)
+        return _reorder(block, wanted, rule)
     if is_relabeled(block, rule):
-        return replace(block, got=_relabel(block.got, block.expected))
+        return replace(block, sides=(_relabel(block.got, block.expected), block.expected))
     if rule.up_to == "sign" and not (block.is_scalar and block.path):
-        return replace(block, got=_flip(block.got, wanted))
+        return replace(block, sides=(_flip(block.got, wanted), block.expected))
     return block
 
 
@@ -61,15 +61,6 @@ def _flip(got: Grid, wanted: Target) -> Grid:
     return min([got, *flipped], key=badness)
 
 
-def label_codes(grid: Grid) -> Cells:
-    """A number for each cell, equal where the cells are."""
-    cells = grid.data.ravel()
-    if cells.dtype != object:
-        return np.unique(cells, return_inverse=True)[1]
-    codes: dict[object, int] = {}
-    return np.array([codes.setdefault(cell, len(codes)) for cell in cells.tolist()], int)
-
-
 def _relabel(got: Grid, expected: Grid) -> Grid:
     """Give each of the student's groups the label of the expected group it overlaps most."""
     mine, theirs = label_codes(got), label_codes(expected)
@@ -89,87 +80,26 @@ def _relabel(got: Grid, expected: Grid) -> Grid:
     return Grid(renamed.reshape(got.data.shape), expected.bits)
 
 
-def _reorder(block: CellPair, wanted: Target) -> CellPair:
-    rows = (len(block.got.data), -1)
-    got = block.got.reshape(rows)
-    wanted = Target(
-        wanted.grid.reshape(rows), wanted.below.reshape(rows), wanted.above.reshape(rows)
-    )
+def _reorder(block: CellPair, wanted: Target, rule: Rule) -> CellPair:
+    """Pairs the rows that match. The rest go to their nearest, which `calibrate` needs."""
+    if rule.is_bound:  # only the text says which row is which
+        wanted = Target(wanted.grid, *np.broadcast_to(np.inf, (2, *block.shape)))
+    order = pair_rows(block, wanted).partner
+    rows = np.flatnonzero(order < 0)
+    spare = np.setdiff1d(np.arange(len(order)), order)
+    got, expected = (side.reshape((len(order), -1)) for side in (block.got, block.expected))
     if block.labels:
-        mine, theirs = (labels.reshape(rows) for labels in block.labels)
-        exact = target(theirs, Rule())
-        got = join([mine, got], axis=1)
-        wanted = Target(
-            join([theirs, wanted.grid], axis=1),
-            np.hstack([exact.below, wanted.below]),
-            np.hstack([exact.above, wanted.above]),
-        )
-    order = _sorted_pairing(got, wanted)
-    if not wanted.accepts(got[order]).all() and rows[0] * got.data.size <= _PAIRWISE_CELLS:
-        order = _best_pairing(got, wanted)
+        codes = label_codes(join(list(block.labels))).reshape(2, -1)
+    else:
+        codes = np.zeros((2, len(order)))
+    mine, theirs = got.numbers, expected.numbers
+    if mine.shape[1] > 1 and len(rows) * mine[spare].size <= _NEAREST_CELLS:
+        for row in rows:
+            distance = np.abs(mine[spare] - theirs[row]).sum(axis=1)
+            nearest = np.lexsort([distance, codes[0][spare] != codes[1][row]])[0]
+            order[row], spare = spare[nearest], np.delete(spare, nearest)
+    else:
+        rows = rows[np.lexsort([*theirs[rows].T[::-1], codes[1][rows]])]
+        order[rows] = spare[np.lexsort([*mine[spare].T[::-1], codes[0][spare]])]
     labels = block.labels and (block.labels[0][order], block.labels[1])
-    return replace(block, got=block.got[order], labels=labels)
-
-
-def _best_pairing(got: Grid, wanted: Target) -> Cells:
-    """Pair as many rows as can match. The rest go to their nearest, which `calibrate` needs."""
-    fits = np.asarray(wanted[:, None].accepts(got[None]).all(axis=2))
-    order = np.array(pair_up([np.flatnonzero(row).tolist() for row in fits]))
-    rows = np.flatnonzero(~fits[np.arange(len(order)), order])
-    spare = order[rows]
-    if len(rows) and got.data.shape[1] == 1:
-        order[rows] = spare[_sorted_pairing(got[spare], wanted[rows])]
-        return order
-    for row in rows:
-        nearest = np.argmin(np.abs(got.numbers[spare] - wanted.grid.numbers[row]).sum(axis=1))
-        order[row], spare = spare[nearest], np.delete(spare, nearest)
-    return order
-
-
-def _sorted_pairing(got: Grid, wanted: Target) -> Cells:
-    """Pair rows by sorting both sides, with numbers that nearly tie treated as equal."""
-    count, width = got.data.shape
-    both = join([got, wanted.grid])
-    numbers = both.numbers.real
-    order = np.argsort(numbers, axis=0)
-    reach = np.tile(np.maximum(wanted.below, wanted.above), (2, 1))
-    reach[:count] = 0
-    ranked, reach = (np.take_along_axis(cells, order, 0) for cells in (numbers, reach))
-    # A new group starts where no tolerance so far reaches up, and none to come reaches down.
-    top = np.maximum.accumulate(ranked + reach, axis=0)[:-1]
-    bottom = np.fmin.accumulate((ranked - reach)[::-1], axis=0)[::-1][1:]
-    starts = (top < bottom) | (np.isnan(ranked[1:]) & ~np.isnan(ranked[:-1]))
-    groups = np.zeros(numbers.shape, int)
-    np.put_along_axis(groups, order[1:], np.cumsum(starts, axis=0), 0)
-    keys = [both.numbers.imag.T, numbers.T, groups.T]
-    if both.data.dtype in (np.int64, np.uint64):
-        keys.insert(0, both.data.T % 4096)  # the digits of a long integer that a float drops
-    if both.data.dtype == object:
-        words = Grid(np.where(both.is_number, 0, both.data), both.bits)
-        keys.append(label_codes(words).reshape(-1, width).T)
-    stacked = np.concatenate(keys)
-    pairing = np.empty(count, int)
-    pairing[np.lexsort(stacked[:, count:])] = np.lexsort(stacked[:, :count])
-    return pairing
-
-
-def pair_up(candidates: Sequence[Sequence[int]]) -> list[int]:
-    """A different partner for each row, one of its candidates for as many rows as possible."""
-    partner: dict[int, int] = {}
-    owner: dict[int, int] = {}
-    for start in range(len(candidates)):
-        reached_from: dict[int, int] = {}
-        queue = [start]
-        free = None
-        for row in queue:
-            fresh = [option for option in candidates[row] if option not in reached_from]
-            reached_from.update(dict.fromkeys(fresh, row))
-            free = next((option for option in fresh if option not in owner), None)
-            if free is not None:
-                break
-            queue += [owner[option] for option in fresh]
-        while free is not None:
-            row = owner[free] = reached_from[free]
-            partner[row], free = free, partner.get(row)
-    spare = (option for option in range(len(candidates)) if option not in owner)
-    return [partner[row] if row in partner else next(spare) for row in range(len(candidates))]
+    return replace(block, sides=(block.got[order], block.expected), labels=labels)

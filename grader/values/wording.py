@@ -15,7 +15,8 @@ _SHOWN = 8  # items of each container
 
 def clip(text: str, limit: int) -> str:
     """At most `limit` printable characters."""
-    text = "".join(char if char.isprintable() else "?" for char in text[: limit + 1])
+    if not (text := text[: limit + 1]).isprintable():
+        text = "".join(char if char.isprintable() else "?" for char in text)
     return text if len(text) <= limit else text[: limit - 1] + "…"
 
 
@@ -53,6 +54,8 @@ def describe(value: Value) -> str:
         case Array(data, (kind, *_)) | Items(kind, data):
             article = "an" if kind == "array" else "a"
             return f"{article} {kind} of {count(len(data), 'item')}"
+        case inert.Set(members):
+            return f"a set of {count(inert.length(members), 'item')}"
         case Mapping():
             return "a dictionary"
         case inert.Series(values):
@@ -67,6 +70,8 @@ def describe(value: Value) -> str:
 
 
 def preview(value: Value) -> str:
+    if isinstance(value, Scalar):
+        return clip(cell_text(value.value, 8), PREVIEW_CHARS)
     if isinstance(value, inert.DataFrame) and value.rows and value.columns:
         return _table(value)
     text = ""
@@ -105,12 +110,12 @@ def _pieces(value: Value) -> Iterator[str]:
             yield cell_text(scalar, 8)
         case Array(data, nesting):
             yield from _array_pieces(data, nesting)
-        case Items("set", ()):
-            yield "set()"
+        case inert.Set(members):
+            yield from _listed("set", map(_pieces, _head(members))) if _head(members) else ["set()"]
         case Items(kind, items):
             yield from _listed(kind, map(_pieces, items))
-        case Mapping(pairs):
-            yield from _listed("set", (_labelled(key, item) for key, item in pairs))
+        case Mapping(keys, values):
+            yield from _listed("set", map(_labelled, _head(keys), _head(values)))
         case inert.Series(values, index):
             yield "Series "
             if index is None:
@@ -136,7 +141,7 @@ def _pieces(value: Value) -> Iterator[str]:
 
 def _head(column: inert.Column) -> tuple[Value, ...]:
     if isinstance(column, Array):
-        return inert.parts(Array(column.data[: _SHOWN + 1]))
+        return inert.parts(Array(column.data[: _SHOWN + 1], column.nesting))
     return column.items
 
 
@@ -209,6 +214,8 @@ def unusable(value: Value) -> str | None:
 
 def _is_empty(value: Value) -> bool:
     match value:
-        case Scalar(str() | bytes() as held) | Items(_, held) | Mapping(held) | inert.Model(held):
+        case Scalar(str() | bytes() as held) | Items(_, held) | inert.Model(held):
             return not held
+        case inert.Set(column) | Mapping(column):
+            return not inert.length(column)
     return 0 in (shape_of(value) or ())

@@ -5,7 +5,9 @@ import itertools
 import json
 import subprocess
 import sys
-import types
+from collections import UserString
+from decimal import Decimal
+from fractions import Fraction
 from xml.etree import ElementTree
 
 import numpy as np
@@ -75,6 +77,7 @@ def test_altered_text_is_refused_or_harmless():
     rng = np.random.default_rng(0)
     frame = pd.DataFrame({"a": [1.5, 2], "b": ["x", None]}, index=[("p", 1), ("q", 2)])
     originals = [frame, frame["a"], sparse.eye_array(999), {1: {2j, b"x"}}, np.eye(3), ["a"] * 8]
+    originals += [set(range(9)), {(str(n), "a"): n for n in range(100)}]
     texts = [encode(sent(obj)) for obj in originals]
     texts.append('["model",["dict","loss","mse"],["Dense",["dict","units",1]]]')
     spares = [None, -1, 0, 2, 10**30, 0.5, "set", "array", "dict", [], {}, [3], ["..."], ["array"]]
@@ -173,13 +176,36 @@ def test_observing_imports_no_heavy_library():
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"
 
 
-def test_a_jax_array_is_recognised_through_the_loaded_module(monkeypatch):
-    class Array:
-        shape = (2,)
+def test_any_library_s_array_is_an_array():
+    class Labelled:
+        def __init__(self, cells, shape):
+            self.cells, self.shape = cells, shape
 
         def __array__(self, dtype=None, copy=None):
-            return np.array([1.0, 2.0])
+            return np.array(self.cells, float)
 
-    assert "cannot be compared" in values.unusable(sent(Array()))
-    monkeypatch.setitem(sys.modules, "jax", types.SimpleNamespace(Array=Array, __path__=[]))
-    assert to_python(sent(Array())).tolist() == [1, 2]
+    assert to_python(sent(Labelled([1, 2], (2,)))).tolist() == [1, 2]
+    assert to_python(sent(Labelled(2.5, ()))) == 2.5
+    for symbolic in (Labelled([1], (None, 2)), Labelled("x", ())):
+        assert "cannot be compared" in values.unusable(sent(symbolic))
+    with pytest.raises(ValueTooLarge):
+        observe(Labelled("never read", (10**6, 10**6)), SMALL)
+
+
+def test_any_library_s_number_is_a_number():
+    def made(**methods):
+        return type("Number", (), methods)()
+
+    def unknown(self):
+        raise TypeError("Cannot convert expression to float")
+
+    for obj, number in [
+        (made(__float__=lambda _: 0.5), 0.5),
+        (made(__index__=lambda _: 10**30 + 1, __float__=lambda _: 1e30), 10**30 + 1),
+        (made(__complex__=lambda _: 2j, __float__=unknown), 2j),
+        (Decimal("0.25"), 0.25),
+        (-Fraction(10**400, 3), -np.inf),
+    ]:
+        assert repr(to_python(sent(obj))) == repr(number)
+    for obj in (made(__float__=unknown), UserString("1.5"), Decimal("sNaN"), Fraction):
+        assert "cannot be compared" in values.unusable(sent(obj))

@@ -81,4 +81,5 @@ def _read_back(draft: Draft) -> Notebook:
 
 
 def _entries(mapping: Value) -> list[Value]:
-    return list(inert.children(mapping)[1::2])
+    assert isinstance(mapping, inert.Mapping)
+    return list(inert.parts(mapping.values))
