@@ -1,6 +1,6 @@
 """Works out the answer key of one notebook: expected values, tolerances and known mistakes."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -61,6 +61,16 @@ class AnswerKey:
         runs = self.reference.runs
         observed = runs.in_order([partial(runs.run, plan.program) for plan in plans])
         return [self.reference.read(*pair) for pair in zip(plans, observed, strict=True)]
+
+    def doubtful_zeros(self) -> Iterator[tuple[Question, str]]:
+        """Only the author knows whether a tiny number is rounding noise or the answer."""
+        for name, key in self.keys.items():
+            for check in key.question.checks:
+                if check.judge or check.assertion:
+                    continue
+                if doubt := values.doubtful_zero(key.expected[check.name].values, check.rule):
+                    where = self.reference.at_question(name)
+                    yield key.question, f"{where}: the check `{check.name}` returns {doubt}"
 
     def _noisy_plans(self) -> list[Plan]:
         noisy = [q.name for q in self.notebook.questions if any(check.noisy for check in q.checks)]
