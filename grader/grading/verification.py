@@ -55,13 +55,9 @@ def verify(key: AnswerKey, findings: Findings) -> None:
             )
     for question, finding in _left_to_chance(key):
         (findings.warnings if question.imported else findings.problems).append(finding)
-<<<<<<< HEAD
-    findings.warnings += [*key.reference.warnings(), *_forgeable(key)]
-=======
     for question, finding in key.doubtful_zeros():
         (findings.warnings if question.imported else findings.uncaught).append(finding)
-    findings.warnings += [*key.reference.warnings(), *_forgeable(key), *_unmarked_prose(key)]
->>>>>>> 771a773 (Ask the author whether a tiny number is noise or real)
+    findings.warnings += [*key.reference.warnings(), *_forgeable(key)]
 
 
 def _left_to_chance(key: AnswerKey) -> Iterator[tuple[Question, str]]:
