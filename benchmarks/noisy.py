@@ -33,9 +33,9 @@ def on_fresh_seeds(key: AnswerKey, runs: int, answers: dict[str, str]) -> list[R
     """Runs on seeds that calibration never saw."""
     planner = key.reference.planner
     seeds = (Seeds(seed, seed) for seed in range(NOISY_SEEDS, NOISY_SEEDS + runs))
-    match = Match(planner.template, planner.solved(answers, up_to=QUESTION))
+    match = Match(planner.template, planner.solved(answers, up_to=QUESTION).cells)
     pieces = as_typed(match, [QUESTION])
-    return key.run([planner.plan(pieces, only=[QUESTION], seeds=each) for each in seeds])
+    return key.run([planner.plan(pieces, {}, only=[QUESTION], seeds=each) for each in seeds])
 
 
 def graded(key: AnswerKey) -> Iterator[str]:

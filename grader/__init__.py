@@ -10,15 +10,16 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from grader.kernel.authoring import question
     from grader.kernel.figures import figures
-    from grader.kernel.live import check, load
+    from grader.kernel.live import check, is_grading, load
     from grader.kernel.watch import watch
 
-__all__ = ["check", "figures", "load", "question", "watch"]
+__all__ = ["check", "figures", "is_grading", "load", "question", "watch"]
 
 # Loaded on first use, so that `grader --help` does not wait for NumPy.
 _HOMES = {
     "check": "live",
     "figures": "figures",
+    "is_grading": "live",
     "load": "live",
     "question": "authoring",
     "watch": "watch",

@@ -18,11 +18,11 @@ class VerificationError(GraderError):
 
 
 @contextmanager
-def errors_at(notebook: object, cell: int) -> Iterator[None]:
+def errors_at(file: object, cell: int | None = None) -> Iterator[None]:
     try:
         yield
     except GraderError as error:
-        raise GraderError(f"{notebook}, cell {cell}: {error}") from None
+        raise GraderError(f"{file}{f', cell {cell}' * bool(cell)}: {error}") from None
 
 
 def nearest(word: str, valid: Iterable[str]) -> str | None:

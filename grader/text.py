@@ -11,6 +11,11 @@ def encodable(text: str) -> str:
     return text.encode(errors="replace").decode()
 
 
+def decoded(source: bytes) -> str:
+    """A student's module or script as text, for reading. What runs is their bytes."""
+    return with_plain_line_ends(source.decode("utf-8-sig", "replace"))
+
+
 def without_controls(text: str) -> str:
     """With a visible mark for each control character, so that two names do not become one."""
     return CONTROLS.sub("\ufffd", encodable(text).replace("\r\n", "\n"))

@@ -9,6 +9,7 @@ import pytest
 from grader.assignment import markers
 from grader.assignment.folder import read_assignment
 from grader.course import Course
+from grader.demo.simulation import simulate_class
 from tests.support import ROOT, Sample, run_grader
 
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
@@ -31,6 +32,19 @@ def test_an_example_assignment_builds_and_grades(tmp_path, text):
     sample.grade()
     automatic = sum(question.points for question in notebook.questions if not question.manual)
     assert sample.results()["ann"].score == automatic
+
+
+@pytest.mark.parametrize("text", blocks("docs/modules.md", "python"), ids=["module", "file"])
+def test_an_example_with_a_module_or_a_file_grades_a_simulated_class(tmp_path, text):
+    [module] = blocks("docs/modules.md", "py")
+    files = {"knn/model.py": module} if "answer=" in text else {"predictions.csv": "1\n0\n1\n"}
+    sample = Sample.make(tmp_path, text, files=files)
+    assert sample.run("build").stderr == ""
+    sample.run("grade", "hw", simulate_class(Course(tmp_path), read_assignment(sample.solution)))
+    verdicts = [result.questions[0].verdict for result in sample.results().values()]
+    assert verdicts[0] == "correct"
+    assert "not_attempted" in verdicts
+    assert ("wrong" in verdicts) == ("%%mistake" in text)
 
 
 def test_the_readmes_question_gives_the_feedback_shown(tmp_path):

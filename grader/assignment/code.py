@@ -102,6 +102,20 @@ def syntax_error(source: str) -> SyntaxError:
     return SyntaxError("Python cannot read this cell", ("", 1, 1, ""))
 
 
+def compile_error(source: str) -> SyntaxError | None:
+    """Unlike `parse`, it also finds a `return` outside any function."""
+    if (tree := parse(source)) is None:
+        return syntax_error(source)
+    try:
+        with _alone():
+            compile(tree, "", "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True)
+    except SyntaxError as error:
+        return error
+    except (ValueError, RecursionError, MemoryError):
+        return SyntaxError("Python cannot read this code", ("", 1, 1, ""))
+    return None
+
+
 def imported_names(node: ast.AST | None) -> set[str]:
     """Those of the names in `binds` that an import defines."""
     aliases = (child for child in same_scope(node) if isinstance(child, ast.alias))

@@ -6,7 +6,7 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Literal
 
-from grader.results.spec import Question
+from grader.results.spec import Named, Question
 
 
 class Role(StrEnum):
@@ -26,6 +26,17 @@ class Cell:
     question: str | None = None  # set on answer and question cells
     names: tuple[str, ...] = ()  # what an answer defines for checks and later cells
     attachments: dict[str, dict[str, str]] = field(default_factory=dict)
+    is_shared: bool = False  # questions own its definitions, through `answer=`
+
+
+@dataclass(frozen=True)
+class Module:
+    """A .py file with answers in it."""
+
+    id: str  # its path in the assignment's folder
+    stub: str
+    solution: str
+    given: tuple[str, ...] = ()  # the definitions that have no answer in them
 
 
 @dataclass(frozen=True)
@@ -34,7 +45,7 @@ class Variant:
 
     number: int
     question: str
-    replaces: str  # the id of an answer cell
+    replaces: str  # the id of an answer cell or a module
     source: str
     hint: str | None
 
@@ -45,6 +56,11 @@ class Notebook:
     cells: tuple[Cell, ...]
     questions: tuple[Question, ...]
     variants: tuple[Variant, ...] = ()
+    modules: tuple[Module, ...] = ()  # all of the assignment's
+
+    def home(self, named: Named) -> Cell | Module:
+        homes: tuple[Cell | Module, ...] = (*self.modules, *self.cells)
+        return next(home for home in homes if home.id == named.home)
 
     def code_cells(self, *roles: Role) -> list[Cell]:
         return [cell for cell in self.cells if cell.kind == "code" and cell.role in roles]
@@ -59,8 +75,17 @@ class Assignment:
     title: str
     folder: Path
     notebooks: tuple[Notebook, ...]
-    files: tuple[str, ...] = ()  # given to students; POSIX paths relative to `folder`
+    files: tuple[str, ...] = ()  # given to students as they are; POSIX paths relative to `folder`
     hidden_inputs: tuple[str, ...] = ()  # those under hidden/inputs/, likewise
+
+    @property
+    def modules(self) -> tuple[Module, ...]:
+        return self.notebooks[0].modules
+
+    @property
+    def handed_in(self) -> tuple[str, ...]:
+        """The paths that `files=` names. The reference's copies lie there."""
+        return tuple(dict.fromkeys(path for question in self.questions for path in question.files))
 
     @property
     def questions(self) -> Iterator[Question]:

@@ -25,6 +25,8 @@ class QuestionOptions(_Options):
     all_or_nothing: bool = False
     imported: bool = False
     whole_notebook: bool = False
+    answer: Annotated[tuple[str, ...], Field(strict=False)] = ()
+    files: Annotated[tuple[str, ...], Field(strict=False)] = ()
 
     @field_validator("name")
     @classmethod
@@ -33,7 +35,7 @@ class QuestionOptions(_Options):
             raise ValueError(f"`{name}` cannot name a question. Use letters, digits, _ . and -")
         return name
 
-    @field_validator("builds_on", mode="before")
+    @field_validator("builds_on", "answer", "files", mode="before")
     @classmethod
     def _one_or_many(cls, names: object) -> object:
         return [names] if isinstance(names, str) else names

@@ -3,6 +3,7 @@
 import ast
 import builtins
 import copy
+import posixpath
 import re
 from contextlib import suppress
 from dataclasses import dataclass, fields, replace
@@ -17,7 +18,7 @@ from grader.assignment.options import (
     read_options,
 )
 from grader.errors import GraderError
-from grader.results.spec import EARNED, Check, Question
+from grader.results.spec import EARNED, Check, Named, Question
 from grader.values import Rule
 
 _DECLARES = re.compile(r"^[^#\n]*\bgrader\.question\s*\(|^\s*\w+\s*=\s*question\s*\(", re.MULTILINE)
@@ -169,7 +170,27 @@ def _assemble(
         all_or_nothing=options.all_or_nothing,
         imported=options.imported,
         whole_notebook=options.whole_notebook,
+        answer=tuple(map(_named, options.answer)),
+        files=tuple(map(_plain_path, options.files)),
     )
+
+
+def _named(text: str) -> Named:
+    """Its home is left empty if it is a cell, which only the whole notebook can tell."""
+    home, _, name = (
+        text.rpartition("::") if "::" in text or not text.endswith(".py") else (text, "", "")
+    )
+    return Named(home and _plain_path(home), name)
+
+
+def _plain_path(path: str) -> str:
+    plain = posixpath.normpath(path.replace("\\", "/"))
+    if re.match(r"/|\.|\w:|hidden/", plain) or plain.endswith(".ipynb"):
+        raise GraderError(
+            f"`{path}` cannot be a student's file. Give a path inside the assignment's folder, "
+            "outside hidden/, that is not a notebook."
+        )
+    return plain
 
 
 def _points(question: QuestionOptions, checks: list[CheckOptions]) -> tuple[float, float]:

@@ -2,21 +2,32 @@
 
 import ast
 import re
+from collections.abc import Callable
 from dataclasses import replace
 
 from grader.assignment import code, markers
-from grader.assignment.model import Cell, Notebook, Role, Variant
+from grader.assignment.model import Cell, Module, Notebook, Role, Variant
+from grader.assignment.named import located, overlap, refuse_unowned, with_variant
 from grader.assignment.notebook_file import VALID_ID, FileCell
 from grader.assignment.question_cell import is_question, read_question
 from grader.errors import GraderError, choices, errors_at, nearest
-from grader.results.spec import Question
+from grader.results.spec import Question, bases_of
 
 _VARIANT = re.compile(r"\s*%%(mistake|alternative)\b(.*)\n?")
 _ANY_MAGIC = re.compile(r"^[ \t]*%+[ \t]*(\w+)", re.MULTILINE)
 
 
-def read_solution(name: str, place: str, file_cells: list[FileCell]) -> Notebook:
-    """`place` is how errors name the notebook."""
+def _no_module(path: str) -> Module:
+    raise GraderError(f"there is no module `{path}`.")
+
+
+def read_solution(
+    name: str,
+    place: str,
+    file_cells: list[FileCell],
+    module_at: Callable[[str], Module] = _no_module,
+) -> Notebook:
+    """`place` is how errors name the notebook. `module_at` reads a module that it names."""
     cells: list[Cell] = []
     questions: dict[str, Question] = {}
     variants: list[tuple[int, str, str, str | None]] = []
@@ -31,10 +42,13 @@ def read_solution(name: str, place: str, file_cells: list[FileCell]) -> Notebook
             cell = _cell(file_cell, number, taken={cell.id for cell in cells})
             if cell.role is Role.QUESTION:
                 question = read_question(code.valid(source))
+                answer = tuple(located(named, module_at, cells) for named in question.answer)
+                question = replace(question, answer=answer)
                 _verify_links(question, questions)
-                if question.builds_on and all(c.role is Role.GIVEN or c.question for c in cells):
+                has_cells = not all(c.role is Role.GIVEN or c.question for c in cells)
+                if question.builds_on and not (has_cells or answer or question.files):
                     raise GraderError(
-                        f"`{question.name}` has `builds_on` but no answer cell of its own, so "
+                        f"`{question.name}` has `builds_on` but no answer of its own, so "
                         "follow-through would give its marks away. Remove `builds_on`."
                     )
                 questions[question.name] = question
@@ -46,8 +60,17 @@ def read_solution(name: str, place: str, file_cells: list[FileCell]) -> Notebook
             else:
                 cells.append(cell)
     _verify_complete(place, cells, questions)
+    homes = dict.fromkeys(
+        named.home for question in questions.values() for named in question.answer
+    )
+    cells = [replace(cell, is_shared=cell.id in homes) for cell in cells]
+    for cell in (cell for cell in cells if cell.is_shared):
+        with errors_at(place, cell.number):
+            refuse_unowned(cell, questions.values())
     cells = _with_names(cells, list(questions.values()))
-    notebook = Notebook(name, tuple(cells), tuple(_completed(q, cells) for q in questions.values()))
+    modules = tuple(module_at(home) for home in homes if home.endswith(".py"))
+    completed = tuple(_completed(question, cells) for question in questions.values())
+    notebook = Notebook(name, tuple(cells), completed, modules=modules)
     placed = []
     for number, *variant in variants:
         with errors_at(place, number):
@@ -104,6 +127,12 @@ def _verify_links(question: Question, earlier: dict[str, Question]) -> None:
                 f"`builds_on` names `{name}`, which is not an earlier question of this notebook. "
                 f"{choices(name, earlier)}"
             )
+    for base in bases_of(question, list(earlier.values())):
+        if overlap(question, base):
+            raise GraderError(
+                f"`{question.name}` builds on `{base.name}` and shares an answer with it, so "
+                "follow-through would give its marks away. Remove `builds_on`, or split the answer."
+            )
 
 
 def _verify_complete(place: str, cells: list[Cell], questions: dict[str, Question]) -> None:
@@ -159,21 +188,27 @@ def _completed(question: Question, cells: list[Cell]) -> Question:
                 made[cell.role] |= code.binds(statement)
     streams = tuple(sorted(made[Role.GIVEN] - made[Role.ANSWER]))
     checks = tuple(replace(check, streams=streams) for check in question.checks)
-    names = (name for cell in cells if cell.question == question.name for name in cell.names)
+    own = (cell for cell in cells if cell.question == question.name and not cell.is_shared)
+    names = (name for cell in own for name in cell.names)
     return replace(question, checks=checks, names=tuple(dict.fromkeys(names)))
 
 
 def place_variant(
     notebook: Notebook, number: int, question: str, source: str, hint: str | None
 ) -> Variant:
-    """Finds the answer cell that defines the same names."""
+    """Finds the named answer, or else the answer cell, that defines the same names."""
+    asked = next(each for each in notebook.questions if each.name == question)
+    for owner in (asked, *reversed(bases_of(asked, notebook.questions))):
+        if placed := with_variant(notebook, owner, source):
+            return Variant(number, question, *placed, hint)
     defined = _touched(code.parse(source))
     answers = [
         cell
         for cell in notebook.cells
         if cell.role is Role.ANSWER and cell.kind == "code" and cell.number < number
+        if not cell.is_shared
     ]
-    own = [cell for cell in answers if cell.question == question]
+    own = [cell for cell in answers if cell.question == question and not cell.is_shared]
     target = max(
         answers,
         key=lambda cell: (
@@ -185,10 +220,11 @@ def place_variant(
     )
     if target is None or not defined & {*target.names}:
         if len(own) != 1:
-            names = ", ".join(f"`{name}`" for cell in own for name in cell.names) or "none"
+            wanted = [*(n.name or n.home for n in asked.answer), *(n for c in own for n in c.names)]
+            names = ", ".join(f"`{name}`" for name in wanted) or "none"
             raise GraderError(
                 f"this variant defines none of the names that the answers to `{question}` do "
-                f"({names}). Make it a whole replacement for one answer cell."
+                f"({names}). Make it a whole replacement for one answer."
             )
         target = own[0]
     kept = {*target.names} - defined

@@ -75,7 +75,9 @@ def build_one(course: "Course", name: str, runs: "Runs") -> "Prepared":
         f"{count(sum(q.points for q in questions), 'point')}; {count(mistakes, 'mistake')} caught, "
         f"{count(len(variants) - mistakes, 'alternative')} accepted."
     )
-    section("Handed out with it:", list(prepared.assignment.files), rest=f"see exercises/{name}/")
+    modules = [f"{module.id}, without its solutions" for module in prepared.assignment.modules]
+    handed_out = [*modules, *prepared.assignment.files]
+    section("Handed out with it:", handed_out, rest=f"see exercises/{name}/")
     return prepared
 
 
@@ -89,27 +91,29 @@ def _print_survivors(prepared: "Prepared") -> None:
             f"{key.notebook.name}: {len(alive)} of {count(tried, 'change')} still earn full marks."
         )
         for mutant in alive:
-            place = f"cell {mutant.cell.number}, line {mutant.line}"
-            print(f"  {place} ({mutant.cell.question}): `{mutant.before}` to `{mutant.after}`")
+            print(f"  {mutant.place} ({mutant.question}): `{mutant.before}` to `{mutant.after}`")
 
 
 def check(
-    notebook: Annotated[Path, typer.Argument(metavar="NOTEBOOK", help="Your saved notebook.")],
+    work: Annotated[
+        Path, typer.Argument(metavar="[WORK]", help="Your saved notebook, script or folder.")
+    ] = Path(),
 ) -> None:
     """Run your notebook in a fresh kernel, as grading will, and show the public checks.
 
-    Exits with status 1 if one fails.
+    Exits with status 1 if one fails, or if a file to hand in is missing.
 
     Example: grader check knn.ipynb
     """
-    from grader.grading.self_check import self_check
+    from grader.grading.self_check import notebooks_for, self_check
 
-    if not notebook.exists() and notebook.with_suffix(".ipynb").exists():
-        notebook = notebook.with_suffix(".ipynb")
-    with working(f"Running {notebook.name}"):
-        feedback = self_check(notebook)
-    print(feedback)
-    raise typer.Exit(0 if feedback.passed else 1)
+    notebooks, status = notebooks_for(work), 0
+    for notebook in notebooks:
+        with working(f"Running {notebook.name}"):
+            feedback = self_check(notebook)
+        print(f"{notebook.name}\n" * (len(notebooks) > 1) + repr(feedback))
+        status |= not feedback.passed
+    raise typer.Exit(status)
 
 
 def demo(

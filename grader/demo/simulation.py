@@ -2,12 +2,16 @@
 
 import random
 import shutil
+from collections.abc import Mapping
 from dataclasses import replace
 from importlib import metadata, util
 from pathlib import Path
 
 from grader.assignment import code, markers
-from grader.assignment.model import Assignment, Notebook
+from grader.assignment.definitions import definitions, with_definition
+from grader.assignment.folder import reference_files
+from grader.assignment.model import Assignment, Notebook, Role
+from grader.assignment.named import blanked
 from grader.assignment.notebook_file import FileCell, read_cells, write_cells
 from grader.course import Course
 from grader.errors import GraderError
@@ -47,7 +51,12 @@ def missing_packages(assignment: Assignment) -> list[str]:
 
 def _packages(assignment: Assignment) -> set[str]:
     cells = (c for notebook in assignment.notebooks for c in notebook.cells if c.kind == "code")
-    return {name.partition(".")[0] for c in cells for name in code.imports(code.parse(c.solution))}
+    sources = [*(cell.solution for cell in cells), *(m.solution for m in assignment.modules)]
+    imported = {
+        name.partition(".")[0] for each in sources for name in code.imports(code.parse(each))
+    }
+    paths = (*assignment.files, *(module.id for module in assignment.modules))
+    return imported - {path.partition("/")[0].removesuffix(".py") for path in paths}
 
 
 def simulate_class(course: Course, assignment: Assignment) -> Path:
@@ -62,26 +71,60 @@ def simulate_class(course: Course, assignment: Assignment) -> Path:
             if number == STUDENTS - 1 and assignment.name == "knn":
                 path.write_bytes(b"%PDF-1.7\n")  # someone always does
             else:
-                write_cells(path, _attempt(notebook, stub, number % distinct))
+                answers = _attempt(notebook, number % distinct)
+                cells = [
+                    replace(
+                        c,
+                        source=markers.without_markers(answers.get(c.id or "") or c.source, c.kind),
+                    )
+                    for c in stub
+                ]
+                cells[1:1] = [FileCell("code", _ON_COLAB)] * (number % distinct % 10 == 4)
+                write_cells(path, cells)
+                _hand_in(path.parent, notebook, assignment, answers)
     return folder
 
 
-def _attempt(notebook: Notebook, stub: list[FileCell], number: int) -> list[FileCell]:
+def _attempt(notebook: Notebook, number: int) -> dict[str, str | None]:
+    """The text of each answer cell and module, by id. A file that is not handed in has None."""
     rng = random.Random(f"{notebook.name} {number}")
     skill = 1 if number == 0 else rng.uniform(0.45, 1)
-    answers: dict[str | None, str] = {}
+    answers: dict[str, str | None] = {m.id: m.solution for m in notebook.modules}
+    answers |= {cell.id: cell.solution for cell in notebook.cells if cell.role is Role.ANSWER}
+    solutions, shared = dict(answers), {n.home for q in notebook.questions for n in q.answer}
     for question in notebook.questions:
         variants = [variant for variant in notebook.variants if variant.question == question.name]
-        right = rng.random() < skill
+        right, changed = rng.random() < skill, dict[str, str | None]()
         if not right and rng.random() < 0.15:
-            continue
-        for cell in notebook.answers(question.name):
-            answers[cell.id] = markers.without_markers(cell.solution, cell.kind)
-        if fitting := [variant for variant in variants if (variant.hint is None) == right]:
+            changed = blanked(notebook, question)
+        elif fitting := [variant for variant in variants if (variant.hint is None) == right]:
             variant = rng.choice(fitting)
             if not right or rng.random() < 0.5:
-                answers[variant.replaces] = variant.source
-    cells = [replace(cell, source=answers.get(cell.id, cell.source)) for cell in stub]
-    if number % 10 == 4:
-        cells.insert(1, FileCell("code", _ON_COLAB))
-    return cells
+                changed = {variant.replaces: variant.source}
+        for home, source in changed.items():
+            if home in shared:
+                source = _merged(answers[home] or "", solutions[home] or "", source or "")
+            answers[home] = source
+    return answers
+
+
+def _merged(so_far: str, solution: str, changed: str) -> str:
+    """Takes over only the definitions that were changed, since other questions own the rest."""
+    right = {name: each.code for name, each in definitions(solution).items()}
+    for name, each in definitions(changed).items():
+        if not each.is_class and each.code != right.get(name):
+            so_far = with_definition(so_far, name, each)
+    return so_far
+
+
+def _hand_in(
+    folder: Path, notebook: Notebook, assignment: Assignment, answers: Mapping[str, str | None]
+) -> None:
+    """The modules and files that this notebook's questions name."""
+    homes = {named.home for question in notebook.questions for named in question.answer}
+    files = reference_files(assignment)
+    for path in homes.union(*(question.files for question in notebook.questions)) & files.keys():
+        if (source := answers.get(path, "")) is not None:
+            (folder / path).parent.mkdir(parents=True, exist_ok=True)
+            typed = markers.without_markers(source, "code").encode()
+            (folder / path).write_bytes(typed or files[path])

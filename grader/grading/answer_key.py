@@ -49,13 +49,13 @@ class AnswerKey:
         reference = self.reference
         return Examiner(self.planner, self.keys, reference.runs.run, reference.assignment.folder)
 
-    def submit(self, answers: Mapping[str, str] | None = None, question: str = "") -> Tries:
-        """Grades the reference as a student's notebook, with these answers, by cell id, in it.
+    def submit(self, answers: Mapping[str, str | None] | None = None, question: str = "") -> Tries:
+        """Grades the reference as a student's notebook, with these answers in it, by id or path.
 
         Given a `question`, it grades only that one.
         """
-        work = HandedIn(self.planner.solved(answers, up_to=question))
-        return Tries(self.examiner, work, [question] if question else ())
+        work = self.planner.solved(answers, up_to=question)
+        return Tries(self.examiner, HandedIn(work), [question] if question else ())
 
     def run(self, plans: Sequence[Plan]) -> list[RunResult]:
         runs = self.reference.runs

@@ -7,8 +7,10 @@ from dataclasses import replace
 from functools import partial
 
 from grader.assignment import markers
+from grader.assignment.definitions import definitions
 from grader.assignment.folder import file_digest
 from grader.assignment.model import Assignment, Role
+from grader.assignment.notebook_file import FileCell
 from grader.course import Course
 from grader.errors import GraderError
 from grader.gradebook import Change, Gradebook
@@ -24,6 +26,7 @@ from grader.results.spec import Question
 from grader.roster import Submission
 from grader.runner.executor import Cancelled
 from grader.submissions import Finder, Found
+from grader.text import decoded
 
 _GRADED_BY = "graded-by"
 _log = logging.getLogger(__name__)
@@ -52,7 +55,12 @@ class AssignmentGrader:
             problems += (*found.unread, *(found.elsewhere.get(name, "") for name in short))
         else:
             repairs += (f"{cause} It was left out." for cause in found.unread)
-        cells = (cell for notebook in found.notebooks.values() for cell in notebook.cells)
+        cells = [cell for notebook in found.notebooks.values() for cell in notebook.work.cells]
+        for module in (module.id for module in self.assignment.modules if module.id in found.files):
+            cells += [
+                FileCell("markdown", f"`{module}`"),
+                FileCell("code", decoded(found.files[module])),
+            ]
         return Result(
             self.assignment.name,
             questions,
@@ -66,11 +74,11 @@ class AssignmentGrader:
 
     def _grade_notebook(self, examiner: Examiner, found: Found) -> Graded:
         questions = examiner.planner.notebook.questions
-        if (work := found.notebooks.get(examiner.planner.notebook.name)) is None:
+        if (notebook := found.notebooks.get(examiner.planner.notebook.name)) is None:
             return Graded(_ungraded(questions, Verdict.NOT_ATTEMPTED, ""))
         try:
-            released = partial(given_cells_in, work.handout)
-            return grade_notebook(examiner, HandedIn(work.cells, work.own, released))
+            released = partial(given_cells_in, notebook.handout)
+            return grade_notebook(examiner, HandedIn(notebook.work, notebook.own, released))
         except GraderFault as fault:
             return Graded(_ungraded(questions, Verdict.GRADER_FAULT, str(fault)))
 
@@ -140,7 +148,10 @@ def outline(prepared: Prepared) -> Outline:
         assignment.name,
         assignment.title,
         tuple(_outline(key, q) for key in prepared.keys for q in key.notebook.questions),
-        given_code=tuple(cell.stub for cell in cells if cell.kind == "code"),
+        given_code=(
+            *(cell.stub for cell in cells if cell.kind == "code"),
+            *(module.stub for module in assignment.modules),
+        ),
     )
 
 
@@ -153,14 +164,20 @@ def _outline(key: AnswerKey, question: Question) -> QuestionOutline:
             prompt = []
         elif cell.kind == "markdown":
             prompt.append(Text("markdown", cell.stub.replace(markers.WRITTEN_PROMPT, "")))
-    answers = key.notebook.answers(question.name)
+    reference = []
+    for named in question.answer:
+        source = key.notebook.home(named).solution
+        source = definitions(source)[named.name].text_in(source) if named.name else source
+        reference.append(Text("code", markers.without_markers(source, "code")))
+    for cell in (cell for cell in key.notebook.answers(question.name) if not cell.is_shared):
+        reference.append(Text(cell.kind, markers.without_markers(cell.solution, cell.kind)))
     return QuestionOutline(
         question.name,
         question.title,
         question.points,
         question.manual,
         prompt=tuple(text for text in prompt if text.source.strip()),
-        reference=tuple(Text(c.kind, markers.without_markers(c.solution, c.kind)) for c in answers),
+        reference=tuple(reference),
         outputs=key.reference.result.outputs(question.name),
         forgeable=tuple(check.title for check in question.checks if check.assertion),
     )

@@ -91,6 +91,7 @@ def _stray_copies(course: Course, name: str) -> set[str]:
     cells = (cell for notebook in assignment.notebooks for cell in notebook.cells)
     sources = [cell.solution for cell in cells if cell.kind == "code"]
     sources += [check.source for question in assignment.questions for check in question.checks]
+    sources += [module.solution for module in assignment.modules]
     words = set(re.findall(r"\w+", "\n".join(sources)))
     for path in assignment.files:
         may_be_used = re.split(r"\W", path)[0] in words

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from grader.grading.repairs import cells_named
 from grader.grading.tries import Tries, Try
+from grader.planning.named_answers import shared_with
 from grader.planning.statements import Kind
 from grader.results.record import QuestionResult, Verdict
 from grader.results.scoring import listed
@@ -23,29 +24,30 @@ def doubt(
         return _UNSEEN
     if not result.verdict.falls_short or result.hint:  # a known mistake explains it
         return ""
-    if followed and (note := _wrong_step_used(followed, [tries.best[q.name] for q in causes])):
-        return note
+    steps = _steps_read(followed, [tries.best[q.name] for q in causes]) if followed else set()
+    for cause in causes if followed else ():
+        steps |= shared_with(match.template.notebook, match.work, cause, match.named.get(name, ()))
+    if steps:
+        return (
+            f"This uses {listed(f'`{step}`' for step in sorted(steps))} from an earlier answer "
+            "that is wrong. Staff will look at it, so that one mistake costs marks once."
+        )
     return _plot_drawn_again(tries, name) if match.template.reads_figures(name) else ""
 
 
-def _wrong_step_used(followed: Try, wrong: Sequence[Try]) -> str:
+def _steps_read(followed: Try, wrong: Sequence[Try]) -> set[str]:
     """Follow-through mends `slope, intercept = coef`, but not a later answer that reads `coef`."""
     kept = {(s.cell, s.line) for s in followed.used if s.cell is not None}
-    names = {
-        f"`{name}`"
+    return {
+        name
         for each in wrong
         for s in each.used
         if (s.cell, s.line) in kept and s.slot and s.slot.question == each.result.name
-        if s.kind is not Kind.IMPORT and all(s.key != right.key for right in s.slot.solution)
+        if s.kind is not Kind.IMPORT and not s.slot.cell.is_shared
+        if all(s.key != right.key for right in s.slot.solution)
         for name in s.touches
         if name.isidentifier()
     }
-    if not names:
-        return ""
-    return (
-        f"This uses {listed(sorted(names))} from an earlier answer that is wrong. "
-        "Staff will look at it, so that one mistake costs marks once."
-    )
 
 
 def _plot_drawn_again(tries: Tries, question: str) -> str:

@@ -9,6 +9,7 @@ from pathlib import Path
 from grader import libraries
 from grader.assignment import code
 from grader.assignment.model import Notebook, Role
+from grader.assignment.named import imported_answers
 from grader.course import Course
 from grader.kernel.fetching import RECORD, identity
 from grader.planning.planner import Plan
@@ -43,7 +44,8 @@ def public_steps(notebook: Notebook, plan: Plan) -> tuple[int, ...]:
     cells = notebook.code_cells(Role.GIVEN, Role.ANSWER)
     imported = set[str]().union(*(code.imported_names(code.parse(c.solution)) for c in cells))
     uses: dict[str, set[str]] = {}  # by function or class: the names that it reads when called
-    secret, private = set[str](), set[str]()
+    secret = set[str]().union(*(imported_answers(notebook, code.parse(c.solution)) for c in cells))
+    imported, private = imported - secret, set[str]()
     for cell in cells:
         tree = code.parse(cell.solution)
         for node in code.body(cell.solution):

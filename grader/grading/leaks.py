@@ -11,7 +11,7 @@ from grader.assignment import markers
 from grader.assignment.folder import place
 from grader.assignment.model import Assignment, Cell, Notebook, Role
 from grader.grading import near_markers
-from grader.grading.traces import Text, Trace, found_in, traces_of
+from grader.grading.traces import Text, Trace, found_in, modules_as_cells, traces_of
 from grader.grading.unpacking import MOST_BYTES, parts_of
 from grader.limits import Limits
 from grader.results.key import Key
@@ -35,6 +35,7 @@ class Secrets:
         self._traces = {each.name: list(traces_of(each)) for each in assignment.notebooks}
         self._imported = {q.name for q in assignment.questions if q.imported}
         cells = [cell for notebook in assignment.notebooks for cell in notebook.cells]
+        cells += [cell for notebook in assignment.notebooks for cell in modules_as_cells(notebook)]
         checks = [check for question in assignment.questions for check in question.checks]
         # A file that students' code names is data that they are meant to have.
         self._students_code = "\n".join(
@@ -43,6 +44,7 @@ class Secrets:
         checking = "\n".join(check.source + (check.judge or "") for check in checks)
         hidden = (path for path in assignment.folder.glob("hidden/**/*") if path.is_file())
         self._hidden = [path for path in hidden if path.name in checking]
+        self._hidden += filter(Path.is_file, (assignment.folder / p for p in assignment.handed_in))
         prose = [cell for cell in cells if cell.kind == "markdown"]
         stubs = unquote("\n".join(cell.stub for cell in cells))
         linked = (unquote(path) for cell in prose for path in _LINKED.findall(cell.solution))
@@ -53,26 +55,36 @@ class Secrets:
         where = place(self._assignment.folder, notebook.name)
         own = not all(question.imported for question in notebook.questions)
         traces = [trace for trace in self._traces[notebook.name] if not trace.in_files_only]
-        found = [(c, text, True) for c in notebook.cells for text in near_markers.misplaced(c)]
+        cells = (*notebook.cells, *modules_as_cells(notebook))
+        found = [(c, text, True) for c in cells for text in near_markers.misplaced(c)]
         found += [(c, text, True) for c in notebook.cells for text in _shared_pictures(c)]
-        found += [(c, text, own) for c, text in near_markers.misspelt(notebook.cells)]
+        found += [(c, text, own) for c, text in near_markers.misspelt(cells)]
         found += [(c, text, True) for c, text in _without_an_answer(notebook)]
         carried = {key.question.name: _text_of(key) for key in keys}
-        for cell in notebook.cells:
+        for cell in cells:
             is_question = cell.role is Role.QUESTION
             shown = Text((carried[cell.question or ""] if is_question else cell.stub).encode())
             likely = (t for t in traces if not t.is_short and not _may_quote(notebook, cell, t))
             if trace := found_in(shown, likely):
-                holder = "a public check or a hint" if is_question else "this cell"
+                holder = (
+                    "a public check or a hint"
+                    if is_question
+                    else "this cell"
+                    if cell.number
+                    else "it"
+                )
                 message = f"{holder} repeats {_named(trace)}, for students to see. Change either."
                 found.append((cell, message, trace.question not in self._imported))
-        first = {(cell.number, refuses): text for cell, text, refuses in reversed(found)}
-        for (number, refuses), text in sorted(first.items()):
-            yield Leak(f"{where}, cell {number}: {text}", refuses)
+        first = {(c.number, c.id, refuses): text for c, text, refuses in reversed(found)}
+        for (number, path, refuses), text in sorted(first.items()):
+            at = f"{where}, cell {number}" if number else place(self._assignment.folder, path)
+            yield Leak(f"{at}: {text}", refuses)
 
     def in_given(self, name: str) -> Leak | None:
         folder = self._assignment.folder
-        return self._in_file(folder, name, place(folder), "Move it into hidden/, or delete it.")
+        remedy = "Move it into hidden/, or delete it."
+        remedy += " If students are to fill it in, name it in `answer=`." * name.endswith(".py")
+        return self._in_file(folder, name, place(folder), remedy)
 
     def in_exercise(self, folder: Path, replaced: Iterable[str]) -> Iterator[Leak]:
         """What lies there and would stay, such as an editor's checkpoint of an earlier stub."""
@@ -138,9 +150,11 @@ def _text_of(key: Key) -> str:
 
 def _may_quote(notebook: Notebook, cell: Cell, trace: Trace) -> bool:
     """A written answer may be one of its prompt's options, or a line of a passage."""
+    if not trace.is_prose:
+        return False
     answer = notebook.answers(trace.question)[-1]
     lines = (Text(line.encode()) for line in cell.stub.split("\n"))
-    return trace.is_prose and cell.number <= answer.number and any(map(trace.is_in, lines))
+    return cell.number <= answer.number and any(map(trace.is_in, lines))
 
 
 def _shared_pictures(cell: Cell) -> Iterator[str]:
@@ -159,6 +173,7 @@ def _without_an_answer(notebook: Notebook) -> Iterator[tuple[Cell, str]]:
         has_place |= cell.role is Role.ANSWER or bool(near_markers.PLACEHOLDER.search(cell.stub))
         if cell.role is Role.QUESTION:
             question = questions[cell.question or ""]
+            has_place |= bool(question.answer or question.files)
             if question.manual and not (has_place or question.imported or question.whole_notebook):
                 yield (
                     cell,

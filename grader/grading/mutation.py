@@ -8,7 +8,8 @@ from functools import partial
 from typing import Any
 
 from grader.assignment import code
-from grader.assignment.model import Cell, Role
+from grader.assignment.definitions import definitions
+from grader.assignment.model import Cell, Module, Notebook, Role
 from grader.grading.answer_key import AnswerKey
 from grader.results.scoring import passed
 
@@ -36,20 +37,19 @@ _FUNCTIONS = dict(_PAIRS) | {second: first for first, second in _PAIRS}
 
 @dataclass(frozen=True)
 class Mutant:
-    cell: Cell
-    line: int
+    question: str
+    home: str  # the id of its cell or module
+    place: str
     before: str
     after: str
-    source: str  # the whole cell
+    source: str  # the whole cell or module
 
 
 def survivors(key: AnswerKey) -> tuple[list[Mutant], int]:
     """The changes that still earn full marks, and how many were tried."""
-    automatic = {question.name for question in key.notebook.questions if not question.manual}
-    answers = (c for c in key.notebook.cells if c.role is Role.ANSWER and c.kind == "code")
-    mutants = [
-        mutant for cell in answers if cell.question in automatic for mutant in _mutants(cell)
-    ]
+    notebook = key.notebook
+    homes: list[Cell | Module] = [*notebook.modules, *notebook.code_cells(Role.ANSWER)]
+    mutants = [mutant for home in homes for mutant in _mutants(home, _owners(notebook, home))]
     alive = mutants
     for whole_notebook in (False, True):  # most fall at their own question, which is quicker
         tried = key.reference.runs.each(partial(_survivor, key, whole_notebook), alive)
@@ -58,15 +58,30 @@ def survivors(key: AnswerKey) -> tuple[list[Mutant], int]:
 
 
 def _survivor(key: AnswerKey, whole_notebook: bool, mutant: Mutant) -> Mutant | None:
-    question = "" if whole_notebook else mutant.cell.question or ""
-    tries = key.submit({mutant.cell.id: mutant.source}, question)
+    tries = key.submit({mutant.home: mutant.source}, "" if whole_notebook else mutant.question)
     return mutant if all(passed(best.result) for best in tries.best.values()) else None
 
 
-def _mutants(cell: Cell) -> Iterator[Mutant]:
-    tree = code.parse(cell.solution)
+def _owners(notebook: Notebook, home: Cell | Module) -> dict[int, str]:
+    """The first question with checks that owns each line, from 1."""
+    owners, found = dict[int, str](), definitions(home.solution)
+    for question in (q for q in reversed(notebook.questions) if not q.manual):
+        names = [named.name for named in question.answer if named.home == home.id]
+        if isinstance(home, Cell) and not home.is_shared and home.question == question.name:
+            names = [""]
+        for name in names:
+            first, end = (
+                (found[name].first, found[name].end) if name else (0, home.solution.count("\n") + 1)
+            )
+            owners |= dict.fromkeys(range(first + 1, end + 1), question.name)
+    return owners
+
+
+def _mutants(home: Cell | Module, owners: dict[int, str]) -> Iterator[Mutant]:
+    tree = code.parse(home.solution)
     assert tree is not None
-    lines, given = cell.solution.split("\n"), set(cell.stub.split("\n"))
+    lines, given = home.solution.split("\n"), set(home.stub.split("\n"))
+    where = f"cell {home.number}" if isinstance(home, Cell) else home.id
     axes = {
         id(node.value)
         for node in ast.walk(tree)
@@ -74,11 +89,12 @@ def _mutants(cell: Cell) -> Iterator[Mutant]:
     }
     for position, node in enumerate(ast.walk(tree)):
         line = getattr(node, "lineno", 0)
-        if line and lines[line - 1] not in given:
+        if line in owners and lines[line - 1] not in given:
             changed = copy.deepcopy(tree)
             twin = list(ast.walk(changed))[position]
             if _change(twin, is_axis=id(node) in axes):
-                yield Mutant(cell, line, ast.unparse(node), ast.unparse(twin), ast.unparse(changed))
+                texts = map(ast.unparse, (node, twin, changed))
+                yield Mutant(owners[line], home.id, f"{where}, line {line}", *texts)
 
 
 def _change(node: ast.AST, is_axis: bool) -> bool:

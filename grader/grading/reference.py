@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from grader import values
-from grader.assignment.folder import file_digest, place
+from grader.assignment.folder import file_digest, place, reference_files
 from grader.assignment.model import Assignment, Notebook, Role
 from grader.errors import GraderError, VerificationError
 from grader.grading import downloads
@@ -162,7 +162,9 @@ class Reference:
 def materials_of(assignment: Assignment, store: Path, executor: Executor) -> Materials:
     given = {path: assignment.folder / path for path in assignment.files} | downloads.kept(store)
     hidden = {path: assignment.folder / path for path in assignment.hidden_inputs}
-    return Materials(offer_files(executor, given), offer_files(executor, hidden))
+    return Materials(
+        offer_files(executor, given), offer_files(executor, hidden), reference_files(assignment)
+    )
 
 
 def offer_files(executor: Executor, paths: dict[str, Path]) -> dict[str, str]:

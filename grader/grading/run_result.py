@@ -10,6 +10,7 @@ from pathlib import Path
 from grader.assignment import code
 from grader.kernel.program import CELL_FILE, Observations, RunCell, cell_file
 from grader.planning.dependencies import Dependencies
+from grader.planning.named_answers import Work
 from grader.planning.normal_form import original_line
 from grader.planning.piece import Piece
 from grader.planning.planner import Place, Plan
@@ -20,6 +21,7 @@ from grader.results.observation import Frame, Outcome
 from grader.results.record import Output, QuestionResult, TraceLine, Verdict
 from grader.results.scoring import score_question, worth
 from grader.results.spec import Question
+from grader.text import decoded
 
 _MOST_NOTES = 30
 _NOT_IMPORTED = re.compile(r"(?:No module named|cannot import name) '(?:\w+\.)*(\w+)")
@@ -27,8 +29,11 @@ _IN_A_CELL = re.compile(rf"{CELL_FILE}(\d{{1,9}})>(?:(:|\", line )(\d{{1,9}}))?"
 
 
 class RunResult:
-    def __init__(self, plan: Plan, observations: Observations, folder: Path) -> None:
-        """`folder` is where judges run."""
+    def __init__(
+        self, plan: Plan, observations: Observations, folder: Path, typed: Work | None = None
+    ) -> None:
+        """`folder` is where judges run. `typed` is the student's work before any mending."""
+        self._typed = typed
         self.plan, self.seen = plan, observations.steps
         self._steps = {cell_file(step): step for step in plan.pieces}
         self.context = Context(self.locate, plan.program.settings.limits, folder)
@@ -145,11 +150,16 @@ class RunResult:
         return list(dict.fromkeys(self._notes()))[:_MOST_NOTES]
 
     def locate(self, frame: Frame) -> TraceLine | None:
+        inside = "" if frame.function == "<module>" else f", in {frame.function[:80]}"
+        frame = replace(frame, file=frame.file.replace("\\", "/"))
+        if module := self._module_at(frame.file):
+            number, text = self._module_line(module, frame)
+            return TraceLine(f"{module}, line {number}{inside}", text)
         step = self._steps.get(frame.file)
         if step is None or (cell := self.plan.pieces[step].cell) is None:
             return None
         number, text = self.line(step, frame.line)
-        inside = "" if frame.function == "<module>" else f", in {frame.function[:80]}"
+        text = _line_of(self._typed.source(cell), number) if self._typed else text
         return TraceLine(f"cell {cell + 1}, line {number}{inside}", text)
 
     def line(self, step: int, line: int) -> tuple[int, str]:
@@ -157,8 +167,20 @@ class RunResult:
         piece, ran = self.plan.pieces[step], self.plan.program.steps[step]
         verbatim = isinstance(ran, RunCell) and ran.source == piece.source
         number = line if verbatim else original_line(piece.source, line)
-        lines = piece.source.split("\n")
-        return number, lines[number - 1].strip()[:200] if 0 < number <= len(lines) else ""
+        return number, _line_of(piece.source, number)
+
+    def _module_at(self, file: str) -> str | None:
+        paths = self.plan.program.settings.modules if file in self.plan.program.own_files else ()
+        return max((p for p in paths if f"/{file}".endswith(f"/{p}")), key=len, default=None)
+
+    def _module_line(self, module: str, frame: Frame) -> tuple[int, str]:
+        """Code that was put back has moved the lines below it, so they are found by their text."""
+        ran = decoded(self.plan.program.own_files[frame.file])
+        typed = self._typed.source(module) if self._typed and module in self._typed.files else ran
+        text = _line_of(ran, frame.line)
+        same = (n for n, line in enumerate(typed.split("\n"), 1) if line.strip()[:200] == text)
+        number = min(same, key=lambda n: abs(n - frame.line), default=frame.line)
+        return number, _line_of(typed, number)
 
     def _as_typed(self, mention: re.Match[str]) -> str:
         piece = self.plan.pieces.get(step := int(mention[1]))
@@ -214,3 +236,8 @@ class RunResult:
                 yield f"{cell} was stopped, and the notebook was run again without it. {limit}"
             elif (raised := seen.outcome.raised) and not any(s.slot for s in piece.statements):
                 yield f"{cell} raised {raised}. The cells after it ran as usual."
+
+
+def _line_of(source: str, number: int) -> str:
+    lines = source.split("\n")
+    return lines[number - 1].strip()[:200] if 0 < number <= len(lines) else ""

@@ -16,18 +16,42 @@ from grader.grading.stub import LAYOUT, handout_of
 from grader.grading.student import grade_notebook
 from grader.grading.tries import Examiner, HandedIn
 from grader.limits import Limits
+from grader.planning.named_answers import Work
 from grader.planning.planner import Materials, OwnFiles, Planner
+from grader.results.scoring import listed
 from grader.results.short_forms import Feedback
 from grader.runner.local import LocalExecutor
 from grader.submissions.files import Contents, list_beside
 from grader.submissions.own_files import own_files
+from grader.submissions.scripts import script_cells
+from grader.text import decoded
+
+
+def notebooks_for(path: Path) -> list[Path]:
+    """What to run for a notebook, an exported script, a folder, or a module in or below one."""
+    if not path.exists() and path.with_suffix(".ipynb").exists():
+        return [path.with_suffix(".ipynb")]
+    if not path.is_dir() and (path.suffix != ".py" or not path.exists() or _is_stub(path)):
+        return [path]
+    for folder in [path] if path.is_dir() else path.resolve().parents:
+        if found := sorted(filter(_is_stub, folder.glob("[!.]*.ipynb"))):
+            return found
+    raise GraderError(
+        f"The checks are in the notebook that you were given, and none was found for "
+        f"{path.resolve()}. Put it back, even if you need not hand it in."
+    )
+
+
+def _is_stub(path: Path) -> bool:
+    return b"grader.load(" in path.read_bytes()
 
 
 def read_stub(path: Path) -> tuple[list[FileCell], Handout]:
     try:
-        cells = read_cells(path.read_bytes(), path)
+        data = path.read_bytes()
     except OSError as error:
         raise GraderError(f"{path} cannot be read: {error.strerror}.") from None
+    cells = script_cells(decoded(data)) if path.suffix == ".py" else read_cells(data, path)
     return cells, handout_of(cells)
 
 
@@ -36,6 +60,10 @@ def self_check(path: Path) -> Feedback:
     layout = LAYOUT.validate_json(handout.layout)
     keys = {key.question.name: key for key in handout.keys}
     notebook = replace(layout.notebook, questions=tuple(key.question for key in handout.keys))
+    wanted = [module.id for module in notebook.modules]
+    wanted += [name for question in notebook.questions for name in question.files]
+    found = (name for name in wanted if (path.parent / name).is_file())
+    work = Work(cells, {name: (path.parent / name).read_bytes() for name in found})
     with (
         TemporaryDirectory() as temporary,
         closing(LocalExecutor(confined=False, slots=1)) as executor,
@@ -44,16 +72,18 @@ def self_check(path: Path) -> Feedback:
         planner = Planner(notebook, layout.limits, Materials(files), layout.baseline)
         # The student's own code on their own machine, which may need to download its data.
         examiner = Examiner(planner, keys, executor.run_with_network, path.parent)
-        graded = grade_notebook(
-            examiner, HandedIn(cells, _beside(path, cells, layout.limits, files))
-        )
-    return Feedback(graded.questions, graded.repairs)
+        own = _beside(path, work, layout.limits, [*files, *wanted])
+        graded = grade_notebook(examiner, HandedIn(work, own))
+    missing = [f"`{name}`" for name in dict.fromkeys(wanted) if name not in work.files]
+    notes = [f"Missing from what you must hand in: {listed(missing)}."] if missing else []
+    return Feedback(graded.questions, (*graded.repairs, *notes), is_complete=not missing)
 
 
-def _beside(path: Path, cells: list[FileCell], limits: Limits, given: Iterable[str]) -> OwnFiles:
+def _beside(path: Path, work: Work, limits: Limits, given: Iterable[str]) -> OwnFiles:
     """The notebook may lie among anything, so only what its code might name is looked at."""
     scripts = (file.read_text("utf-8", "replace") for file in path.parent.glob("*.py"))
-    text = "\n".join([*(abridged(cell.source) for cell in cells), *scripts])
+    modules = (work.source(name) for name in work.files if name.endswith(".py"))
+    text = "\n".join([*(abridged(cell.source) for cell in work.cells), *scripts, *modules])
     listing = list_beside(path, lambda name: name.partition(".")[0] in text, limits)
     return own_files(Contents(listing), path.name, text, list(given), limits)[0]
 

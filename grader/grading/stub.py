@@ -12,7 +12,7 @@ from pathlib import Path
 from pydantic import TypeAdapter
 
 from grader.assignment import code, markers, setup_cell
-from grader.assignment.folder import file_digest
+from grader.assignment.folder import file_digest, reference_files
 from grader.assignment.handout import FORMAT, Handout
 from grader.assignment.model import Assignment, Cell, Notebook, Role
 from grader.assignment.notebook_file import FileCell, read_cells, write_cells
@@ -47,6 +47,8 @@ def source_digest(course: Course, assignment: Assignment) -> str:
             digest.update(json.dumps([notebook.name, cell.id, cell.kind, cell.source]).encode())
     for name in assignment.files:
         digest.update(f"{name} {file_digest(assignment.folder / name)}".encode())
+    for name, data in reference_files(assignment).items():
+        digest.update(f"{name} {hashlib.sha256(data).hexdigest()}".encode())
     return digest.hexdigest()[:32]
 
 
@@ -66,7 +68,7 @@ def is_current(course: Course, assignment: Assignment) -> bool:
                 return False
         return all(
             file_digest(folder / n) == file_digest(assignment.folder / n) for n in assignment.files
-        )
+        ) and all((folder / m.id).read_bytes() == m.stub.encode() for m in assignment.modules)
     except (OSError, GraderError):
         return False
 
@@ -99,6 +101,9 @@ def write_exercise(course: Course, assignment: Assignment, keys: list[AnswerKey]
     for name in assignment.files:
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(assignment.folder / name, folder / name)
+    for module in assignment.modules:
+        (folder / module.id).parent.mkdir(parents=True, exist_ok=True)
+        (folder / module.id).write_bytes(module.stub.encode())
     carried = _small_files(assignment)
     large = tuple(name for name in assignment.files if name not in carried)
     digest = source_digest(course, assignment)
@@ -121,12 +126,14 @@ def _setup(course: Course, assignment: Assignment, notebook: Notebook, handout: 
 def replaced_in(folder: Path, assignment: Assignment) -> set[str]:
     """What a build writes there, and what earlier ones did: a file may since have been hidden."""
     names = {*assignment.files, *(notebook.name for notebook in assignment.notebooks)}
+    names.update(assignment.handed_in, (module.id for module in assignment.modules))
     for stub in folder.glob("*.ipynb"):
-        with suppress(GraderError, OSError):
+        with suppress(GraderError, OSError, ValueError):
             cells = read_cells(stub.read_bytes())
             handout, label = handout_of(cells), setup_cell.label_in(cells[0].source)
             if label and label.notebook == stub.name:  # not somebody's copy of a stub
                 names.update([stub.name], handout.files, handout.large_files)
+                names.update(m.id for m in LAYOUT.validate_json(handout.layout).notebook.modules)
     root = folder.resolve()
     inside = (name for name in names if (folder / name).parent.resolve().is_relative_to(root))
     return {name for name in inside if not (folder / name).is_dir()}
@@ -166,7 +173,8 @@ def _public_notebook(key: AnswerKey) -> Notebook:
         for n, c in enumerate(key.notebook.cells, 2)
     )
     named = (replace(question, names=public(question.names)) for question in questions)
-    return Notebook(key.notebook.name, tuple(cells), tuple(named))
+    modules = tuple(replace(module, solution="") for module in key.notebook.modules)
+    return Notebook(key.notebook.name, tuple(cells), tuple(named), modules=modules)
 
 
 def _layout(key: AnswerKey, limits: Limits) -> Layout:

@@ -11,7 +11,7 @@ from grader.grading.repairs import cells_named
 from grader.grading.tries import Examiner, HandedIn, Tries, Try
 from grader.results.record import Detail, Output, QuestionResult, Text, Verdict
 from grader.results.scoring import blame_earlier, listed, naming, passed, worth
-from grader.results.spec import Question
+from grader.results.spec import Question, bases_of
 
 
 @dataclass(frozen=True)
@@ -62,6 +62,11 @@ def _results(notebook: Notebook, tries: Tries) -> Iterator[QuestionResult]:
             result = replace(result, note=note.strip(), hint=retried.hint or result.hint)
         else:
             result = blame_earlier(result, causes)
+        lacking = [f"`{path}`" for path in question.files if path not in tries.match.work.files]
+        if lacking and (question.manual or not passed(result)):
+            result = replace(
+                result, note=f"Not handed in: {listed(lacking)}. {result.note}".strip()
+            )
         to_fix[name] = causes if passed(result) else [question]
         if note := doubt(tries, result, followed.get(name), causes):
             result = replace(result, verdict=Verdict.NEEDS_MARKING, note=note)
@@ -102,12 +107,7 @@ def _follow_through(
 
 
 def _bases(notebook: Notebook, question: Question, among: Container[str]) -> list[Question]:
-    """The questions that this one builds on, directly or not, in order."""
-    bases = set(question.builds_on)
-    for earlier in reversed(notebook.questions):
-        if earlier.name in bases:
-            bases.update(earlier.builds_on)
-    return [q for q in notebook.questions if q.name in bases and q.name in among]
+    return [base for base in bases_of(question, notebook.questions) if base.name in among]
 
 
 def _wrong_used(

@@ -83,7 +83,7 @@ def found_in(text: Text, traces: Iterable[Trace]) -> Trace | None:
 
 
 def traces_of(notebook: Notebook) -> Iterator[Trace]:
-    for cell in notebook.cells:
+    for cell in (*notebook.cells, *modules_as_cells(notebook)):
         if cell.role is Role.ANSWER:
             yield from _of_code(cell) if cell.kind == "code" else _of_prose(cell)
     for variant in notebook.variants:
@@ -94,6 +94,14 @@ def traces_of(notebook: Notebook) -> Iterator[Trace]:
             form = _code(ast.unparse(code.body(check.source)[-1])) if check.hidden else b""
             if len(form) >= _LONG_CHECK and not check.assertion:
                 yield Trace(question.name, "a hidden check of", form, in_files_only=True)
+
+
+def modules_as_cells(notebook: Notebook) -> Iterator[Cell]:
+    """Each module that it names, as an answer cell of the first question that does."""
+    for module in notebook.modules:
+        owners = (q.name for q in notebook.questions for n in q.answer if n.home == module.id)
+        if question := next(owners, None):
+            yield Cell(module.id, 0, Role.ANSWER, "code", module.stub, module.solution, question)
 
 
 def _of_code(cell: Cell) -> Iterator[Trace]:

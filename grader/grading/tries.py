@@ -1,17 +1,16 @@
 """Runs a notebook as typed, and gives what fails a second try. A repair can only add marks."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from functools import cached_property
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from grader.assignment.notebook_file import FileCell
 from grader.errors import GraderError
 from grader.grading.repairs import Repairs
 from grader.grading.run_result import RunResult
 from grader.kernel.program import Observations, Program
 from grader.planning.as_typed import as_typed
 from grader.planning.match import Match
+from grader.planning.named_answers import Work, repaired, with_references
 from grader.planning.piece import Piece
 from grader.planning.planner import OwnFiles, Planner
 from grader.planning.second_try import WAYS, Rebuilder, Rebuilt, used_by
@@ -37,7 +36,7 @@ class Examiner:
 
 @dataclass(frozen=True)
 class HandedIn:
-    cells: Sequence[FileCell]
+    work: Work
     own: OwnFiles = field(default_factory=OwnFiles)
     released: Callable[[], Collection[str]] = tuple  # the given cells of the stub that it came from
 
@@ -72,31 +71,68 @@ class Try:
 
 
 class Tries:
-    def __init__(self, examiner: Examiner, work: HandedIn, only: Collection[str] = ()) -> None:
-        """Grades every question, or `only` these."""
-        self.examiner, self._work = examiner, work
-        self.match = match = Match(examiner.planner.template, work.cells)
+    def __init__(
+        self,
+        examiner: Examiner,
+        handed_in: HandedIn,
+        only: Collection[str] = (),
+        mended: Work | None = None,
+    ) -> None:
+        """Grades every question, or `only` these. `mended` runs in place of what was typed."""
+        self.examiner, self._handed_in = examiner, handed_in
+        self.match = match = self._match(mended or handed_in.work)
         names = [name for name in examiner.keys if not only or name in only]
-        self.first = self._run(as_typed(match, only), only or None)
+        self.first = self._run(as_typed(match, only), match, only or None)
         self.best = {name: self._as_typed(name) for name in names}
-        failed = [n for n in names if n in match.attempted and not self.best[n].is_settled]
-        self._second_try(failed)
+        self._second_try(self._unsettled())
+        if not mended:
+            self._try_mended()
 
     def on_reference(self, names: Sequence[str], replaced: Sequence[str]) -> dict[str, Try]:
         """Follow-through: the second try, with the reference's answers to `replaced`."""
+        planner, match = self.examiner.planner, self.match
+        if named := [match.template.questions[name] for name in replaced if name in match.named]:
+            work = repaired(planner.notebook, match.work, self.first.missing)[0]
+            work = with_references(planner.notebook, work, planner.materials.reference, named)
+            match = self._match(work)
         best: dict[str, Try] = {}
         tried: set[tuple[object, ...]] = set()
+        rebuilder = self._rebuilder(match)
         for way in WAYS:
             waiting = []
             for name in (n for n in names if n not in best or not best[n].is_settled):
-                rebuilt = self._rebuilder.rebuild(name, way, replaced)
+                rebuilt = rebuilder.rebuild(name, way, replaced)
                 if rebuilt.signature not in tried:
                     tried.add(rebuilt.signature)
                     waiting.append(rebuilt)
-            for rebuilt, new in self._try(waiting):
+            for rebuilt, new in self._try(waiting, match):
                 name = rebuilt.question
                 best[name] = max(best.get(name, new), new, key=lambda each: each.merit)
         return best
+
+    def _match(self, work: Work) -> Match:
+        return Match(self.examiner.planner.template, work.cells, work.files)
+
+    def _unsettled(self) -> list[str]:
+        attempted = self.match.attempted
+        return [
+            name for name, best in self.best.items() if name in attempted and not best.is_settled
+        ]
+
+    def _try_mended(self) -> None:
+        """Both runs again, with a fault in a module or a shared cell kept to its own answer."""
+        notebook, typed = self.examiner.planner.notebook, self.match.work
+        tried = [typed]
+        for as_given in (False, True) if self._unsettled() else ():
+            work, repairs = repaired(notebook, typed, self.first.missing, as_given)
+            if work in tried or not (names := self._unsettled()):
+                continue
+            tried.append(work)
+            for name, new in Tries(self.examiner, self._handed_in, names, work).best.items():
+                if new.merit > self.best[name].merit:
+                    self.best[name] = replace(new, repairs=(*repairs, *(new.repairs or ())))
+                elif new.merit == self.best[name].merit and not as_given:
+                    self.best[name] = new  # it shows the answer's own error, not a failed import
 
     def _as_typed(self, name: str) -> Try:
         key, match = self.examiner.keys[name], self.match
@@ -107,7 +143,9 @@ class Tries:
         return Try(result, self.first, used[:-1])
 
     def _second_try(self, names: list[str]) -> None:
-        repairs = {}
+        if not names:
+            return
+        repairs, rebuilder = {}, self._rebuilder(self.match)
         for name in names:
             failed = [c for c in self.best[name].result.checks if c.verdict is not Verdict.CORRECT]
             only_hidden = bool(failed) and all(check.hidden for check in failed)
@@ -115,37 +153,38 @@ class Tries:
         for way in WAYS:
             waiting = {}
             for name in (name for name in names if not self.best[name].is_settled):
-                rebuilt = self._rebuilder.rebuild(name, way)
+                rebuilt = rebuilder.rebuild(name, way)
                 if made := repairs[name].of(rebuilt):
                     waiting[name] = (rebuilt, made)
-            for rebuilt, new in self._try([rebuilt for rebuilt, _ in waiting.values()]):
+            for rebuilt, new in self._try([each for each, _ in waiting.values()], self.match):
                 if new.merit > self.best[name := rebuilt.question].merit:
                     told = tuple(repairs[name].told(waiting[name][1], rebuilt, new.run))
                     self.best[name] = Try(new.result, new.run, new.used, told)
 
-    @cached_property
-    def _rebuilder(self) -> Rebuilder:
+    def _rebuilder(self, match: Match) -> Rebuilder:
         baseline = self.examiner.planner.baseline
-        return Rebuilder(self.match, baseline, self._work.released(), self.first.missing)
+        return Rebuilder(match, baseline, self._handed_in.released(), self.first.missing)
 
-    def _try(self, waiting: list[Rebuilt]) -> Iterator[tuple[Rebuilt, Try]]:
+    def _try(self, waiting: list[Rebuilt], match: Match) -> Iterator[tuple[Rebuilt, Try]]:
         """Notebooks that one run begins with share that run."""
         waiting = sorted(waiting, key=lambda rebuilt: len(rebuilt.pieces))
         while waiting:
             longest = waiting.pop()
             shared = [rebuilt for rebuilt in waiting if _is_start_of(rebuilt, longest)]
             waiting = [rebuilt for rebuilt in waiting if not any(rebuilt is s for s in shared)]
-            run = self._run(longest.pieces, [rebuilt.question for rebuilt in (*shared, longest)])
+            run = self._run(longest.pieces, match, [each.question for each in (*shared, longest)])
             for rebuilt in (*shared, longest):
                 result = run.score(self.examiner.keys[rebuilt.question])
                 yield rebuilt, Try(result, run, rebuilt.used)
 
-    def _run(self, pieces: Sequence[Piece], only: Collection[str] | None) -> RunResult:
-        plan = self.examiner.planner.plan(pieces, self._work.own, only)
+    def _run(
+        self, pieces: Sequence[Piece], match: Match, only: Collection[str] | None
+    ) -> RunResult:
+        plan = self.examiner.planner.plan(pieces, match.work.files, self._handed_in.own, only)
         observations = self.examiner.run(plan.program)
         if observations.fault:
             raise GraderFault(observations.fault)
-        return RunResult(plan, observations, self.examiner.folder)
+        return RunResult(plan, observations, self.examiner.folder, self._handed_in.work)
 
 
 def _is_start_of(shorter: Rebuilt, longer: Rebuilt) -> bool:

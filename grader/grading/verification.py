@@ -1,11 +1,12 @@
 """Finds where an assignment is unfair or weak: what passes that should not, and the reverse."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import partial
 
 from grader import values
-from grader.assignment.model import Cell, Role
+from grader.assignment.model import Notebook, Role
+from grader.assignment.named import blanked
 from grader.grading.answer_key import AnswerKey, first_failure, staff_text
 from grader.grading.tries import Tries
 from grader.kernel.randomness import Seeds
@@ -26,9 +27,9 @@ def verify(key: AnswerKey, findings: Findings) -> None:
     built_on = [question for question in notebook.questions if question.builds_on]
     blank, *tried = key.reference.runs.in_order(
         [
-            partial(key.submit, _stubs(notebook.cells)),
+            partial(key.submit, _untouched(notebook)),
             *(partial(key.submit, {v.replaces: v.source}) for v in alternatives),
-            *(partial(key.submit, _stubs(notebook.answers(q.name)), q.name) for q in built_on),
+            *(partial(key.submit, blanked(notebook, q), q.name) for q in built_on),
         ]
     )
     for question in notebook.questions:
@@ -77,8 +78,10 @@ def _left_to_chance(key: AnswerKey) -> Iterator[tuple[Question, str]]:
             )
 
 
-def _stubs(cells: Iterable[Cell]) -> dict[str, str]:
-    return {cell.id: cell.stub for cell in cells if cell.role is Role.ANSWER}
+def _untouched(notebook: Notebook) -> dict[str, str | None]:
+    cells = {cell.id: cell.stub for cell in notebook.cells if cell.role is Role.ANSWER}
+    files = dict.fromkeys(path for question in notebook.questions for path in question.files)
+    return files | cells | {module.id: module.stub for module in notebook.modules}
 
 
 def _free_marks(key: AnswerKey, question: Question, tries: Tries, what: str) -> list[str]:

@@ -102,7 +102,7 @@ def describe(
 ) -> Raised:
     """The error as inert data, with only the frames that `is_own` accepts."""
     frames = [
-        Frame(frame.f_code.co_filename, line or 0, frame.f_code.co_name)
+        Frame(presentable(frame.f_code.co_filename), line or 0, frame.f_code.co_name)
         for frame, line in traceback.walk_tb(error.__traceback__)
         if frame.f_code.co_filename != _CHECK_FILE and is_own(frame)
     ]

@@ -3,7 +3,7 @@
 import ast
 import inspect
 import subprocess
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -25,18 +25,12 @@ from grader.sandbox import exhausted
 _MOST_SKIPS = 20
 
 
-def failure(error: BaseException, names: dict[str, Any]) -> Outcome:
-    if limit := exhausted(error):
-        return Outcome(over_limit=limit)
-    return Outcome(raised=describe(error, names, _is_cell))
-
-
-def _is_cell(frame: FrameType) -> bool:
-    return frame.f_code.co_filename.startswith(CELL_FILE)
-
-
 class Cells:
-    def __init__(self, shell: Shell, after_statement: Callable[[], None]) -> None:
+    def __init__(
+        self, shell: Shell, after_statement: Callable[[], None], modules: Iterable[str]
+    ) -> None:
+        """`modules` are the paths of those with answers."""
+        self._home, self._modules = str(Path.cwd()), tuple(str(Path("/", path)) for path in modules)
         self._shell, self._after_statement = shell, after_statement
         self._unavailable: set[str] = set()  # names that skipped statements would have defined
         self._skipped: dict[int, Skipped] = {}
@@ -65,6 +59,16 @@ class Cells:
                 shell.events.trigger("post_execute")  # shows Matplotlib's figures
         return replace(observation, skipped=tuple(self._skipped.values()))
 
+    def failure(self, error: BaseException) -> Outcome:
+        if limit := exhausted(error):
+            return Outcome(over_limit=limit)
+        return Outcome(raised=describe(error, self._shell.user_ns, self._is_own))
+
+    def _is_own(self, frame: FrameType) -> bool:
+        file = frame.f_code.co_filename
+        is_module = file.startswith(self._home) and file.endswith(self._modules)
+        return is_module or file.startswith(CELL_FILE)
+
     async def _run_statements(self, tree: ast.Module, cell: RunCell, file: str) -> Observation:
         shell, names = self._shell, self._shell.user_ns
         shows = not cell.unfinished and not cell.source.rstrip().endswith(";")
@@ -81,7 +85,9 @@ class Cells:
                 rebound = sorted(name for name in before if before[name] != id(names.get(name)))
                 if exhausted(error) or not self._forgive(statement, error, shell.inputs > inputs):
                     return Observation(
-                        _located(error, file, names), done=done, rebound=tuple(rebound)
+                        _located(self.failure(error), error, file),
+                        done=done,
+                        rebound=tuple(rebound),
                     )
                 self._pass_over(statement, before.keys() - rebound)
             self._after_statement()
@@ -156,8 +162,7 @@ def _uploaded() -> dict[str, bytes]:
     return {path.name: path.read_bytes() for path in paths if not path.name.startswith(".")}
 
 
-def _located(error: BaseException, file: str, names: dict[str, Any]) -> Outcome:
-    outcome = failure(error, names)
+def _located(outcome: Outcome, error: BaseException, file: str) -> Outcome:
     if outcome.raised and isinstance(error, SyntaxError) and error.filename == file:
         frame = Frame(file, error.lineno or 1, "<module>")
         return Outcome(raised=replace(outcome.raised, frames=(frame,)))

@@ -17,13 +17,14 @@ from grader.assignment.model import Cell, Role
 from grader.errors import GraderError, choices
 from grader.kernel.calling import Call, call_check, describe, run_assertion
 from grader.kernel.figures import Roles, gallery, only_checks
+from grader.kernel.reloading import Reloader
 from grader.libraries.matplotlib import Drawing
 from grader.limits import Limits
 from grader.results.check_scoring import Context
 from grader.results.key import Key
 from grader.results.observation import Frame, Outcome
 from grader.results.record import QuestionResult, TraceLine, Verdict
-from grader.results.scoring import blame_earlier, passed, score_question
+from grader.results.scoring import blame_earlier, listed, passed, score_question
 from grader.results.short_forms import Feedback
 
 
@@ -32,6 +33,7 @@ class _Session:
     keys: dict[str, Key] = field(default_factory=dict)
     plots: dict[str, int] = field(default_factory=dict)  # as in `Baseline`
     roles: Roles = field(default_factory=lambda: Roles(()))
+    modules: Reloader = field(default_factory=Reloader)
     ticked: set[str] = field(default_factory=set)  # when they were last checked by name
     grading: bool = False  # the runner calls the checks itself
 
@@ -71,7 +73,18 @@ def load(packed: str) -> Feedback | None:
                 f"Your `{name}` differs from the one that grading uses. "
                 "To get that one, rename yours and run this cell again."
             )
+    stubs = {module["id"]: module["stub"] for module in layout["notebook"].get("modules", ())}
+    for path in (path for path in map(Path, stubs) if not path.exists()):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(stubs[path.as_posix()], encoding="utf-8")
+    if list(stubs) != list(session.modules.paths.values()):  # else it knows what is out of date
+        session.modules = Reloader(stubs)
     return Feedback(notes=("The checks are ready.", *notes))
+
+
+def is_grading() -> bool:
+    """True in `grader build`, `grade` and `check`, so that slow work can be left out there."""
+    return session.grading
 
 
 def check(name: str | None = None) -> Feedback | None:
@@ -82,7 +95,7 @@ def check(name: str | None = None) -> Feedback | None:
     if shell := _shell():
         # Shown at once, since silence from the middle of a cell would read as a pass.
         import_module("IPython.display").display(feedback)
-        return _Shown(feedback.questions, feedback.notes, shell.execution_count)
+        return _Shown(feedback.questions, feedback.notes, cell=shell.execution_count)
     return feedback
 
 
@@ -91,6 +104,10 @@ def _feedback(name: object, names: dict[str, Any]) -> Feedback:
         return Feedback(
             notes=("No checks are loaded. Run the first cell of the student notebook.",)
         )
+    try:
+        session.modules.refresh(names)
+    except GraderError as error:
+        return Feedback(notes=(str(error),))
     if name is None:
         return Feedback(tuple(map(_Checker(names).result, session.keys)))
     if not isinstance(name, str):
@@ -133,6 +150,9 @@ class _Checker:
         if len(usable) < len(key.expected):
             note = "Some checks depend on random draws, so only `grader check NOTEBOOK` runs them."
             result = replace(result, note=f"{result.note} {note}".strip())
+        if lacking := [f"`{path}`" for path in key.question.files if not Path(path).exists()]:
+            note = f"Save {listed(lacking)} beside this notebook, to hand in with it."
+            return replace(result, verdict=Verdict.NOT_ATTEMPTED, note=note)
         if passed(result):
             return result
         if self._untouched(key, outcomes):
@@ -152,7 +172,7 @@ class _Checker:
             return Outcome(raised=describe(error, self._names, self._is_own))
 
     def _is_own(self, frame: FrameType) -> bool:
-        return frame.f_globals is self._names
+        return frame.f_globals is self._names or _module_at(frame.f_code.co_filename) != ""
 
     def _untouched(self, key: Key, outcomes: dict[str, Outcome]) -> bool:
         """Whether the answer's names are all still blank, and none is just misspelt."""
@@ -163,7 +183,12 @@ class _Checker:
 
 def _locate(frame: Frame) -> TraceLine:
     code = linecache.getline(frame.file, frame.line).strip()
-    return TraceLine(f"line {frame.line}, in {frame.function}", code)
+    place = (_module_at(frame.file), f"line {frame.line}", f"in {frame.function}")
+    return TraceLine(", ".join(filter(None, place)), code)
+
+
+def _module_at(file: str) -> str:
+    return session.modules.paths.get(Path(file).resolve(), "") if file.endswith(".py") else ""
 
 
 def _shell() -> Any:

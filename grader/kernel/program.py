@@ -83,6 +83,7 @@ class KernelSettings:
     seeds: Seeds = USUAL_SEEDS
     reference: bool = False  # record whole random states, and which files get written
     constants: tuple[str, ...] = ()  # given data that the reference never changes
+    modules: tuple[str, ...] = ()  # the paths of those with answers, which tracebacks show
     fetching: tuple[int, ...] | None = None  # to note downloads: the steps that use no answer
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import grader
 from grader.kernel import randomness
 from grader.kernel.calling import call_check, run_assertion
-from grader.kernel.cells import Cells, failure
+from grader.kernel.cells import Cells
 from grader.kernel.fetching import Fetches
 from grader.kernel.figures import gallery
 from grader.kernel.files import Files
@@ -35,7 +35,7 @@ class Steps:
     def __init__(self, shell: Shell, settings: KernelSettings, folder: RunFolder) -> None:
         self._shell, self._live, self._settings = shell, shell.user_ns, settings
         self._hidden = folder.hidden
-        self._cells = Cells(shell, self._seed_new_libraries)
+        self._cells = Cells(shell, self._seed_new_libraries, settings.modules)
         self._snapshots = Snapshots(self._live, settings.constants)
         self._files = Files(folder.scratch) if settings.reference else None
         public = settings.fetching
@@ -112,7 +112,7 @@ class Steps:
                     step.call, self._live, self._settings.limits, self._settings.seeds
                 )
         except BaseException as error:
-            return failure(error, self._live)
+            return self._cells.failure(error)
         finally:
             outputs.take()
 

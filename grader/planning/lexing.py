@@ -28,6 +28,16 @@ def remarks(source: str) -> list[str]:
     return [token for token in _TOKEN.findall(source) if token[0] in "#'\""]
 
 
+def lines_in_strings(source: str) -> set[int]:
+    """The lines, from 0, that begin inside a string."""
+    lines, line = set[int](), 0
+    for token in _TOKEN.findall(source):
+        ends = token.count("\n")
+        lines.update(range(line + 1, line + ends + 1) if token[0] in "'\"" else ())
+        line += ends
+    return lines
+
+
 def key_of(tokens: list[str]) -> str:
     """Equal for code that differs only in comments, spacing, quotes and kind of placeholder."""
     return _NO_MEANING.sub("", " " + " ".join(tokens)).strip()

@@ -10,6 +10,7 @@ from grader.assignment.model import Role
 from grader.assignment.notebook_file import FileCell
 from grader.planning.claims import claim_answers, claim_givens
 from grader.planning.dependencies import Dependencies
+from grader.planning.named_answers import Work, written_for
 from grader.planning.parts import Part, read_parts
 from grader.planning.statements import Kind, Statement
 from grader.planning.template import Slot, Template
@@ -18,8 +19,19 @@ from grader.results.record import Text
 
 
 class Match:
-    def __init__(self, template: Template, cells: Sequence[FileCell]) -> None:
-        self.template, self.cells = template, cells
+    def __init__(
+        self,
+        template: Template,
+        cells: Sequence[FileCell],
+        files: Mapping[str, bytes] | None = None,
+    ) -> None:
+        """`files` are the student's copies of the modules and files that questions name."""
+        self.template, self.cells, self.work = template, cells, Work(cells, files or {})
+        self.named = {
+            name: written_for(template.notebook, self.work, question)
+            for name, question in template.questions.items()
+            if question.answer or question.files
+        }
         code = {n: cell.source for n, cell in enumerate(cells) if cell.kind == "code"}
         self._read(code)
         self.text_cells = dict(self._code_in_text())  # answers that were saved as Markdown
@@ -64,8 +76,9 @@ class Match:
 
     @cached_property
     def attempted(self) -> frozenset[str]:
-        attempted = self.writing.answered | {slot.question for slot in self.worked}
+        attempted = self.writing.answered | self.sure_attempts
         with_cells = {s.question for s in self.template.slots if s.cell.role is Role.ANSWER}
+        with_cells.update(self.named)
         last = bool(attempted) or not with_cells
         added = (s for s in self.statements if s.slot is None)
         has_work = bool(attempted) or any(s.kind in (Kind.OTHER, Kind.DEFINITION) for s in added)
@@ -89,16 +102,18 @@ class Match:
     def sure_attempts(self) -> set[str]:
         """The questions that have an answer, leaving out text that only might be one."""
         written = self.writing.answered - self.writing.guessed
-        return written | {slot.question for slot in self.worked}
+        named = {name for name, texts in self.named.items() if texts}
+        return written | named | {slot.question for slot in self.worked if not slot.cell.is_shared}
 
     def code_of(self, question: str) -> set[str]:
         work = filter(self.is_work, self.statements)
-        return {s.key for s in work if s.slot and s.slot.question == question}
+        named = (text.source for text in self.named.get(question, ()))
+        return {*named, *(s.key for s in work if s.slot and s.slot.question == question)}
 
     def unrecognised(self) -> list[int]:
         """The cells with the student's own code, if none is plainly an answer: all in `main()`."""
         cells = []
-        for part in self.parts:
+        for part in self.parts if not any(self.named.values()) else ():
             for statement in part.statements:
                 if (slot := statement.slot) and self.is_work(statement):
                     is_named = statement.touches & slot.names or not self.template.answers_by_name
@@ -134,7 +149,9 @@ class Match:
         prose = self.writing.cells[question]
         texts = []
         for part in self.parts:
-            shown = [statement for statement in part.statements if statement in own]
+            shown = [
+                s for s in part.statements if s in own and not (s.slot and s.slot.cell.is_shared)
+            ]
             if part.cell not in prose and any(s.slot or s.kind is not Kind.IMPORT for s in shown):
                 whole = part.whole and len(shown) == len(part.statements)
                 source = part.source if whole else "\n".join(s.text for s in shown)
@@ -142,7 +159,8 @@ class Match:
         for number in prose:
             cell = self.cells[number]
             texts.append((number, Text("code" if cell.kind == "code" else "markdown", cell.source)))
-        return tuple(text for _, text in sorted(texts, key=lambda pair: pair[0]))
+        texts.sort(key=lambda pair: pair[0])
+        return (*self.named.get(question, ()), *(text for _, text in texts))
 
     @cached_property
     def _in_stretch(self) -> dict[str, set[Statement]]:

@@ -1,5 +1,6 @@
 """Turns pieces in running order into a program."""
 
+import posixpath
 import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -25,6 +26,7 @@ from grader.limits import Limits
 from grader.planning.as_typed import as_typed
 from grader.planning.baseline import Baseline, baseline_of
 from grader.planning.match import Match
+from grader.planning.named_answers import Work
 from grader.planning.normal_form import normal_form
 from grader.planning.piece import Piece
 from grader.planning.template import Template
@@ -51,10 +53,11 @@ class Plan:
 
 @dataclass(frozen=True)
 class Materials:
-    """The digests of the files that runs are given, by path."""
+    """By path."""
 
-    files: dict[str, str] = field(default_factory=dict)
+    files: dict[str, str] = field(default_factory=dict)  # the digests of those that runs are given
     hidden: dict[str, str] = field(default_factory=dict)
+    reference: dict[str, bytes] = field(default_factory=dict)  # its modules and handed-in files
 
 
 @dataclass(frozen=True)
@@ -80,37 +83,43 @@ class Planner:
         self._is_reference = baseline is None
         self.baseline = baseline or Baseline()
 
-    def solved(self, answers: Mapping[str, str] | None = None, up_to: str = "") -> list[FileCell]:
-        """The stub with the reference's answers or, by id, these. Cells keep their numbers."""
-        cells: list[FileCell] = []
+    def solved(self, answers: Mapping[str, str | None] | None = None, up_to: str = "") -> Work:
+        """The stub with the reference's answers or, by id or path, these. None is for no file."""
+        answers, cells, files = answers or {}, list[FileCell](), {**self.materials.reference}
+        for path in files.keys() & answers.keys():
+            if (text := answers[path]) is None:
+                del files[path]
+            else:
+                files[path] = text.encode()
         for cell in self.notebook.cells:
-            cells += [FileCell("code", "")] * (cell.number - 1 - len(cells))
+            cells += [FileCell("code", "")] * (cell.number - 1 - len(cells))  # to keep its number
             source = cell.stub
             if cell.role is Role.ANSWER and cell.kind == "code":
-                source = (answers or {}).get(cell.id, cell.solution)
+                source = answers.get(cell.id, cell.solution) or ""
             elif cell.role is Role.ANSWER:
                 source = markers.without_markers(cell.solution, cell.kind)
             cells.append(FileCell(cell.kind, source, cell.id))
             if cell.role is Role.QUESTION and cell.question == up_to:
                 break
-        return cells
+        return Work(cells, files)
 
     def plan_reference(
         self, only: Sequence[str] = (), seeds: Seeds = USUAL_SEEDS, reseeds: bool = False
     ) -> Plan:
         """`reseeds` gives fresh draws wherever a student's could differ, whatever was seeded."""
-        cells = self.solved(up_to=only[-1] if only else "")
+        work = self.solved(up_to=only[-1] if only else "")
         slots = {slot.cell.number - 1: slot for slot in self.template.slots}
         pieces = [
             replace(piece, slot=slots[piece.cell])
-            for piece in as_typed(Match(self.template, cells))
+            for piece in as_typed(Match(self.template, work.cells))
             if piece.cell is not None and (not piece.checked or piece.slot is slots[piece.cell])
         ]
-        return self.plan(pieces, only=only or None, seeds=seeds, reseeds=reseeds)
+        return self.plan(pieces, work.files, only=only or None, seeds=seeds, reseeds=reseeds)
 
     def plan(
         self,
         pieces: Sequence[Piece],
+        answer_files: Mapping[str, bytes],
         own: OwnFiles | None = None,
         only: Collection[str] | None = None,
         seeds: Seeds = USUAL_SEEDS,
@@ -145,9 +154,15 @@ class Planner:
         files = self.materials.files
         if own.folder:  # downloads are looked for in the home folder, too
             files = files | {f"{own.folder}/{path}": digest for path, digest in files.items()}
-        settings = KernelSettings(self.limits, seeds, self._is_reference, self.baseline.constants)
+        stubs = {module.id: module.stub.encode() for module in self.notebook.modules}
+        answers = {
+            posixpath.join(own.folder, p): data for p, data in {**stubs, **answer_files}.items()
+        }
+        settings = KernelSettings(
+            self.limits, seeds, self._is_reference, self.baseline.constants, modules=tuple(stubs)
+        )
         program = Program(
-            tuple(steps), settings, self.preload, files, self.materials.hidden, own.files
+            tuple(steps), settings, self.preload, files, self.materials.hidden, own.files | answers
         )
         return replace(plan, program=program)
 
@@ -202,6 +217,7 @@ def _preload_for(notebook: Notebook) -> Preload:
     """Libraries that are slow to import, and known to be safe to fork afterwards."""
     sources = [cell.solution or cell.stub for cell in notebook.code_cells(Role.GIVEN, Role.ANSWER)]
     sources += [check.source for question in notebook.questions for check in question.checks]
+    sources += [module.solution or module.stub for module in notebook.modules]
     text = "\n".join(sources)
     imported = set[str]().union(*(code.imports(code.parse(source)) for source in sources))
     if any(question.reads_figures for question in notebook.questions):

@@ -6,7 +6,9 @@ from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
+from grader.assignment import code
 from grader.assignment.model import Cell, Notebook, Role
+from grader.assignment.named import imported_answers
 from grader.kernel.figures import Roles
 from grader.planning.dependencies import Dependencies
 from grader.planning.lexing import line_keys, remarks
@@ -64,6 +66,7 @@ class Slot:
 
 class Template:
     def __init__(self, notebook: Notebook) -> None:
+        self.notebook = notebook
         checks = [n for n, cell in enumerate(notebook.cells) if cell.role is Role.QUESTION]
         self.slots = [_slot(cell, n, checks) for n, cell in enumerate(notebook.cells)]
         self.givens = [slot for slot in self.slots if slot.is_given_code]
@@ -105,7 +108,8 @@ class Template:
         self.dependent = self._using_answers()
 
     def answers_to(self, question: str) -> list[Slot]:
-        return [slot for slot in self.answers if slot.question == question]
+        """The cells that are its own, whole."""
+        return [s for s in self.answers if s.question == question and not s.cell.is_shared]
 
     def question_at(self, position: int) -> str | None:
         """The first that is checked at or after this place in the stub."""
@@ -131,7 +135,8 @@ class Template:
         everything = [statement for slot in self.slots for statement in slot.statements]
         dependencies, theirs, found = Dependencies(everything), set[str](), set()
         for slot in self.slots:
-            theirs |= slot.names
+            tree = code.parse(slot.cell.stub) if slot.statements else None
+            theirs |= slot.names | imported_answers(self.notebook, tree)
             for statement in slot.statements if slot.is_given_code else ():
                 if dependencies.reads[statement] & theirs:
                     found.add(statement)

@@ -22,10 +22,11 @@ class Feedback:
 
     questions: tuple[QuestionResult, ...] = ()
     notes: tuple[str, ...] = ()
+    is_complete: bool = True  # no file that must be handed in is missing
 
     @property
     def passed(self) -> bool:
-        return all(map(passed, self.questions))
+        return self.is_complete and all(map(passed, self.questions))
 
     def __repr__(self) -> str:
         return "\n".join([*map(question_text, self.questions), *self.notes])

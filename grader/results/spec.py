@@ -1,5 +1,6 @@
 """What the author asked for: questions and their checks."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from grader.values import Rule
@@ -28,6 +29,14 @@ class Check:
 
 
 @dataclass(frozen=True)
+class Named:
+    """What `answer=` names."""
+
+    home: str  # the path of a module, or the id of a cell
+    name: str  # such as `Network.predict`; empty for a whole module
+
+
+@dataclass(frozen=True)
 class Question:
     name: str
     title: str
@@ -38,6 +47,8 @@ class Question:
     all_or_nothing: bool = False
     imported: bool = False  # from another tool, so `build` only warns of marks that come free
     names: tuple[str, ...] = ()  # what its answer cells define for checks and later cells
+    answer: tuple[Named, ...] = ()
+    files: tuple[str, ...] = ()  # that the student hands in
     whole_notebook: bool = False  # a person marks all the work, so it needs no answer cell
 
     @property
@@ -47,3 +58,12 @@ class Question:
     def public(self) -> "Question":
         """Without its hidden checks."""
         return replace(self, checks=tuple(check for check in self.checks if not check.hidden))
+
+
+def bases_of(question: Question, questions: Sequence[Question]) -> list[Question]:
+    """Those that it builds on, directly or not, in order."""
+    names = set(question.builds_on)
+    for earlier in reversed(questions):
+        if earlier.name in names:
+            names.update(earlier.builds_on)
+    return [earlier for earlier in questions if earlier.name in names]

@@ -13,6 +13,7 @@ from grader.errors import GraderError
 from grader.limits import MB, Limits
 from grader.submissions.files import Contents, open_zip, over_limit, too_large, without_litter
 from grader.submissions.scripts import script_cells
+from grader.text import decoded
 
 _DEEPEST_ZIP = 3
 _MOST_CANDIDATES = 200
@@ -27,20 +28,32 @@ _OTHER_ARCHIVES = (".rar", ".7z", ".tar", ".gz", ".tgz")
 
 
 @dataclass(frozen=True, eq=False)
-class Candidate:
+class File:
     path: PurePosixPath  # a zip counts as a folder
-    cells: list[FileCell]
-    is_script: bool
-    handout: str  # what its setup cell carried
     among: Mapping[str, bytes]  # the files of its folder or zip
     name: str  # its own, among those
+
+    def read(self) -> bytes:
+        return self.among[self.name]
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    file: File
+    cells: list[FileCell]
+    is_script: bool = False
+    handout: str = ""  # what its setup cell carried
+
+    @property
+    def path(self) -> PurePosixPath:
+        return self.file.path
 
 
 class Search(ExitStack):
     """The files inside zips can be read until it is closed."""
 
     def __init__(self, files: Mapping[str, bytes], limits: Limits, given: frozenset[str]) -> None:
-        """Data files named in `given` are the assignment's own, and are not opened."""
+        """Data files named in `given` are known to the assignment, and are not opened."""
         super().__init__()
         self._limits = limits
         self._given = given
@@ -48,6 +61,7 @@ class Search(ExitStack):
         self._bytes_left = limits.archive_mb * MB
         self._files_left = limits.archive_files
         self._code_left = _MOST_CODE * limits.code_mb * MB
+        self.files: list[File] = []
         self.found: list[Candidate] = []
         self.problems: list[str] = []  # with files that were meant to be graded
         self.others: list[str] = []  # what the remaining files are
@@ -62,6 +76,7 @@ class Search(ExitStack):
             if self._files_left < 0 or self._bytes_left < 0:
                 self.problems.append("The zips inside one another hold too much to search.")
                 return
+            self.files.append(file := File(path, files, name))
             if path.name in self._given and suffix not in (".py", ".ipynb"):
                 continue
             try:
@@ -71,7 +86,7 @@ class Search(ExitStack):
                             f"`{path}` comes after too many other files to search."
                         )
                         return
-                    self._read(files, name, path, depth)
+                    self._read(file, depth)
                 elif suffix in _OTHER_ARCHIVES:
                     self.others.append(f"`{path}` is an archive, but only zips can be opened.")
                 else:
@@ -82,8 +97,8 @@ class Search(ExitStack):
             if suffix in (*_WRITING, *_PICTURES) and all(c.path != path for c in self.found[-1:]):
                 self.documents.append(path)
 
-    def _read(self, files: Mapping[str, bytes], name: str, path: PurePosixPath, depth: int) -> None:
-        data = files[name]
+    def _read(self, file: File, depth: int) -> None:
+        data, path = file.read(), file.path
         self._bytes_left -= len(data)
         if len(data) > self._limits.file_mb * MB:
             raise too_large(str(path), self._limits)
@@ -94,15 +109,10 @@ class Search(ExitStack):
             self._search(Contents(listing), path, depth + 1)
             return
         if is_script := path.suffix.lower() == ".py":
-            cells = [
-                FileCell("code", io.TextIOWrapper(io.BytesIO(data), "utf-8-sig", "replace").read())
-            ]
-            if _MARIMO.search(
-                cells[0].source
-            ):  # its cells are functions, and run in no fixed order
-                raise GraderError(
-                    f"`{path}` is a marimo notebook: use `marimo export ipynb` on it."
-                )
+            cells = [FileCell("code", decoded(data))]
+            # Its cells are functions, and run in no fixed order.
+            if _MARIMO.search(cells[0].source):
+                raise GraderError(f"`{path}` is a marimo notebook: use `marimo export ipynb`.")
         else:
             cells = read_cells(data, f"`{path}`")
         handout = next(filter(None, (handout_in(cell.source) for cell in cells)), "")
@@ -112,7 +122,7 @@ class Search(ExitStack):
         cells = script_cells(cells[0].source) if is_script else cells
         if len(cells) > self._limits.cells:
             raise over_limit(str(path), f"has over {self._limits.cells} cells", "cells")
-        self.found.append(Candidate(path, cells, is_script, handout, files, name))
+        self.found.append(Candidate(file, cells, is_script, handout))
 
     def _check_size(self, size: int, path: PurePosixPath) -> None:
         if size > self._limits.code_mb * MB:

@@ -7,6 +7,7 @@ import pytest
 
 from grader.grading.student import grade_notebook
 from grader.grading.tries import HandedIn
+from grader.planning.named_answers import Work
 from grader.results.record import Verdict
 from grader.values import to_python
 from tests.course.bundled import solved
@@ -21,7 +22,7 @@ def grade(built):
     def results(name, answers):
         [key] = built(name).keys
         cells = solved(name, {cell: dedent(text).strip() for cell, text in answers.items()})
-        graded = grade_notebook(key.examiner, HandedIn(cells))
+        graded = grade_notebook(key.examiner, HandedIn(Work(cells)))
         return {result.name: result for result in graded.questions}
 
     return results

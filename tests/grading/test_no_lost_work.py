@@ -47,8 +47,8 @@ def _():
 HELD = {
     "marimo": ({}, {"hw.py": MARIMO}, "`work/hw.py` is a marimo notebook"),
     "in main": ({}, {}, "No answer was recognised, yet there is code in cell 10."),
-    "archive": ({}, {"real.rar": "Rar!"}, "has no answers. `work/real.rar` is an archive"),
-    "essay apart": (RIGHT, {"why.docx": "x"}, "`work/why.docx` may hold what"),
+    "archive": ({}, {"real.rar": "Rar!"}, "No answer was found. `work/real.rar` is an archive"),
+    "essay apart": (RIGHT, {"why.docx": "x"}, "`work/why.docx` may hold an answer"),
     "draft and damage": (WRONG, {"final.ipynb": '{"cells": ['}, "`work/final.ipynb` is cut short"),
     "two halves": ({"TOTAL =": "TOTAL = 7"}, {"a.py": CODE}, "`work/a.py` has other answers"),
     "two versions": (WRONG, {"a.py": CODE}, "`work/a.py` has other answers"),

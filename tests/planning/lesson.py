@@ -20,6 +20,7 @@ from grader.grading.student import grade_notebook
 from grader.grading.tries import HandedIn
 from grader.limits import Limits
 from grader.planning.match import Match
+from grader.planning.named_answers import Work
 from grader.planning.template import Template
 from grader.results.scoring import passed
 from grader.results.spec import Check, Question
@@ -140,7 +141,7 @@ class Lesson:
         return Match(self.template, cells)
 
     def grade(self, cells):
-        return grade_notebook(self.examiner, HandedIn(cells))
+        return grade_notebook(self.examiner, HandedIn(Work(cells)))
 
     def lost(self, cells):
         return {result.name for result in self.grade(cells).questions if not passed(result)}

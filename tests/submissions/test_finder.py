@@ -95,13 +95,13 @@ FOUND = {
 def test_the_right_file_is_found(name):
     found = FINDER.find(FOUND[name])
     assert found.problem == ""
-    assert lost(found.notebooks["line.ipynb"].cells) == set()
+    assert lost(found.notebooks["line.ipynb"].work.cells) == set()
 
 
 @pytest.mark.parametrize("export", [jupyter_export, colab_export, percent_export])
 def test_an_export_keeps_its_written_answers_and_invents_none(export):
     def exported(cells):
-        return FINDER.find({"a.py": script(export, cells)}).notebooks["line.ipynb"].cells
+        return FINDER.find({"a.py": script(export, cells)}).notebooks["line.ipynb"].work.cells
 
     written = LESSON.match(exported(solved())).answer("why", ())
     assert "overshoots" in "".join(text.source for text in written)
@@ -148,10 +148,12 @@ def test_nested_zips_share_one_allowance():
     assert "hold too much" in Finder(ASSIGNMENT, Limits(archive_files=20)).find(files).problem
 
 
-def test_helpers_are_kept_but_never_replace_a_given_file():
+def test_helpers_are_kept_but_never_replace_a_given_file(tmp_path):
+    (tmp_path / "tools.py").write_text("x = 2")
+    finder = Finder(replace(ASSIGNMENT, folder=tmp_path), Limits())
     names = ["util.py", "pkg/more.py", "tools.py", "Tools/__init__.py", "data/points.csv/x.py"]
     files = {f"hw/{name}": b"x = 1" for name in names} | {"hw/a.ipynb": WORK, "far.py": b""}
-    assert FINDER.find({"a.zip": zipped(files)}).notebooks["line.ipynb"].own.files == {
+    assert finder.find({"a.zip": zipped(files)}).notebooks["line.ipynb"].own.files == {
         "util.py": b"x = 1",
         "pkg/more.py": b"x = 1",
     }
@@ -172,8 +174,8 @@ def test_an_assignment_of_two_notebooks():
     second = replace(second, name="two.ipynb")
     finder = Finder(replace(ASSIGNMENT, notebooks=(NOTEBOOK, second)), Limits())
     found = finder.find({"line.ipynb": ipynb(OTHER), "two.ipynb": WORK})
-    assert found.notebooks["line.ipynb"].cells[1:] == solved()[1:]
-    assert found.notebooks["two.ipynb"].cells == OTHER
+    assert found.notebooks["line.ipynb"].work.cells[1:] == solved()[1:]
+    assert found.notebooks["two.ipynb"].work.cells == OTHER
     found = finder.find({"line.ipynb": WORK})
     assert list(found.notebooks) == ["line.ipynb"]
     assert "`two.ipynb` was not handed in" in found.problem
@@ -186,7 +188,10 @@ def test_an_answer_in_a_text_cell_is_enough():
 def test_an_exported_magic_may_hold_any_line_end():
     timed = b"# In[7]:\n\nget_ipython().run_cell_magic('time', '', 'a = 1\\rb = 2')\n"
     script = f"# In[1]:\n\n{RIGHT['slope']}\n\n".encode() + timed
-    assert FINDER.find({"a.py": script}).notebooks["line.ipynb"].cells[-1].source == "a = 1\nb = 2"
+    assert (
+        FINDER.find({"a.py": script}).notebooks["line.ipynb"].work.cells[-1].source
+        == "a = 1\nb = 2"
+    )
 
 
 @settings(max_examples=100)

@@ -10,6 +10,7 @@ from tempfile import TemporaryDirectory
 
 from pydantic import TypeAdapter
 
+from grader.assignment.folder import reference_files
 from grader.assignment.model import Assignment
 from grader.course import Course
 from grader.errors import GraderError, VerificationError
@@ -96,7 +97,8 @@ def _own_files(assignment: Assignment) -> dict[str, Path]:
         if Path(parent, name).is_file()
     ]
     notebooks = [notebook.name for notebook in assignment.notebooks]
-    return {path: folder / path for path in sorted([*notebooks, *assignment.files, *hidden])}
+    paths = [*notebooks, *assignment.files, *reference_files(assignment), *hidden]
+    return {path: folder / path for path in sorted(paths)}
 
 
 def _about_time(references: list[Reference], container: Container) -> list[str]:

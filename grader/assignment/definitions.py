@@ -1,0 +1,74 @@
+"""Finds and replaces one function, method or class in a module or a cell."""
+
+import ast
+import textwrap
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from grader.assignment import code
+
+
+@dataclass(frozen=True)
+class Definition:
+    node: ast.stmt
+    first: int  # its lines are `lines[first:end]`, with its decorators
+    end: int
+
+    @property
+    def code(self) -> str:
+        """Without comments, and equal however it was spaced."""
+        return ast.unparse(self.node)
+
+    @property
+    def is_class(self) -> bool:
+        return isinstance(self.node, ast.ClassDef)
+
+    def text_in(self, source: str) -> str:
+        return textwrap.dedent("\n".join(source.split("\n")[self.first : self.end]))
+
+
+def definitions(source: str) -> dict[str, Definition]:
+    """By names such as `Network.predict`, with constants and imports. The last of a name wins."""
+    return dict(_within(code.body(source), ""))
+
+
+def _within(body: list[ast.stmt], prefix: str) -> Iterator[tuple[str, Definition]]:
+    for node in body:
+        if hasattr(node, "body") and not hasattr(node, "name"):  # a loop, an `if`
+            continue
+        first = min(part.lineno for part in (node, *getattr(node, "decorator_list", ())))
+        for name in sorted(code.binds(node)):
+            yield prefix + name, Definition(node, first - 1, node.end_lineno or first)
+        if isinstance(node, ast.ClassDef):
+            yield from _within(node.body, f"{prefix}{node.name}.")
+
+
+def is_inside(name: str, outer: str) -> bool:
+    """As `Network.predict` is inside itself, `Network`, and the whole file, whose name is empty."""
+    return not outer or f"{name}.".startswith(f"{outer}.")
+
+
+def with_definition(source: str, name: str, new: Definition) -> str:
+    """Puts it in the place of the one of that name. Failing that, adds it."""
+    found, lines, body = definitions(source), source.split("\n"), code.body(source)
+    owner = found.get(name.rpartition(".")[0])
+    if old := found.get(name):
+        first, end, model = old.first, old.end, old.first
+    elif owner and isinstance(owner.node, ast.ClassDef):
+        first, end, model = owner.end, owner.end, owner.node.body[0].lineno - 1
+    elif "." in name:
+        return source
+    elif isinstance(new.node, ast.Import | ast.ImportFrom):
+        # Below the docstring and `from __future__`, and above all that could need it.
+        heading = (node for node in body[:2] if _must_lead(node))
+        first = end = max((node.end_lineno or 0 for node in heading), default=0)
+        return "\n".join([*lines[:first], new.code, *lines[end:]])
+    else:
+        return f"{source}\n{new.code}\n"
+    indent = lines[model].removesuffix(lines[model].lstrip())
+    return "\n".join([*lines[:first], textwrap.indent(new.code, indent), *lines[end:]])
+
+
+def _must_lead(node: ast.stmt) -> bool:
+    is_text = isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
+    return is_text or getattr(node, "module", "") == "__future__"
