@@ -54,6 +54,15 @@ class CellPair:
         """Whether the cells are a large dict's values, each of which stands alone."""
         return isinstance(self.source, inert.Mapping)
 
+    @property
+    def weights(self) -> Cells:
+        """How many cells each stands for: one zero stands for all that neither side stores."""
+        weights = np.ones(self.shape, int)
+        if isinstance(self.source, Sparse) and self.positions is not None:
+            zero = np.argmax((self.got.data == 0) & (self.expected.data == 0))
+            weights[zero] += math.prod(self.source.shape) - self.size
+        return weights
+
     def target(self, rule: Rule, margin: Cells | None = None) -> Target:
         sizes = np.ones(self.size, int) if self.is_dict else None
         return target(self.expected, rule, margin, sizes)
@@ -323,6 +332,8 @@ def _sparse_block(got: Value, expected: Value, path: str) -> CellPair:
     positions = None
     if isinstance(got, Sparse) and isinstance(expected, Sparse):
         positions = np.union1d(got.positions, expected.positions)
+        if (gap := np.count_nonzero(positions == np.arange(len(positions)))) < math.prod(shape):
+            positions = np.insert(positions, gap, gap)  # the first cell that neither stores
 
     def cells(value: Value) -> Grid:
         if not isinstance(value, Sparse):

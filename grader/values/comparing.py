@@ -29,7 +29,7 @@ def compare(
         except Misfit as misfit:
             return str(misfit)
         rooms = margins_of(pieces, margin)
-        reasons = (_reason(pieces[at], rule, rooms[at]) for at in suspects(pieces, rule))
+        reasons = (why_not(pieces[at], rule, rooms[at]) for at in suspects(pieces, rule))
         return next(filter(None, reasons), None)
 
 
@@ -38,12 +38,17 @@ def margins_of(pieces: list[CellPair | Bag], margin: Value | None) -> Sequence[C
     stored = inert.children(margin) if margin else ()
     if rooms := [room.data for room in stored if isinstance(room, Array)]:
         cells = np.hstack([room.reshape(2, room.size // 2) for room in rooms])
-        blocks = [p if isinstance(p, CellPair) and p.positions is None else None for p in pieces]
+        blocks = [with_margin(piece) for piece in pieces]
         ends = np.cumsum([0, *(block.size if block else 0 for block in blocks)])
         if ends[-1] == cells.shape[1]:
             parts = zip(blocks, np.split(cells, ends[1:-1], axis=1), strict=False)
             return [part.reshape(2, *block.shape) if block else None for block, part in parts]
     return [None] * len(pieces)
+
+
+def with_margin(piece: CellPair | Bag) -> CellPair | None:
+    """The piece, if it can have a margin. Only the expected value decides that."""
+    return None if isinstance(piece, Bag) or isinstance(piece.source, inert.Sparse) else piece
 
 
 def suspects(pieces: Sequence[CellPair | Bag], rule: Rule) -> list[int]:
@@ -70,7 +75,7 @@ def _wrong_cells(got: Grid, wanted: Target, rule: Rule) -> Cells:
     return ~(within_bounds(got, wanted.grid, rule) if rule.is_bound else wanted.accepts(got))
 
 
-def _reason(piece: CellPair | Bag, rule: Rule, room: Cells | None = None) -> str | None:
+def why_not(piece: CellPair | Bag, rule: Rule, room: Cells | None = None) -> str | None:
     if isinstance(piece, CellPair):
         return _block_reason(piece, rule, room)
     rule = replace(rule, up_to=None)
@@ -96,7 +101,7 @@ def _matches(pairs: list[tuple[Value, Value]], rule: Rule) -> Iterator[bool]:
                 owners += [len(verdicts)] * (len(pieces) - len(owners))
                 verdicts.append(True)
         for at in suspects(pieces, rule):
-            verdicts[owners[at]] = verdicts[owners[at]] and not _reason(pieces[at], rule)
+            verdicts[owners[at]] = verdicts[owners[at]] and not why_not(pieces[at], rule)
         yield from verdicts
 
 
@@ -138,11 +143,12 @@ def _block_reason(block: CellPair, rule: Rule, room: Cells | None) -> str | None
         return _rows_reason(block, wanted, rule)
     if mislabelled:
         return mislabelled
+    weights = block.weights
     if (undone := undo(block, wanted, rule)) is not block:
         block, wrong = undone, _wrong_cells(undone.got, wanted, rule)
         if not wrong.any():
             return None
-    tally = f"{np.count_nonzero(wrong):,} of {count(wrong.size, 'value')}"
+    tally = f"{weights[wrong].sum():,} of {count(int(weights.sum()), 'value')}"
     if is_relabeled(block, rule) and not rule.is_bound:
         place = block.place(np.unravel_index(np.argmax(wrong), wrong.shape))
         return (

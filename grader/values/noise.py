@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from grader.values.aligning import CellPair, Misfit, align
-from grader.values.comparing import DEFAULT_RULE, compare
+from grader.values.comparing import DEFAULT_RULE, why_not, with_margin
 from grader.values.inert import Array, BadValue, Cells, Items, Value
 from grader.values.tolerance import Rule, target
 from grader.values.up_to import undo
@@ -41,9 +41,9 @@ def _runs(samples: Sequence[Value], centre: Value, rule: Rule) -> list[Cells]:
             raise _unsteady(f"its structure changes ({_about_a_run(str(misfit))})") from None
         row = []
         for piece in pieces:
-            if isinstance(piece, CellPair) and piece.positions is None:
-                row.append(_numbers(undo(piece, piece.target(rule), rule)))
-            elif compare(sample, centre, rule):
+            if block := with_margin(piece):
+                row.append(_numbers(undo(block, block.target(rule), rule)))
+            elif why_not(piece, rule):
                 raise _unsteady("it holds a large sparse matrix, or uneven items in no order")
             else:
                 row.append(np.zeros(0))

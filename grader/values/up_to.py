@@ -7,10 +7,9 @@ import numpy as np
 from grader.values import inert
 from grader.values.aligning import CellPair
 from grader.values.grid import Grid, join, label_codes
+from grader.values.inert import Cells
 from grader.values.tolerance import Rule, Target
 from grader.values.unordered import pair_rows
-
-_NEAREST_CELLS = 4_000_000  # up to here, a row with no match is tried against every spare one
 
 
 def is_unordered(block: CellPair, rule: Rule) -> bool:
@@ -29,29 +28,34 @@ def is_relabeled(block: CellPair, rule: Rule) -> bool:
 
 def undo(block: CellPair, wanted: Target, rule: Rule) -> CellPair:
     """The block with the student's cells brought as near the expected ones as `rule` allows."""
-    if block.positions is not None or block.is_dict or not block.size:
+    if block.is_dict or not block.size:
         return block
     if is_unordered(block, rule):
-        return _reorder(block, wanted, rule)
+        return _reorder(block, wanted, rule) if block.positions is None else block
     if is_relabeled(block, rule):
-        return replace(block, sides=(_relabel(block.got, block.expected), block.expected))
+        return replace(block, sides=(_relabel(block), block.expected))
     if rule.up_to == "sign" and not (block.is_scalar and block.path):
-        return replace(block, sides=(_flip(block.got, wanted), block.expected))
+        return replace(block, sides=(_flip(block, wanted), block.expected))
     return block
 
 
-def _flip(got: Grid, wanted: Target) -> Grid:
+def _flip(block: CellPair, wanted: Target) -> Grid:
+    got = block.got
     if not got.is_number.all():
         return got
-    shape = got.data.shape
+    shape, cells = block.shape, np.arange(block.size)
+    if isinstance(block.source, inert.Sparse) and block.positions is not None:
+        shape, cells = block.source.shape, block.positions
     # A matrix holds vectors along its longer side, each with a sign of its own.
-    axes: list[int | None] = [None]
+    groupings = [0 * cells]
     if len(shape) == 2:
-        axes += [axis for axis in (0, 1) if shape[axis] == max(shape)]
-    agreement = np.nan_to_num((got.numbers * wanted.grid.numbers.conj()).real)
+        sides = zip(shape, np.divmod(cells, shape[1])[::-1], strict=True)
+        groupings += [np.unique(at, return_inverse=True)[1] for n, at in sides if n == max(shape)]
+    agreement = np.nan_to_num((got.numbers * wanted.grid.numbers.conj()).real).ravel()
+    opposed = (np.bincount(vector, agreement)[vector] < 0 for vector in groupings)
     flipped = [
-        Grid(np.where(agreement.sum(axis, keepdims=True) < 0, -got.numbers, got.numbers), got.bits)
-        for axis in axes
+        Grid(np.where(at.reshape(block.shape), -got.numbers, got.numbers), got.bits)
+        for at in opposed
     ]
 
     def badness(grid: Grid) -> tuple[int, float]:
@@ -61,11 +65,13 @@ def _flip(got: Grid, wanted: Target) -> Grid:
     return min([got, *flipped], key=badness)
 
 
-def _relabel(got: Grid, expected: Grid) -> Grid:
+def _relabel(block: CellPair) -> Grid:
     """Give each of the student's groups the label of the expected group it overlaps most."""
+    got, expected = block.got, block.expected
     mine, theirs = label_codes(got), label_codes(expected)
     width = int(theirs.max()) + 1
-    _, firsts, sizes = np.unique(mine * width + theirs, return_index=True, return_counts=True)
+    _, firsts, overlap = np.unique(mine * width + theirs, return_index=True, return_inverse=True)
+    sizes = np.bincount(overlap, block.weights.ravel())
     example = np.full(int(mine.max()) + 1, -1)
     taken = set()
     for first in firsts[np.argsort(-sizes, kind="stable")].tolist():
@@ -87,19 +93,37 @@ def _reorder(block: CellPair, wanted: Target, rule: Rule) -> CellPair:
     order = pair_rows(block, wanted).partner
     rows = np.flatnonzero(order < 0)
     spare = np.setdiff1d(np.arange(len(order)), order)
-    got, expected = (side.reshape((len(order), -1)) for side in (block.got, block.expected))
-    if block.labels:
-        codes = label_codes(join(list(block.labels))).reshape(2, -1)
-    else:
-        codes = np.zeros((2, len(order)))
-    mine, theirs = got.numbers, expected.numbers
-    if mine.shape[1] > 1 and len(rows) * mine[spare].size <= _NEAREST_CELLS:
-        for row in rows:
-            distance = np.abs(mine[spare] - theirs[row]).sum(axis=1)
-            nearest = np.lexsort([distance, codes[0][spare] != codes[1][row]])[0]
-            order[row], spare = spare[nearest], np.delete(spare, nearest)
-    else:
-        rows = rows[np.lexsort([*theirs[rows].T[::-1], codes[1][rows]])]
-        order[rows] = spare[np.lexsort([*mine[spare].T[::-1], codes[0][spare]])]
-    labels = block.labels and (block.labels[0][order], block.labels[1])
-    return replace(block, sides=(block.got[order], block.expected), labels=labels)
+    if rule.is_bound:
+        order[rows] = spare
+    elif len(rows):
+        cells = join([side.reshape((len(order), -1)) for side in (block.got, block.expected)])
+        labels = label_codes(join(list(block.labels))) if block.labels else np.zeros(2 * len(order))
+        left = np.concatenate([spare, len(order) + rows])
+        order[rows] = spare[_nearest(cells[left], labels[left])]
+    labels_after = block.labels and (block.labels[0][order], block.labels[1])
+    return replace(block, sides=(block.got[order], block.expected), labels=labels_after)
+
+
+def _nearest(cells: Grid, labels: Cells) -> Cells:
+    """For each row of the second half, the row of the first half that is most like it."""
+    count = len(labels) // 2
+    numbers = np.nan_to_num(cells.numbers.real + cells.numbers.imag, posinf=0, neginf=0)
+    noise = np.abs(np.sort(numbers[:count], axis=0) - np.sort(numbers[count:], axis=0)).mean(axis=0)
+    # Labels, text and numbers that only changed places say which rows may be paired.
+    text = label_codes(Grid(np.where(cells.is_number, 0, cells.data), cells.bits))
+    steady = np.column_stack([labels, text.reshape(numbers.shape), numbers[:, noise == 0]])
+    kinds = np.unique(steady, axis=0, return_inverse=True)[1].ravel()
+    numbers, noise = numbers[:, noise > 0], noise[noise > 0]
+    # Each column counts in units of its noise, though less so where few rows show that.
+    unit = (noise + 1e-6 * numbers.std(axis=0)) ** (count / (count + 10))
+    numbers = (numbers - numbers.mean(axis=0)) / unit
+    mine, theirs, partner = numbers[:count], numbers[count:], np.empty(count, int)
+    if len(noise) < 2:  # lone numbers are best paired in sorted order
+        by_size = np.lexsort([*numbers.T, kinds])
+        partner[by_size[by_size >= count] - count] = by_size[by_size < count]
+        return partner
+    squares = (mine**2).sum(axis=1)
+    for at, (row, kind) in enumerate(zip(theirs, kinds[count:], strict=True)):
+        partner[at] = np.argmin(squares - mine @ (2 * row) + 1e100 * (kinds[:count] != kind))
+        squares[partner[at]] = np.inf
+    return partner

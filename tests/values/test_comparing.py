@@ -126,3 +126,15 @@ def test_near_values_pass_and_wrong_ones_fail(numbers, data):
     wrong = list(numbers)
     wrong[data.draw(st.integers(0, len(numbers) - 1))] *= 1.06
     assert reason(wrong, numbers)
+
+
+@pytest.mark.parametrize("shape", [(300, 400), (400, 300), (350, 350)])
+@pytest.mark.parametrize("rule", [{"up_to": "sign"}, {"up_to": "relabeling"}, {"at_least": 1}, {}])
+def test_a_large_sparse_matrix_is_told_what_its_dense_form_is_told(shape, rule):
+    rng = np.random.default_rng(0)
+    right = rng.integers(1, 4, shape) * (rng.uniform(size=shape) < 0.01)
+    rows, columns = rng.choice([-1, 1], (shape[0], 1)), rng.choice([-1, 1], shape[1])
+    renamed = (np.array(names)[right] for names in ([0, 3, 1, 2], [0, 0, 2, 3], [1, 0, 2, 3]))
+    for got in (right, -right, right * rows, right * columns, right * rows * columns, *renamed):
+        found = reason(sparse.csr_array(got), sparse.csr_array(right), **rule)
+        assert found == reason(got, right, **rule)

@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import sparse
 
 from benchmarks.noise import SPREADS, measure
 from grader.values import BadValue, Rule, calibrate, compare, decode, encode
@@ -60,3 +61,45 @@ def test_noisy_rows_in_any_order():
     samples = [rng.permutation(rng.normal(centres, 0.01)) for _ in range(20)]
     passes = calibrated(samples, up_to="order")
     assert passes(centres[::-1]) and not passes(centres * 1.1)
+
+
+@pytest.mark.parametrize("count", [30, 3000])
+def test_noisy_rows_in_any_order_get_a_narrow_margin_at_any_size(count):
+    rng = np.random.default_rng(0)
+    rows = np.column_stack(np.divmod(np.arange(count), 10)) * [1.0, 1000.0]
+
+    def run():
+        return rng.permutation(rng.normal(rows, [0.01, 10]))
+
+    passes = calibrated([run() for _ in range(20)], up_to="order")
+    assert passes(run())
+    assert not passes(run() + np.array([0, 400])) and not passes(run() + np.array([0.4, 0]))
+
+
+def test_noisy_rows_in_any_order_keep_their_steady_column():
+    rng = np.random.default_rng(0)
+    scores = rng.uniform(size=200)
+
+    def run(ids):
+        return rng.permutation(np.column_stack([ids, rng.normal(scores, 0.01)]))
+
+    passes = calibrated([run(np.arange(200)) for _ in range(20)], up_to="order")
+    assert passes(run(np.arange(200))) and not passes(run(np.arange(200) ^ 1))
+
+
+def test_a_noisy_number_keeps_its_margin_beside_a_large_sparse_matrix():
+    matrix, rng = sparse.eye_array(400), np.random.default_rng(0)
+    passes = calibrated([(matrix, rng.normal(1, 0.01)) for _ in range(20)])
+    assert passes((matrix, 1.02)) and passes((matrix.toarray(), 1.02))
+    assert not passes((matrix, 2))
+
+
+def test_noisy_rows_in_any_order_keep_their_text():
+    rng = np.random.default_rng(0)
+
+    def run(centre=0):
+        table = pd.DataFrame(rng.normal(centre, 0.1, (4, 2))).assign(name=list("abcd"), gap=np.nan)
+        return table.sample(frac=1, random_state=rng, ignore_index=True)
+
+    passes = calibrated([run() for _ in range(20)], up_to="order")
+    assert passes(run()) and not passes(run(3))
