@@ -1,6 +1,7 @@
 """Runs programs on a Dask cluster. Each worker runs them just as one machine would."""
 
 import asyncio
+import logging
 import secrets
 import tempfile
 import threading
@@ -20,9 +21,11 @@ from grader.runner.local import LocalExecutor
 from grader.runner.versions import installed
 from grader.sandbox import probe
 
+_log = logging.getLogger(__name__)
 _PROGRAM = TypeAdapter(Program)
 _OBSERVATIONS = TypeAdapter(Observations)
 _WAIT_FOR_WORKERS_SECONDS = 600
+_Reply = bytes | tuple[str, str]  # observations, or an unfit worker's address and its reason
 
 
 class _Kernels(WorkerPlugin):
@@ -69,23 +72,23 @@ class _File(WorkerPlugin):
 
     def setup(self, worker: Worker) -> None:
         kernels = _kernels(worker, self._batch)
-        (path := Path(kernels.files.name, self._digest)).write_bytes(self._data)
-        kernels.executor.offer({self._digest: path})
+        if not kernels.refusal:
+            (path := Path(kernels.files.name, self._digest)).write_bytes(self._data)
+            kernels.executor.offer({self._digest: path})
         self._data = b""
 
 
 def _kernels(worker: Worker, batch: str) -> _Kernels:
     plugin = worker.plugins[batch]
     assert isinstance(plugin, _Kernels)
-    if plugin.refusal:
-        raise GraderError(plugin.refusal)
     return plugin
 
 
-def _run_on_worker(batch: str, program: bytes) -> bytes:
-    executor = _kernels(get_worker(), batch).executor
+def _run_on_worker(batch: str, program: bytes) -> _Reply:
+    if (kernels := _kernels(worker := get_worker(), batch)).refusal:
+        return worker.address, kernels.refusal
     try:
-        observations = executor.run(_PROGRAM.validate_json(program))
+        observations = kernels.executor.run(_PROGRAM.validate_json(program))
     except GraderError:
         raise
     except Exception as error:  # this notebook's trouble, not the cluster's
@@ -126,7 +129,8 @@ class ClusterExecutor:
         self._sources: dict[str, Path] = {}
         self._plugins = [self._batch]
         self._lock = threading.Lock()
-        self._running: set[Future[bytes]] = set()
+        self._running: set[Future[_Reply]] = set()
+        self._unfit: set[str] = set()
         self._stopped = False
         try:
             asyncio.run(_knock(address))
@@ -152,18 +156,36 @@ class ClusterExecutor:
         self._local.offer(sources)
 
     def run(self, program: Program) -> Observations:
+        fit = None
+        while isinstance(reply := self._submit(program, fit), tuple):
+            address, refusal = reply
+            _log.info(refusal)
+            with self._lock:
+                self._unfit.add(address)
+                fit = sorted(set(self._client.nthreads()) - self._unfit)
+            if not fit:
+                raise GraderError(refusal)
+        return _OBSERVATIONS.validate_json(reply)
+
+    def _submit(self, program: Program, workers: list[str] | None) -> _Reply:
         with self._lock:
             if self._stopped:
                 raise Cancelled
             for digest in (*program.files.values(), *program.hidden_files.values()):
                 self._ship(digest)
             work = (_run_on_worker, self._batch, _PROGRAM.dump_json(program))
-            self._running.add(future := self._client.submit(*work, pure=False))
+            # Only a preference, or the work would wait for ever if those workers were lost.
+            future = self._client.submit(
+                *work, pure=False, workers=workers, allow_other_workers=bool(workers)
+            )
+            self._running.add(future)
         try:
             with _on_workers():
-                return _OBSERVATIONS.validate_json(future.result())
+                reply: _Reply = future.result()
+                return reply
         except KilledWorker:
-            return Observations(fault="Each worker that took this notebook was lost.")
+            lost = Observations(fault="Each worker that took this notebook was lost.")
+            return _OBSERVATIONS.dump_json(lost)
         except CancelledError:
             raise GraderError(
                 "The connection to the cluster was lost. Run the command again to finish the rest."

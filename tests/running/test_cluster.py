@@ -116,22 +116,29 @@ def test_refusals(cluster, tmp_path):
     assert "set Dask's TLS settings" in error
 
 
-def test_a_worker_with_other_packages_that_joins_later_is_named(cluster, tmp_path):
+@pytest.mark.parametrize("alone", [False, True])
+def test_an_unfit_worker_that_joins_later_stops_nothing_unless_alone(cluster, tmp_path, alone):
     sample = Sample.make(tmp_path).build()
-    for n in range(4):
-        waits = f"import time\nopen('started', 'w')\ntime.sleep(3.{n})\nTOTAL = 7"
-        sample.submit(f"s{n}", RIGHT | {"TOTAL =": waits})
+    for n in range(6):
+        waits = f"import time\nopen('started', 'w')\ntime.sleep(2.{n})\nTOTAL = 7"
+        sample.submit(f"s{n}", RIGHT | {"TOTAL =": waits}, {"mine.py": f"n = {n}"})
     (tmp_path / "site/numpy-0.1.dist-info").mkdir(parents=True)
     (folder := tmp_path / "worker").mkdir()
     fit = cluster.worker(TMPDIR=str(folder))
+    options = {"env": cluster.env, "status": 2 if alone else 0}
     with ThreadPoolExecutor() as pool:
-        grading = pool.submit(sample.grade, "--cluster", cluster.address, env=cluster.env, status=2)
+        grading = pool.submit(sample.grade, "--cluster", cluster.address, **options)
         while not (grading.done() or any(folder.glob("*/*/work/started"))):
             time.sleep(0.02)
-        fit.kill()
+        if alone:
+            fit.kill()
         cluster.worker(PYTHONPATH=str(tmp_path / "site"))
-    assert "Only there: numpy-0.1" in grading.result().stderr
-    assert {student["status"] for student in sample.export().values()} == {"held"}
+    errors, students = grading.result().stderr, sample.export().values()
+    if alone:
+        assert "Only there: numpy-0.1" in errors
+        assert {student["status"] for student in students} == {"held"}
+    else:
+        assert [student["score"] for student in students] == [10] * 6
 
 
 def test_a_worker_whose_mlgrader_cannot_run_the_work_is_explained():
