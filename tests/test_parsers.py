@@ -16,6 +16,7 @@ from grader import remembering, values
 from grader.assignment import code, markers
 from grader.assignment.notebook_file import read_cells
 from grader.errors import GraderError
+from grader.interop.importing.otter_code import without_seeds
 from grader.limits import Limits
 from grader.planning import lexing
 from grader.planning.normal_form import normal_form, original_line
@@ -98,6 +99,14 @@ def test_markers(kind):
         assert len(markers.without_markers(source, kind)) <= len(source)
         with suppress(GraderError):
             assert len(markers.stub_of(source, kind)) <= 5 * len(source)
+
+
+@pytest.mark.parametrize("filler", ["#", " ", "# ", "\t"])
+def test_a_long_line_that_is_no_marker_is_read_once(filler):
+    source = f"#{filler * 1_000_000}!\n{filler * 1_000_000}#"
+    assert markers.stub_of(source, "code") == markers.stub_of(source, "markdown") == source
+    assert markers.without_markers(source, "code") == source
+    assert without_seeds(f"{source}\n  seed(1)  # SEED") == (source + "\n", ["seed(1)"])
 
 
 @pytest.mark.parametrize(("kind", "pieces"), [("markdown", MARKDOWN), ("code", PYTHON)])

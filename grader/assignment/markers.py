@@ -11,10 +11,10 @@ PROMPT = "# YOUR CODE HERE"
 PLACEHOLDER = re.compile(r"#[# ]{0,8}YOUR CODE HERE[# ]*", re.IGNORECASE)  # as students leave it
 WRITTEN_PROMPT = "*YOUR ANSWER HERE*"
 
-_BLOCK = r"[ \t]*(?P<edge>BEGIN|END)[ _\t]*SOLUTIONS?\b"
-_CODE_BLOCK = re.compile(rf"(?P<indent>[ \t]*)#[#=\- \t]*{_BLOCK}", re.IGNORECASE)
-_MARKDOWN_BLOCK = re.compile(rf"(?P<indent>)[#=*<!\- \t]*{_BLOCK}[#=*>\- \t]*$", re.IGNORECASE)
-_LINE = re.compile(r"#+[ \t]*SOLUTION\b")
+_BLOCK = r"(?P<edge>BEGIN|END)[ _\t]*SOLUTIONS?\b"
+_CODE_BLOCK = re.compile(rf"[ \t]*#[#=\- \t]*{_BLOCK}", re.IGNORECASE)
+_MARKDOWN_BLOCK = re.compile(rf"[#=*<!\- \t]*{_BLOCK}[#=*>\- \t]*$", re.IGNORECASE)
+_LINE = re.compile(r"(?<!#)#++[ \t]*SOLUTION\b")
 _LABELLED = re.compile(r"""\s*(\w+\s*=(?!=)\s*|(["']).*?\2\s*:\s*)?""")
 
 

@@ -21,7 +21,9 @@ from grader.errors import GraderError
 from grader.results.spec import EARNED, Check, Named, Question
 from grader.values import Rule
 
-_DECLARES = re.compile(r"^[^#\n]*\bgrader\.question\s*\(|^\s*\w+\s*=\s*question\s*\(", re.MULTILINE)
+_DECLARES = re.compile(
+    r"^[^#\n]*\bgrader\.question\s*\(|^[ \t]*\w+\s*=\s*question\s*\(", re.MULTILINE
+)
 _DECORATES = re.compile(r"^\s*@\s*\w+\.(check|assertion|judge)\b", re.MULTILINE)
 
 

@@ -18,7 +18,7 @@ BEGIN, END = "### BEGIN SOLUTION", "### END SOLUTION"
 _OUR_MARKER = re.compile(
     r"(?i:\b(?:BEGIN|END)[ _\t]*(?=SOLUTION))|\b(?:BEGIN|END)[ _]*(?=HIDDEN TESTS|MARK SCHEME)"
 )
-_LINE_MARKER = re.compile(r"(#+[ \t]*)SOLUTION\b")
+_LINE_MARKER = re.compile(r"(#[ \t]*)SOLUTION\b")
 
 
 @dataclass(frozen=True)

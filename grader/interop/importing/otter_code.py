@@ -20,7 +20,7 @@ _IGNORED = re.compile(
     r"^[ \t]*#[ \t]*(?i:BEGIN[ \t]*IGNORE)(?s:.*?)# END IGNORE[ \t]*$\n?|^.*# IGNORE[ \t]*$\n?",
     re.MULTILINE,
 )
-_SEED = re.compile(r"^[ \t]*(.*?)[ \t]*# SEED[ \t]*$\n?", re.MULTILINE)
+_SEED = re.compile(r"^[ \t]*+(.*\S|)[ \t]*# SEED[ \t]*$\n?", re.MULTILINE)
 _BEGIN = re.compile(r"([ \t]*)#+ ?BEGIN SOLUTION( NO PROMPT)?")
 _INLINE = re.compile(r"(.*?)[ \t]*# ?SOLUTION( NO PROMPT)?(?=\W|$)")
 _ASSIGNMENT = re.compile(r"[ \t]*(?:[\w.]+(?:\[.*\])*(?:, *)?)+ *=(?!=)")
