@@ -80,7 +80,7 @@ class Assignment:
 
     @property
     def modules(self) -> tuple[Module, ...]:
-        return self.notebooks[0].modules
+        return self.notebooks[0].modules if self.notebooks else ()  # none yet, during an import
 
     @property
     def handed_in(self) -> tuple[str, ...]:
