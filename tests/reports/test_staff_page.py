@@ -49,7 +49,7 @@ def test_what_needs_attention(book):
     hand_in(book, "zoe", samples.result(third=rewritten), data=b"2")
     page = read(book)
     for said in [
-        "The grader failed: 1 student.* again. fault: The gradient",
+        "The grader failed: 1 student.* names the cause. fault: The gradient",
         "A problem with the files: 1 student.* pdf: hw.ipynb is a PDF",
         "Held for a decision: 1 student.* Zoë Brandt: the mark on essay is for an earlier answer",
         "Waiting to be marked: 2 students.* Ada Okafor: Learning rates",

@@ -20,7 +20,7 @@ def test_nothing_outlives_a_run_even_without_seccomp(monkeypatch):
             OtherUser(LIMITS, [], Path())
         return
     monkeypatch.setattr(other_user, "_filter", lambda: None)
-    assert "network open" in OtherUser.describe()
+    assert not OtherUser.closes_network()
     with tempfile.TemporaryDirectory() as name:
         shared = Path(name)
         shared.chmod(0o1777)
