@@ -2,11 +2,12 @@
 
 import ast
 import re
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from grader.errors import GraderError, choices
+from grader.values import Difference
 
 _Number = Annotated[float, Field(allow_inf_nan=False)]
 _Amount = Annotated[_Number, Field(ge=0)]
@@ -56,7 +57,14 @@ class CheckOptions(AssertionOptions):
     noisy: bool = False
     at_most: _Number | None = None
     at_least: _Number | None = None
-    up_to: Literal["order", "relabeling", "sign"] | None = None
+    up_to: tuple[Difference, ...] | None = None
+
+    @field_validator("up_to", mode="before")
+    @classmethod
+    def _one_or_many(cls, given: object) -> object:
+        if given is None:
+            return None
+        return (tuple(given) or None) if isinstance(given, list | tuple) else (given,)
 
     @model_validator(mode="after")
     def _consistent(self) -> "CheckOptions":
@@ -65,6 +73,11 @@ class CheckOptions(AssertionOptions):
         bounded = self.at_most is not None or self.at_least is not None
         if bounded and self.up_to:
             raise ValueError("a bound replaces the match, so `up_to` has no effect. Remove one")
+        if {"order", "relabeling"} <= set(self.up_to or ()):
+            raise ValueError(
+                "labels in any order and under any names say only how large the groups are. "
+                "Return the sorted sizes, or remove one from `up_to`"
+            )
         return self
 
 

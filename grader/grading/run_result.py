@@ -222,6 +222,8 @@ class RunResult:
         return failure
 
     def _notes(self) -> Iterator[str]:
+        if any(seen.wanted_gpu for seen in self.seen):
+            yield "The code asks for a GPU. Grading has none, so it ran on the CPU."
         for step, piece in self.plan.pieces.items():
             seen = self.seen[step]
             if piece.cell is None or piece.checked:

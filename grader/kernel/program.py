@@ -123,6 +123,7 @@ class Observation:
     plots: int = 0  # how many it drew
     paths: dict[str, str] = field(default_factory=dict)  # what it asked for, and what it got
     made: tuple[str, ...] = ()  # files of the assignment that it wrote without reading them
+    wanted_gpu: bool = False  # whether it, or an earlier step, asked for one
 
 
 @dataclass(frozen=True)

@@ -67,6 +67,7 @@ class Steps:
             seconds=time.process_time() - started,
             paths={presentable(asked): presentable(found) for asked, found in corrected.items()},
             made=self._files.made() if self._files else (),
+            wanted_gpu=any(library.wanted_gpu for library in self._shell.prepared),
         )
 
     async def _drawing(self, step: RunCell | RunCheck, number: int) -> Observation:

@@ -3,22 +3,27 @@
 import random
 import sys
 
-from grader.libraries.adapter import Library, Stream, is_a
+from grader.libraries.adapter import Library, Samples, Stream, Structure, is_a
 from grader.libraries.keras import Keras
 from grader.libraries.matplotlib import Matplotlib
 from grader.libraries.others import Jax, NumPy, PythonRandom
 from grader.libraries.pandas import Pandas
+from grader.libraries.polars import Polars
+from grader.libraries.sklearn import ScikitLearn
+from grader.libraries.sympy import SymPy
 from grader.libraries.tensorflow import TensorFlow
 from grader.libraries.torch import Torch
 
-__all__ = ["ALL", "Library", "Stream", "is_a", "loaded"]
+__all__ = ["ALL", "Library", "Samples", "Stream", "Structure", "is_a", "loaded"]
 
 ALL: tuple[Library, ...] = (
     PythonRandom("random"),
     NumPy("numpy"),
     Pandas("pandas"),
     *map(Library, ("scipy", "seaborn", "PIL")),
-    Library("sklearn", "scikit_learn_data"),
+    Polars("polars"),
+    ScikitLearn("sklearn", "scikit_learn_data"),
+    SymPy("sympy"),
     Matplotlib("matplotlib"),
     TensorFlow("tensorflow", "tensorflow_datasets"),
     Keras("keras", ".keras/datasets", ".keras/models"),

@@ -6,8 +6,26 @@ from dataclasses import dataclass
 from typing import Any
 
 Options = dict[str, Any]
-Structure = tuple[list[tuple[str, Options]], Options]  # a model's layers, and its own options
 Reserve = Callable[[Sequence[int]], None]  # raises if an array of this shape would be too large
+
+
+@dataclass(frozen=True)
+class Structure:
+    """A model, estimator, loss or optimizer as plain data."""
+
+    noun: str  # such as "Keras model"
+    layers: list[tuple[str, Options]]  # each layer's or step's kind and settings
+    settings: Options
+
+
+@dataclass(frozen=True)
+class Samples:
+    """A formula, and its values at points that depend only on the names of its symbols."""
+
+    text: str
+    points: dict[str, list[float]]  # by symbol
+    values: list[complex]  # NaN where it has none
+    allowed: list[bool]  # whether each point meets what is assumed of the symbols
 
 
 @dataclass(frozen=True)
@@ -24,6 +42,7 @@ class Library:
     """No method imports the library, and all but the first two are called only once it is."""
 
     copyable = True  # whether `copy.deepcopy` of its objects is safe and quick
+    wanted_gpu = False  # whether code has asked it for one, and got the CPU
 
     def __init__(self, name: str, *caches: str) -> None:
         """`name` is its top-level module's. `caches` hold its downloads, below the home folder."""
@@ -41,7 +60,7 @@ class Library:
         """Runs once in grading, after the import. It must start no thread."""
 
     def plain(self, obj: Any, reserve: Reserve) -> Any:
-        """The NumPy or Python form of one of its objects; anything else as it is."""
+        """One of its objects in NumPy, pandas or Python, or as `Samples`; any other as it is."""
         return obj
 
     def structure(self, obj: Any) -> Structure | None:

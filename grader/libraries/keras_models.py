@@ -37,7 +37,7 @@ def describe_model(model: Any) -> Structure:
         for name in ("learning_rate", "momentum", "nesterov"):
             if name in config:
                 settings[name] = _plain(config[name])
-    return _layers(model), settings
+    return Structure("Keras model", _layers(model), settings)
 
 
 def _layers(model: Any) -> list[Layer]:

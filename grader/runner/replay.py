@@ -100,4 +100,4 @@ def _is_hidden(step: object) -> bool:
 
 
 def _bare(observation: Observation) -> Observation:
-    return replace(observation, outputs=(), skipped=())
+    return replace(observation, outputs=(), skipped=(), wanted_gpu=False)

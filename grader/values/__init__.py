@@ -10,12 +10,13 @@ from grader.values.patterns import Diagnosis
 from grader.values.pictures import picture
 from grader.values.python_objects import to_python
 from grader.values.small_numbers import doubtful_zero
-from grader.values.tolerance import Rule
+from grader.values.tolerance import Difference, Rule
 from grader.values.wording import is_placeholder, preview, unusable
 
 __all__ = [
     "BadValue",
     "Diagnosis",
+    "Difference",
     "Rule",
     "Value",
     "ValueTooLarge",

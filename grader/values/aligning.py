@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from grader.values import inert
+from grader.values import formulas, inert, models
 from grader.values.grid import Grid, Shape, array_grid, grid_of, shape_of
 from grader.values.inert import (
     Array,
@@ -21,9 +21,9 @@ from grader.values.inert import (
     Sparse,
     Value,
 )
-from grader.values.python_objects import identities, identity
+from grader.values.python_objects import identities
 from grader.values.tolerance import Rule, Target, target
-from grader.values.wording import code, count, describe, layer_text, preview
+from grader.values.wording import code, count, describe, preview
 
 
 @dataclass(eq=False)
@@ -121,9 +121,13 @@ def align(
     elif isinstance(got, inert.Opaque) or isinstance(expected, inert.Opaque):
         raise _wrong_type(path, got, expected)
     elif isinstance(expected, inert.Model):
-        if not isinstance(got, inert.Model):
+        if not isinstance(got, inert.Model) or not models.are_comparable(got, expected):
             raise _wrong_type(path, got, expected)
-        _check_model(got, expected, path)
+        if complaint := models.difference(got, expected):
+            raise Misfit(path, complaint)
+    elif isinstance(got, inert.Formula) and isinstance(expected, inert.Formula):
+        if complaint := formulas.difference(got, expected):
+            raise Misfit(path, complaint)
     elif isinstance(expected, inert.Mapping):
         if not isinstance(got, inert.Mapping):
             raise _wrong_type(path, got, expected)
@@ -348,39 +352,3 @@ def _sparse_block(got: Value, expected: Value, path: str) -> CellPair:
 
     sides = cells(got), cells(expected)
     return CellPair(path, sides, sides[0].data.shape, expected, positions=positions)
-
-
-def _check_model(got: inert.Model, expected: inert.Model, path: str) -> None:
-    if len(got.layers) != len(expected.layers):
-        kinds = code(", ".join(kind for kind, _ in expected.layers))
-        raise Misfit(
-            path,
-            f"is a model with {count(len(got.layers), 'layer')}, but should have "
-            f"{len(expected.layers)}: {kinds}. Inputs and activations are not counted as layers.",
-        )
-    for number, (mine, wanted) in enumerate(zip(got.layers, expected.layers, strict=True), 1):
-        if mine[0] != wanted[0]:
-            raise Misfit(
-                path,
-                f"is a model whose layer {number} is {code(layer_text(mine))}, but "
-                f"{code(layer_text(wanted))} was expected.",
-            )
-        whose = f"is a model whose layer {number} ({code(wanted[0])}) has"
-        if difference := _setting_difference(mine[1], wanted[1]):
-            raise Misfit(path, f"{whose} {difference}")
-    if difference := _setting_difference(got.settings, expected.settings):
-        raise Misfit(path, f"is a model with {difference}")
-
-
-def _setting_difference(got: inert.Mapping, expected: inert.Mapping) -> str | None:
-    mine = {identity(name): setting for name, setting in got.pairs}
-    for key, wanted in expected.pairs:
-        name = identity(key)
-        label = name if isinstance(name, str) else preview(key)
-        if name not in mine:
-            remedy = " Did you call `compile`?" if name in ("loss", "optimizer") else ""
-            return f"no {code(label)}, but {code(preview(wanted))} was expected.{remedy}"
-        if identity(mine[name]) != identity(wanted):
-            setting = code(f"{label}={preview(mine[name])}")
-            return f"{setting}, but {code(preview(wanted))} was expected."
-    return None

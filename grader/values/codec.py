@@ -52,8 +52,11 @@ def _tree(value: Value | None) -> Any:
             return ["frame", rows, _tree(index), _tree(names), *map(_tree, columns)]
         case inert.Sparse(shape, positions, data):
             return ["sparse", shape, _npy(positions), _npy(data)]
-        case inert.Model(layers, settings):
-            return ["model", _tree(settings), *([kind, _tree(of)] for kind, of in layers)]
+        case inert.Model(layers, settings, noun):
+            tag = "model" if noun == inert.MODEL_NOUNS[0] else noun
+            return [tag, _tree(settings), *([kind, _tree(of)] for kind, of in layers)]
+        case inert.Formula(text, symbols, points, values, allowed):
+            return ["formula", text, symbols, *map(_npy, (points, values, allowed))]
         case inert.Opaque(type_name):
             return ["opaque", type_name]
 
@@ -140,10 +143,15 @@ class _Reader:
                 )
             case ["sparse", list(shape), str(positions), str(data)]:
                 return _sparse(shape, self.npy(positions, []), self.npy(data, []))
-            case ["model", settings, *layers]:
+            case [tag, settings, *layers] if tag == "model" or tag in inert.MODEL_NOUNS:
                 return inert.Model(
                     tuple(self.layer(layer, depth + 1) for layer in layers),
                     self.mapping(settings, depth + 1),
+                    inert.MODEL_NOUNS[0] if tag == "model" else tag,
+                )
+            case ["formula", str(text), list(symbols), str(points), str(values), str(allowed)]:
+                return _formula(
+                    text, symbols, *(self.npy(a, []) for a in (points, values, allowed))
                 )
             case ["opaque", str(type_name)]:
                 return inert.Opaque(type_name)
@@ -213,6 +221,16 @@ def _tagged_scalar(tree: list[Any]) -> Scalar:
 
 def _is_shape(shape: list[Any]) -> bool:
     return all(type(size) is int and 0 <= size < 2**63 for size in shape)
+
+
+def _formula(text: str, symbols: list[Any], *arrays: Cells) -> inert.Formula:
+    points, values, allowed = arrays
+    _expect(
+        set(map(type, symbols)) <= {str} and [a.dtype for a in arrays] == [float, complex, bool]
+    )
+    _expect(allowed.shape == values.shape == (values.size,))
+    _expect(points.shape == (len(symbols), values.size))
+    return inert.Formula(text, tuple(symbols), *arrays)
 
 
 def _sparse(shape: list[Any], positions: Cells, data: Cells) -> inert.Sparse:

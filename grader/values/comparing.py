@@ -9,9 +9,10 @@ from grader.values import inert, unordered
 from grader.values.aligning import Bag, CellPair, Misfit, align, subject
 from grader.values.grid import Grid, flatten
 from grader.values.inert import Array, Cells, Value
+from grader.values.letter_case import folded
 from grader.values.pairing import Pairing
 from grader.values.tolerance import Rule, Target, target, within_bounds
-from grader.values.up_to import is_relabeled, is_unordered, undo
+from grader.values.up_to import is_relabeled, is_unordered, orientations, undo
 from grader.values.wording import cell_text, code, count, preview
 
 DEFAULT_RULE = Rule()
@@ -23,9 +24,10 @@ def compare(
     got: Value, expected: Value, rule: Rule = DEFAULT_RULE, margin: Value | None = None
 ) -> str | None:
     """Why the values do not match, or None if they do. `margin` comes from `calibrate`."""
+    got, expected = folded(got, rule), folded(expected, rule)
     with np.errstate(all="ignore"):
         try:
-            pieces = list(align(got, expected, rule.up_to == "order"))
+            pieces = list(align(got, expected, rule.allows("order")))
         except Misfit as misfit:
             return str(misfit)
         rooms = margins_of(pieces, margin)
@@ -78,7 +80,7 @@ def _wrong_cells(got: Grid, wanted: Target, rule: Rule) -> Cells:
 def why_not(piece: CellPair | Bag, rule: Rule, room: Cells | None = None) -> str | None:
     if isinstance(piece, CellPair):
         return _block_reason(piece, rule, room)
-    rule = replace(rule, up_to=None)
+    rule = replace(rule, up_to="sign" if rule.allows("sign") and rule.allows("order") else None)
     pairing = unordered.pair_members(piece, rule, lambda pairs: list(_matches(pairs, rule)))
     if not pairing.absent.size:
         return None
@@ -119,7 +121,8 @@ def _rows_reason(block: CellPair, wanted: Target, rule: Rule) -> str | None:
         if not pairing.absent.size:
             return None
         return _lacks(block.path, pairing, source.shape[0], f"row {rows[pairing.absent[0]]}")
-    pairing = unordered.pair_rows(block, wanted)
+    turned = (unordered.pair_rows(each, wanted) for each in orientations(block, rule))
+    pairing = min(turned, key=lambda each: each.absent.size)
     if not pairing.absent.size:
         return None
     row = pairing.absent[0]
@@ -162,7 +165,7 @@ def _block_reason(block: CellPair, rule: Rule, room: Cells | None) -> str | None
         return f"{subject(block.path)} {detail}."
     if is_unordered(block, rule):
         return f"{subject(block.path)} is wrong in {tally}. One {detail}."
-    sign = " with either sign" if rule.up_to == "sign" else ""
+    sign = " with either sign" if rule.allows("sign") else ""
     return f"{subject(block.path)} is wrong in {tally}{sign}. At {block.place(at)} it {detail}."
 
 

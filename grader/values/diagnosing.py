@@ -13,6 +13,7 @@ from grader.values.codec import encode
 from grader.values.comparing import DEFAULT_RULE, compare, margins_of, suspects
 from grader.values.grid import Grid, grid_of, shape_of
 from grader.values.inert import Array, Value
+from grader.values.letter_case import folded
 from grader.values.patterns import Diagnosis, Evidence
 from grader.values.tolerance import Rule, Target, target
 from grader.values.wording import code
@@ -40,6 +41,7 @@ def diagnose(
 ) -> Diagnosis | None:
     """The likely mistake, from all the cases of one failed check."""
     rooms = margins or [None] * len(expected)
+    got, expected = ([folded(value, rule) for value in side] for side in (got, expected))
     cases = [_Case(*case, rule) for case in zip(got, expected, rooms, strict=False)]
     with np.errstate(all="ignore"):
         guess = _guess(cases, rule)
@@ -50,7 +52,7 @@ def _guess(cases: list[_Case], rule: Rule) -> Diagnosis | None:
     blocks, misfits = [], []
     for case in cases:
         try:
-            pieces = list(align(case.got, case.expected, rule.up_to == "order"))
+            pieces = list(align(case.got, case.expected, rule.allows("order")))
         except Misfit as misfit:
             misfits.append(misfit.pair)
             continue
@@ -102,7 +104,12 @@ def _value_mistake(
         evidence = _evidence(group)
         if diverged := patterns.diverged(evidence):
             return diverged
-        if rule.is_bound or rule.up_to in ("order", "relabeling") or evidence.is_right():
+        if (
+            rule.is_bound
+            or rule.allows("order")
+            or rule.allows("relabeling")
+            or evidence.is_right()
+        ):
             continue
         if isinstance(group[0][0].source, inert.Set):
             return None

@@ -13,6 +13,10 @@ from grader.errors import GraderError
 Cells: TypeAlias = NDArray[Any]
 MAX_AXES = 30  # NumPy 1 allows 32, and comparing adds some
 LARGE_DICT = 100  # from this many entries, a dict is handled as two columns
+MODEL_NOUNS = (
+    *("Keras model", "PyTorch model", "PyTorch loss", "PyTorch optimizer"),
+    "scikit-learn estimator",
+)
 
 
 class BadValue(GraderError):
@@ -87,7 +91,17 @@ class Sparse:
 @dataclass(frozen=True, slots=True, eq=False)
 class Model:
     layers: tuple[tuple[str, Mapping], ...]  # each layer's kind and settings
-    settings: Mapping  # input shape, loss and optimizer
+    settings: Mapping  # its own, such as the input shape
+    noun: str = MODEL_NOUNS[0]
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Formula:
+    text: str
+    symbols: tuple[str, ...]
+    points: Cells  # a row for each symbol
+    values: Cells  # complex, one for each point
+    allowed: Cells  # whether each point is in the formula's domain
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -96,7 +110,7 @@ class Opaque:
 
 
 Value: TypeAlias = (
-    Scalar | Array | Items | Set | Mapping | Series | DataFrame | Sparse | Model | Opaque
+    Scalar | Array | Items | Set | Mapping | Series | DataFrame | Sparse | Model | Formula | Opaque
 )
 
 

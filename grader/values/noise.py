@@ -8,6 +8,7 @@ import numpy as np
 from grader.values.aligning import CellPair, Misfit, align
 from grader.values.comparing import DEFAULT_RULE, why_not, with_margin
 from grader.values.inert import Array, BadValue, Cells, Items, Value
+from grader.values.letter_case import folded
 from grader.values.tolerance import Rule, target
 from grader.values.up_to import undo
 
@@ -36,7 +37,7 @@ def _runs(samples: Sequence[Value], centre: Value, rule: Rule) -> list[Cells]:
     table = []
     for sample in samples:
         try:
-            pieces = list(align(sample, centre, rule.up_to == "order"))
+            pieces = list(align(folded(sample, rule), folded(centre, rule), rule.allows("order")))
         except Misfit as misfit:
             raise _unsteady(f"its structure changes ({_about_a_run(str(misfit))})") from None
         row = []

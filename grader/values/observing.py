@@ -113,16 +113,23 @@ class _Observer:
             return self.column(obj, depth - 1)
         if is_a(obj, "scipy.sparse", "sparray", "spmatrix"):
             return self.sparse(obj, depth)
+        if isinstance(obj, libraries.Samples):
+            return self.formula(obj)
         for library in libraries.loaded():
-            if structure := library.structure(obj):
-                layers, settings = structure
-                return inert.Model(
-                    tuple((kind, self.mapping(options, depth + 1)) for kind, options in layers),
-                    self.mapping(settings, depth + 1),
-                )
+            # An estimator or module that is a dataclass is compared by its fields.
+            if not dataclasses.is_dataclass(obj) and (model := library.structure(obj)):
+                layers = tuple((kind, self.entries(of, depth + 1)) for kind, of in model.layers)
+                return inert.Model(layers, self.entries(model.settings, depth + 1), model.noun)
             if (plain := library.plain(obj, self.reserve)) is not obj:
                 return self.see(plain, depth)
         return None
+
+    def formula(self, samples: libraries.Samples) -> inert.Formula:
+        text, symbols = samples.text[:1000], tuple(samples.points)
+        self.budget.spend_on_text([text, *symbols])
+        values, allowed = np.array(samples.values, complex), np.array(samples.allowed, bool)
+        points = np.array([*samples.points.values()], float).reshape(len(symbols), len(values))
+        return inert.Formula(text, symbols, *(self.keep(a).data for a in (points, values, allowed)))
 
     def reserve(self, shape: abc.Sequence[int]) -> None:
         self.budget.require(array_bytes(shape, 1))
@@ -141,13 +148,17 @@ class _Observer:
 
     def mapping(self, obj: abc.Mapping[Any, Any], depth: int) -> Mapping:
         self.budget.require(2 * len(obj) * 8)
+        if len(obj) < inert.LARGE_DICT:
+            return self.entries(obj, depth)
         keys, values = list(obj), [obj[key] for key in obj]
-        if len(keys) < inert.LARGE_DICT:
-            return Mapping(self.items("list", keys, depth), self.items("list", values, depth))
         # Rows are not packed together, since each value of a dict is compared on its own.
         packed = None if isinstance(values[0], list | tuple) else self.packed("list", values, depth)
         self.budget.spend(2 * ITEM_BYTES)
         return Mapping(self.sequence(keys, depth), packed or self.items("list", values, depth))
+
+    def entries(self, obj: abc.Mapping[Any, Any], depth: int) -> Mapping:
+        keys, values = list(obj), [obj[key] for key in obj]
+        return Mapping(self.items("list", keys, depth), self.items("list", values, depth))
 
     def members(self, obj: abc.Set[Any], depth: int) -> inert.Set:
         """Sorted, so that equal sets are encoded alike."""

@@ -34,6 +34,8 @@ def to_python(value: Value) -> Any:
         case inert.Model(layers, settings):
             described = [{"kind": kind, **to_python(options)} for kind, options in layers]
             return {"layers": described, **to_python(settings)}
+        case inert.Formula(text):
+            return text
         case inert.Opaque(type_name):
             return inert.Opaque(type_name)
 
@@ -53,6 +55,8 @@ def identity(value: Value) -> Hashable:
             return tuple(map(identity, items))
         case Mapping(keys, values):
             return frozenset(zip(identities(keys), identities(values), strict=True))
+        case inert.Formula(text):  # a symbol as a key, as `solve` gives
+            return text
     return inert.Opaque(value.type_name if isinstance(value, inert.Opaque) else "object")
 
 

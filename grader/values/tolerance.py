@@ -16,6 +16,8 @@ DEFAULT_RTOL = {64: 1e-5, 32: 1e-4, 16: 1e-2}
 NOISE = {64: 1e-12, 32: 1e-6, 16: 1e-3}
 LARGEST_SCALE = 100  # large numbers never excuse a visible error in their small neighbours
 
+Difference = Literal["order", "relabeling", "sign", "case"]
+
 
 @dataclass(frozen=True)
 class Rule:
@@ -23,7 +25,10 @@ class Rule:
     atol: float | None = None
     at_most: float | None = None
     at_least: float | None = None
-    up_to: Literal["order", "relabeling", "sign"] | None = None
+    up_to: Difference | tuple[Difference, ...] | None = None
+
+    def allows(self, difference: Difference) -> bool:
+        return difference in ((self.up_to,) if isinstance(self.up_to, str) else self.up_to or ())
 
     @property
     def is_bound(self) -> bool:

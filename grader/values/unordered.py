@@ -101,7 +101,7 @@ def pair_members(
     walk = _Walk()
     (got, _, got_keys), (expected, sizes, keys) = walk.scatter(bag.got), walk.scatter(bag.expected)
     reach = target(expected.cells, rule, sizes=sizes).above
-    if rule.is_bound:
+    if rule.is_bound or rule.allows("sign"):
         reach = np.full(reach.shape, np.inf)
     strays = 0.0
     if walk.has_sparse:

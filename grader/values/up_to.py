@@ -15,14 +15,14 @@ from grader.values.unordered import pair_rows
 def is_unordered(block: CellPair, rule: Rule) -> bool:
     """`up_to="order"` frees the outermost sequence only, and a set has no order anywhere."""
     is_sequence = not (block.is_scalar or block.is_dict)
-    return is_sequence and (rule.up_to == "order" or isinstance(block.source, inert.Set))
+    return is_sequence and (rule.allows("order") or isinstance(block.source, inert.Set))
 
 
 def is_relabeled(block: CellPair, rule: Rule) -> bool:
     """Only whole numbers and text are labels, so a score beside the labels must still match."""
     numbers = block.expected.numbers
     return (
-        rule.up_to == "relabeling" and numbers.size > 1 and np.array_equal(numbers, numbers.round())
+        rule.allows("relabeling") and numbers.size > 1 and np.array_equal(numbers, numbers.round())
     )
 
 
@@ -31,12 +31,29 @@ def undo(block: CellPair, wanted: Target, rule: Rule) -> CellPair:
     if block.is_dict or not block.size:
         return block
     if is_unordered(block, rule):
-        return _reorder(block, wanted, rule) if block.positions is None else block
+        if block.positions is not None:
+            return block
+        tries = (_reorder(each, wanted, rule) for each in orientations(block, rule))
+        return min(tries, key=lambda each: np.nansum(abs(each.got.numbers - each.expected.numbers)))
     if is_relabeled(block, rule):
         return replace(block, sides=(_relabel(block), block.expected))
-    if rule.up_to == "sign" and not (block.is_scalar and block.path):
+    if rule.allows("sign") and not (block.is_scalar and block.path):
         return replace(block, sides=(_flip(block, wanted), block.expected))
     return block
+
+
+def orientations(block: CellPair, rule: Rule) -> list[CellPair]:
+    """The signs to try where order is free too: a vector's two, or the nearest for each row."""
+    if not (rule.allows("sign") and rule.allows("order") and block.got.is_number.all()):
+        return [block]
+    mine, theirs = (s.numbers.reshape(block.shape[0], -1) for s in (block.got, block.expected))
+    if len(block.shape) == 1:
+        choices = [mine, -mine]
+    else:
+        nearer = [abs(theirs - row).sum(1).min() <= abs(theirs + row).sum(1).min() for row in mine]
+        choices = [np.where(np.array(nearer)[:, None], mine, -mine)]
+    grids = (Grid(numbers.reshape(block.shape), block.got.bits) for numbers in choices)
+    return [block, *(replace(block, sides=(grid, block.expected)) for grid in grids)]
 
 
 def _flip(block: CellPair, wanted: Target) -> Grid:

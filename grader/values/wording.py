@@ -11,6 +11,10 @@ from grader.values.inert import Array, Cells, Items, Mapping, Scalar, Value
 PREVIEW_CHARS = 400
 _CORNER = 4  # rows and columns of a DataFrame
 _SHOWN = 8  # items of each container
+_MAIN_SETTINGS = {
+    *("units", "filters", "kernel_size", "pool_size", "output_dim", "rate", "activation", "lr"),
+    *("in_features", "out_features", "in_channels", "out_channels", "input_size", "hidden_size"),
+}
 
 
 def clip(text: str, limit: int) -> str:
@@ -66,7 +70,9 @@ def describe(value: Value) -> str:
             return f"a sparse matrix of shape {shape}"
         case inert.Opaque(type_name):
             return f"an object of type {code(type_name)}"
-    return "a Keras model"
+        case inert.Formula(text):
+            return f"the formula {code(text)}"
+    return f"a {value.noun}" if isinstance(value, inert.Model) else "a value"
 
 
 def preview(value: Value) -> str:
@@ -126,10 +132,12 @@ def _pieces(value: Value) -> Iterator[str]:
             yield f"DataFrame ({rows} × {len(columns)}) "
             labels = _head(names) if names else map(Scalar, range(len(columns)))
             yield from _listed("set", map(_labelled, labels, columns))
-        case inert.Model(layers, settings):
-            yield "Keras model "
+        case inert.Formula(text):
+            yield text
+        case inert.Model(layers, settings, noun):
+            yield f"{noun} "
             yield from _listed("list", ([layer_text(layer)] for layer in layers))
-            if settings.pairs:
+            if settings.pairs and noun == "Keras model":
                 yield " "
                 yield from _pieces(settings)
         case inert.Sparse(shape, _, data):
@@ -174,11 +182,10 @@ def _listed(kind: str, members: Iterable[Iterable[str]]) -> Iterator[str]:
 
 def layer_text(layer: tuple[str, Mapping]) -> str:
     kind, settings = layer
-    main = ("units", "filters", "kernel_size", "pool_size", "output_dim", "rate", "activation")
     shown = [
         preview(setting)
         for key, setting in settings.pairs[:100]
-        if isinstance(key, Scalar) and isinstance(key.value, str) and key.value in main
+        if isinstance(key, Scalar) and isinstance(key.value, str) and key.value in _MAIN_SETTINGS
     ]
     return f"{kind[:100]}({', '.join(shown)})"
 
@@ -192,7 +199,7 @@ def unusable(value: Value) -> str | None:
     """Why the value cannot be an answer key, to complete "The check returns …"."""
     if inert.is_just(value, None):
         return "`None`"
-    if _is_empty(value):
+    if _is_empty(value) and not why_unreadable(value):
         return f"an empty value ({describe(value)})"
     waiting = [value]
     while waiting:
@@ -200,6 +207,10 @@ def unusable(value: Value) -> str | None:
         holding = "" if part is value else "a value that holds "
         if isinstance(part, inert.Opaque):
             return f"{holding}{describe(part)}, which cannot be compared"
+        if why := why_unreadable(part):
+            return f"{holding}{describe(part)} whose forward pass cannot be followed ({why})"
+        if isinstance(part, inert.Formula) and not part.allowed.any():
+            return f"{holding}{describe(part)}, which has no real value at any point that was tried"
         if inert.is_just(part, ...):
             return f"{holding}the placeholder `...`"
         waiting += inert.children(part)
@@ -209,6 +220,13 @@ def unusable(value: Value) -> str | None:
             waiting.append(part.names)
     if isinstance(value, Items) and all(unusable(item) for item in value.items):
         return "nothing but `None` and empty values"
+    return None
+
+
+def why_unreadable(value: Value) -> str | None:
+    for name, why in value.settings.pairs if isinstance(value, inert.Model) else ():
+        if isinstance(name, Scalar) and name.value == "unreadable" and isinstance(why, Scalar):
+            return clip(str(why.value), 200)
     return None
 
 

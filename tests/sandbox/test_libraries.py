@@ -86,6 +86,28 @@ print(losses[-1] < losses[0], len(tf.keras.models.load_model("model.keras").weig
     assert confined(code, preload="import tensorflow as tf").stdout == "True 2\n"
 
 
+def test_pytorch_workers_need_no_shared_memory_or_socket(confined):
+    preload = """
+import torch
+from grader.libraries.torch import Torch
+Torch("torch").prepare(False)
+Sandbox = __import__("functools").partial(Sandbox, abi=4)  # where every `connect` fails
+"""
+    code = """
+from torch.utils.data import DataLoader, get_worker_info
+
+class Numbers:
+    def __len__(self):
+        return 4
+    def __getitem__(self, n):
+        return torch.tensor(n).bfloat16(), {"by": get_worker_info().id, "none": torch.ones(0)}
+
+for x, about in DataLoader(Numbers(), 2, num_workers=2, timeout=60):
+    print(x.add_(1).tolist(), about["by"].tolist())
+"""
+    assert confined(code, preload).stdout == "[1.0, 2.0] [0, 0]\n[3.0, 4.0] [1, 1]\n"
+
+
 def test_zeromq_serves_a_client_outside(confined):
     client = """
 import subprocess

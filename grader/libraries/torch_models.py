@@ -1,0 +1,126 @@
+"""A PyTorch model, loss or optimizer as plain data, the same however it was spelled."""
+
+import hashlib
+import sys
+from collections import Counter
+from graphlib import TopologicalSorter
+from itertools import combinations
+from typing import Any
+
+from grader.libraries.adapter import Options, Structure
+from grader.libraries.torch_functions import is_plain_input
+from grader.libraries.torch_layers import Layer
+from grader.libraries.torch_tracing import paths_through
+
+_ONLY_SPEED = {"foreach", "fused", "capturable", "differentiable"}
+Described = list[tuple[str, Options]]
+
+
+def describe_model(model: Any) -> Structure:
+    """`model` may also be a loss function."""
+    try:
+        (layers, settings), (evaluating, _) = (_forward(model, mode) for mode in (True, False))
+    except Exception as error:
+        return Structure("PyTorch model", [], {"unreadable": f"{type(error).__name__}: {error}"})
+    kinds = [kind for kind, _ in layers]
+    usual = Counter(kind for kind in kinds if "Dropout" not in kind)
+    found = Counter(kind for kind, _ in evaluating)
+    changes = {"also runs": found - usual, "skips": usual - found}
+    told = [f"{verb} {', '.join(sorted(extra))}" for verb, extra in changes.items() if extra]
+    settings["after_eval"] = " and ".join(told) or "runs the same layers, without dropout"
+    is_loss = bool(kinds) and kinds[-1].endswith("Loss")
+    return Structure("PyTorch loss" if is_loss else "PyTorch model", layers, settings)
+
+
+def _forward(model: Any, training: bool) -> tuple[Described, Options]:
+    paths = paths_through(model, training)
+    own = {id(weight) for weight in getattr(model, "parameters", tuple)()}
+    ways = [_describe(path.outputs, own) for path in paths]
+    pairs = combinations(zip(paths, ways, strict=True), 2)
+    if any(one.has_shapes_of(other) and a != b for (one, a), (other, b) in pairs):
+        raise ValueError("which layers run depends on the numbers in a tensor")
+    # An `if` about a shape either adds a layer with weights, or makes an odd input a usual one.
+    layers, settings = min(ways, key=lambda way: (-str(way).count("'trainable'"), len(way[0])))
+    if any("flattens_input" in other for _, other in ways):
+        settings["flattens_input"] = True
+    return layers, settings
+
+
+def _describe(outputs: list[Layer], own: set[int]) -> tuple[Described, Options]:
+    layers: Described = []
+    settings: Options = {}
+    names: dict[Layer, str] = {}
+    counts: Counter[str] = Counter()
+    first_use: dict[int, str] = {}
+    for layer, inputs in _in_order(outputs):
+        options = dict(layer.settings)
+        if layer.kind == "input":
+            names[layer] = f"input {options['number']}"
+            continue
+        for source in inputs:
+            width = source.settings.get("width") if source.kind == "Flatten" else None
+            if width and options.get("in_features", width) != width:
+                raise ValueError(f"it gives {width} features to a layer that takes another number")
+        if layer.kind == "Flatten" and is_plain_input(inputs[0]):
+            # Not a layer, since it does no harm where the reference has none.
+            names[layer], settings["flattens_input"] = names[inputs[0]], True
+            continue
+        counts[layer.kind] += 1
+        names[layer] = name = f"{layer.kind} {counts[layer.kind]}"
+        if layer.weights:
+            options["registered"] = all(id(weight) in own for weight in layer.weights)
+            options["trainable"] = any(weight.requires_grad for weight in layer.weights)
+            options["weights_of"] = first_use.setdefault(id(layer.weights[0]), name)
+        layers.append((layer.kind, options | {"inputs": [names[source] for source in inputs]}))
+    return layers, settings | {"outputs": [names[layer] for layer in outputs]}
+
+
+def _in_order(outputs: list[Layer]) -> list[tuple[Layer, tuple[Layer, ...]]]:
+    """What the outputs need, each after its inputs. The order of writing does not count."""
+    inputs: dict[Layer, tuple[Layer, ...]] = {}
+    waiting = list(outputs)
+    while waiting:
+        if (layer := waiting.pop()) not in inputs:
+            inputs[layer] = layer.inputs
+            waiting += layer.inputs
+    keys: dict[Layer, tuple[int, str, bytes]] = {}
+    for layer in TopologicalSorter(inputs).static_order():
+        if layer.kind in ("Add", "Mul"):
+            inputs[layer] = tuple(sorted(layer.inputs, key=keys.__getitem__, reverse=True))
+        before = [keys[source] for source in inputs[layer]]
+        sizes = sorted((n, v) for n, v in layer.settings.items() if type(v) is int and n != "width")
+        digest = hashlib.sha256(repr((layer.kind, sizes, before)).encode()).digest()
+        keys[layer] = (1 + max((key[0] for key in before), default=0), layer.kind, digest)
+    done: dict[Layer, tuple[Layer, ...]] = {}
+    waiting = outputs[::-1]
+    while waiting:
+        if missing := [source for source in inputs[waiting[-1]] if source not in done]:
+            waiting += reversed(missing)
+        else:
+            done.setdefault(waiting[-1], inputs[waiting.pop()])
+    return list(done.items())
+
+
+def describe_optimizer(optimizer: Any) -> Structure:
+    """Groups with the same settings count as one."""
+    groups: list[Options] = []
+    sizes: list[int] = []
+    compared = optimizer.defaults.keys() - _ONLY_SPEED
+    for group in optimizer.param_groups:
+        options = {name: value for name, value in group.items() if name in compared}
+        options["lr"] = group.get("initial_lr", group.get("lr"))  # before a scheduler moved it
+        if "decoupled_weight_decay" in options:
+            options["decoupled_weight_decay"] &= bool(options["weight_decay"])
+        if options not in groups:
+            groups.append(options)
+            sizes.append(0)
+        is_lazy = sys.modules["torch"].nn.parameter.is_lazy
+        trained = (p for p in group["params"] if p.requires_grad and not is_lazy(p))
+        sizes[groups.index(options)] += sum(weight.numel() for weight in trained)
+    layers: Described = []
+    for size, options in sorted(zip(sizes, groups, strict=True), key=lambda g: (g[0], g[1]["lr"])):
+        kind = type(optimizer).__name__
+        if kind in ("Adam", "AdamW") and "decoupled_weight_decay" in options:
+            kind = "AdamW" if options.pop("decoupled_weight_decay") else "Adam"
+        layers.append((kind, options | {"trained_weights": size}))
+    return Structure("PyTorch optimizer", layers, {})

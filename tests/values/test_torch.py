@@ -1,0 +1,210 @@
+# ruff: noqa: E501
+from functools import partial
+
+import pytest
+import torch
+from torch import nn
+from torch.nn import functional as F
+
+from grader.values import preview, to_python, unusable
+from tests.values.helpers import reason, sent
+
+
+def net(forward, **parts):
+    """A subclass with this `forward(self, x)`, which declares its parts last to first."""
+    model = type("Net", (nn.Module,), {"forward": forward})()
+    for name, part in reversed(parts.items()):
+        setattr(model, name, part)
+    return model
+
+
+def mlp(forward, **parts):
+    return net(forward, **{"a": nn.Linear(12, 5), "b": nn.Linear(5, 3), **parts})
+
+
+def cnn(forward, **parts):
+    usual = {"conv": nn.Conv2d(1, 2, 3, padding=1), "fc": nn.Linear(8, 3), "pool": nn.MaxPool2d(2)}
+    return net(forward, **usual | parts)
+
+
+def rnn(forward, **options):
+    return net(forward, rnn=nn.LSTM(4, 5, batch_first=True, **options), fc=nn.Linear(5, 1))
+
+
+def guarded(m, x):
+    assert x.shape[1:] == (3, 2, 2), f"not {x.shape}"
+    if x.dim() == 1:
+        x = x.unsqueeze(0)
+    if x.dim() > 2:
+        batch, *_ = x.shape
+        x = x.reshape(batch, -1)
+    if torch.isnan(x).any():
+        raise ValueError
+    m.hidden = m.a(x).relu()
+    if m.training:
+        m.hidden = F.dropout(m.hidden, 0.2)
+    return m.b(m.hidden).log_softmax(-1)
+
+
+def in_place(m, x):
+    batch, channels, height, width = x.size()
+    x = m.a(x.contiguous().view(batch, channels * height * width).to("cuda"))
+    F.relu(x, inplace=True)
+    print(x.shape)
+    return torch.log_softmax(m.b(F.dropout(x, 0.2, m.training)), dim=1)
+
+
+def head(m, hidden):
+    return F.log_softmax(m.b(F.dropout(hidden, p=0.2, training=m.training)), dim=1)
+
+
+def placed(m, x):
+    return x + m.at(torch.arange(x.size(1)))
+
+
+def weights(*shape):
+    return nn.Parameter(torch.zeros(shape))
+
+
+MLP = nn.Sequential(
+    *(nn.Flatten(), nn.Linear(12, 5), nn.ReLU(), nn.Dropout(0.2), nn.Linear(5, 3)), nn.LogSoftmax(1)
+)
+CNN = nn.Sequential(
+    nn.Conv2d(1, 2, 3, padding=1), nn.ReLU(), nn.MaxPool2d(2), nn.Flatten(), nn.Linear(8, 3)
+)
+RNN = rnn(lambda m, x: m.fc(m.rnn(x)[0][:, -1, :]).squeeze(-1))
+POOLED = nn.Sequential(nn.Conv2d(1, 2, 3), nn.BatchNorm2d(2), nn.AdaptiveAvgPool2d(1), nn.Flatten())
+RESIDUAL = net(lambda m, x: F.relu(m.b(m.a(x).relu()) + x), a=nn.Linear(2, 2), b=nn.Linear(2, 2))
+SHARED = nn.Linear(2, 2)
+
+# fmt: off
+SAME = [
+    (MLP, mlp(guarded)), (MLP, mlp(in_place)),
+    (MLP, mlp(lambda m, x: head(m, F.relu(m.a(x.view(-1, 12)))), unused=nn.Linear(1, 1)).eval()),
+    (MLP, mlp(lambda m, x: head(m, torch.relu(m.a(x.view(x.size(0), -1)))))),
+    (MLP, mlp(lambda m, x: head(m, m.a.forward(x.reshape((len(x), -1))).clamp(min=0)))),
+    (MLP, mlp(lambda m, x: head(m, m.a(torch.flatten(x, start_dim=1)).relu()), a=nn.LazyLinear(5))),
+    (MLP, mlp(lambda m, x: head(m, (x.flatten(1) @ m.a + m.c).relu()), a=weights(12, 5), c=weights(5))),
+    (MLP, mlp(lambda m, x: m.b(m.c(m.a(x.flatten(1))).relu()).softmax(1).log(), c=nn.Dropout(0.2))),
+    (MLP, nn.DataParallel(nn.Sequential(MLP[:2], nn.Identity(), nn.ReLU(True), MLP[3:]))),
+    (CNN, cnn(lambda m, x: m.fc(m.pool(F.relu(m.conv(x))).view(-1, 2 * 2 * 2)))),
+    (CNN, cnn(lambda m, x: m.fc(F.relu(F.max_pool2d(m.conv(x), (2, 2), 2)).flatten(1)))),
+    (CNN, cnn(lambda m, x: m.fc(torch.max_pool2d(m.conv(x), 2).flatten(1, 3).relu()), conv=nn.Conv2d(1, 2, (3, 3), padding="same"))),
+    (CNN, cnn(lambda m, x: m.fc(m.pool(F.conv2d(x, m.w, m.b, padding=1).relu()).flatten(1)), w=weights(2, 1, 3, 3), b=weights(2))),
+    (RNN, rnn(lambda m, x: m.fc(m.rnn(x)[1][0][-1]).view(-1))),
+    (RNN, rnn(lambda m, x: m.fc(m.rnn(x)[1][0].squeeze(0)).squeeze())),
+    (RNN, rnn(lambda m, x: m.fc(m.rnn(x, (torch.zeros(1, x.size(0), 5).to(x.device),) * 2)[0][:, -1]).squeeze(1))),
+    (POOLED, net(lambda m, x: m.a(x).mean(dim=[-2, -1]), a=POOLED[:2])),
+    (POOLED, net(lambda m, x: F.adaptive_avg_pool2d(m.a(x), (1, 1)).view(x.shape[0], -1), a=POOLED[:2])),
+    (RESIDUAL, net(lambda m, x: torch.add(x, m.a(x)).relu(), a=nn.Sequential(nn.Linear(2, 2), nn.ReLU(), nn.Linear(2, 2)))),
+    (nn.Sequential(SHARED, nn.SiLU()), net(lambda m, x: (h := m.a(x)) * h.sigmoid(), a=SHARED)),
+    (nn.Sequential(SHARED, nn.LeakyReLU(0.1), nn.GELU()), net(lambda m, x: F.gelu(F.leaky_relu(m.a(x.flatten(1)), 0.1)), a=SHARED)),
+    (nn.TransformerEncoderLayer(4, 2, activation="gelu"), nn.TransformerEncoderLayer(4, 2, activation=nn.GELU())),
+    (SHARED, net(lambda m, x: m.a(x if torch.is_tensor(x) else torch.tensor(x)), a=SHARED)),
+    (net(lambda m, x: x.flatten(1) / 4), net(lambda m, x: (0.25 * x).flatten(1))),
+    (net(lambda m, x: x + x.relu() + x.tanh()), net(lambda m, x: x.tanh() + x + x.relu())),
+    (net(lambda m, x: x.amax(1)), net(lambda m, x: torch.max(x, dim=1)[0])),
+    (nn.Sequential(nn.AvgPool2d(2), nn.ReLU()), net(lambda m, x: F.avg_pool2d(x, 2).maximum(torch.tensor(0)))),
+    (nn.CrossEntropyLoss(), F.cross_entropy), (nn.MSELoss(), F.mse_loss), (nn.BCELoss(), F.binary_cross_entropy),
+    (nn.CrossEntropyLoss(label_smoothing=0.1), partial(F.cross_entropy, label_smoothing=0.1)),
+    (nn.L1Loss(), net(lambda m, output, target: F.l1_loss(output, target))),
+]
+DIFFERENT = [
+    (MLP, mlp(lambda m, x: head(m, m.a(x.flatten(1)))), "with 0 `ReLU` layers (it should have 1)"),
+    (MLP, mlp(lambda m, x: head(m, m.a(x.flatten(1)).tanh())), "and 1 `Tanh` layer (it should have 0)"),
+    (MLP, mlp(lambda m, x: head(m, m.a(x.flatten(1).relu()))), "`ReLU` is where `Linear` should be"),
+    (MLP, mlp(lambda m, x: head(m, m.a(x).relu())), "should flatten its input"),
+    (MLP, mlp(lambda m, x: head(m, m.a(x.flatten()).relu())), "1 `FlattenAll` layer"),
+    (MLP, mlp(lambda m, x: head(m, m.a(x.view(-1, 6)).relu())), "gives 6 features"),
+    (MLP, mlp(in_place, a=nn.Linear(12, 6)), "`Linear 1` has `out_features=6`, but `5` was expected"),
+    (MLP, mlp(in_place, b=nn.Linear(5, 3, bias=False)), "`Linear 2` has `bias=False`"),
+    (MLP, mlp(in_place, a=nn.Linear(12, 5).requires_grad_(False)), "`trainable=False`"),
+    (MLP, mlp(lambda m, x: head(m, m.a[0](x.flatten(1)).relu()), a=[nn.Linear(12, 5)]), "`nn.ModuleList`"),
+    (MLP, mlp(lambda m, x: m.b(F.dropout(m.a(x.flatten(1)).relu(), 0.2)).log_softmax(1)), "after `eval()`, also runs Dropout"),
+    (MLP, nn.Sequential(MLP[:-1], nn.LogSoftmax(0)), "`LogSoftmax` has `dim=0`, but `1`"),
+    (MLP, nn.Sequential(MLP[:3], nn.Dropout(0.8), MLP[4:]), "`p=0.8`"),
+    (MLP, mlp(lambda m, x: m.c(x)), "could not be followed (AttributeError"),
+    (MLP, mlp(lambda m, x: None), "returns nothing"),
+    (MLP, mlp(lambda m, x: m.a(x) if x.sum() > 0 else x), "depends on the numbers"),
+    (MLP, nn.MSELoss(), "is a PyTorch loss, but a PyTorch model was expected"),
+    (CNN, nn.Sequential(nn.Conv2d(1, 2, 3), CNN[1:]), "`Conv2d` has `padding=0`"),
+    (CNN, nn.Sequential(CNN[:2], nn.MaxPool2d(2, 1), CNN[3:]), "`stride=1`"),
+    (CNN, nn.Sequential(CNN[:2], nn.AvgPool2d(2), CNN[3:]), "`AvgPool2d`"),
+    (RNN, rnn(lambda m, x: m.fc(m.rnn(x)[0][-1]).squeeze()), "`Index` has `arguments=(-1,)`"),
+    (RNN, rnn(lambda m, x: m.fc(m.rnn(x)[1][1][-1]).squeeze()), "`CellState`"),
+    (RNN, rnn(RNN.forward.__func__, num_layers=2), "`num_layers=2`"),
+    (RESIDUAL, net(lambda m, x: F.relu(m.b(h := m.a(x).relu()) + h), a=SHARED, b=nn.Linear(2, 2)), "`Add` has the inputs"),
+    (RESIDUAL, net(RESIDUAL.forward.__func__, a=SHARED, b=SHARED), "`Linear 2` has the weights of `Linear 1`"),
+    (net(lambda m, x: x + x.relu()), net(lambda m, x: x + x.relu_()), "the inputs"),
+    (net(lambda m, x: x + x.relu()), net(lambda m, x: x.add(x.relu(), alpha=2)), "the unexpected `alpha`"),
+    (net(lambda m, x: (x.relu(), x)), net(lambda m, x: (x, x.relu())), "the outputs"),
+    (net(lambda m, x: 1 - x), net(lambda m, x: x - 1), "arguments"),
+    (net(placed, at=nn.Embedding(9, 2)), net(placed, at=nn.Embedding(8, 2)), "`num_embeddings=8`"),
+    (nn.utils.spectral_norm(nn.Linear(2, 2)), SHARED, "SpectralNorm"),
+    (SHARED, nn.Module(), 'missing the required "forward"'),
+    (rnn(lambda m, x: m.rnn(x)[0].reshape(-1, 5)), rnn(lambda m, x: m.rnn(x)[0].flatten(1)), "`Reshape`"),
+    (nn.Transformer(4, 2, 2, 2, 4, batch_first=True), nn.Transformer(4, 4, 2, 2, 4, batch_first=True), "num_heads=4"),
+    (cnn(lambda m, x: m.conv(x).view(-1, 8)), cnn(lambda m, x: m.conv(x).view(-1, 4)), "`width=4`"),
+    (nn.CrossEntropyLoss(), nn.NLLLoss(), "of the kind `NLLLoss`, but `CrossEntropyLoss`"),
+    (nn.MSELoss(), nn.MSELoss(reduction="sum"), "`reduction='sum'`"),
+    (nn.NLLLoss(torch.tensor([1.0, 2])), nn.NLLLoss(torch.tensor([2.0, 1])), "`weight=[2, 1]`"),
+]
+# fmt: on
+
+
+@pytest.mark.parametrize(("expected", "got"), SAME)
+def test_other_spellings_match(expected, got):
+    assert unusable(sent(expected)) is None
+    assert reason(got, expected) is None
+
+
+@pytest.mark.parametrize(("expected", "got", "words"), DIFFERENT)
+def test_differences_are_named(expected, got, words):
+    assert words in reason(got, expected)
+
+
+def test_looking_at_a_model_leaves_it_as_it_was():
+    def forward(m, x):
+        m.seen.append(x)
+        m.norm.num_batches_tracked.add_(1)
+        m.last = m.norm(x)
+        return m.last
+
+    model = net(forward, seen=[], norm=nn.BatchNorm1d(2)).eval()
+    model.norm.register_forward_hook(lambda *args: calls.append(1))
+    calls, state = [], torch.get_rng_state()
+    assert to_python(sent(model))["layers"][0]["num_features"] == 2
+    assert (model.seen, calls, model.training, hasattr(model, "last")) == ([], [], False, False)
+    assert model.norm.num_batches_tracked == 0
+    assert torch.equal(state, torch.get_rng_state())
+    assert model(torch.ones(3, 2)).shape == (3, 2)
+
+
+def test_a_reference_that_cannot_be_followed_is_refused():
+    def endless(m, x):
+        while x.sum() > 0:
+            x = x - 1
+        return x
+
+    assert "cannot be followed" in unusable(sent([net(lambda m, x: m.missing(x))]))
+    assert "cannot be followed" in unusable(sent(net(endless)))
+    assert "PyTorch model [Conv2d(1, 2, 3), ReLU()" in preview(sent(CNN))
+
+
+def test_optimizers():
+    optim, all_of = torch.optim, partial(nn.Module.parameters, MLP)
+    expected = optim.SGD(all_of(), 0.1, momentum=0.9)
+    split = [{"params": MLP[at].parameters()} for at in (4, 1)]
+    scheduled = optim.SGD(split, lr=1e-1, momentum=0.9, foreach=True)
+    optim.lr_scheduler.LinearLR(scheduled)
+    assert reason(scheduled, expected) is None
+    assert reason(optim.AdamW(all_of(), weight_decay=0), optim.Adam(all_of())) is None
+    for got, words in [
+        (optim.Adam(all_of()), "of the kind `Adam`, but `SGD`"),
+        (optim.SGD(all_of(), 0.01, momentum=0.9), "`lr=0.01`, but `0.1`"),
+        (optim.SGD(all_of(), 0.1), "`momentum=0`"),
+        (optim.SGD(MLP[4].parameters(), 0.1, 0.9), "18 weights to train, but should have 83"),
+    ]:
+        assert words in reason(got, expected)
+    decayed = [kind(all_of(), weight_decay=0.1) for kind in (optim.Adam, optim.AdamW)]
+    assert "`AdamW` was expected" in reason(*decayed)
