@@ -70,6 +70,8 @@ class CheckItem(_Item):
 
         assert isinstance(self.parent, StubFile)
         question, check = self.parent.results[self.name]
+        if question.bonus and question.verdict is Verdict.NOT_ATTEMPTED:
+            pytest.skip("this bonus question is not attempted")
         if check.verdict is not Verdict.CORRECT:
             raise GraderError(question_text(replace(question, checks=(check,))))
 

@@ -28,6 +28,7 @@ class QuestionOptions(_Options):
     whole_notebook: bool = False
     answer: Annotated[tuple[str, ...], Field(strict=False)] = ()
     files: Annotated[tuple[str, ...], Field(strict=False)] = ()
+    bonus: bool = False
 
     @field_validator("name")
     @classmethod

@@ -174,6 +174,7 @@ def _assemble(
         whole_notebook=options.whole_notebook,
         answer=tuple(map(_named, options.answer)),
         files=tuple(map(_plain_path, options.files)),
+        bonus=options.bonus,
     )
 
 

@@ -69,10 +69,13 @@ def build_one(course: "Course", name: str, runs: "Runs") -> "Prepared":
         warn(warning)
     questions = list(prepared.assignment.questions)
     variants = [v for notebook in prepared.assignment.notebooks for v in notebook.variants]
+    points = count(sum(q.points for q in questions if not q.bonus), "point")
+    if bonus := sum(q.points for q in questions if q.bonus):
+        points += f" and {count(bonus, 'bonus point')}"
     mistakes = sum(variant.hint is not None for variant in variants)
     print(
         f"Built exercises/{name}/: {count(len(questions), 'question')}, "
-        f"{count(sum(q.points for q in questions), 'point')}; {count(mistakes, 'mistake')} caught, "
+        f"{points}; {count(mistakes, 'mistake')} caught, "
         f"{count(len(variants) - mistakes, 'alternative')} accepted."
     )
     modules = [f"{module.id}, without its solutions" for module in prepared.assignment.modules]
@@ -112,7 +115,7 @@ def check(
         with working(f"Running {notebook.name}"):
             feedback = self_check(notebook)
         print(f"{notebook.name}\n" * (len(notebooks) > 1) + repr(feedback))
-        status |= not feedback.passed
+        status |= not feedback.complete
     raise typer.Exit(status)
 
 

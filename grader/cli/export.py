@@ -137,6 +137,11 @@ def _export_autograder(
     ]
     if by_hand := [f"{title} ({points:g})" for title, points in exported.by_hand]:
         lines.append(f"Add these to the outline, to mark by hand: {', '.join(by_hand)}.")
+    if exported.bonus:
+        lines.append(
+            f"Up to {count(exported.bonus, 'bonus point')} can come on top, so leave Gradescope's "
+            "ceiling on scores off."
+        )
     _tell(lines, output)
 
 

@@ -109,7 +109,7 @@ class Gradebook(Attempts, Failures, Marking, Rubrics):
         held: dict[str, list[str]] = defaultdict(list)
         with self._database.transaction():
             full = {
-                name: sum(question.points for question in self._questions(name).values())
+                name: sum(q.points for q in self._questions(name).values() if not q.bonus)
                 for name in self.assignments()
             }
             for name in full:
@@ -175,7 +175,7 @@ class Gradebook(Attempts, Failures, Marking, Rubrics):
         due = rules.deadline(settings.of(row["assignment"]).due, extension)
         days_late = rules.days_late(submitted_at, due, settings.late)
         earned = sum(question.score for question in questions)
-        max_score = round(sum(question.max_score for question in questions), 6)
+        max_score = round(sum(q.max_score for q in questions if not q.bonus), 6)
         penalty = rules.penalty(days_late, earned, max_score, settings.late)
 
         held = [question.held for question in questions if question.held]
@@ -222,18 +222,20 @@ def _question_standing(
 # A class has few distinct outcomes and marks, so the immutable values below are shared.
 @lru_cache(maxsize=1024)
 def _unmarked(question: Question, graded: _Graded | None) -> QuestionStanding:
-    name, title, points = question
+    name, title, points, bonus = question
     if graded is None or abs(graded[2] - points) > 1e-6:
         fault, held = Verdict.GRADER_FAULT, f"`{name}` is new or has changed, and needs a regrade"
         return QuestionStanding(
-            name, title, fault, 0.0, points, fault, 0.0, needs_regrade=True, held=held
+            name, title, fault, 0.0, points, fault, 0.0, needs_regrade=True, held=held, bonus=bonus
         )
     verdict, score = Verdict(graded[0]), graded[1]
     held = {
         Verdict.NEEDS_MARKING: f"`{name}` needs marking",
         Verdict.GRADER_FAULT: f"the grader failed on `{name}`",
     }.get(verdict, "")
-    return QuestionStanding(name, title, verdict, score, points, verdict, score, held=held)
+    return QuestionStanding(
+        name, title, verdict, score, points, verdict, score, held=held, bonus=bonus
+    )
 
 
 @lru_cache(maxsize=1024)

@@ -124,6 +124,7 @@ class QuestionStanding:
     stale: bool = False  # the mark was given to an earlier answer, and does not count
     needs_regrade: bool = False  # the question was added, or its points changed, since grading
     held: str = ""
+    bonus: bool = False
 
     @property
     def comments(self) -> tuple[str, ...]:
@@ -163,7 +164,7 @@ class Standing:
     waiting: bool  # received, but not graded yet
     problem: str  # why the files, or some of them, could not be graded
     score: float  # final, after the penalty; it does not count when `excused`
-    max_score: float
+    max_score: float  # without bonus questions, so `score` may exceed it
     held: str  # why the score must not go to an LMS yet
 
     @property

@@ -19,6 +19,7 @@ class Question(NamedTuple):
     name: str
     title: str
     points: float
+    bonus: bool = False
 
 
 def student_of(row: Row) -> Student:
@@ -50,7 +51,7 @@ class Register:
         self._database = Database(course.gradebook)
 
     def save_outline(self, outline: Outline) -> None:
-        questions = [Question(q.name, q.title, q.points) for q in outline.questions]
+        questions = [Question(q.name, q.title, q.points, q.bonus) for q in outline.questions]
         with self._database.transaction(write=True, create=True) as db:
             db.execute(
                 "INSERT OR REPLACE INTO assignments VALUES (?, ?, ?)",

@@ -58,8 +58,9 @@ def days_late(submitted_at: datetime | None, due: datetime | None, policy: LateP
 
 
 def penalty(days: int, earned: float, max_score: float, policy: LatePolicy) -> float:
+    """Bonus points above full marks shrink at the same rate, so that 100% leaves nothing."""
     percent = min(days * policy.percent_per_day, policy.max_percent)
-    return round(min(earned, max_score * percent / 100), 6)
+    return round(min(earned, max(earned, max_score) * percent / 100), 6)
 
 
 def course_percent(fractions: Mapping[str, float], settings: Settings) -> float | None:

@@ -180,6 +180,7 @@ def _outline(key: AnswerKey, question: Question) -> QuestionOutline:
         reference=tuple(reference),
         outputs=key.reference.result.outputs(question.name),
         forgeable=tuple(check.title for check in question.checks if check.assertion),
+        bonus=question.bonus,
     )
 
 
@@ -193,6 +194,6 @@ def _ungraded(
     questions: Iterable[Question], verdict: Verdict, note: str
 ) -> tuple[QuestionResult, ...]:
     return tuple(
-        QuestionResult(q.name, q.title, verdict, 0, q.points, q.manual, note=note)
+        QuestionResult(q.name, q.title, verdict, 0, q.points, q.manual, note=note, bonus=q.bonus)
         for q in questions
     )

@@ -107,5 +107,6 @@ def _question(question: QuestionStanding) -> dict[str, Any]:
         "verdict": question.verdict.value,
         "score": None if question.verdict is Verdict.GRADER_FAULT else float(question.score),
         "max_score": float(question.max_score),
+        "bonus": question.bonus,
         "comments": list(question.comments),
     }

@@ -78,4 +78,5 @@ def _page(
 
 def _first_fixes(questions: list[_Question]) -> list[_Question]:
     """In the notebook's order, since later answers build on earlier ones."""
-    return [q for q in questions if q.lost > 0 and not q.final.verdict.pending][:FIRST_FIXES]
+    settled = (q for q in questions if not q.final.verdict.pending and not q.final.bonus)
+    return [q for q in settled if q.lost > 0][:FIRST_FIXES]

@@ -93,6 +93,7 @@ class QuestionResult:
     answer: tuple[Text, ...] = ()
     outputs: tuple[Output, ...] = ()  # of the cells since the previous question
     values_digest: str = ""  # equal for students whose checks returned the same values
+    bonus: bool = False
 
 
 @dataclass(frozen=True)
@@ -115,7 +116,7 @@ class Result:
 
     @property
     def max_score(self) -> float:
-        return round(sum(question.max_score for question in self.questions), 6)
+        return round(sum(q.max_score for q in self.questions if not q.bonus), 6)
 
 
 @dataclass(frozen=True)
@@ -130,6 +131,7 @@ class QuestionOutline:
     reference: tuple[Text, ...] = ()
     outputs: tuple[Output, ...] = ()  # the reference's
     forgeable: tuple[str, ...] = ()  # titles of checks that are decided in the student's kernel
+    bonus: bool = False
 
 
 @dataclass(frozen=True)
@@ -143,4 +145,4 @@ class Outline:
 
     @property
     def max_score(self) -> float:
-        return round(sum(question.points for question in self.questions), 6)
+        return round(sum(q.points for q in self.questions if not q.bonus), 6)

@@ -47,6 +47,7 @@ def score_question(
         hint=hint,
         note=note,
         values_digest=_digest(outcomes),
+        bonus=question.bonus,
     )
 
 

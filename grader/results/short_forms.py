@@ -28,6 +28,13 @@ class Feedback:
     def passed(self) -> bool:
         return self.is_complete and all(map(passed, self.questions))
 
+    @property
+    def complete(self) -> bool:
+        """As `passed`, but a bonus question may be left blank."""
+        return all(
+            passed(q) or (q.bonus and q.verdict is Verdict.NOT_ATTEMPTED) for q in self.questions
+        )
+
     def __repr__(self) -> str:
         return "\n".join([*map(question_text, self.questions), *self.notes])
 
@@ -46,6 +53,10 @@ def captioned(title: str) -> str:
     return title if title.endswith(("?", "!", ".", ":")) else f"{title}:"
 
 
+def titled(title: str, bonus: bool) -> str:
+    return title + " (bonus)" * bonus
+
+
 def check_text(check: CheckResult) -> str:
     lines = [f"{_sign(check.verdict)} {check.title}"]
     if check.detail:
@@ -57,17 +68,17 @@ def check_text(check: CheckResult) -> str:
 def question_text(result: QuestionResult) -> str:
     sign, summary = _headline(result)
     body = [*_advice(result), *map(check_text, _shown_checks(result))]
-    return "\n".join(
-        [f"{sign} {captioned(result.title)} {summary}", *(textwrap.indent(p, "  ") for p in body)]
-    )
+    head = f"{sign} {captioned(titled(result.title, result.bonus))} {summary}"
+    return "\n".join([head, *(textwrap.indent(part, "  ") for part in body)])
 
 
 def _question_html(result: QuestionResult) -> str:
     sign, summary = _headline(result)
     advice = "".join(f'<p style="margin:.4em 0">{inline_html(p)}</p>' for p in _advice(result))
+    title = captioned(titled(result.title, result.bonus))
     return (
         f'<div style="border-left:4px solid {_COLOURS[sign]};padding:.3em .8em;margin:.4em 0">'
-        f"<strong>{sign} {inline_html(captioned(result.title))}</strong> {summary}"
+        f"<strong>{sign} {inline_html(title)}</strong> {summary}"
         f"{advice}{''.join(map(_check_html, _shown_checks(result)))}</div>"
     )
 

@@ -50,6 +50,7 @@ class Question:
     answer: tuple[Named, ...] = ()
     files: tuple[str, ...] = ()  # that the student hands in
     whole_notebook: bool = False  # a person marks all the work, so it needs no answer cell
+    bonus: bool = False  # its points are not part of the maximum
 
     @property
     def reads_figures(self) -> bool:

@@ -21,6 +21,7 @@ from grader.grading.runs import open_runs
 from grader.interop.gradescope import requirements, results
 from grader.interop.gradescope.container import COURSE, MANIFEST, Container, Manifest
 from grader.interop.gradescope.wheel import own_wheel
+from grader.results.short_forms import titled
 
 _SCRIPTS = Path(__file__).parent / "scripts"
 _CPU_SHARE = 0.5  # of the smallest container
@@ -32,6 +33,7 @@ _COMFORTABLE = 0.25
 class Exported:
     points: float  # what to enter as the autograder's points
     by_hand: list[tuple[str, float]]  # each manual question's title and points
+    bonus: float  # not among those points
     warnings: list[str]
 
 
@@ -73,8 +75,11 @@ def export_autograder(course: Course, name: str, output: Path, container: Contai
     )
     questions = list(assignment.questions)
     return Exported(
-        points=sum(question.points for question in questions if not question.manual),
-        by_hand=[(question.title, question.points) for question in questions if question.manual],
+        points=sum(q.points for q in questions if not q.manual and not q.bonus),
+        by_hand=[
+            (titled(q.title, q.bonus), 0 if q.bonus else q.points) for q in questions if q.manual
+        ],
+        bonus=sum(q.points for q in questions if q.bonus),
         warnings=_about_time(references, container),
     )
 

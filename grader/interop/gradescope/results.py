@@ -3,11 +3,12 @@
 import json
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from grader.results.record import QuestionResult, Result, Verdict
 from grader.results.scoring import passed
-from grader.results.short_forms import check_text
+from grader.results.short_forms import check_text, titled
 from grader.results.spec import Question
 
 Test = dict[str, Any]
@@ -66,9 +67,10 @@ def _is_undecided(result: QuestionResult) -> bool:
 def _tests(question: Question, public: QuestionResult, full: QuestionResult) -> Iterator[Test]:
     hidden = [check for check in question.checks if check.hidden]
     rest = replace(full, checks=tuple(check for check in full.checks if check.hidden))
-    first = _test(question.title + ": marked by hand" * question.manual, _feedback(public))
+    title = titled(question.title, question.bonus)
+    first = _test(title + ": marked by hand" * question.manual, _feedback(public))
     kind = "hidden checks" if hidden else "follow-through"
-    later = _test(f"{question.title}: {kind}", _feedback(rest), _LATER)
+    later = _test(f"{title}: {kind}", _feedback(rest), _LATER)
     if question.manual:
         yield from [first, later] if hidden else [first]
         return
@@ -76,16 +78,18 @@ def _tests(question: Question, public: QuestionResult, full: QuestionResult) -> 
     # No point is safe to show where a hidden check can take it away.
     if hidden and (question.all_or_nothing or any(check.required for check in hidden)):
         score = points = 0
-    yield first if len(hidden) == len(question.checks) else first | _marks(score, points, public)
+    marks = partial(_marks, bonus=question.bonus)
+    yield first if len(hidden) == len(question.checks) else first | marks(score, points, public)
     # Follow-through marks may hang on an earlier question's hidden checks.
     if hidden or full.score != score:
-        yield later | _marks(full.score - score, question.points - points, rest)
+        yield later | marks(full.score - score, question.points - points, rest)
 
 
-def _marks(score: float, points: float, result: QuestionResult) -> Test:
+def _marks(score: float, points: float, result: QuestionResult, bonus: bool) -> Test:
     right = passed(result) and score > points - 1e-6 and result.verdict is not Verdict.NOT_ATTEMPTED
     status = "passed" if right else "failed"
-    return {"score": round(score, 6), "max_score": abs(round(points, 6)), "status": status}
+    out_of = 0 if bonus else abs(round(points, 6))
+    return {"score": round(score, 6), "max_score": out_of, "status": status}
 
 
 def _feedback(result: QuestionResult) -> str:

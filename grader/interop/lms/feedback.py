@@ -13,7 +13,7 @@ from grader.interop.lms import brightspace, canvas, moodle
 from grader.interop.lms.remarks import naming
 from grader.reports import student_page
 from grader.reports.pages import counted
-from grader.results.short_forms import captioned
+from grader.results.short_forms import captioned, titled
 
 FEEDBACK_NAMES: dict[str, Callable[[Standing], str | None]] = {
     "Moodle": moodle.feedback_name,
@@ -26,12 +26,12 @@ def summary(standing: Standing, maximum: float | None = None) -> list[str]:
     """A line for each question and comment, for the student. `maximum` is the LMS's."""
     lines = []
     for q in standing.questions:
-        lines.append(f"{captioned(q.title)} {q.score:g} of {q.max_score:g}.")
+        lines.append(f"{captioned(titled(q.title, q.bonus))} {q.score:g} of {q.max_score:g}.")
         lines += [f"• {comment}" for comment in q.comments]
     if standing.penalty:
         lines.append(f"{counted(standing.days_late, 'day')} late: {standing.penalty:g} off.")
     total = f"Total: {standing.score:g} of {standing.max_score:g}"
-    if maximum and maximum != standing.max_score:
+    if maximum and standing.max_score not in (0, maximum):
         total += f", which is {scaled(standing, maximum)} of {maximum:g}"
     return [*lines, f"{total}."]
 

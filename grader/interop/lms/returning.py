@@ -31,6 +31,12 @@ from grader.reports import write_reports
 from grader.text import without_controls
 
 _SIGNATURE = "Marks by question:"  # starts a comment that a later export may replace
+# What becomes of a grade that a bonus takes over the maximum. The other systems accept it.
+_OVER_MAXIMUM = {
+    "Moodle": "Given the maximum, since Moodle drops a grade above it. Enter the rest of their "
+    "bonus in an extra-credit item",
+    "Brightspace": "Above the maximum, so tick Can Exceed on the grade item before you import",
+}
 _WORKSHEETS = {
     "Moodle": "Download grading worksheet, on the assignment's submissions page",
     "Canvas": "Export, in Grades",
@@ -63,31 +69,35 @@ def grade_file(
     rows = _rows_by_student(book, name, sheet, remember=worksheet is not None)
 
     released, graded = [], {}
-    left_out: dict[str, list[str]] = defaultdict(list)
+    named: dict[str, list[str]] = defaultdict(list)
     for standing in book.standings(name):
         row = rows.get(standing.student.id)
         who = str(Person(standing.student.name, {"id": standing.student.id}))
         if held := standing.held or (row and _outdated(book, standing, times.get(row))):
-            left_out["Held back"].append(f"{who}, as {held}")
+            named["Held back"].append(f"{who}, as {held}")
         elif standing.excused and system != "Canvas":
-            left_out[f"Excused, which you must enter in {system}"].append(who)
+            named[f"Excused, which you must enter in {system}"].append(who)
         elif _sent_nothing(standing) and not zero_missing:
-            left_out["Sent nothing, so given no grade (--zero-missing gives 0)"].append(who)
+            named["Sent nothing, so given no grade (--zero-missing gives 0)"].append(who)
         else:
             released.append(standing)
             if row is None:
-                left_out["Given no grade, as no row of the worksheet is surely theirs"].append(who)
+                named["Given no grade, as no row of the worksheet is surely theirs"].append(who)
             elif row.facts.get("changeable", "").lower() == "no":
-                left_out["Locked in Moodle"].append(who)
+                named["Locked in Moodle"].append(who)
             else:
                 graded[row] = standing
+                if system in _OVER_MAXIMUM and _exceeds(standing, target.maximum):
+                    named[_OVER_MAXIMUM[system]].append(
+                        f"{who}, {scaled(standing, target.maximum)}"
+                    )
     header = sheet.header[target.place].strip()
     notes = [
         f"Grades for {len(graded)} of {len(sheet.rows)} students are in the column `{header}`."
     ]
-    if target.maximum and target.maximum != outline.max_score:
+    if target.maximum and outline.max_score not in (0, target.maximum):
         notes.append(f"Scores out of {outline.max_score:g} are scaled to its {target.maximum:g}.")
-    notes += [f"{why}:" + "".join(f"\n  {who}" for who in all_) for why, all_ in left_out.items()]
+    notes += [f"{why}:" + "".join(f"\n  {who}" for who in all_) for why, all_ in named.items()]
     notes += naming("Members' grades differ in", _uneven_groups(released))
     marked = sheet.data.startswith((codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     data = _write(sheet, target, graded).encode("utf-8-sig" if marked else "utf-8")
@@ -162,6 +172,10 @@ def _sent_nothing(standing: Standing) -> bool:
     return standing.missing and not marked and not standing.excused
 
 
+def _exceeds(standing: Standing, maximum: float | None) -> bool:
+    return float(scaled(standing, maximum)) > round(maximum or standing.max_score, 2)
+
+
 def _uneven_groups(standings: Iterable[Standing]) -> list[str]:
     scores = defaultdict(set)
     for standing in standings:
@@ -185,8 +199,10 @@ def _write(sheet: Sheet, target: GradeColumn, graded: Mapping[Row, Standing]) ->
             for kind in sheet.roles.keys() & {"number", "username"}:
                 cells[sheet.roles[kind]] = _with_zeros(cells[sheet.roles[kind]], standing, kind)
             cells[target.place] = "EX" if standing.excused else scaled(standing, target.maximum)
+            if capped := sheet.system == "Moodle" and _exceeds(standing, target.maximum):
+                cells[target.place] = f"{target.maximum:.2f}"
             if (at := target.comment) and (not cells[at] or _SIGNATURE in cells[at][:80]):
-                cells[at] = _comment(standing, target.maximum)
+                cells[at] = _comment(standing, target.maximum, capped)
             table.append(cells)
     # Moodle reads a backslash before a closing quote as an escape.
     return _csv([[c + " " * c.endswith("\\") for c in (r[p] for p in target.kept)] for r in table])
@@ -198,9 +214,11 @@ def _with_zeros(cell: str, standing: Standing, kind: str) -> str:
     return next((key for key in known if key[:1] == "0" and key.lstrip("0") == cell != ""), cell)
 
 
-def _comment(standing: Standing, maximum: float | None) -> str:
+def _comment(standing: Standing, maximum: float | None, capped: bool) -> str:
     """The LMS shows it as HTML."""
     text = "\n".join([_SIGNATURE, *summary(standing, maximum)])
+    if capped:
+        text += f" The grade here cannot exceed {maximum:g}."
     return "<br>".join(html.escape(without_controls(text)).splitlines())
 
 
