@@ -27,6 +27,7 @@ from grader.errors import GraderError, choices, nearest
 from grader.limits import Limits
 
 FORMAT_VERSION = 1
+_LIMITS = list(asdict(Limits()))
 _TIME_FORM = "Write it as 2027-03-25 or 2027-03-25 17:00."
 
 
@@ -124,7 +125,20 @@ def _refuse_unknown_keys(table: object, valid: list[str]) -> None:
             advice = choices(key, valid)
             if key in Settings.model_fields:
                 advice = "It belongs at the top of the file, above every [table]."
+            elif key in _LIMITS:
+                advice = "It belongs under [limits], or [assignments.NAME.limits]."
             raise ValueError(f"There is no key `{key}` here. {advice}")
+
+
+def _limits(table: object, info: ValidationInfo) -> object:
+    """An assignment's table is laid over the course's."""
+    if not isinstance(table, dict):
+        return table
+    _refuse_unknown_keys(table, _LIMITS)
+    for key, value in table.items():
+        if type(value) not in (int, float) or not 0 < value < float("inf"):
+            raise ValueError(f"`{key}` must be a number above 0, without quotes.")
+    return (info.context or {}).get("limits", {}) | table
 
 
 class _Table(BaseModel):
@@ -147,6 +161,7 @@ class AssignmentSettings(_Table):
     due: datetime | None = None  # zone-aware
     weight: Amount = 1  # relative to the others in its category
     category: str | None = None
+    limits: Annotated[Limits | None, BeforeValidator(_limits)] = None
 
     @field_validator("due", mode="before")
     @classmethod
@@ -160,13 +175,16 @@ class Settings(_Table):
     # The address that stubs install mlgrader from.
     package: Annotated[str, AfterValidator(_address)] | None = None
     timezone: Annotated[ZoneInfo, PlainValidator(_zone)] | None = None
-    limits: Limits = Limits()
+    limits: Annotated[Limits, BeforeValidator(_limits)] = Limits()
     late: LatePolicy = LatePolicy()
     categories: dict[str, Amount] = {}  # each one's share of the course total
     assignments: dict[str, AssignmentSettings] = {}
 
     def of(self, assignment: str) -> AssignmentSettings:
         return self.assignments.get(assignment) or AssignmentSettings()
+
+    def limits_of(self, assignment: str) -> Limits:
+        return self.of(assignment).limits or self.limits
 
     @field_validator("version", mode="before")
     @classmethod
@@ -182,14 +200,12 @@ class Settings(_Table):
             info.context["zone"] = zone  # for the due dates, which are validated later
         return zone
 
-    @field_validator("limits", mode="before")
+    @field_validator("limits")
     @classmethod
-    def _known_limits(cls, table: object) -> object:
-        _refuse_unknown_keys(table, list(asdict(Limits())))
-        for key, value in table.items() if isinstance(table, dict) else ():
-            if type(value) not in (int, float) or not 0 < value < float("inf"):
-                raise ValueError(f"`{key}` must be a number above 0, without quotes.")
-        return table
+    def _share_limits(cls, limits: Limits, info: ValidationInfo) -> Limits:
+        if info.context is not None:
+            info.context["limits"] = asdict(limits)  # for the assignments' own, likewise
+        return limits
 
     @field_validator("assignments")
     @classmethod

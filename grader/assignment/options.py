@@ -29,6 +29,7 @@ class QuestionOptions(_Options):
     answer: Annotated[tuple[str, ...], Field(strict=False)] = ()
     files: Annotated[tuple[str, ...], Field(strict=False)] = ()
     bonus: bool = False
+    seconds: Annotated[_Number, Field(gt=0)] | None = None
 
     @field_validator("name")
     @classmethod

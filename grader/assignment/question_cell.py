@@ -175,6 +175,7 @@ def _assemble(
         answer=tuple(map(_named, options.answer)),
         files=tuple(map(_plain_path, options.files)),
         bonus=options.bonus,
+        seconds=options.seconds,
     )
 
 

@@ -109,7 +109,8 @@ def grade_received(
     prepared: Prepared, submissions: Iterable[Submission], book: Gradebook, runs: Runs
 ) -> Generator[list[Change], None, None]:
     """Yields the scores that moved, as each student is recorded."""
-    grader = AssignmentGrader(prepared, book.course.settings.limits, runs)
+    limits = book.course.settings.limits_of(prepared.assignment.name)
+    grader = AssignmentGrader(prepared, limits, runs)
 
     def grade(submission: Submission) -> tuple[Submission, Mapping[str, bytes], Result]:
         files = submission.read()
@@ -137,7 +138,8 @@ def is_finished(book: Gradebook, assignment: Assignment) -> bool:
 
 def grading_digest(course: Course, assignment: Assignment) -> bytes:
     hidden = sorted(path for path in assignment.folder.glob("hidden/**/*") if path.is_file())
-    parts = [source_digest(course, assignment), course.settings.limits, *map(file_digest, hidden)]
+    limits = course.settings.limits_of(assignment.name)
+    parts = [source_digest(course, assignment), limits, *map(file_digest, hidden)]
     return hashlib.sha256(repr(parts).encode()).digest()
 
 

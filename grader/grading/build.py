@@ -31,7 +31,7 @@ def prepare(course: Course, name: str, runs: Runs, withheld: Collection[str] = (
     """Everything that grading needs. After a build, all of its runs come from the cache."""
     assignment = read_assignment(course.solution(name))
     offered = replace(assignment, files=tuple(f for f in assignment.files if f not in withheld))
-    limits, store = course.settings.limits, downloads.store_of(course, name)
+    limits, store = course.settings.limits_of(name), downloads.store_of(course, name)
     keys, findings = [], Findings()
     for notebook in assignment.notebooks:
         keys.append(AnswerKey(Reference(offered, notebook, limits, runs, store)))
@@ -43,7 +43,7 @@ def verified(course: Course, name: str, runs: Runs) -> Prepared:
     """Fair, and fit to be handed out."""
     prepared = prepare(course, name, runs)
     assignment, findings = prepared.assignment, prepared.findings
-    secrets, folder = Secrets(assignment, course.settings.limits), course.exercise(name)
+    secrets, folder = Secrets(assignment, course.settings.limits_of(name)), course.exercise(name)
     found = [
         *(
             leak
@@ -87,7 +87,7 @@ def build(course: Course, name: str, runs: Runs) -> Prepared:
 def _stray_copies(course: Course, name: str) -> set[str]:
     """Solutions saved in the folder since it was handed out, which students' code could print."""
     assignment = read_assignment(course.solution(name))
-    secrets, copies = Secrets(assignment, course.settings.limits), set()
+    secrets, copies = Secrets(assignment, course.settings.limits_of(name)), set()
     cells = (cell for notebook in assignment.notebooks for cell in notebook.cells)
     sources = [cell.solution for cell in cells if cell.kind == "code"]
     sources += [check.source for question in assignment.questions for check in question.checks]

@@ -144,7 +144,10 @@ class Reference:
         trace = explain_failure(outcome, run.context).trace
         lines = [f"    {line.place}: {line.code}" for line in trace]
         if outcome.raised is None:
-            remedy = "Make it lighter, or raise that limit under [limits] in course.toml."
+            remedy = (
+                "Make it lighter, or raise that limit: in the question's `seconds=` or the check's "
+                "`timeout=` if it has one, or else under [limits] in course.toml."
+            )
             return "\n".join([f"{where}: {what} was stopped. {outcome.over_limit}", remedy])
         remedy = "Correct it, so that the notebook runs from top to bottom and each check returns."
         if outcome.raised.type == "AssertionError":

@@ -108,7 +108,7 @@ def write_exercise(course: Course, assignment: Assignment, keys: list[AnswerKey]
     large = tuple(name for name in assignment.files if name not in carried)
     digest = source_digest(course, assignment)
     for key in keys:
-        layout = LAYOUT.dump_json(_layout(key, course.settings.limits)).decode()
+        layout = LAYOUT.dump_json(_layout(key, course.settings.limits_of(assignment.name))).decode()
         handout = Handout(public_keys(key), carried, large, layout, digest)
         setup = _setup(course, assignment, key.notebook, handout.pack())
         cells = [FileCell(c.kind, c.stub, c.id, {}, _pictures(c)) for c in key.notebook.cells]

@@ -23,6 +23,7 @@ from grader.kernel.program import (
 from grader.kernel.randomness import USUAL_SEEDS, Seeds
 from grader.libraries.tensorflow import has_small_models
 from grader.limits import Limits
+from grader.planning.allowance import cell_seconds
 from grader.planning.as_typed import as_typed
 from grader.planning.baseline import Baseline, baseline_of
 from grader.planning.match import Match
@@ -186,7 +187,7 @@ class Planner:
         return replace(
             piece.step,
             source=piece.source if verbatim else normal_form(piece.source),
-            seconds=self._seconds(allowed),
+            seconds=cell_seconds(piece, self.template.questions, self._seconds(allowed)),
             count=piece.step.count if verbatim else 0,
             reseed=slot.cell.id if reseeds and slot and not piece.step.quiet else "",
         )
@@ -199,9 +200,10 @@ class Planner:
 
     def _check(self, question: str, check: Check, place: Place, restores: bool) -> RunCheck:
         identity = f"{question}/{check.name}"
+        usual = self._seconds(self.baseline.seconds.get(identity, 0))
         return RunCheck(
             Call.of(question, check),
-            check.timeout or self._seconds(self.baseline.seconds.get(identity, 0)),
+            check.timeout or max(usual, self.template.questions[question].seconds or 0),
             place.snapshot,
             check.hidden,
             self.baseline.states.get(identity, {}) if restores else {},

@@ -51,6 +51,7 @@ class Question:
     files: tuple[str, ...] = ()  # that the student hands in
     whole_notebook: bool = False  # a person marks all the work, so it needs no answer cell
     bonus: bool = False  # its points are not part of the maximum
+    seconds: float | None = None  # of CPU time, for each of its answer cells
 
     @property
     def reads_figures(self) -> bool:

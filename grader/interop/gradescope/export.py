@@ -39,7 +39,7 @@ class Exported:
 
 def export_autograder(course: Course, name: str, output: Path, container: Container) -> Exported:
     _refuse_public_place(course, output)
-    manifest = Manifest(name, container, container.fit(course.settings.limits))
+    manifest = Manifest(name, container, container.fit(course.settings.limits_of(name)))
     store = downloads.store_of(course, name)
     with open_runs(course) as runs:
         assignment = verified(course, name, runs).assignment
@@ -108,12 +108,16 @@ def _own_files(assignment: Assignment) -> dict[str, Path]:
 
 def _about_time(references: list[Reference], container: Container) -> list[str]:
     seconds = sum(step.seconds for each in references for step in each.observations.steps)
-    if seconds / _CPU_SHARE <= _COMFORTABLE * container.run_seconds:
+    promised = sum(q.seconds or 0 for each in references for q in each.notebook.questions)
+    if seconds / _CPU_SHARE > _COMFORTABLE * container.run_seconds:
+        cause = f"The reference takes {seconds:.0f} s of CPU time here"
+    elif promised / _CPU_SHARE > container.run_seconds / 2:  # a cell gets half of the time left
+        cause = f"The questions' `seconds=` allow {promised:g} s of CPU time"
+    else:
         return []
     return [
-        f"The reference takes {seconds:.0f} s of CPU time here, so on half a CPU a right answer "
-        "may run out of time. Choose a longer time-out on Gradescope and give it with --minutes, "
-        "or choose a container with more CPU."
+        f"{cause}, so on half a CPU a right answer may run out of time. Choose a longer time-out "
+        "on Gradescope and give it with --minutes, or choose a container with more CPU."
     ]
 
 

@@ -40,7 +40,7 @@ class Trials:
         given = tuple(name for name in files if not name.startswith("hidden/"))
         inputs = tuple(name for name in files if name.startswith("hidden/inputs/"))
         self._assignment = Assignment(folder.name, folder.name, folder, (), given, inputs)
-        self._limits = course.settings.limits
+        self._limits = course.settings.limits_of(folder.name)
         self._store = downloads.store_of(course, folder.name)
         self._runs = Runs(runs.executor, None)  # a second run must really be one
 

@@ -40,7 +40,7 @@ def intake(
     given, zone = open_sheet(worksheet) if worksheet else None, course.settings.timezone
     # A sheet from an earlier day still says who is who, but not when a new file came.
     sheet, times = given or kept_sheet(book, name), given.times(zone) if given else {}
-    with open_files(path, course.settings.limits) as listing:
+    with open_files(path, course.settings.limits_of(name)) as listing:
         download = recognise(listing, path, name, zone)
         identities, unmatched = Identities(book, name), list[str]()
         if given and given.system == download.system:
