@@ -25,11 +25,12 @@ _DECLARES = re.compile(
     r"^[^#\n]*\bgrader\.question\s*\(|^[ \t]*\w+\s*=\s*question\s*\(", re.MULTILINE
 )
 _DECORATES = re.compile(r"^\s*@\s*\w+\.(check|assertion|judge)\b", re.MULTILINE)
+_Function = ast.FunctionDef | ast.AsyncFunctionDef
 
 
 @dataclass
 class _Declared:
-    function: ast.FunctionDef
+    function: _Function
     options: CheckOptions
     judge: str | None = None
     assertion: bool = False
@@ -72,7 +73,9 @@ def read_question(tree: ast.Module) -> Question:
                 ast.unparse(call.func) in ("grader.question", "question")
             ):
                 questions.append(read_options(QuestionOptions, call, constants))
-            case ast.FunctionDef() if _DECORATES.match(_first_decorator(statement)):
+            case ast.FunctionDef() | ast.AsyncFunctionDef() if _DECORATES.match(
+                _first_decorator(statement)
+            ):
                 _declare(statement, declared, constants)
             case _ if _DECORATES.search(ast.unparse(statement)):
                 raise GraderError(
@@ -96,12 +99,12 @@ def read_question(tree: ast.Module) -> Question:
     return _assemble(questions[0], list(declared.values()), helpers)
 
 
-def _first_decorator(function: ast.FunctionDef) -> str:
+def _first_decorator(function: _Function) -> str:
     return "".join(f"@{ast.unparse(node)}" for node in function.decorator_list[:1])
 
 
 def _declare(
-    function: ast.FunctionDef, declared: dict[str, _Declared], constants: dict[str, Any]
+    function: _Function, declared: dict[str, _Declared], constants: dict[str, Any]
 ) -> None:
     decorator = function.decorator_list[0]
     call = decorator if isinstance(decorator, ast.Call) else None
@@ -134,7 +137,9 @@ def _declare(
     declared[function.name] = _Declared(bare, options, assertion=kind == "assertion")
 
 
-def _judge_source(function: ast.FunctionDef) -> str:
+def _judge_source(function: _Function) -> str:
+    if isinstance(function, ast.AsyncFunctionDef):
+        raise GraderError(f"the judge `{function.name}` gets finished values. Remove `async`.")
     if len(function.args.args) != 2:
         raise GraderError(f"the judge `{function.name}` must take `(got, expected)`.")
     if outside := code.reads(function) - {function.name, *dir(builtins)}:
@@ -244,7 +249,7 @@ def _check(declared: _Declared, share: float, helpers: list[tuple[ast.stmt, set[
 def _touches(helper: ast.stmt, private: set[str]) -> set[str]:
     """The cell's own names that this statement defines or may change."""
     changed = set(code.binds(helper))
-    if isinstance(helper, ast.FunctionDef | ast.ClassDef):
+    if isinstance(helper, _Function | ast.ClassDef):
         return changed
     for node in ast.walk(helper):
         match node:

@@ -152,6 +152,8 @@ class Reference:
         remedy = "Correct it, so that the notebook runs from top to bottom and each check returns."
         if outcome.raised.type == "AssertionError":
             remedy = "The reference fails its own test. Correct the solution or the test."
+        if "running event loop" in outcome.raised.message:
+            remedy = "A notebook has a loop already. Use `await`, and make a check `async def`."
         if outcome.raised.missing:
             remedy += " A name made in a question cell is private to that question's checks."
         if outcome.raised.type == "FileNotFoundError":

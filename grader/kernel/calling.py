@@ -1,5 +1,6 @@
 """Calls one check on a notebook's names and records what came out."""
 
+import ast
 import builtins
 import copy
 import inspect
@@ -27,6 +28,7 @@ from grader.kernel.randomness import (
     seed_for,
     seed_globals,
 )
+from grader.kernel.waiting import awaited
 from grader.limits import MB, Limits
 from grader.results.observation import Frame, Outcome, Raised
 from grader.results.spec import EARNED, Check
@@ -57,7 +59,7 @@ class Call:
 def run_assertion(call: Call, names: dict[str, Any]) -> Outcome:
     """Its value, the evidence that it finished, is the points that it returned, or else True."""
     names.pop(EARNED, None)
-    exec(_compile(call), names)
+    awaited(eval(_compile(call), names))
     earned = names.pop(EARNED, None)
     partial = isinstance(earned, numbers.Real) and not isinstance(earned, bool)
     return Outcome((values.encode(values.observe(float(earned) if partial else True, Limits())),))
@@ -87,7 +89,7 @@ def call_check(
                 stream.seed(seed_for(seeds.checks, name, *identity))
             scope = names | {name: _private(names[name]) for name in used}
             exec(code, scope)
-            result = _call(scope[call.name], seed_for("rng", *identity))
+            result = awaited(_call(scope[call.name], seed_for("rng", *identity)))
             try:
                 encoded.append(values.encode(values.observe(result, limits)))
             except values.ValueTooLarge as error:
@@ -126,7 +128,8 @@ def describe(
 
 def _compile(call: Call) -> CodeType:
     remember_source(_CHECK_FILE, call.source)
-    return compile(call.source, _CHECK_FILE, "exec")
+    code: CodeType = compile(call.source, _CHECK_FILE, "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT)
+    return code
 
 
 def remember_source(file: str, source: str) -> None:

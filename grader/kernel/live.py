@@ -3,6 +3,7 @@
 import json
 import linecache
 import sys
+from asyncio import CancelledError
 from base64 import b64decode
 from contextlib import redirect_stdout, suppress
 from dataclasses import dataclass, field, replace
@@ -168,7 +169,7 @@ class _Checker:
                 if call.assertion:
                     return run_assertion(call, self._names)
                 return call_check(call, self._names, Limits())
-        except (Exception, SystemExit) as error:
+        except (Exception, SystemExit, CancelledError) as error:
             return Outcome(raised=describe(error, self._names, self._is_own))
 
     def _is_own(self, frame: FrameType) -> bool:

@@ -3,12 +3,15 @@
 import dis
 import sys
 from collections.abc import Callable, Iterator
+from contextlib import redirect_stdout
 from dataclasses import dataclass
+from io import StringIO
 from pathlib import Path
 from types import CodeType, FrameType, ModuleType
 from typing import Any
 
 from grader.kernel.plain_data import copy_data, fingerprint
+from grader.kernel.waiting import awaited
 
 _PLUMBING = {"__main__", "builtins", "importlib", "_frozen_importlib", "grader"}
 
@@ -20,18 +23,20 @@ class Watched:
     mutated: bool  # whether it changed an array, frame or container that it was given
     modules: frozenset[str]  # the top-level packages that the student's own lines used
     lines: int  # how many of the student's own lines ran
+    printed: str  # to standard output, even if it then raised
 
 
 def watch(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Watched:
-    """Calls `function(*args, **kwargs)` and reports how it behaved."""
+    """Calls `function(*args, **kwargs)`, awaits it if it is `async`, and reports how it behaved."""
     # Only copied data is compared, since observing an iterator would use it up.
     originals = [(arg, copy_data(arg)) for arg in (*args, *kwargs.values())]
     tracer = _Tracer()
-    value, raised = None, None
+    value, raised, printed = None, None, StringIO()
     outer = sys.gettrace()
     sys.settrace(tracer.on_call)
     try:
-        value = function(*args, **kwargs)
+        with redirect_stdout(printed):
+            value = awaited(function(*args, **kwargs))
     except (NotImplementedError, NameError, MemoryError):
         raise  # an unfinished answer or a limit, not behaviour
     except Exception as error:
@@ -41,7 +46,7 @@ def watch(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Watched
     mutated = any(
         before is not arg and fingerprint(before) != fingerprint(arg) for arg, before in originals
     )
-    return Watched(value, raised, mutated, tracer.modules(), tracer.lines)
+    return Watched(value, raised, mutated, tracer.modules(), tracer.lines, printed.getvalue())
 
 
 class _Tracer:

@@ -72,7 +72,7 @@ def definitions(node: ast.AST) -> Iterator[tuple[str, frozenset[str]]]:
     """Each function or method that it defines, with what a call of that changes."""
     is_class = isinstance(node, ast.ClassDef)
     for function in node.body if isinstance(node, ast.ClassDef) else [node]:
-        if not isinstance(function, ast.FunctionDef):
+        if not isinstance(function, ast.FunctionDef | ast.AsyncFunctionDef):
             continue
         body = ast.Module(function.body, [])
         parameters = [a.arg for a in ast.walk(function.args) if isinstance(a, ast.arg)]

@@ -227,7 +227,11 @@ def _kind(node: ast.AST) -> Kind:
 
 def _head(node: ast.AST) -> str:
     match node:
-        case ast.FunctionDef(args=declared) | ast.Assign(value=ast.Lambda(args=declared)):
+        case (
+            ast.FunctionDef(args=declared)
+            | ast.AsyncFunctionDef(args=declared)
+            | ast.Assign(value=ast.Lambda(args=declared))
+        ):
             return f"({','.join(arg.arg for arg in (*declared.posonlyargs, *declared.args))})"
         case ast.Assign(value=value) | ast.Expr(value=value):
             match value:
@@ -241,7 +245,7 @@ def _head(node: ast.AST) -> str:
 
 def _is_blank(node: ast.AST) -> bool:
     match node:
-        case ast.FunctionDef(body=body):
+        case ast.FunctionDef(body=body) | ast.AsyncFunctionDef(body=body):
             docstring = ast.get_docstring(node) is not None
             return all(_is_blank(part) for part in body[docstring:])
         case ast.Expr(value=value) | ast.Assign(value=value) | ast.Return(value=value):

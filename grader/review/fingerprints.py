@@ -39,7 +39,8 @@ def fingerprints(source: str, given: Set[Shape]) -> Iterator[tuple[int, set[int]
 
 def _passages(source: str) -> Iterator[list[list[Token]]]:
     """The statements of each function, and of each stretch between. None on a syntax error."""
-    for _, nodes in groupby(body(source), lambda node: isinstance(node, ast.FunctionDef) and node):
+    functions = ast.FunctionDef | ast.AsyncFunctionDef
+    for _, nodes in groupby(body(source), lambda node: isinstance(node, functions) and node):
         found = [
             part
             for node in nodes

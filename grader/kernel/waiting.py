@@ -1,0 +1,48 @@
+"""Waits for an `async` answer from plain code, even inside a running event loop."""
+
+import asyncio
+import atexit
+import inspect
+from collections.abc import Awaitable
+from functools import cache
+from typing import Any
+
+
+def awaited(value: Any) -> Any:
+    """What `await value` gives, or the value itself if it cannot be awaited."""
+    if not inspect.isawaitable(value):
+        return value
+    if loop := asyncio._get_running_loop():
+        return _within(loop, value)
+    return _script_runner().get_loop().run_until_complete(value)
+
+
+def _within(loop: Any, value: Awaitable[Any]) -> Any:
+    """Turns the notebook's own loop, while the task that runs the cell stands aside.
+
+    asyncio has no public way to. A second loop would not do: once a cell has waited on
+    `limit = asyncio.Semaphore(2)`, that works in no other loop.
+    """
+    cell, due = asyncio.current_task(), list(loop._ready)
+    loop._ready.clear()  # the turn that we interrupt has counted these, and will run them
+    if cell:
+        asyncio._leave_task(loop, cell)
+    task = asyncio.ensure_future(value)
+    task.add_done_callback(lambda task: None)  # so that the last turn does not wait for an event
+    try:
+        while not task.done():
+            loop._run_once()
+        return task.result()
+    finally:
+        task.cancel()  # after an interrupt
+        loop._ready.extendleft(reversed(due))
+        if cell:
+            asyncio._enter_task(loop, cell)
+
+
+@cache
+def _script_runner() -> asyncio.Runner:
+    """One loop for all the checks of a script, for the same reason."""
+    runner = asyncio.Runner(loop_factory=asyncio.new_event_loop)
+    atexit.register(runner.close)
+    return runner
