@@ -7,10 +7,12 @@ from typing import Annotated, Any, TypeVar
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from grader.errors import GraderError, choices
+from grader.results.tiers import Tiers
 from grader.values import Difference
 
 _Number = Annotated[float, Field(allow_inf_nan=False)]
 _Amount = Annotated[_Number, Field(ge=0)]
+_NOT_WITH_TIERS = {"rtol", "atol", "at_most", "at_least", "up_to", "required"}
 
 
 class _Options(BaseModel):
@@ -60,6 +62,7 @@ class CheckOptions(AssertionOptions):
     at_most: _Number | None = None
     at_least: _Number | None = None
     up_to: tuple[Difference, ...] | None = None
+    tiers: dict[_Number, _Number] | None = None
 
     @field_validator("up_to", mode="before")
     @classmethod
@@ -80,6 +83,10 @@ class CheckOptions(AssertionOptions):
                 "labels in any order and under any names say only how large the groups are. "
                 "Return the sorted sizes, or remove one from `up_to`"
             )
+        if self.tiers is not None:
+            Tiers.of(self.tiers)
+            for other in sorted(self.model_dump(exclude_defaults=True).keys() & _NOT_WITH_TIERS):
+                raise ValueError(f"`tiers` alone say what a metric earns. Remove `{other}`")
         return self
 
 

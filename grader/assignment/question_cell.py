@@ -19,6 +19,7 @@ from grader.assignment.options import (
 )
 from grader.errors import GraderError
 from grader.results.spec import EARNED, Check, Named, Question
+from grader.results.tiers import Tiers
 from grader.values import Rule
 
 _DECLARES = re.compile(
@@ -229,6 +230,7 @@ def _check(declared: _Declared, share: float, helpers: list[tuple[ast.stmt, set[
     # Each option goes to the field of its name, in the check or in its rule.
     given: dict[str, Any] = {"points": share, **options.model_dump(exclude_none=True)}
     given["title"] = options.title or docstring or _sentence(function.name)
+    given["tiers"] = Tiers.of(options.tiers) if options.tiers else None
     rule = Rule(**{field.name: given.pop(field.name, None) for field in fields(Rule)})
     check = Check(
         name=function.name,

@@ -26,6 +26,7 @@ class Format(StrEnum):
     BLACKBOARD = "blackboard"
     BRIGHTSPACE = "brightspace"
     GRADESCOPE = "gradescope"
+    LEADERBOARD = "leaderboard"
 
 
 def export(
@@ -50,6 +51,9 @@ def export(
     zero_missing: Annotated[
         bool, typer.Option("--zero-missing", help="Give 0 in the LMS to those who sent nothing.")
     ] = False,
+    names: Annotated[
+        bool, typer.Option("--names", help="Leaderboard only: show real names in place of codes.")
+    ] = False,
     minutes: Annotated[
         int, typer.Option(min=1, max=40, help="Gradescope only: the autograder's time-out there.")
     ] = 10,
@@ -64,7 +68,7 @@ def export(
         ),
     ] = False,
 ) -> None:
-    """Write the scores as a table or for your LMS, or an assignment as a Gradescope autograder.
+    """Write the scores as a table, a leaderboard or for your LMS, or write a Gradescope autograder.
 
     Example: grader export knn --to moodle --output upload.csv --feedback feedback.zip
     """
@@ -81,6 +85,8 @@ def export(
             f"That would overwrite {twice.name}, which this command also uses. "
             "Give each output a name of its own."
         )
+    if names and to is not Format.LEADERBOARD:
+        raise GraderError("--names is only for --to leaderboard. Leave it out.")
     if to is Format.GRADESCOPE:
         if not (name and output) or feedback or worksheet or column or zero_missing:
             raise GraderError(
@@ -91,8 +97,12 @@ def export(
     with Gradebook.open(course) as book:
         if system not in lms.GRADE_STEPS:
             if feedback or worksheet or column or zero_missing:
-                raise GraderError(f"--to {to} takes only --output. The other options are an LMS's.")
-            _export_table(book, name, to, output)
+                own = "--output and --names" if to is Format.LEADERBOARD else "--output"
+                raise GraderError(f"--to {to} takes only {own}. The other options are an LMS's.")
+            if to is Format.LEADERBOARD:
+                _export_leaderboard(book, name, output, names)
+            else:
+                _export_table(book, name, to, output)
             return
         if name is None:
             raise GraderError(f"{system} takes one assignment at a time. Give its NAME.")
@@ -145,11 +155,27 @@ def _export_autograder(
     _tell(lines, output)
 
 
+def _export_leaderboard(
+    book: "Gradebook", name: str | None, output: Path | None, names: bool
+) -> None:
+    from grader.reports import leaderboard_page
+
+    if name is None:
+        raise GraderError("A leaderboard is of one assignment. Give its NAME.")
+    page = leaderboard_page(book, name, names)
+    # Not in reports/NAME/, which must never be shown to the class.
+    output = output or Path(f"{name}-leaderboard{'-named' * names}.html")
+    _write(page.encode(), output)
+    who = "It names students." if names else "Each student's code is in their own report."
+    _tell([f"Wrote {output}. {who}"], output)
+
+
 def _export_table(book: "Gradebook", name: str | None, to: Format, output: Path | None) -> None:
     from grader.interop import lms, tables
 
     if name:
-        table = tables.assignment_table(book.outline(name), book.standings(name))
+        outline = book.outline(name)
+        table = tables.assignment_table(outline, book.standings(name), book.metrics(outline))
     elif names := book.assignments():
         table = tables.course_table(names, lms.course_totals(book))
     else:

@@ -11,8 +11,8 @@ from sqlite3 import Row
 from grader.course import Course
 from grader.gradebook import rules
 from grader.gradebook.attempts import Attempts, time_of
+from grader.gradebook.class_checks import ClassChecks
 from grader.gradebook.codec import load
-from grader.gradebook.failures import Failures
 from grader.gradebook.marking import Marking
 from grader.gradebook.model import (
     Answer,
@@ -36,7 +36,7 @@ _CLASS = """enrolments e JOIN students ON students.id = e.student
     LEFT JOIN attempts a ON a.id = e.attempt"""
 
 
-class Gradebook(Attempts, Failures, Marking, Rubrics):
+class Gradebook(Attempts, ClassChecks, Marking, Rubrics):
     """Threads may share one, and several processes may each open their own."""
 
     @classmethod

@@ -1,7 +1,10 @@
 """The assignments and students that everything else in the gradebook refers to."""
 
+import hmac
 import json
+import secrets
 import unicodedata
+from base64 import b32encode
 from collections.abc import Mapping
 from sqlite3 import Connection, Row
 from typing import NamedTuple
@@ -10,9 +13,11 @@ from grader.course import Course
 from grader.errors import GraderError, choices, nearest
 from grader.gradebook.codec import dump, load
 from grader.gradebook.database import Database
-from grader.gradebook.model import Enrolment, Event, Stamp
+from grader.gradebook.model import Enrolment, Event, Stamp, Standing
 from grader.results.record import Outline
 from grader.roster import Student
+
+_CODE_SECRET = "leaderboard-secret"
 
 
 class Question(NamedTuple):
@@ -57,6 +62,21 @@ class Register:
                 "INSERT OR REPLACE INTO assignments VALUES (?, ?, ?)",
                 [outline.name, dump(questions), dump(outline)],
             )
+            if outline.metrics:
+                secret = [outline.name, _CODE_SECRET, secrets.token_bytes()]
+                db.execute("INSERT OR IGNORE INTO attachments VALUES (?, ?, ?)", secret)
+
+    def leaderboard_code(self, assignment: str, standing: Standing) -> str:
+        """Stands for the student, or their team, in one assignment that has a metric.
+
+        Its key is random and stays in the gradebook, so a class list does not reveal whose it is.
+        """
+        secret = self.attachment(assignment, _CODE_SECRET)
+        assert secret
+        team = standing.lms.get("team")
+        whose = dump(["team", team] if team else standing.student.id)
+        code = b32encode(hmac.digest(secret, whose.encode(), "sha256")).decode()
+        return f"{code[:4]}-{code[4:8]}"
 
     def assignments(self) -> list[str]:
         with self._database.transaction() as db:

@@ -16,6 +16,8 @@ from grader.results.key import Expected, Key, Mistake
 from grader.results.record import CheckResult, QuestionResult, Verdict
 from grader.results.short_forms import check_text
 from grader.results.spec import Check, Question
+from grader.results.tiers import metric_text
+from grader.values.wording import count
 
 NOISY_SEEDS = 20
 
@@ -66,7 +68,7 @@ class AnswerKey:
         """Only the author knows whether a tiny number is rounding noise or the answer."""
         for name, key in self.keys.items():
             for check in key.question.checks:
-                if check.judge or check.assertion:
+                if check.judge or check.assertion or check.tiers:
                     continue
                 if doubt := values.doubtful_zero(key.expected[check.name].values, check.rule):
                     where = self.reference.at_question(name)
@@ -84,7 +86,7 @@ class AnswerKey:
 
     def _expected(self, question: str, check: Check) -> Expected:
         first = Expected(self.reference.result.outcomes(question)[check.name].values)
-        if not check.noisy or check.rule.is_bound or check.judge:
+        if not check.noisy or check.rule.is_bound or check.judge or check.tiers:
             return first
         encoded = [run.outcomes(question)[check.name].values for run in self._samples]
         if len(set(encoded)) == 1 and check.rule.atol is None and check.rule.rtol is None:
@@ -107,10 +109,18 @@ class AnswerKey:
     def _verify_first_run(self) -> None:
         for name, key in self.keys.items():
             noisy = key.restricted_to({check.name for check in key.question.checks if check.noisy})
-            if check := first_failure(self.reference.result.score(key)):
-                cause = "the reference fails its own check. Correct the bound, judge or solution"
+            result = self.reference.result.score(key)
+            if check := first_failure(result):
+                cause = _shortfall(check)
+            elif check := _without_direction(key.question, result):
+                cause = (
+                    "the reference lies exactly on the only tier, so it is unclear whether lower "
+                    "or higher is better. Add a worse threshold, even one that earns 0"
+                )
             elif noisy.expected and (check := self._unlucky_sample(noisy)):
-                cause = "the reference fails with some random seeds. Loosen the bound or the judge"
+                cause = (
+                    "the reference fails with some random seeds. Loosen the bound, tiers or judge"
+                )
             else:
                 continue
             self._refuse(name, cause, check)
@@ -146,6 +156,28 @@ class AnswerKey:
             mistake = Mistake.of(variant.hint or "", best.run.causes(key), fails)
             self.keys[variant.question] = replace(key, mistakes=(*key.mistakes, mistake))
         return result
+
+
+def _shortfall(check: CheckResult) -> str:
+    if check.metric is not None:
+        return (
+            f"the reference gets {metric_text(check.metric)} on `{check.name}`, short of the top "
+            "tier. Ease that or improve the solution. If lower is better, give two or more "
+            "falling thresholds, as in `tiers={0.5: 0.5, 0.2: 1}`"
+        )
+    if check.score:
+        return (
+            f"the reference earns {check.score:g} of the {count(check.max_score, 'point')} of "
+            f"`{check.name}`, and must earn all. If the judge returns a metric, such as accuracy, "
+            "give the check `tiers=`; if not, correct the judge or the solution"
+        )
+    return "the reference fails its own check. Correct the bound, judge or solution"
+
+
+def _without_direction(question: Question, result: QuestionResult) -> CheckResult | None:
+    """`tiers={0: 1}` on a count of errors would give everyone full marks."""
+    pairs = zip(question.checks, result.checks, strict=True)
+    return next((got for c, got in pairs if c.tiers and c.tiers.steps == ((got.metric, 1),)), None)
 
 
 def first_failure(result: QuestionResult) -> CheckResult | None:

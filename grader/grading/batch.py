@@ -154,6 +154,7 @@ def outline(prepared: Prepared) -> Outline:
             *(cell.stub for cell in cells if cell.kind == "code"),
             *(module.stub for module in assignment.modules),
         ),
+        metrics=tuple(metric for question in assignment.questions for metric in question.metrics),
     )
 
 

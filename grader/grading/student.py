@@ -136,6 +136,7 @@ def _with_follow_through(own: QuestionResult, retried: QuestionResult, note: str
             detail=check.detail and details.get(check.verdict, still_wrong),
             hint="",
             staff_detail=None,
+            metric=None,
         )
         for check in retried.checks
     )

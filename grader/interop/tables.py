@@ -2,7 +2,7 @@
 
 import io
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, astuple, dataclass
 from typing import Any
 
@@ -47,18 +47,26 @@ class Table:
         return data.getvalue()
 
 
-def assignment_table(outline: Outline, standings: Sequence[Standing]) -> Table:
-    students = [_student(standing) for standing in standings]
+def assignment_table(
+    outline: Outline, standings: Sequence[Standing], metrics: Mapping[str, Mapping[str, float]]
+) -> Table:
+    """`metrics` is as `Gradebook.metrics` gives them."""
+    students = [
+        _student(standing)
+        | {"metrics": {name: values.get(standing.student.id) for name, values in metrics.items()}}
+        for standing in standings
+    ]
     rows = [
         [
             *(student[key] for key in _PERSON),
             *(None if q.verdict.pending else q.score for q in standing.questions),
             *(student[key] for key in _OUTCOME),
+            *student["metrics"].values(),
         ]
         for student, standing in zip(students, standings, strict=True)
     ]
     document = {"assignment": outline.name, "max_score": outline.max_score, "students": students}
-    return Table(_frame(rows, (q.name for q in outline.questions), _OUTCOME), document)
+    return Table(_frame(rows, (q.name for q in outline.questions), [*_OUTCOME, *metrics]), document)
 
 
 def course_table(names: Sequence[str], totals: Sequence[Total]) -> Table:

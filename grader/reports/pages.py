@@ -13,6 +13,7 @@ from grader.reports.markup import STYLESHEET, TERMINAL_CODES, PageOfCells, outpu
 from grader.reports.prose import comment_html
 from grader.results.record import Output, Verdict
 from grader.results.short_forms import inline_html
+from grader.results.tiers import metric_text
 from grader.text import encodable
 
 # A sign and a word, so that no verdict rests on colour.
@@ -96,6 +97,7 @@ ENVIRONMENT.filters.update(
     output=output_html,
     picture=_picture,
     number=number,
+    metric=metric_text,
     counted=counted,
     day=_day,
     time=time,

@@ -12,7 +12,8 @@ from grader.gradebook import Gradebook, QuestionStanding, Standing
 from grader.reports.attention import concerns, decisions
 from grader.reports.mistakes import patterns
 from grader.reports.pages import VERDICTS, counted, number, render
-from grader.results.record import Outline, QuestionOutline, Verdict
+from grader.results.record import Metric, Outline, QuestionOutline, Verdict
+from grader.results.tiers import as_metric
 
 BANDS = 10
 
@@ -24,12 +25,23 @@ class _QuestionRow:
     scores: list[float]  # only those that are settled
 
 
+@dataclass(frozen=True)
+class _MetricRow:
+    metric: Metric
+    values: list[float]  # the best first
+
+    @property
+    def median(self) -> float | None:
+        return as_metric(statistics.median(self.values))
+
+
 def staff_page(
     book: Gradebook, outline: Outline, standings: Sequence[Standing], files: Mapping[str, str]
 ) -> str:
     graded = [standing for standing in standings if _was_graded(standing)]
     scores = [standing.score for standing in graded]
     mistakes, hard_checks = patterns(book.failures(outline.name), graded)
+    measured = book.metrics(outline)
     return render(
         "staff",
         script="staff.js",
@@ -44,6 +56,8 @@ def staff_page(
         median=statistics.median(scores) if scores else 0,
         bands=_bands(scores, outline.max_score),
         questions=[_question_row(q, n, graded) for n, q in enumerate(outline.questions)],
+        measured=measured,
+        metrics=[_metric_row(m, measured[m.name], graded) for m in outline.metrics],
         mistakes=mistakes,
         hard_checks=hard_checks,
         concerns=concerns(standings),
@@ -87,6 +101,11 @@ def _bands(scores: list[float], max_score: float) -> list[int]:
     """Students per tenth of full marks. A band holds its lower edge, and the last holds both."""
     counts = Counter(min(BANDS - 1, int(round(BANDS * s / (max_score or 1), 6))) for s in scores)
     return [counts[band] for band in range(BANDS)]
+
+
+def _metric_row(metric: Metric, values: Mapping[str, float], graded: list[Standing]) -> _MetricRow:
+    kept = (values[s.student.id] for s in graded if s.student.id in values)
+    return _MetricRow(metric, sorted(kept, key=metric.tiers.merit, reverse=True))
 
 
 def _question_row(question: QuestionOutline, position: int, graded: list[Standing]) -> _QuestionRow:

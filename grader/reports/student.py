@@ -62,6 +62,8 @@ def _page(
         _Question(f"q{number}", final, None if final.needs_regrade else graded.get(final.name))
         for number, final in enumerate(standing.questions, 1)
     ]
+    checks = (check for question in result.questions for check in question.checks)
+    measured = outline.metrics and any(check.metric is not None for check in checks)
     decided = only_scores or any(question.mark for question in standing.questions)
     return render(
         "student",
@@ -70,6 +72,7 @@ def _page(
         result=result,
         questions=questions if graded or (decided and not standing.waiting) else [],
         only_scores=only_scores,
+        code=book.leaderboard_code(outline.name, standing) if measured else "",
         fixes=_first_fixes(questions) if graded else [],
         waiting=[question.final for question in questions if question.final.verdict.pending],
         zone=book.course.settings.timezone,

@@ -7,11 +7,12 @@ from pathlib import Path
 
 from grader import values
 from grader.limits import Limits
-from grader.results.judges import Request, judge
+from grader.results.judges import Request, Ruling, judge
 from grader.results.key import Expected
 from grader.results.observation import Frame, Outcome, Raised
 from grader.results.record import CheckResult, Detail, TraceLine, Verdict
 from grader.results.spec import Check
+from grader.results.tiers import Tiers, as_metric
 from grader.values import Value
 
 _TRACE_LINES = 6
@@ -40,6 +41,8 @@ class _Finding:
     detail: Detail | None = None
     fraction: float = 0.0
     diagnosis: values.Diagnosis | None = None
+    metric: float | None = None
+    public_reason: str = ""  # in place of a hidden check's usual one
 
 
 def score_check(
@@ -54,13 +57,15 @@ def score_check(
         max_score=check.points,
         hidden=check.hidden,
         required=check.required,
+        metric=finding.metric,
     )
     if finding.detail is None:
         return result
     if not check.hidden:
         hint = finding.diagnosis.specific if finding.diagnosis else ""
         return replace(result, detail=finding.detail, hint=hint)
-    reason = _HIDDEN_REASONS.get(finding.verdict) or f"Your code raised {_safe_type(outcome)}."
+    reason = finding.public_reason or _HIDDEN_REASONS.get(finding.verdict)
+    reason = reason or f"Your code raised {_safe_type(outcome)}."
     hint = finding.diagnosis.general if finding.diagnosis else ""
     return replace(result, detail=Detail(reason), staff_detail=finding.detail, hint=hint)
 
@@ -126,6 +131,8 @@ def _examine(check: Check, expected: Expected, outcome: Outcome, context: Contex
         return _asserted(values.to_python(got[0]), check.points)
     if check.judge:
         return _judged(check, got, expected, context)
+    if check.tiers:
+        return _measured(check.tiers, got, list(map(_own_metric, got)))
     return _compared(check, got, expected)
 
 
@@ -167,8 +174,9 @@ def margin_of(expected: Expected, case: int) -> Value | None:
 def _judged(check: Check, got: list[Value], expected: Expected, context: Context) -> _Finding:
     seconds = _JUDGES_PATIENCE * max(context.limits.seconds, check.timeout or 0)
     rulings = []
+    folder = context.folder.absolute()
     for value, reference in zip(got, expected.values, strict=True):
-        request = Request(check.judge or "", value, reference, context.folder.absolute(), seconds)
+        request = Request(check.judge or "", value, reference, folder, seconds, bool(check.tiers))
         rulings.append(ruling := judge(request))
         # The judge accepts the reference's value, so one that it fails on is of the wrong form,
         # unless it is that same value.
@@ -177,11 +185,13 @@ def _judged(check: Check, got: list[Value], expected: Expected, context: Context
         ):
             reason = f"The check's judge gave no verdict: it {ruling.failure}."
             return _Finding(Verdict.GRADER_FAULT, Detail(reason, got=values.preview(value)))
+    if check.tiers:
+        return _measured(check.tiers, got, rulings)
     case, worst = min(enumerate(rulings), key=lambda ruling: ruling[1].fraction)
     if worst.fraction == 1:
         return _Finding(Verdict.CORRECT, fraction=1.0)
     verdict = Verdict.of_score(worst.fraction, 1)
-    remark = worst.failure and f"The check could not use this result: it {worst.failure}."
+    remark = _unusable(worst)
     # Where the judge gives no reason, the difference from the reference is the best there is.
     if not worst.message and (plain := _compared(check, got, expected)).detail:
         detail = replace(plain.detail, reason=f"{plain.detail.reason} {remark}".strip())
@@ -189,6 +199,38 @@ def _judged(check: Check, got: list[Value], expected: Expected, context: Context
     failures = sum(ruling.fraction < 1 for ruling in rulings)
     reason = _in_case(worst.message or "The result is not accepted.", case, failures, len(got))
     return _Finding(verdict, Detail(reason, got=values.preview(got[case])), worst.fraction)
+
+
+def _unusable(ruling: Ruling) -> str:
+    return ruling.failure and f"The check could not use this result: it {ruling.failure}."
+
+
+def _own_metric(value: Value) -> Ruling:
+    metric = as_metric(values.to_python(value))
+    return Ruling(metric=metric, message="The result must be one finite number." * (metric is None))
+
+
+def _measured(tiers: Tiers, got: list[Value], rulings: list[Ruling]) -> _Finding:
+    """The worst case counts."""
+    metrics = [ruling.metric for ruling in rulings if ruling.metric is not None]
+    if len(metrics) < len(rulings):
+        case = [ruling.metric for ruling in rulings].index(None)
+        reason = rulings[case].message or _unusable(rulings[case]) or "The result is not accepted."
+        reason = _in_case(reason, case, len(got) - len(metrics), len(got))
+        detail = Detail(reason, got=values.preview(got[case]))
+        return _Finding(Verdict.WRONG, detail, public_reason="The result could not be measured.")
+    metric = min(metrics, key=tiers.merit)
+    if (fraction := tiers.earned(metric)) == 1:
+        return _Finding(Verdict.CORRECT, fraction=1.0, metric=metric)
+    # Without the metric itself, so that the staff page counts a tier's students together.
+    threshold, share = tiers.next_after(fraction)
+    reason = f"It takes {tiers.reaching(threshold)} to earn {100 * share:.3g}% of the points."
+    if len(got) > 1:
+        reason += f" The worst of {len(got)} cases counts."
+    detail = Detail(f"{reason} {rulings[metrics.index(metric)].message}".strip())
+    return _Finding(
+        Verdict.of_score(fraction, 1), detail, fraction, metric=metric, public_reason=reason
+    )
 
 
 def _in_case(reason: str, case: int, failures: int, cases: int) -> str:

@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from grader.results.judges import Request, Ruling
+from grader.results.tiers import as_metric
 from grader.values import to_python
 
 _LONGEST_MESSAGE = 2000
@@ -41,6 +42,9 @@ def _ruling(request: Request) -> Ruling:
         with chdir(request.folder), np.errstate(all="ignore"):
             answer = _function(request.source)(to_python(request.got), to_python(request.expected))
         earned, message = answer if isinstance(answer, tuple) and len(answer) == 2 else (answer, "")
+        message = str(message or "")[:_LONGEST_MESSAGE]
+        if request.wants_metric:
+            return _measurement(earned, message)
         if not isinstance(earned, numbers.Real | np.bool_) or math.isnan(earned):
             return Ruling(
                 failure=f"returned {earned!r:.60}, which is neither a bool nor a fraction"
@@ -48,10 +52,19 @@ def _ruling(request: Request) -> Ruling:
         if not -1e-9 <= (fraction := float(earned)) <= 1 + 1e-9:
             failure = f"returned {fraction:.10g}, which is not between 0 and 1"
             return Ruling(failure=failure, undecided=fraction > 1)
-        return Ruling(round(fraction, 8), str(message or "")[:_LONGEST_MESSAGE])
+        return Ruling(round(fraction, 8), message)
     except (Exception, SystemExit) as error:
         failure = f"raised {type(error).__name__}: {error}"[:_LONGEST_MESSAGE]
         return Ruling(failure=failure, undecided=isinstance(error, _NOT_THE_VALUES_FAULT))
+
+
+def _measurement(number: object, message: str) -> Ruling:
+    metric = as_metric(number)
+    is_bool = isinstance(number, bool | np.bool_)
+    if metric is None and (not is_bool or number):  # `False` rejects the value
+        failure = f"returned {number!s:.60}, which is not a finite number"
+        return Ruling(failure=failure, undecided=is_bool)
+    return Ruling(message=message, metric=metric)
 
 
 @cache

@@ -22,6 +22,7 @@ class Request:
     expected: Value
     folder: Path  # absolute
     seconds: float
+    wants_metric: bool = False  # and not a fraction
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,7 @@ class Ruling:
     message: str = ""
     failure: str = ""  # what the judge did in place of giving a fraction
     undecided: bool = False  # that failure is no reason to think the value wrong
+    metric: float | None = None
 
 
 class _Judge:

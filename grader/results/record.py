@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Literal
 
+from grader.results.tiers import Tiers
+
 
 class Verdict(StrEnum):
     CORRECT = "correct"
@@ -61,6 +63,7 @@ class CheckResult:
     detail: Detail | None = None  # safe to show to the student
     hint: str = ""  # likewise
     staff_detail: Detail | None = None  # a hidden check's values: never for students
+    metric: float | None = None  # of a check with tiers; students see it even if that is hidden
 
 
 @dataclass(frozen=True)
@@ -120,6 +123,20 @@ class Result:
 
 
 @dataclass(frozen=True)
+class Metric:
+    """A check with tiers."""
+
+    question: str
+    check: str
+    title: str
+    tiers: Tiers
+
+    @property
+    def name(self) -> str:
+        return f"{self.question}/{self.check}"
+
+
+@dataclass(frozen=True)
 class QuestionOutline:
     """A question as staff see it, beside the students' answers."""
 
@@ -142,6 +159,7 @@ class Outline:
     title: str
     questions: tuple[QuestionOutline, ...]
     given_code: tuple[str, ...] = ()  # every code cell of the stub
+    metrics: tuple[Metric, ...] = ()
 
     @property
     def max_score(self) -> float:

@@ -74,6 +74,7 @@ def unanswered(result: QuestionResult) -> QuestionResult:
             hint="",
             detail=detail,
             staff_detail=None,
+            metric=None,
         )
         for check in result.checks
     )

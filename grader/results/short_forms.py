@@ -8,6 +8,7 @@ from html import escape
 
 from grader.results.record import CheckResult, Detail, QuestionResult, Verdict
 from grader.results.scoring import passed
+from grader.results.tiers import metric_text
 
 _SIGNS = {Verdict.CORRECT: "✓", Verdict.NOT_ATTEMPTED: "○", Verdict.NEEDS_MARKING: "✎"}
 _SIGNS[Verdict.GRADER_FAULT] = "…"
@@ -58,7 +59,7 @@ def titled(title: str, bonus: bool) -> str:
 
 
 def check_text(check: CheckResult) -> str:
-    lines = [f"{_sign(check.verdict)} {check.title}"]
+    lines = [f"{_sign(check.verdict)} {_check_title(check)}"]
     if check.detail:
         body = [check.detail.reason, _evidence(check.detail), check.hint and f"Hint: {check.hint}"]
         lines += [textwrap.indent(part, "    ") for part in body if part]
@@ -95,9 +96,15 @@ def _check_html(check: CheckResult) -> str:
             source = "data:image/svg+xml;base64," + b64encode(detail.picture.encode()).decode()
             parts.append(f'<img alt="Your result beside the expected one" src="{source}">')
     return (
-        f'<div style="margin-top:.4em">{_sign(check.verdict)} {inline_html(check.title)}'
+        f'<div style="margin-top:.4em">{_sign(check.verdict)} {inline_html(_check_title(check))}'
         f'<div style="margin-left:1.2em">{"".join(parts)}</div></div>'
     )
+
+
+def _check_title(check: CheckResult) -> str:
+    if check.metric is None:
+        return check.title
+    return f"{captioned(check.title)} {metric_text(check.metric)}"
 
 
 def _sign(verdict: Verdict) -> str:
@@ -129,7 +136,9 @@ def _advice(result: QuestionResult) -> list[str]:
 
 
 def _shown_checks(result: QuestionResult) -> tuple[CheckResult, ...]:
-    return () if passed(result) or result.verdict is Verdict.NOT_ATTEMPTED else result.checks
+    if result.verdict is Verdict.NOT_ATTEMPTED:
+        return ()
+    return tuple(c for c in result.checks if c.metric is not None or not passed(result))
 
 
 def _evidence(detail: Detail) -> str:

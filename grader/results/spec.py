@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
+from grader.results.record import Metric
+from grader.results.tiers import Tiers
 from grader.values import Rule
 
 EARNED = "__earned__"  # where an assertion leaves the points that it returns, if any
@@ -26,6 +28,7 @@ class Check:
     streams: tuple[str, ...] = ()  # the given random generators, which it finds freshly seeded
     # In a stub of format 1, later values follow on from the check's draws from other streams.
     leaves_draws: bool = False
+    tiers: Tiers | None = None  # for the judge's number, or else the check's value
 
 
 @dataclass(frozen=True)
@@ -56,6 +59,10 @@ class Question:
     @property
     def reads_figures(self) -> bool:
         return any("figures(" in check.source for check in self.checks)
+
+    @property
+    def metrics(self) -> list[Metric]:
+        return [Metric(self.name, c.name, c.title, c.tiers) for c in self.checks if c.tiers]
 
     def public(self) -> "Question":
         """Without its hidden checks."""

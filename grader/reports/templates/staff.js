@@ -11,7 +11,7 @@ function sortBy(heading) {
   headings.forEach((other) => other.removeAttribute("aria-sort"));
   heading.setAttribute("aria-sort", direction > 0 ? "ascending" : "descending");
   const text = (row) => row.cells[heading.cellIndex].textContent;
-  const score = (row) => (text(row) === "–" ? -1 : Number(text(row)));
+  const score = (row) => (text(row) === "–" ? -Number.MAX_VALUE : Number(text(row)));
   const compare = heading.classList.contains("n")
     ? (a, b) => score(a) - score(b)
     : (a, b) => collator.compare(text(a), text(b));
