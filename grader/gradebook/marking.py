@@ -179,7 +179,7 @@ class Marking(Register):
         return _Slot(key, stored, attempt, enrolment["attempt"], version + enrolment["revision"])
 
     def _validate(self, db: Connection, assignment: str, question: str, mark: Mark) -> None:
-        _, title, points = self._question(assignment, question)
+        _, title, points, _ = self._question(assignment, question)
         if mark.score is not None and not 0 <= mark.score <= points:
             raise GraderError(f"“{title}” is scored from 0 to {points:g}, not {mark.score:g}.")
         for item in mark.items:

@@ -17,7 +17,6 @@ from grader.results.record import CheckResult, QuestionResult, Verdict
 from grader.results.short_forms import check_text
 from grader.results.spec import Check, Question
 from grader.results.tiers import metric_text
-from grader.values.wording import count
 
 NOISY_SEEDS = 20
 
@@ -167,7 +166,7 @@ def _shortfall(check: CheckResult) -> str:
         )
     if check.score:
         return (
-            f"the reference earns {check.score:g} of the {count(check.max_score, 'point')} of "
+            f"the reference earns {check.score:g} out of {check.max_score:g} on "
             f"`{check.name}`, and must earn all. If the judge returns a metric, such as accuracy, "
             "give the check `tiers=`; if not, correct the judge or the solution"
         )

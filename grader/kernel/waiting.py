@@ -23,19 +23,18 @@ def _within(loop: Any, value: Awaitable[Any]) -> Any:
     asyncio has no public way to. A second loop would not do: once a cell has waited on
     `limit = asyncio.Semaphore(2)`, that works in no other loop.
     """
-    cell, due = asyncio.current_task(), list(loop._ready)
-    loop._ready.clear()  # the turn that we interrupt has counted these, and will run them
+    cell, due = asyncio.current_task(), len(loop._ready)
     if cell:
         asyncio._leave_task(loop, cell)
     task = asyncio.ensure_future(value)
-    task.add_done_callback(lambda task: None)  # so that the last turn does not wait for an event
     try:
         while not task.done():
             loop._run_once()
         return task.result()
     finally:
         task.cancel()  # after an interrupt
-        loop._ready.extendleft(reversed(due))
+        for _ in range(due):  # the turn that we interrupted has counted on that many callbacks
+            loop.call_soon(lambda: None)
         if cell:
             asyncio._enter_task(loop, cell)
 

@@ -2,8 +2,9 @@ from datetime import datetime
 
 import pytest
 
+from grader.course import LatePolicy
 from grader.errors import GraderError
-from grader.gradebook import Extension, Gradebook, Mark
+from grader.gradebook import Extension, Gradebook, Mark, rules
 from grader.results.record import Result
 from grader.roster import Student
 from tests.gradebook.samples import LATE_POLICY, TA, course_with, hand_in, outline, result
@@ -98,3 +99,8 @@ def test_course_totals(tmp_path):
         book.save_outline(outline("quiz"))
         with pytest.raises(GraderError, match="`quiz` is in none"):
             book.totals()
+
+
+@pytest.mark.parametrize(("earned", "days", "left"), [(12, 2, 9.6), (12, 10, 0), (8, 2, 6)])
+def test_a_bonus_does_not_outlast_a_late_penalty(earned, days, left):
+    assert earned - rules.penalty(days, earned, 10, LatePolicy(percent_per_day=10)) == left

@@ -93,3 +93,14 @@ def test_a_reference_that_does_not_fit_is_reported(tmp_path):
         export(sample, tmp_path / "hw.zip")
     [warning] = export(sample, tmp_path / "hw.zip", minutes=1e-6, memory_mb=2048).warnings
     assert "--minutes" in warning
+
+
+def test_a_bonus_and_an_assignments_own_limits(tmp_path):
+    text = TINY.replace("points=6", "points=6, bonus=True, seconds=200")
+    sample = Sample.make(tmp_path, text, "[assignments.hw.limits]\ncells = 77")
+    done = sample.run("export", "hw", "--to", "gradescope", "--output", "hw.zip")
+    assert "autograder's points to 4," in done.stdout
+    assert "Up to 6 bonus points" in done.stdout
+    assert "`seconds=` allow 200 s" in done.stderr
+    with zipfile.ZipFile(tmp_path / "hw.zip") as archive:
+        assert b'"cells": 77' in archive.read("mlgrader.json")

@@ -100,3 +100,12 @@ def test_a_hold_that_hangs_on_a_hidden_check_shows_only_to_staff():
     held = json.loads(graded([QUESTION], public, replace(full, problem="Another file differs.")))
     assert held["tests"].pop()["visibility"] == "hidden"
     assert held == usual | {"extra_data": {"needs_staff": True}}
+
+
+def test_a_bonus_is_out_of_0_and_a_hidden_metric_waits():
+    full = replace(IN_FULL, checks=(PASSED, replace(FAILED, metric=0.625)))
+    results = document(replace(QUESTION, bonus=True), IN_PUBLIC, full)
+    shown, later = results["tests"]
+    assert (shown["name"], shown["score"], shown["max_score"]) == ("Q (bonus)", 2, 0)
+    assert (later["max_score"], later["status"], results["score"]) == (0, "failed", 2)
+    assert ("0.625" in shown["output"], "Unseen: 0.625" in later["output"]) == (False, True)

@@ -1,5 +1,6 @@
 import io
 import zipfile
+from dataclasses import replace
 
 import pytest
 
@@ -8,6 +9,7 @@ from grader.errors import GraderError
 from grader.gradebook import Extension, Mark
 from grader.grading.status import export_command
 from grader.interop.lms import FEEDBACK_STEPS, GRADE_STEPS, grade_file, write_feedback
+from grader.results.record import QuestionResult, Result, Verdict
 from tests.gradebook.samples import TA, hand_in, outline
 from tests.interop.lms import downloads as d
 from tests.interop.lms.downloads import CLASS, stated
@@ -203,3 +205,38 @@ def test_a_moodle_zip_alone_asks_for_the_grading_worksheet(term):
     ids, times = term.take(d.moodle_zip(stated, SENT)).notes
     assert all("“Download grading worksheet”" in note for note in (ids, times))
     assert "names are shown" not in ids and "Submitted at" not in times
+
+
+def with_bonus(term, score, sender=A):
+    asked = outline(code=10, extra=2)
+    term.book.save_outline(
+        replace(asked, questions=(asked.questions[0], replace(asked.questions[1], bonus=True)))
+    )
+    questions = [
+        QuestionResult(q, q, Verdict.CORRECT, s, p)
+        for q, s, p in (("code", score, 10), ("extra", 2, 2))
+    ]
+    [submission] = (s for s in term.book.submissions("hw") if s.student.name == sender.name)
+    term.book.record("hw", submission, submission.read(), Result("hw", tuple(questions)))
+
+
+def test_a_bonus_fills_up_to_moodles_maximum_and_the_rest_is_named(term):
+    moodle(term, maximum="100.00")
+    with_bonus(term, 10)
+    with_bonus(term, 4, B)
+    rows, notes = upload(term)
+    assert [row["Grade"] for row in rows] == ["100.00", "60.00"]
+    assert rows[0]["Feedback comments"].endswith(
+        "Extra (bonus): 2 of 2.<br>Total: 12 of 10, which is 120.00 of 100. "
+        "The grade here cannot exceed 100."
+    )
+    assert f"extra-credit item:\n  {A.name} ({A.email}), 120.00\n" in notes + "\n"
+    assert "cannot exceed" not in rows[1]["Feedback comments"]
+
+
+def test_brightspace_gets_the_whole_bonus(term):
+    term.take(d.brightspace_zip(stated, [A]), d.brightspace_sheet([A]))
+    with_bonus(term, 10)
+    [row], notes = upload(term, "Brightspace")
+    assert "12.00" in row.values()
+    assert "tick Can Exceed" in notes
