@@ -52,7 +52,7 @@ def export(
         bool, typer.Option("--zero-missing", help="Give 0 in the LMS to those who sent nothing.")
     ] = False,
     names: Annotated[
-        bool, typer.Option("--names", help="Leaderboard only: show real names in place of codes.")
+        bool, typer.Option("--names", help="Leaderboard only: show real names in place of aliases.")
     ] = False,
     minutes: Annotated[
         int, typer.Option(min=1, max=40, help="Gradescope only: the autograder's time-out there.")
@@ -166,7 +166,7 @@ def _export_leaderboard(
     # Not in reports/NAME/, which must never be shown to the class.
     output = output or Path(f"{name}-leaderboard{'-named' * names}.html")
     _write(page.encode(), output)
-    who = "It names students." if names else "Each student's code is in their own report."
+    who = "It names students." if names else "Each student's alias is in their own report."
     _tell([f"Wrote {output}. {who}"], output)
 
 

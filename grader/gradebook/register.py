@@ -17,7 +17,7 @@ from grader.gradebook.model import Enrolment, Event, Stamp, Standing
 from grader.results.record import Outline
 from grader.roster import Student
 
-_CODE_SECRET = "leaderboard-secret"
+_ALIAS_SECRET = "leaderboard-secret"
 
 
 class Question(NamedTuple):
@@ -63,15 +63,15 @@ class Register:
                 [outline.name, dump(questions), dump(outline)],
             )
             if outline.metrics:
-                secret = [outline.name, _CODE_SECRET, secrets.token_bytes()]
+                secret = [outline.name, _ALIAS_SECRET, secrets.token_bytes()]
                 db.execute("INSERT OR IGNORE INTO attachments VALUES (?, ?, ?)", secret)
 
-    def leaderboard_code(self, assignment: str, standing: Standing) -> str:
-        """Stands for the student, or their team, in one assignment that has a metric.
+    def alias(self, assignment: str, standing: Standing) -> str:
+        """Stands for the student, or their team, on one assignment's leaderboard.
 
         Its key is random and stays in the gradebook, so a class list does not reveal whose it is.
         """
-        secret = self.attachment(assignment, _CODE_SECRET)
+        secret = self.attachment(assignment, _ALIAS_SECRET)
         assert secret
         team = standing.lms.get("team")
         whose = dump(["team", team] if team else standing.student.id)

@@ -11,8 +11,8 @@ def cell_seconds(piece: Piece, questions: Mapping[str, Question], usual: float) 
 
     They may be where the work is done: a given `fit(model, EPOCHS)`, or a cell of the student's.
     """
-    slots = (statement.slot for statement in piece.statements)
-    if answered := {slot.question for slot in slots if slot and slot.is_code_answer}:
+    slots = (s.slot for s in piece.statements if s.slot and not s.slot.cell.is_shared)
+    if answered := {slot.question for slot in slots if slot.is_code_answer}:
         return max(questions[name].seconds or usual for name in answered)
     beside = questions.get(piece.shown_with or "")
     return max(usual, beside.seconds or 0) if beside else usual

@@ -24,19 +24,19 @@ def leaderboard_page(book: Gradebook, name: str, with_names: bool = False) -> st
             f"then run `grader grade {name}`."
         )
     measured = book.metrics(outline)
-    codes = {standing.student.id: book.leaderboard_code(name, standing) for standing in standings}
+    aliases = {standing.student.id: book.alias(name, standing) for standing in standings}
     tables = []
     for metric in outline.metrics:
-        # A team shares a code, and so a row.
+        # A team shares an alias, and so a row.
         entries: dict[tuple[str, float], list[str]] = defaultdict(list)
         for standing in standings:
             student = standing.student
             if student.id in measured[metric.name] and _competes(standing, metric):
-                entry = codes[student.id], measured[metric.name][student.id]
+                entry = aliases[student.id], measured[metric.name][student.id]
                 entries[entry].append(student.name or student.id)
         labelled = (
-            (", ".join(names) if with_names else code, value)
-            for (code, value), names in entries.items()
+            (", ".join(names) if with_names else alias, value)
+            for (alias, value), names in entries.items()
         )
         tables.append((metric, _ranked(labelled, metric)))
     titles = {question.name: question.title for question in outline.questions}

@@ -72,7 +72,7 @@ def _page(
         result=result,
         questions=questions if graded or (decided and not standing.waiting) else [],
         only_scores=only_scores,
-        code=book.leaderboard_code(outline.name, standing) if measured else "",
+        alias=book.alias(outline.name, standing) if measured else "",
         fixes=_first_fixes(questions) if graded else [],
         waiting=[question.final for question in questions if question.final.verdict.pending],
         zone=book.course.settings.timezone,

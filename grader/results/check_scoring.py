@@ -224,7 +224,8 @@ def _measured(tiers: Tiers, got: list[Value], rulings: list[Ruling]) -> _Finding
         return _Finding(Verdict.CORRECT, fraction=1.0, metric=metric)
     # Without the metric itself, so that the staff page counts a tier's students together.
     threshold, share = tiers.next_after(fraction)
-    reason = f"It takes {tiers.reaching(threshold)} to earn {100 * share:.3g}% of the points."
+    part = "all" if share == 1 else f"{100 * share:.3g}%"
+    reason = f"It takes {tiers.reaching(threshold)} to earn {part} of this check's points."
     if len(got) > 1:
         reason += f" The worst of {len(got)} cases counts."
     detail = Detail(f"{reason} {rulings[metrics.index(metric)].message}".strip())

@@ -1,8 +1,10 @@
-"""Metrics, a bonus, `async` answers and printed text, in one assignment and through the commands."""
+"""Metrics, a bonus, `async` answers and printed text, through the commands."""
 
 import csv
 import json
 import re
+import subprocess
+import sys
 
 import pytest
 
@@ -120,7 +122,7 @@ def test_the_reports(sample):
     ann, bob, dee, staff = (reading(sample.report(who)) for who in ("ann", "bob", "dee", "index"))
     assert "8 out of 5 You earned 3 bonus points" in ann
     assert "Held-out accuracy: 0.7" in bob
-    assert "It takes 0.85 or more to earn 100% of the points." in bob
+    assert "It takes 0.85 or more to earn all of this check's points." in bob
     assert "For staff" not in bob
     assert "3 points lost" not in bob
     assert "Squares bonus Not attempted 0 / 3" in bob
@@ -133,11 +135,11 @@ def test_students_find_their_own_rows_on_the_leaderboard(sample):
     assert "own report" in sample.run("export", "hw", "--to", "leaderboard").stdout
     page = (sample.root / "hw-leaderboard.html").read_text()
     ann, bob, dee = (
-        re.search(r"your code on it is (\S+)\.", reading(sample.report(who)))[1]
+        re.search(r"your alias on it is (\S+)\.", reading(sample.report(who)))[1]
         for who in ("ann", "bob", "dee")
     )
-    assert f"Errors 1 {ann} 0 2 {bob} 2 3 {dee} 3" in reading(page)
-    assert f"accuracy 1 {ann} 0.9 2 {bob} 0.7 3 {dee} 0.6" in reading(page)
+    assert f"Result 1 {ann} 0 2 {bob} 2 3 {dee} 3" in reading(page)
+    assert f"Result 1 {ann} 0.9 2 {bob} 0.7 3 {dee} 0.6" in reading(page)
     assert not re.search(r"\b(ann|bob|cyd|dee)\b", page)
     assert ann not in sample.report("bob")
 
@@ -152,3 +154,7 @@ def test_live(sample):
 def test_a_self_check_passes_with_the_bonus_left_blank(sample, tmp_path):
     write_cells(path := tmp_path / "hw.ipynb", answered(sample.stub(), answers()))
     assert "○ Squares (bonus): not attempted" in sample.run("check", path).stdout
+    done = subprocess.run(
+        [sys.executable, "-m", "pytest", "-q", path], cwd=tmp_path, capture_output=True, text=True
+    )
+    assert "2 passed, 3 skipped" in done.stdout

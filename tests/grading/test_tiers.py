@@ -78,7 +78,7 @@ def test_what_is_no_finite_number_earns_nothing(got, tiers, judge):
 
 def test_what_is_said():
     assert scored(FALLING, 0.9, 0.1).detail.reason == (
-        "It takes 0.5 or less to earn 50% of the points. The worst of 2 cases counts."
+        "It takes 0.5 or less to earn 50% of this check's points. The worst of 2 cases counts."
     )
     rejected = scored(FALLING, 1, judge="False, 'Too few.'", hidden=True)
     assert rejected.detail.reason == "The result could not be measured."

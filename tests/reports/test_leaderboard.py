@@ -34,7 +34,7 @@ def contest(tmp_path):
         yield book
 
 
-def codes(book):
+def aliases(book):
     return re.findall(r"<code>(.*?)</code>", leaderboard_page(book, "hw"))
 
 
@@ -56,24 +56,24 @@ def test_who_is_ranked(contest):
     contest.excuse("hw", "ill", True, TA)
     contest.set_marks("hw", "code", {"copied": Mark(0), "d": Mark(5)}, TA)
     assert reading(leaderboard_page(contest, "hw", with_names=True)).endswith(
-        "Lower is better. 0.2 or less earns 100% of the points; 0.5 or less earns 50%. "
-        "Rank Name Test loss 1 b 0.1 2 Team t1, Team t2 0.2 3 a 0.3 3 c 0.3 5 d 0.4"
+        "Lower is better. 0.2 or less earns 100% of its points; 0.5 or less earns 50%. "
+        "Rank Name Result 1 b 0.1 2 Team t1, Team t2 0.2 3 a 0.3 3 c 0.3 5 d 0.4"
     )
-    assert len(codes(contest)) == 5
+    assert len(aliases(contest)) == 5
 
 
-def test_codes_last_and_tell_nothing(contest, tmp_path_factory):
+def test_aliases_last_and_tell_nothing(contest, tmp_path_factory):
     with Gradebook.open(course_with(tmp_path_factory.mktemp("twin"))) as twin:
         twin.save_outline(OUTLINE)
         for number in range(12):
             enter(contest, f"s{number}", 0.1)
             enter(twin, f"s{number}", 0.1)
-        first = codes(contest)
-        assert set(first).isdisjoint(codes(twin))
+        first = aliases(contest)
+        assert set(first).isdisjoint(aliases(twin))
     assert first == sorted(set(first))
     contest.save_outline(OUTLINE)
     enter(contest, "s0", 0.1, data=b"again")
-    assert codes(contest) == first
+    assert aliases(contest) == first
 
 
 def test_the_command(contest, tmp_path, monkeypatch, capsys):
