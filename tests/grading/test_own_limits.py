@@ -25,10 +25,10 @@ OWN = "[limits]\nseconds = 20\ncells = 99\n[assignments.hw.limits]\n"
 def test_which_steps_get_a_questions_seconds(tmp_path):
     [notebook] = read_assignment(Sample.make(tmp_path, TIMED).solution).notebooks
     planner = Planner(notebook, Limits(), Materials(), Baseline())
-    cells = planner.solved()
+    cells = [*planner.solved().cells]
     cells.insert(2, replace(cells[0], source="print('mine')", id=None))
     cells.append(replace(cells[0], source="print('below')", id=None))
-    steps = planner.plan(as_typed(Match(planner.template, cells))).program.steps
+    steps = planner.plan(as_typed(Match(planner.template, cells)), {}).program.steps
     allowed = {step.source[:8]: step.seconds for step in steps if isinstance(step, RunCell)}
     assert [allowed[s] for s in ("def doub", "print('m", "TOTAL = ", "print('b")] == [
         300,

@@ -53,7 +53,7 @@ def test_json(printed):
         ("e", None, "excused"),
     ]
     essay = {"name": "essay", "verdict": "partial", "score": 2.5, "max_score": 4}
-    assert first["questions"][1] == essay | {"comments": ["Close."]}
+    assert first["questions"][1] == essay | {"bonus": False, "comments": ["Close."]}
     assert (first["days_late"], first["penalty"]) == (1, 1)
     assert faulty["questions"][0]["score"] is None
 
