@@ -129,11 +129,11 @@ def _wrong_used(
 def _with_follow_through(own: QuestionResult, retried: QuestionResult, note: str) -> QuestionResult:
     """Takes no text or value from that run, since it held the reference's code."""
     still_wrong = Detail("This fails even on top of correct earlier answers.")
-    details = {Verdict.GRADER_FAULT: Detail("The check's judge gave no verdict.")}
+    undecided = Detail("The check could not be decided.")
     checks = tuple(
         replace(
             check,
-            detail=check.detail and details.get(check.verdict, still_wrong),
+            detail=check.detail and (undecided if check.verdict.pending else still_wrong),
             hint="",
             staff_detail=None,
             metric=None,

@@ -22,6 +22,7 @@ _HIDDEN_REASONS = {
     Verdict.PARTIAL: "The result is partly right.",
     Verdict.OVER_LIMIT: "Your code went over a limit on time, memory or size, or it crashed.",
     Verdict.NOT_ATTEMPTED: "There is no answer to check yet.",
+    Verdict.NEEDS_MARKING: "The result could not be compared, so a person will mark it.",
     Verdict.GRADER_FAULT: "The check's judge gave no verdict.",
 }
 
@@ -154,6 +155,8 @@ def _compared(check: Check, got: list[Value], expected: Expected) -> _Finding:
         return _Finding(Verdict.CORRECT, fraction=1.0)
     case, mismatch = failures[0]
     reason = _in_case(mismatch, case, len(failures), len(got))
+    if all(values.may_be_right(got[failed]) for failed, _ in failures):
+        return _Finding(Verdict.NEEDS_MARKING, Detail(reason))
     bounded = check.rule.is_bound
     detail = Detail(
         reason,

@@ -58,7 +58,7 @@ def passed(result: QuestionResult) -> bool:
 
 def worth(result: QuestionResult) -> float:
     """For choosing among tries. One that could not be judged gives way only to the most points."""
-    if result.verdict is not Verdict.GRADER_FAULT:
+    if not any(check.verdict.pending for check in result.checks):
         return result.score
     return sum(check.max_score for check in result.checks) - 1e-5
 
@@ -116,6 +116,8 @@ def _verdict(
     verdicts = {check.verdict for check in checks}
     if Verdict.GRADER_FAULT in verdicts:
         return Verdict.GRADER_FAULT
+    if Verdict.NEEDS_MARKING in verdicts:
+        return Verdict.NEEDS_MARKING
     if question.manual and not question.points:
         return Verdict.NOT_ATTEMPTED if attempted is False else Verdict.CORRECT
     if question.manual:

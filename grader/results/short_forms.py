@@ -115,7 +115,7 @@ def _headline(result: QuestionResult) -> tuple[str, str]:
     total = len(result.checks)
     if result.verdict is Verdict.NOT_ATTEMPTED:
         return "○", "not attempted yet. Fill in your answer, run its cell, and check again."
-    if result.verdict is Verdict.GRADER_FAULT:
+    if any(check.verdict.pending for check in result.checks):
         return "…", "a check could not be decided here."
     if not total:
         by_hand = ("✎", "a person will mark this one.")

@@ -11,7 +11,7 @@ from grader.values.pictures import picture
 from grader.values.python_objects import to_python
 from grader.values.small_numbers import doubtful_zero
 from grader.values.tolerance import Difference, Rule
-from grader.values.wording import is_placeholder, preview, unusable
+from grader.values.wording import is_placeholder, may_be_right, preview, unusable
 
 __all__ = [
     "BadValue",
@@ -27,6 +27,7 @@ __all__ = [
     "doubtful_zero",
     "encode",
     "is_placeholder",
+    "may_be_right",
     "observe",
     "picture",
     "preview",

@@ -71,8 +71,12 @@ def test_a_class_is_graded(tmp_path):
     sample.submit("gpu", {"def make": MAKE, "def train": TRAIN})
     wrong = "def make():\n    return nn.Sequential(nn.Linear(1, 8), nn.Linear(8, 1))"
     sample.submit("wrong", {"def make": wrong, "def train": "def train(model):\n    pass"})
+    branching = MAKE.replace("return self.out(", "return x if x.isnan().any() else self.out(")
+    sample.submit("branching", {"def make": branching})
     sample.grade()
+    assert sample.results()["branching"].questions[0].verdict == "needs_marking"
     assert {name: result.score for name, result in sample.results().items()} == {
+        "branching": 0,
         "gpu": 3,
         "wrong": 0,
     }
