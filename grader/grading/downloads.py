@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 from collections.abc import Iterator
+from itertools import takewhile
 from pathlib import Path
 
 from grader import libraries
@@ -15,7 +16,6 @@ from grader.kernel.fetching import RECORD, identity
 from grader.planning.planner import Plan
 
 _CACHES = (".cache", *(cache for library in libraries.ALL for cache in library.caches))
-_READ_ANYTHING = {"get_ipython", "globals", "locals", "vars", "eval", "exec"}
 
 
 def store_of(course: Course, assignment: str) -> Path:
@@ -40,28 +40,16 @@ def collect(store: Path, home: Path) -> None:
 
 
 def public_steps(notebook: Notebook, plan: Plan) -> tuple[int, ...]:
-    """Those of given cells that use no answer, even through other cells."""
-    cells = notebook.code_cells(Role.GIVEN, Role.ANSWER)
-    imported = set[str]().union(*(code.imported_names(code.parse(c.solution)) for c in cells))
-    uses: dict[str, set[str]] = {}  # by function or class: the names that it reads when called
-    secret = set[str]().union(*(imported_answers(notebook, code.parse(c.solution)) for c in cells))
-    imported, private = imported - secret, set[str]()
-    for cell in cells:
-        tree = code.parse(cell.solution)
-        for node in code.body(cell.solution):
-            if late := code.reads(node) - code.reads(node, when_called=False):
-                uses |= dict.fromkeys(code.binds(node), late)
-        reads = code.reads(tree)
-        while more := set[str]().union(*(uses.get(name, ()) for name in reads)) - reads:
-            reads |= more
-        if cell.role is Role.ANSWER or (reads - imported) & secret:
-            private.add(cell.id)
-            secret |= code.binds(tree) | code.changes(tree) | _READ_ANYTHING
-    return tuple(
-        step
-        for step, piece in plan.pieces.items()
-        if piece.slot and piece.slot.is_given_code and piece.slot.cell.id not in private
-    )
+    """Those above the first answer, or use of one in a module. Any later step may reach it."""
+    trees = {c.id: code.parse(c.solution) for c in notebook.code_cells(Role.GIVEN, Role.ANSWER)}
+    secret = set[str]().union(*(imported_answers(notebook, tree) for tree in trees.values()))
+    cells = {step: piece.slot.cell for step, piece in plan.pieces.items() if piece.slot}
+
+    def is_public(step: int) -> bool:
+        cell = cells[step]
+        return cell.role is Role.GIVEN and not code.reads(trees.get(cell.id)) & secret
+
+    return tuple(takewhile(is_public, cells))
 
 
 def _cached(home: Path) -> Iterator[Path]:

@@ -26,8 +26,8 @@ _SANDBOX_REMEDY = (
     "The reference works outside the sandbox but not inside it, where students' code runs: there "
     "is no network there, and no file outside the assignment's folder. Save the data in {folder} "
     "and read it by its name, or fetch it through a library's cache, such as `keras.datasets` or "
-    "scikit-learn's `fetch_*`. Your own code may download into ~/.cache only in a given cell that "
-    "uses no answer."
+    "scikit-learn's `fetch_*`. Your own code may download into ~/.cache only in a given cell above "
+    "the first answer."
 )
 
 

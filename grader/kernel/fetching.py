@@ -1,7 +1,7 @@
 """Tells what the reference downloads from what it makes, in its one run with the network.
 
 A download is a file written by something that received data from the network and is not the
-reference's own code: a whole given cell that uses no answer, or else one call of a library.
+reference's own code: a whole given cell above the answers, or else one call of a library.
 """
 
 import json
@@ -29,7 +29,7 @@ def identity(path: Path) -> str:
 
 class Fetches:
     def __init__(self, home: Path, public: Collection[int]) -> None:
-        """`public` are the steps that use no answer."""
+        """`public` are the steps above the answers."""
         self._home, self._public = home, public
         self._fetched: set[str] = set()
         self._before: set[str] | None = None  # the files when the cell or the call began

@@ -66,7 +66,7 @@ def test_reading_an_address_directly_is_explained(tmp_path, server):
     assert "cell 1: the reference raised URLError" in error
     assert "there is no network there" in error
     assert "Save the data in solutions/hw/" in error
-    assert "only in a given cell that uses no answer" in error
+    assert "only in a given cell above the first answer" in error
 
 
 def stored(sample):
@@ -86,6 +86,9 @@ def with_data(function):
 def keep_late():
     (cache / "late").write_text(str(TOTAL))
 # ---
+if not (cache / "by-hand").exists():
+    (cache / "by-hand").write_bytes(urllib.request.urlopen("{server.url}/by-hand").read())
+# ---
 ### BEGIN SOLUTION
 @memory.cache
 def secret_total():
@@ -103,8 +106,14 @@ fetch_file("{server.url}/later")
 keep_late()
 !cp .cache/secret .cache/copy
 # ---
-if not (cache / "by-hand").exists():
-    (cache / "by-hand").write_bytes(urllib.request.urlopen("{server.url}/by-hand").read())
+%%writefile model.py
+def length(text):
+    ### BEGIN SOLUTION
+    return len(text)
+    ### END SOLUTION
+# ---
+import model
+joblib.Memory(cache / "own", verbose=0).cache(model.length)(fetch_file("{server.url}/m").name)
 # ---
 q = grader.question("total")
 
@@ -115,8 +124,8 @@ def value():
 """
     sample = Sample.make(tmp_path, text).build()
     fetched = [name.rpartition("/")[2] for name in stored(sample)]
-    assert sorted(fetched) == ["by-hand", "helper", "inner", "later", "line"]
-    assert len(server.requests) == 5
+    assert sorted(fetched) == ["by-hand", "helper", "inner", "later", "line", "m"]
+    assert len(server.requests) == 6
 
 
 def test_a_store_that_0_1_0_filled_is_not_offered(tmp_path, server):
