@@ -92,9 +92,11 @@ def _stray_copies(course: Course, name: str) -> set[str]:
     sources = [cell.solution for cell in cells if cell.kind == "code"]
     sources += [check.source for question in assignment.questions for check in question.checks]
     sources += [module.solution for module in assignment.modules]
-    words = set(re.findall(r"\w+", "\n".join(sources)))
+    text = "\n".join(sources)
     for path in assignment.files:
-        may_be_used = re.split(r"\W", path)[0] in words
+        # A module goes by its stem. Nothing else does: `knn.qmd` is not the variable `knn`.
+        called = re.escape(path.partition("/")[0].removesuffix(".py"))
+        may_be_used = re.search(rf"(?<!\w){called}(?!\w)", text)
         if not may_be_used and not (course.exercise(name) / path).exists():
             with suppress(GraderError):
                 if (leak := secrets.in_given(path)) and leak.refuses:

@@ -17,6 +17,7 @@ from grader.limits import Limits
 from grader.results.key import Key
 
 _LIKE_HIDDEN = re.compile(r"[\W_]*hidd?en([\W_]|[ (]\d|copy|old|bak|backup)*", re.IGNORECASE)
+_HIDDEN_PATH = re.compile(r"""["'/]hidden["'/]""", re.IGNORECASE)
 _LINKED = re.compile(r"""(?:\]\(|src=["'])(?:\./)?([^)"']+)""")
 _TOOLS = {".git", "site-packages", "node_modules"}
 
@@ -32,7 +33,12 @@ class Secrets:
 
     def __init__(self, assignment: Assignment, limits: Limits) -> None:
         self._assignment, self._limits = assignment, limits
-        self._traces = {each.name: list(traces_of(each)) for each in assignment.notebooks}
+        self._traces = [
+            trace
+            for notebook in assignment.notebooks
+            for trace in traces_of(notebook)
+            if not _is_quoted(notebook, trace)
+        ]
         self._imported = {q.name for q in assignment.questions if q.imported}
         cells = [cell for notebook in assignment.notebooks for cell in notebook.cells]
         cells += [cell for notebook in assignment.notebooks for cell in modules_as_cells(notebook)]
@@ -54,7 +60,7 @@ class Secrets:
         """`keys` are what its first cell carries."""
         where = place(self._assignment.folder, notebook.name)
         own = not all(question.imported for question in notebook.questions)
-        traces = [trace for trace in self._traces[notebook.name] if not trace.in_files_only]
+        traces = [trace for trace in self._traces if not (trace.in_files_only or trace.is_short)]
         cells = (*notebook.cells, *modules_as_cells(notebook))
         found = [(c, text, True) for c in cells for text in near_markers.misplaced(c)]
         found += [(c, text, True) for c in notebook.cells for text in _shared_pictures(c)]
@@ -64,8 +70,7 @@ class Secrets:
         for cell in cells:
             is_question = cell.role is Role.QUESTION
             shown = Text((carried[cell.question or ""] if is_question else cell.stub).encode())
-            likely = (t for t in traces if not t.is_short and not _may_quote(notebook, cell, t))
-            if trace := found_in(shown, likely):
+            if trace := found_in(shown, traces):
                 holder = (
                     "a public check or a hint"
                     if is_question
@@ -113,9 +118,9 @@ class Secrets:
     def _secret_in(self, path: str, data: bytes) -> tuple[str, bool] | None:
         *folders, name = path.split("/")
         is_data = name in self._students_code
-        if "hidden" in map(str.lower, folders) and "hidden" not in self._students_code.lower():
+        if "hidden" in map(str.lower, folders) and not _HIDDEN_PATH.search(self._students_code):
             return "is in a folder called hidden", True
-        if path in self._pictures:
+        if path in self._pictures and not is_data:
             return "is shown or linked only by an answer", True
         for hidden in () if is_data else self._hidden:
             if data and min(hidden.stat().st_size, MOST_BYTES) == len(data):
@@ -128,8 +133,7 @@ class Secrets:
         if not re.search(r"(^|/)mlgrader-\d", path) and (marker := text.marker):
             return f"holds {marker}", True
         quotable = is_data or any(folder in self._students_code for folder in folders)
-        traces = (trace for each in self._traces.values() for trace in each)
-        if trace := found_in(text, (t for t in traces if not (t.is_prose and quotable))):
+        if trace := found_in(text, (t for t in self._traces if not (t.is_prose and quotable))):
             return f"holds {_named(trace)}", trace.question not in self._imported
         return None
 
@@ -148,13 +152,13 @@ def _text_of(key: Key) -> str:
     return "\n".join([key.question.title, *checks, *(mistake.hint for mistake in key.mistakes)])
 
 
-def _may_quote(notebook: Notebook, cell: Cell, trace: Trace) -> bool:
-    """A written answer may be one of its prompt's options, or a line of a passage."""
+def _is_quoted(notebook: Notebook, trace: Trace) -> bool:
+    """One of a prompt's options, or a line of a passage, is no secret."""
     if not trace.is_prose:
         return False
-    answer = notebook.answers(trace.question)[-1]
-    lines = (Text(line.encode()) for line in cell.stub.split("\n"))
-    return cell.number <= answer.number and any(map(trace.is_in, lines))
+    last = notebook.answers(trace.question)[-1].number
+    above = (cell.stub for cell in notebook.cells if cell.number <= last)
+    return any(trace.is_in(Text(line.encode())) for stub in above for line in stub.split("\n"))
 
 
 def _shared_pictures(cell: Cell) -> Iterator[str]:
@@ -168,11 +172,16 @@ def _shared_pictures(cell: Cell) -> Iterator[str]:
 
 
 def _without_an_answer(notebook: Notebook) -> Iterator[tuple[Cell, str]]:
-    questions, has_place = {question.name: question for question in notebook.questions}, False
+    questions = {question.name: question for question in notebook.questions}
+    answered = has_place = False
     for cell in notebook.cells:
-        has_place |= cell.role is Role.ANSWER or bool(near_markers.PLACEHOLDER.search(cell.stub))
-        if cell.role is Role.QUESTION:
-            question = questions[cell.question or ""]
+        if cell.role is not Role.QUESTION:
+            answered |= cell.role is Role.ANSWER
+            # Text below "Write your answer here" is the author's own answer.
+            last_line = cell.stub.strip().rpartition("\n")[2]
+            has_place = answered or bool(near_markers.PLACEHOLDER.search(last_line))
+        else:  # a question right below it marks the same answer, so `has_place` stands
+            question, answered = questions[cell.question or ""], False
             has_place |= bool(question.answer or question.files)
             if question.manual and not (has_place or question.imported or question.whole_notebook):
                 yield (
@@ -182,7 +191,6 @@ def _without_an_answer(notebook: Notebook) -> Iterator[tuple[Cell, str]]:
                     "`### END SOLUTION` around your answer, even an empty one. To mark their "
                     "work as a whole, pass `whole_notebook=True`.",
                 )
-            has_place = False
 
 
 def _all_files(folder: Path) -> Iterator[str]:

@@ -13,7 +13,8 @@ _QUESTION = re.compile(
     re.MULTILINE,
 )
 _VARIANT = re.compile(r"^[#>` \t]*%% *(mistak|alternat)\w*", re.MULTILINE | re.IGNORECASE)
-_LAST_WORD = re.compile(r"\s*[^#\s].*#[ \t]*([A-Za-z]+)[ \t#]*")
+_LAST_WORD = re.compile(r"\s*[^#\s].*#[ \t]*([A-Z]+\b|[A-Za-z]+(?=[ \t#]*$))")
+_CAPITALS = re.compile(r"\W*[A-Z]+[ _]+(OF |HIDDEN |MARK )?[A-Z]+\b")
 PLACEHOLDER = re.compile(r"your (answer|code) here|type your answer", re.IGNORECASE)
 _OPENS = {"START": True, "STOP": False, "FINISH": False}
 _USE_MARKERS = (
@@ -42,8 +43,11 @@ def misspelt(cells: tuple[Cell, ...]) -> Iterator[tuple[Cell, str]]:
     between: list[str] = []
     for cell in cells:
         for line in cell.stub.split("\n"):
-            comment = line.partition("#")[2] if cell.kind == "code" else line
-            opens, is_ours = _edge(comment)
+            before, _, comment = line.partition("#") if cell.kind == "code" else ("", "", line)
+            if cell.kind == "code" and (capitals := _CAPITALS.match(comment)):
+                comment = capitals[0]  # a marker may go on, as with "(2 points)"
+            # After code, `# answer start` only says what the line sets.
+            opens, is_ours = _edge("" if before.strip() and not comment.isupper() else comment)
             if opens is None:
                 between.append(line)
                 if _ends_in_marker(line, cell.kind):
@@ -69,7 +73,7 @@ def _no_marker(line: str) -> str:
 
 
 def _ends_in_marker(line: str, kind: str) -> bool:
-    if len(line) > 2000 or not (last := _LAST_WORD.fullmatch(line)):
+    if len(line) > 2000 or not (last := _LAST_WORD.match(line)):
         return False
     if last[1].isupper():
         return last[1] == "SOLN" or _is_near(last[1], "SOLUTION")

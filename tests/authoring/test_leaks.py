@@ -92,6 +92,7 @@ CELLS = [
     ("\nx = 77  # Solution", "`# SOLUTION` in capitals"),
     ("\nx = 77  # SOLUTON", "`# SOLUTION` in capitals"),
     ("\nx = 77  # SOLUTIONS", "`# SOLUTION` in capitals"),
+    ("\nx = 77  # SOLUTON (2 points)", "`# SOLUTION` in capitals"),
     ("markdown\nBecause. # SOLUTION", "in text use"),
     ("\n### BEGIN SOLUTON\nx = 1", "`### BEGIN SOLUTON` is not a marker"),
     ("markdown\n<!-- begin soluton -->\nSo.\n<!-- end soluton -->", "is not a marker"),
@@ -99,6 +100,7 @@ CELLS = [
         (f"\n# {first}\nx = 1\n# {last}", "is not a marker")
         for first, last in [
             ("BEGIN SOLUTON", "END SOLUTON"),
+            ("BEGIN SOLUTON (2 points)", "END SOLUTON part a"),
             ("Begn solution", "Edn solution"),
             ("start solution", "stop solution"),
             ("BEGIN-SOLUTION", "END-SOLUTION"),
@@ -113,6 +115,10 @@ CELLS = [
     ("\n# def double(x):\n#     return 2*x", "repeats the answer to `double`"),
     (f"markdown\n{PROSE}", "repeats the answer to `why`"),
     ('markdown\nWhy?\n\nBecause.\n# ---\ngrader.question("m", manual=True)', "`m` has no answer"),
+    (
+        'markdown\nWrite your answer here:\n\nBecause.\n# ---\ngrader.question("m", manual=True)',
+        "`m` has no answer",
+    ),
     (
         f'\ny = 1  # SOLUTION\n# ---\nq = grader.question("b")\n{ANSWER}'
         "@q.check\ndef c():\n    return double(y)",
@@ -185,6 +191,21 @@ def test_short_answers_make_a_copy_only_together(tmp_path):
     assert "two.py holds the answer" in message
 
 
+def test_one_notebook_gives_away_anothers_answer(tmp_path):
+    sample = make(tmp_path)
+    second = f'{ANSWER}# ---\ny = 1  # SOLUTION\n# ---\ngrader.question("y", manual=True)'
+    write_cells(sample.solution / "two.ipynb", cells("import grader\n# ---\n" + second))
+    error = sample.run("build", status=1).stderr
+    assert "two.ipynb, cell 2: this cell repeats the answer to `double`" in error
+
+
+def test_a_hidden_layer_does_not_excuse_a_hidden_folder(tmp_path):
+    files = {"backup/hidden/labels.csv": "1"}
+    [message] = leaks(make(tmp_path, TINY + "# ---\nhidden = hidden_size = 3", files))
+    assert "is in a folder called hidden" in message
+    assert leaks(make(tmp_path, TINY + "# ---\nopen('backup/hidden/labels.csv')", files)) == []
+
+
 def test_an_honest_assignment(tmp_path):
     more = f"""# --- markdown
 ## Solution
@@ -200,6 +221,9 @@ def triple(x):
     return 2 * x
 # end evolution
 # Find solution
+first = 1  # answer start
+words = ["a", "b"]
+last = 2  # answer end
 def double(x):
     return 2 * x + 1
 open("corpus.txt")
@@ -207,7 +231,13 @@ open("corpus.txt")
 Which is it?
 - {PROSE}
 - It does not.
-{WRITTEN}# --- markdown
+{WRITTEN}# ---
+grader.question("clarity", manual=True)
+# --- markdown
+And now?
+- {PROSE}
+- It does not.
+
 Why? *YOUR ANSWER HERE*
 # ---
 grader.question("own_prompt", manual=True)
@@ -225,6 +255,7 @@ grader.question("style", manual=True, whole_notebook=True)
         "mlgrader-0.1.0-py3-none-any.whl": zipped({"markers.py": "### BEGIN SOLUTION"}),
         "slides.pdf": pdf("A solution exists."),
         "empty": "",
+        "handout.md": f"- {PROSE}\n- It does not.",
     }
     assert leaks(make(tmp_path, TINY + more, files)) == []
 
@@ -275,12 +306,12 @@ def test_only_handing_out_is_refused(tmp_path):
     sample = make(tmp_path, files={"data.csv": "1"}).build()
     before = everything(tmp_path / "exercises")
     sample.submit("ann", RIGHT)
-    sample.submit("bo", {"TOTAL =": "TOTAL = 7 * ('SOLUTION' in open('hw.qmd').read())"})
+    sample.submit("bo", {"TOTAL =": "TOTAL = 7 * ('SOLUTION' in open('double.qmd').read())"})
     more = f'# --- raw\ngrader.question("b")\n{HIDDEN}\n# ---\ngrader.question("m", manual=True)'
-    make(tmp_path, TINY + WRITTEN + more, {"hw.qmd": TINY, "data.csv": "2"})
+    make(tmp_path, TINY + WRITTEN + more, {"double.qmd": TINY, "data.csv": "2"})
     for command in (["build"], ["export", "hw", "--to", "gradescope", "--output", "hw.zip"]):
         error = sample.run(*command, status=1).stderr
-        assert all(part in error for part in ("cell 8: students", "cell 9: `m`", "hw.qmd holds"))
+        assert all(part in error for part in ("cell 8: students", "cell 9: `m`", ".qmd holds"))
     assert everything(tmp_path / "exercises") == before
     assert not (tmp_path / "hw.zip").exists()
     sample.grade()
