@@ -35,10 +35,12 @@ def graded(
     """What students see at once comes from `public`, which was scored without hidden checks."""
     shown, final = ({q.name: q for q in result.questions} for result in (public, full))
     tests: list[Test] = []
-    complete = True
+    complete, in_doubt = True, False
     for question in questions:
         views = shown[question.name], final[question.name]
-        if undecided := next(filter(_is_undecided, views), None):
+        failed = (view for view in views if view.verdict is Verdict.GRADER_FAULT)
+        in_doubt |= _is_undecided(views[1])
+        if undecided := next(failed, views[0] if _is_undecided(views[0]) else None):
             complete = False
             fault = undecided.verdict is Verdict.GRADER_FAULT
             tests.append(
@@ -48,11 +50,12 @@ def graded(
             tests += _tests(question, *views)
     stopped = out_of_time and any(not passed(q) and not q.manual for q in full.questions)
     # An upload with nothing to read keeps its 0, or Gradescope might not show the student why.
-    partly_read = bool(public.problem) and any(test.get("score") for test in tests)
+    partly_read = _lacks_work(public) and any(test.get("score") for test in tests)
     notes = [public.problem, _OUT_OF_TIME * stopped, *public.repairs]
     scored = complete and not stopped and not partly_read
     # `full` alone must not fail the run: that would tell the student that a hidden check failed.
-    return _document(notes, tests, scored, not scored or bool(public.problem or full.problem))
+    in_doubt |= _lacks_work(public) or _lacks_work(full)
+    return _document(notes, tests, scored, not scored or in_doubt)
 
 
 def not_graded() -> str:
@@ -60,7 +63,13 @@ def not_graded() -> str:
 
 
 def _is_undecided(result: QuestionResult) -> bool:
-    return result.verdict is Verdict.GRADER_FAULT or (result.verdict.pending and not result.manual)
+    return result.verdict.pending and not result.manual
+
+
+def _lacks_work(result: Result) -> bool:
+    """A written answer is no part of this total, and its marker sees every file."""
+    lost = any(q.verdict.falls_short and not q.manual for q in result.questions)
+    return lost and bool(result.problem)
 
 
 def _tests(question: Question, public: QuestionResult, full: QuestionResult) -> Iterator[Test]:

@@ -62,7 +62,8 @@ def test_a_manual_question_shows_its_checks_and_no_score():
     ("verdict", "told"), [(Verdict.GRADER_FAULT, "Submit again"), (Verdict.NEEDS_MARKING, "Why")]
 )
 def test_what_was_not_graded_has_no_score_and_withholds_the_total(verdict, told):
-    results = document(QUESTION, IN_PUBLIC, QuestionResult("q", "Q", verdict, 0, 4, note="Why"))
+    full = QuestionResult("q", "Q", verdict, 0, 4, note="Why")
+    results = document(QUESTION, IN_PUBLIC if verdict is Verdict.GRADER_FAULT else full, full)
     shown, for_staff = results["tests"]
     assert told in shown["output"]
     assert "score" not in shown
@@ -100,3 +101,18 @@ def test_a_hold_that_hangs_on_a_hidden_check_shows_only_to_staff():
     held = json.loads(graded([QUESTION], public, replace(full, problem="Another file differs.")))
     assert held["tests"].pop()["visibility"] == "hidden"
     assert held == usual | {"extra_data": {"needs_staff": True}}
+
+
+def test_a_doubt_that_hangs_on_a_hidden_check_does_not_fail_the_run():
+    doubted = replace(IN_FULL, verdict=Verdict.NEEDS_MARKING, note="Staff will look at it.")
+    usual, held = (document(QUESTION, IN_PUBLIC, full) for full in (IN_FULL, doubted))
+    assert (held["score"], held["extra_data"]["needs_staff"]) == (usual["score"], True)
+    assert held["tests"][0] == usual["tests"][0]
+
+
+def test_an_essay_in_a_file_of_its_own_does_not_fail_the_run():
+    essay = QuestionResult("why", "Why", Verdict.NOT_ATTEMPTED, 0, 2, manual=True)
+    result = Result("hw", (IN_PUBLIC, essay), problem="`why.pdf` may hold what is blank.")
+    questions = [QUESTION, Question("why", "Why", 2, (), manual=True)]
+    results = json.loads(graded(questions, result, result))
+    assert (results["score"], results["extra_data"]["needs_staff"]) == (2, False)
