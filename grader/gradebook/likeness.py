@@ -22,6 +22,8 @@ def likeness(question: QuestionResult, result: Result) -> str:
         prose = _tidied(cell for cell in question.answer if cell.kind == "markdown")
         figures = [output for output in question.outputs if output.mime != "text/plain"]
         seen = (_behaviour(question) or (_tidied(cells), question.values_digest), prose, figures)
+    if result.problem and question.verdict.falls_short:  # a mark on it would end the student's hold
+        seen = (seen, result.problem)
     checks = [(check.name, check.verdict, check.score) for check in question.checks]
     outcome = (question.verdict, question.score, question.max_score, question.note, checks)
     return hashlib.sha256(dump((outcome, seen)).encode()).hexdigest()[:32]

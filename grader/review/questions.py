@@ -99,6 +99,7 @@ def question(
         assignment,
         outline=outline,
         asked=asked,
+        partly_read=bool(result.problem),
         graded=next((graded for graded in result.questions if graded.name == question), None),
         rubric=rubric,
         uses=Counter(item.id for answer in answers for item in answer.standing.items),

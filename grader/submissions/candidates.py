@@ -19,12 +19,16 @@ _DEEPEST_ZIP = 3
 _MOST_CANDIDATES = 200
 _MOST_CODE = 8  # in all the candidates, in units of `code_mb`
 _MAYBE_NOTEBOOK = ("", ".json", ".txt")  # browsers and mail programs rename downloads
+_RENAMED = re.compile(r"\.ipynb( ?\(\d+\)| copy|[._-](\d+|old|bak|orig|final|new))$", re.IGNORECASE)
 _DOCUMENTS = {".pdf": "a PDF", ".html": "a web page", ".doc": "a Word document"}
 _DOCUMENTS[".docx"] = _DOCUMENTS[".doc"]
 _WRITING = (*_DOCUMENTS, ".odt", ".rtf", ".pages", ".tex", ".md", ".txt")
 _PICTURES = (".jpg", ".jpeg", ".png", ".heic")
+_SAVED_FIGURE = re.compile(r"""savefig\(["']([^"'\n]+)""")
 _MARIMO = re.compile(r"^app = marimo\.App\(", re.MULTILINE)
 _OTHER_ARCHIVES = (".rar", ".7z", ".tar", ".gz", ".tgz")
+_UNREAD_WORK = (".rar", ".7z", ".qmd", ".rmd")  # not tar or gzip, which data sets come in
+_NO_WRITING = re.compile(r"requirements.*\.txt|licen[sc]e\.\w+", re.IGNORECASE)
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,6 +71,13 @@ class Search(ExitStack):
         self.others: list[str] = []  # what the remaining files are
         self.documents: list[PurePosixPath] = []  # those of them that could hold a written answer
         self._search(files, PurePosixPath(), 0)
+        code = "\n".join(cell.source for candidate in self.found for cell in candidate.cells)
+        drawn = {PurePosixPath(name).name for name in _SAVED_FIGURE.findall(code)}
+        self.documents = [
+            path
+            for path in self.documents
+            if path.name not in drawn and not _NO_WRITING.fullmatch(path.name)
+        ]
 
     def _search(self, files: Mapping[str, bytes], folder: PurePosixPath, depth: int) -> None:
         for name in sorted(without_litter(files), key=_priority):
@@ -79,8 +90,10 @@ class Search(ExitStack):
             self.files.append(file := File(path, files, name))
             if path.name in self._given and suffix not in (".py", ".ipynb"):
                 continue
+            is_guess = suffix in _MAYBE_NOTEBOOK or bool(_RENAMED.search(path.name))
+            others = self.problems if suffix in _UNREAD_WORK else self.others
             try:
-                if suffix in (".ipynb", ".py", ".zip", *_MAYBE_NOTEBOOK):
+                if is_guess or suffix in (".ipynb", ".py", ".zip"):
                     if len(self.found) >= _MOST_CANDIDATES or self._code_left < 0:
                         self.problems.append(
                             f"`{path}` comes after too many other files to search."
@@ -88,12 +101,12 @@ class Search(ExitStack):
                         return
                     self._read(file, depth)
                 elif suffix in _OTHER_ARCHIVES:
-                    self.others.append(f"`{path}` is an archive, but only zips can be opened.")
+                    others.append(f"`{path}` is an archive, but only zips can be opened.")
                 else:
                     what = f"{_DOCUMENTS[suffix]}, " if suffix in _DOCUMENTS else ""
-                    self.others.append(f"`{path}` is {what}not a notebook.")
+                    others.append(f"`{path}` is {what}not a notebook.")
             except GraderError as error:
-                (self.others if suffix in _MAYBE_NOTEBOOK else self.problems).append(str(error))
+                (self.others if is_guess else self.problems).append(str(error))
             if suffix in (*_WRITING, *_PICTURES) and all(c.path != path for c in self.found[-1:]):
                 self.documents.append(path)
 

@@ -10,6 +10,7 @@ from textwrap import indent
 import pytest
 
 from grader.assignment.notebook_file import FileCell
+from grader.review.groups import grouped
 from tests.support import RIGHT, TINY, Sample, answered
 
 pytestmark = pytest.mark.xdist_group("no lost work")
@@ -47,7 +48,9 @@ def _():
 HELD = {
     "marimo": ({}, {"hw.py": MARIMO}, "`work/hw.py` is a marimo notebook"),
     "in main": ({}, {}, "No answer was recognised, yet there is code in cell 10."),
-    "archive": ({}, {"real.rar": "Rar!"}, "No answer was found. `work/real.rar` is an archive"),
+    "archive": ({}, {"real.tar": "x"}, "No answer was found. `work/real.tar` is an archive"),
+    "draft and archive": (WRONG, {"real.rar": "Rar!"}, "`work/real.rar` is an archive"),
+    "draft and Quarto": (WRONG, {"real.qmd": CODE}, "`work/real.qmd` is not a notebook"),
     "essay apart": (RIGHT, {"why.docx": "x"}, "`work/why.docx` may hold an answer"),
     "draft and damage": (WRONG, {"final.ipynb": '{"cells": ['}, "`work/final.ipynb` is cut short"),
     "two halves": ({"TOTAL =": "TOTAL = 7"}, {"a.py": CODE}, "`work/a.py` has other answers"),
@@ -57,6 +60,10 @@ FINAL = {
     "blank": ({}, {}),
     "wrong": (WRONG, {}),
     "wrong with data": (WRONG, {"points.csv": "1,2", "tools.py": "def tool(): ..."}),
+    "blank essay and by-products": (
+        RIGHT | {"TOTAL =": "TOTAL = 7\ndef save(figure): figure.savefig('out/loss.png')"},
+        {"out/loss.png": "x", "requirements.txt": "numpy"},
+    ),
     "wrong and exported": (WRONG, {"hw.py": "\n".join(WRONG.values())}),
 }
 ESSAYS = {"a line of the prompt": CHOICE, "a sign": "∞", "a heading": "## Overfitting"}
@@ -77,6 +84,9 @@ def graded(tmp_path_factory):
         cells = answered(sample.stub(), {"YOUR ANSWER HERE": essay})
         sample.submit(name, cells)
         sample.submit(f"{name}, no ids", with_new_ids(cells))
+    finished = sample.submit("renamed", RIGHT).read_text()
+    (sample.submissions / "renamed.ipynb").unlink()
+    sample.submit("renamed", {"TOTAL =": "TOTAL = 7"}, {"hw.ipynb (1)": finished})
     sample.submit("no essay, no ids", with_new_ids(sample.stub()))
     sample.submit("right", RIGHT | {"YOUR ANSWER HERE": "So."}, {"old.ipynb": '{"cells": ['})
     return sample, sample.grade().stdout, sample.export()
@@ -100,6 +110,18 @@ def test_plain_mistakes_are_final(graded, name):
 def test_a_short_written_answer_is_marked(graded, name, ids):
     why = graded[0].results()[name + ids].questions[-1]
     assert (why.verdict, [text.source for text in why.answer]) == ("needs_marking", [ESSAYS[name]])
+
+
+def test_a_notebook_that_a_browser_renamed_is_graded(graded):
+    assert graded[2]["renamed"]["score"] == 10
+
+
+def test_a_mark_for_a_group_does_not_release_a_held_student(graded):
+    with graded[0].gradebook() as book:
+        groups = grouped("hw", book.answers("hw", "total"))
+    members = [{answer.student.id for answer in group.members.values()} for group in groups]
+    assert {"wrong", "wrong with data", "wrong and exported"} in members
+    assert {"draft and damage"} in members
 
 
 def test_an_unread_file_that_cost_nothing_is_only_mentioned(graded):

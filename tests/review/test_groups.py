@@ -113,3 +113,14 @@ def test_next_unmarked_wraps_and_avoids_a_colleague(book):
     assert next_unmarked(groups, 2, [alias("hw", "s3")]) is groups[1]
     assert next_unmarked(groups[:2], 1, [alias("hw", "s3")]) is groups[0]
     assert next_unmarked(groups[:1], 0, ()) is None
+
+
+def test_a_marker_is_told_that_a_score_would_release_a_held_student(book, client):
+    whole = result(essay="So.")
+    blank = tuple(replace(q, verdict=Verdict.NOT_ATTEMPTED, score=0) for q in whole.questions)
+    hand_in(book, "held", replace(whole, questions=blank, problem="`a.ipynb` is cut short."))
+    hand_in(book, "blank", replace(whole, questions=blank))
+    for who in ("held", "blank"):
+        address = f"/question?assignment=hw&question={blank[0].name}&at={alias('hw', who)}"
+        page = client.get(address).text
+        assert ("makes their total final" in page) == (who == "held")
