@@ -158,7 +158,8 @@ def _print_class(standings: list["Standing"], changes: list["Change"]) -> None:
     section("Marks given to an answer that has since changed:", stale)
     missing = [label(s.student) for s in standings if s.missing and not s.excused]
     section("Sent nothing:", missing, rest="see the staff page")
-    if unmarked := sum(q.verdict is Verdict.NEEDS_MARKING for s in standings for q in s.questions):
+    answers = (question for s in standings if not s.excused for question in s.questions)
+    if unmarked := sum(question.verdict is Verdict.NEEDS_MARKING for question in answers):
         print(f"{count(unmarked, 'answer')} to mark: run `grader review`.")
 
 

@@ -2,7 +2,8 @@
 
 import hashlib
 import logging
-from collections.abc import Callable, Generator, Iterable, Mapping
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
@@ -19,9 +20,10 @@ from grader.grading.build import Prepared
 from grader.grading.runs import Runs
 from grader.grading.stub import given_cells_in, source_digest
 from grader.grading.student import Graded, grade_notebook
-from grader.grading.tries import Examiner, GraderFault, HandedIn
+from grader.grading.tries import Examiner, GraderFault, HandedIn, Tries
 from grader.limits import Limits
 from grader.results.record import Outline, QuestionOutline, QuestionResult, Result, Text, Verdict
+from grader.results.scoring import worth
 from grader.results.spec import Question
 from grader.roster import Submission
 from grader.runner.executor import Cancelled
@@ -33,8 +35,11 @@ _log = logging.getLogger(__name__)
 
 
 class AssignmentGrader:
-    def __init__(self, prepared: Prepared, limits: Limits, runs: Runs) -> None:
-        self.assignment = prepared.assignment
+    def __init__(
+        self, prepared: Prepared, limits: Limits, runs: Runs, with_manual: bool = True
+    ) -> None:
+        """Without `with_manual`, a written answer that may lie in another file is no problem."""
+        self.assignment, self._with_manual = prepared.assignment, with_manual
         self._finder = Finder(self.assignment, limits)
         self._examiners = [replace(key.examiner, run=runs.run) for key in prepared.keys]
 
@@ -50,8 +55,11 @@ class AssignmentGrader:
         parts = [self._grade_notebook(examiner, found) for examiner in self._examiners]
         questions = tuple(question for part in parts for question in part.questions)
         problems = [found.problem, *(part.problem for part in parts)]
+        counted = [question for question in questions if self._with_manual or not question.manual]
+        for examiner in self._examiners:
+            problems += _better_rivals(examiner, found, counted)
         repairs = [*found.repairs, *(repair for part in parts for repair in part.repairs)]
-        if short := [question.name for question in questions if question.verdict.falls_short]:
+        if short := [question.name for question in counted if question.verdict.falls_short]:
             problems += (*found.unread, *(found.elsewhere.get(name, "") for name in short))
         else:
             repairs += (f"{cause} It was left out." for cause in found.unread)
@@ -81,6 +89,25 @@ class AssignmentGrader:
             return grade_notebook(examiner, HandedIn(notebook.work, notebook.own, released))
         except GraderFault as fault:
             return Graded(_ungraded(questions, Verdict.GRADER_FAULT, str(fault)))
+
+
+def _better_rivals(
+    examiner: Examiner, found: Found, results: list[QuestionResult]
+) -> Iterator[str]:
+    """Taking the best of several files would reward guessing, so staff choose."""
+    if (notebook := found.notebooks.get(examiner.planner.notebook.name)) is None:
+        return
+    for rival in notebook.rivals:
+        differing = [result for result in results if result.name in rival.questions]
+        short = {result.name: result.score for result in differing if result.verdict.falls_short}
+        if any(result.manual for result in differing):
+            yield rival.cause
+        elif short:
+            with suppress(GraderFault):
+                best = Tries(examiner, HandedIn(rival.work, notebook.own), short).best
+                if all(worth(best[name].result) <= short[name] for name in short):
+                    continue
+            yield rival.cause
 
 
 def receive(

@@ -1,5 +1,6 @@
 """A student's cells, matched with the stub's. Nothing here changes what runs first."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
@@ -16,6 +17,8 @@ from grader.planning.statements import Kind, Statement
 from grader.planning.template import Slot, Template
 from grader.planning.written import code_in, find_writing
 from grader.results.record import Text
+
+_WORD = re.compile(r"[^\s#\"]+")
 
 
 class Match:
@@ -105,10 +108,12 @@ class Match:
         named = {name for name, texts in self.named.items() if texts}
         return written | named | {slot.question for slot in self.worked if not slot.cell.is_shared}
 
-    def code_of(self, question: str) -> set[str]:
-        work = filter(self.is_work, self.statements)
-        named = (text.source for text in self.named.get(question, ()))
-        return {*named, *(s.key for s in work if s.slot and s.slot.question == question)}
+    def gist(self, question: str) -> set[str]:
+        """Its statements and words, which an export of the same notebook has too."""
+        work = (s for s in self.statements if s.slot and s.slot.question == question)
+        texts = [self.cells[number].source for number in self.writing.cells[question]]
+        texts += (text.source for text in self.named.get(question, ()))
+        return {s.key for s in work if self.is_work(s)}.union(*(_WORD.findall(t) for t in texts))
 
     def unrecognised(self) -> list[int]:
         """The cells with the student's own code, if none is plainly an answer: all in `main()`."""
@@ -121,7 +126,8 @@ class Match:
                         return []
                 elif slot:
                     continue
-                cells += [part.cell] * (statement.acts or statement.kind is Kind.DEFINITION)
+                computes = statement.acts and statement.binds - {"_"}  # not `NAME = "Ann"`
+                cells += [part.cell] * bool(computes or statement.kind is Kind.DEFINITION)
         return cells
 
     @cached_property

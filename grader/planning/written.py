@@ -58,6 +58,16 @@ def find_writing(template: Template, parts: list[Part], manual: set[str]) -> Wri
         in_own_cell.update(takers if own else ())
         if not takers and not _is_code(part):
             loose.append(part.cell)
+    # Deleting the other options from a prompt is one way to choose.
+    for part in (part for part in parts if part.landmark and not part.is_code):
+        assert part.landmark
+        lines = (line for line in _lines(part.landmark.cell.stub) if not _STOCK_PHRASE.search(line))
+        if not _is_intact(part) and any(
+            line.strip() and unmet[line_key(line)] > 0 for line in lines
+        ):
+            for name in written.intersection(_questions_at(template, part)) - writing.answered:
+                writing.cells[name].add(part.cell)
+                writing.answered.add(name)
     if loose and (unanswered := written - in_own_cell):
         writing.unplaced, writing.guessed = loose, unanswered - writing.answered
         writing.answered |= unanswered

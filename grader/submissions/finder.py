@@ -21,10 +21,20 @@ _MOST_CAUSES = 3
 
 
 @dataclass(frozen=True)
+class Rival:
+    """Another file that could be the notebook, with other answers to these questions."""
+
+    work: Work
+    questions: frozenset[str]
+    cause: str  # for staff, should it do better
+
+
+@dataclass(frozen=True)
 class FoundNotebook:
     work: Work
     own: OwnFiles
     handout: str  # what its setup cell carried
+    rivals: tuple[Rival, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -74,12 +84,14 @@ class Finder:
                 continue
             work = Work(best.cells, answers.files)
             files, causes = self._own_files(best.file, work, answers)
-            notebooks[name] = FoundNotebook(work, files, best.handout)
             repairs += _about_choice(name, best, candidates)
             unread += causes
-            if (rivals := [c for c in candidates if c is not best]) or others:
+            rivals: tuple[Rival, ...] = ()
+            if len(candidates) > 1 or others:
                 match = Match(template, work.cells, work.files)
-                elsewhere |= _elsewhere(match, best, rivals, others, search)
+                elsewhere |= _elsewhere(match, others, search)
+                rivals = tuple(_rival(match, best, c) for c in candidates if c is not best)
+            notebooks[name] = FoundNotebook(work, files, best.handout, rivals)
             elsewhere |= answers.elsewhere(template.notebook)
         if not notebooks:
             causes = unread or others or ["No files were handed in."]
@@ -123,20 +135,20 @@ def _stub(notebook: Notebook, answers: AnswerFiles) -> Candidate | None:
     return Candidate(place, cells) if place else None
 
 
-def _elsewhere(
-    match: Match, best: Candidate, rivals: list[Candidate], others: list[str], search: Search
-) -> Iterator[tuple[str, str]]:
+def _elsewhere(match: Match, others: list[str], search: Search) -> Iterator[tuple[str, str]]:
     """The questions whose real answers may be in another file, each with what to tell staff."""
     for name, question in match.template.questions.items():
         if others and not match.sure_attempts:
             yield name, f"No answer was found. {' '.join(others[:_MOST_CAUSES])}"
         elif search.documents and question.manual and name not in match.attempted:
             yield name, f"`{search.documents[0]}` may hold an answer that is otherwise blank."
-    for rival in rivals:
-        theirs = Match(match.template, rival.cells)
-        for name in theirs.sure_attempts:
-            if name not in match.attempted or theirs.code_of(name) - match.code_of(name):
-                yield name, f"`{best.path}` was graded, but `{rival.path}` has other answers."
+
+
+def _rival(match: Match, best: Candidate, other: Candidate) -> Rival:
+    theirs = Match(match.template, other.cells, match.work.files)
+    names = (name for name in theirs.sure_attempts if theirs.gist(name) - match.gist(name))
+    cause = f"`{best.path}` was graded, but `{other.path}` has other answers."
+    return Rival(theirs.work, frozenset(names), cause)
 
 
 def _about_choice(name: str, best: Candidate, fitting: list[Candidate]) -> Iterator[str]:

@@ -53,8 +53,8 @@ def misfits(name: str, candidates: list[Candidate]) -> Iterator[str]:
             )
         else:
             yield (
-                f"`{candidate.path}` seems to be for the wrong assignment: "
-                f"it has too little of the code and answers of `{name}`."
+                f"`{candidate.path}` seems to be for the wrong assignment, or has its answers "
+                f"where they cannot be recognised: it has too little of the code of `{name}`."
             )
 
 

@@ -59,6 +59,7 @@ HELD = {
 FINAL = {
     "blank": ({}, {}),
     "wrong": (WRONG, {}),
+    "wrong, with a worse draft": (WRONG, {"a.py": "def double(x):\n    return x\nTOTAL = 9"}),
     "wrong with data": (WRONG, {"points.csv": "1,2", "tools.py": "def tool(): ..."}),
     "blank essay and by-products": (
         RIGHT | {"TOTAL =": "TOTAL = 7\ndef save(figure): figure.savefig('out/loss.png')"},
@@ -87,6 +88,12 @@ def graded(tmp_path_factory):
     finished = sample.submit("renamed", RIGHT).read_text()
     (sample.submissions / "renamed.ipynb").unlink()
     sample.submit("renamed", {"TOTAL =": "TOTAL = 7"}, {"hw.ipynb (1)": finished})
+    sample.submit(
+        "shortened prompt", {"Which of": f"Which of these is it? Copy the line.\n{CHOICE}"}
+    )
+    sample.submit("explored", [*sample.stub(), FileCell("code", "!pip install x\nxs.mean()")])
+    essay = "# %%\n" + CODE + "\n# %% [markdown]\n# It fits the noise in the data, as well.\n"
+    sample.submit("two essays", RIGHT | {"YOUR ANSWER HERE": "todo"}, {"final.py": essay})
     sample.submit("no essay, no ids", with_new_ids(sample.stub()))
     sample.submit("right", RIGHT | {"YOUR ANSWER HERE": "So."}, {"old.ipynb": '{"cells": ['})
     return sample, sample.grade().stdout, sample.export()
@@ -100,7 +107,7 @@ def test_work_that_may_lie_elsewhere_is_held_with_its_cause(graded, name):
     assert any(line.startswith(f"  {name}: ") and cause in line for line in summary.split("\n"))
 
 
-@pytest.mark.parametrize("name", [*FINAL, "no essay, no ids"])
+@pytest.mark.parametrize("name", [*FINAL, "explored", "no essay, no ids"])
 def test_plain_mistakes_are_final(graded, name):
     assert graded[2][name]["held"] == ""
 
@@ -120,8 +127,14 @@ def test_a_mark_for_a_group_does_not_release_a_held_student(graded):
     with graded[0].gradebook() as book:
         groups = grouped("hw", book.answers("hw", "total"))
     members = [{answer.student.id for answer in group.members.values()} for group in groups]
-    assert {"wrong", "wrong with data", "wrong and exported"} in members
+    assert {name for name in FINAL if name.startswith("wrong")} in members
     assert {"draft and damage"} in members
+
+
+def test_a_marker_sees_a_shortened_prompt_and_hears_of_a_second_essay(graded):
+    results = graded[0].results()
+    assert results["shortened prompt"].questions[-1].verdict == "needs_marking"
+    assert "`work/final.py` has other answers" in results["two essays"].problem
 
 
 def test_an_unread_file_that_cost_nothing_is_only_mentioned(graded):

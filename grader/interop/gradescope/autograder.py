@@ -74,7 +74,7 @@ class Autograder:
             prepared = prepare(self._course, self._manifest.assignment, reference)
             runs = _KeptRuns(reference.executor, in_memory)
             public, full = (
-                AssignmentGrader(view, limits, runs).grade(Contents(listing))
+                AssignmentGrader(view, limits, runs, with_manual=False).grade(Contents(listing))
                 for view in (_without_hidden_checks(prepared), prepared)
             )
             draft = self._root / "results" / "results.partial"

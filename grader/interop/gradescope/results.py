@@ -51,11 +51,11 @@ def graded(
             tests += _tests(question, *views)
     stopped = out_of_time and any(not passed(q) and not q.manual for q in full.questions)
     # An upload with nothing to read keeps its 0, or Gradescope might not show the student why.
-    partly_read = _lacks_work(public) and any(test.get("score") for test in tests)
+    partly_read = public.problem and any(test.get("score") for test in tests)
     notes = [public.problem, _OUT_OF_TIME * stopped, *public.repairs]
     scored = complete and not stopped and not partly_read
     # `full` alone must not fail the run: that would tell the student that a hidden check failed.
-    in_doubt |= _lacks_work(public) or _lacks_work(full)
+    in_doubt |= bool(public.problem or full.problem)
     return _document(notes, tests, scored, not scored or in_doubt)
 
 
@@ -65,12 +65,6 @@ def not_graded() -> str:
 
 def _is_undecided(result: QuestionResult) -> bool:
     return result.verdict.pending and not result.manual
-
-
-def _lacks_work(result: Result) -> bool:
-    """A written answer is no part of this total, and its marker sees every file."""
-    lost = any(q.verdict.falls_short and not q.manual for q in result.questions)
-    return lost and bool(result.problem)
 
 
 def _tests(question: Question, public: QuestionResult, full: QuestionResult) -> Iterator[Test]:

@@ -117,11 +117,3 @@ def test_a_doubt_that_hangs_on_a_hidden_check_does_not_fail_the_run():
     usual, held = (document(QUESTION, IN_PUBLIC, full) for full in (IN_FULL, doubted))
     assert (held["score"], held["extra_data"]["needs_staff"]) == (usual["score"], True)
     assert held["tests"][0] == usual["tests"][0]
-
-
-def test_an_essay_in_a_file_of_its_own_does_not_fail_the_run():
-    essay = QuestionResult("why", "Why", Verdict.NOT_ATTEMPTED, 0, 2, manual=True)
-    result = Result("hw", (IN_PUBLIC, essay), problem="`why.pdf` may hold what is blank.")
-    questions = [QUESTION, Question("why", "Why", 2, (), manual=True)]
-    results = json.loads(graded(questions, result, result))
-    assert (results["score"], results["extra_data"]["needs_staff"]) == (2, False)
