@@ -1,6 +1,7 @@
 """The real commands, in real Chromium."""
 
 import signal
+import zipfile
 from base64 import b64encode
 from contextlib import contextmanager
 from dataclasses import replace
@@ -249,3 +250,16 @@ def test_the_pages_pass_axe(room, scheme):
         page.click("#pairs tbody a")
         expect(page.locator(".line.shared").first).to_be_visible()
         check(page)
+
+
+def test_a_marker_downloads_what_was_handed_in(browser, tmp_path):
+    course = Sample.make(tmp_path, TINY + ESSAY).build()
+    course.submit("s1", RIGHT, {"essay.docx": "words"})
+    course.grade()
+    with serving(tmp_path, signal.SIGHUP) as address, ta(browser, address, "Ada") as ada:
+        keys(ada, "3", "o")
+        with ada.expect_download() as download:
+            ada.get_by_text("Download their files").click()
+        with zipfile.ZipFile(download.value.path()) as archive:
+            assert archive.namelist() == ["work/essay.docx", "work/hw.ipynb"]
+            assert archive.read("work/essay.docx") == b"words"

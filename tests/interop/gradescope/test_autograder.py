@@ -104,6 +104,13 @@ def test_an_unreadable_upload_is_explained(site):
     assert results["extra_data"]["needs_staff"]
 
 
+def test_an_essay_in_a_file_of_its_own_does_not_fail_the_run(site):
+    site.upload(RIGHT | {"TOTAL =": "TOTAL = 8"})
+    (site.root / "submission" / "why.pdf").write_bytes(b"%PDF-1.7")
+    results = site.finish(site.start())
+    assert (results["score"], results["extra_data"]["needs_staff"]) == (6, False)
+
+
 def test_an_open_network_stops_grading_unless_it_was_allowed(site, tmp_path):
     results = site.grade(RIGHT, landlock=False, seccomp=False)
     assert "export again with --allow-open-network" in site.log
