@@ -25,6 +25,7 @@ from pydantic import (
 
 from grader.errors import GraderError, choices, nearest
 from grader.limits import Limits
+from grader.solution_files import notebooks_in
 
 FORMAT_VERSION = 1
 _LIMITS = list(asdict(Limits()))
@@ -286,8 +287,8 @@ class Course:
         return self.root / ".grader"
 
     def assignments(self) -> list[str]:
-        notebooks = self.root.glob("solutions/[!.]*/[!.]*.ipynb")
-        return sorted({notebook.parent.name for notebook in notebooks})
+        folders = filter(Path.is_dir, self.root.glob("solutions/[!.]*"))
+        return sorted(folder.name for folder in folders if notebooks_in(folder))
 
     def name_of(self, typed: str) -> str:
         """The assignment's name, from that or from a path into its solution."""
@@ -297,12 +298,13 @@ class Course:
 
     def solution(self, name: str) -> Path:
         if name not in (names := self.assignments()):
-            stem = Path(name).name.removesuffix(".ipynb")
-            if (self.root / "solutions" / f"{stem}.ipynb").is_file():
-                raise GraderError(
-                    f"Each assignment needs a folder of its own. Move solutions/{stem}.ipynb, "
-                    f"with any data files, into solutions/{stem}/."
-                )
+            stem = Path(name).name.removesuffix(".ipynb").removesuffix(".py")
+            for loose in (f"{stem}.ipynb", f"{stem}.py"):
+                if (self.root / "solutions" / loose).is_file():
+                    raise GraderError(
+                        f"Each assignment needs a folder of its own. Move solutions/{loose}, "
+                        f"with any data files, into solutions/{stem}/."
+                    )
             raise GraderError(
                 f"There is no assignment `{name}` in solutions/. {choices(name, names)}"
             )

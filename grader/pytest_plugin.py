@@ -3,7 +3,7 @@
 It loads in every pytest run, so it imports nothing else until it meets one of our notebooks.
 """
 
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,18 +11,32 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 from grader.errors import GraderError
+from grader.solution_files import notebooks_in
 
 if TYPE_CHECKING:
     from grader.results.record import CheckResult, QuestionResult
 
 
-def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.File | None:
+@pytest.hookimpl(hookwrapper=True)
+def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> Generator[None, Any, None]:
+    outcome = yield
+    if ours := _collector(file_path, parent):
+        # pytest would import a notebook kept as text, if it is named on the command line.
+        others = [each for each in outcome.get_result() if not isinstance(each, pytest.Module)]
+        outcome.force_result([ours, *others])
+
+
+def _collector(file_path: Path, parent: pytest.Collector) -> pytest.File | None:
+    in_solution = file_path.parent.parent.name == "solutions"
+    if in_solution and file_path.suffix == ".py":
+        is_notebook = file_path.name in notebooks_in(file_path.parent)
+        return SolutionFile.from_parent(parent, path=file_path) if is_notebook else None
     if file_path.suffix != ".ipynb" or ".ipynb_checkpoints" in file_path.parts:
         return None
     text = file_path.read_bytes()
     if b"# Questions: " in text and b"grader.load(" in text:
         return StubFile.from_parent(parent, path=file_path)
-    if file_path.parent.parent.name == "solutions" and b"grader.question(" in text:
+    if in_solution and b"grader.question(" in text:
         return SolutionFile.from_parent(parent, path=file_path)
     return None
 

@@ -11,15 +11,18 @@ from pathlib import Path
 
 from grader.assignment.model import Assignment, Module, Notebook
 from grader.assignment.named import read_module, refuse_unowned
-from grader.assignment.notebook_file import read_cells
+from grader.assignment.notebook_file import FileCell, read_cells
 from grader.assignment.solution import read_solution
+from grader.assignment.source import Source
+from grader.assignment.text_notebook import read_text_notebook
 from grader.errors import GraderError, choices, errors_at
 from grader.litter import is_litter
+from grader.solution_files import notebooks_in
 
 
 def read_assignment(folder: Path) -> Assignment:
-    paths = sorted(_files_in(folder))
-    names = [path for path in paths if path.endswith(".ipynb") and "/" not in path]
+    names = notebooks_in(folder)
+    paths = sorted({*_files_in(folder)} - {*names, *map(_stub_name, names)})
     modules: dict[str, Module] = {}
 
     def module_at(path: str) -> Module:
@@ -46,10 +49,17 @@ def read_assignment(folder: Path) -> Assignment:
                 f"`{question.name}` asks for `{path}`, and its checks need your own copy, at "
                 f"{place(folder, path)}. Run the notebook to make it."
             )
-    kept_back = {*names, *modules, *(path for question in questions for path in question.files)}
+    kept_back = {*modules, *(path for question in questions for path in question.files)}
     files = tuple(p for p in paths if p not in kept_back and not p.startswith("hidden/"))
     inputs = tuple(path for path in paths if path.startswith("hidden/inputs/"))
     return Assignment(folder.name, _title(folder.name, notebooks), folder, notebooks, files, inputs)
+
+
+def read_source(folder: Path, name: str) -> tuple[list[FileCell], Source]:
+    where = place(folder, name)
+    if name.endswith(".py"):
+        return read_text_notebook(folder / name, where)
+    return read_cells((folder / name).read_bytes(), where), Source(where)
 
 
 def place(folder: Path, file: str = "") -> str:
@@ -84,8 +94,12 @@ def _module(folder: Path, path: str, paths: list[str]) -> Module:
 
 
 def _notebook(folder: Path, name: str, module_at: Callable[[str], Module]) -> Notebook:
-    cells = read_cells((folder / name).read_bytes(), place(folder, name))
-    return read_solution(name, place(folder, name), cells, module_at)
+    cells, source = read_source(folder, name)
+    return read_solution(_stub_name(name), source, cells, module_at)
+
+
+def _stub_name(name: str) -> str:
+    return Path(name).with_suffix(".ipynb").name
 
 
 def _files_in(folder: Path) -> Iterator[str]:

@@ -6,6 +6,7 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Literal
 
+from grader.assignment.source import Source
 from grader.results.spec import Named, Question
 
 
@@ -52,11 +53,12 @@ class Variant:
 
 @dataclass(frozen=True)
 class Notebook:
-    name: str  # the file's name
+    name: str  # the stub's file name
     cells: tuple[Cell, ...]
     questions: tuple[Question, ...]
     variants: tuple[Variant, ...] = ()
     modules: tuple[Module, ...] = ()  # all of the assignment's
+    source: Source = field(default_factory=Source)
 
     def home(self, named: Named) -> Cell | Module:
         homes: tuple[Cell | Module, ...] = (*self.modules, *self.cells)

@@ -10,7 +10,8 @@ from grader.assignment.model import Cell, Module, Notebook, Role, Variant
 from grader.assignment.named import located, overlap, refuse_unowned, with_variant
 from grader.assignment.notebook_file import VALID_ID, FileCell
 from grader.assignment.question_cell import is_question, read_question
-from grader.errors import GraderError, choices, errors_at, nearest
+from grader.assignment.source import Source
+from grader.errors import GraderError, choices, nearest
 from grader.results.spec import Question, bases_of
 
 _VARIANT = re.compile(r"\s*%%(mistake|alternative)\b(.*)\n?")
@@ -23,16 +24,16 @@ def _no_module(path: str) -> Module:
 
 def read_solution(
     name: str,
-    place: str,
+    origin: Source,
     file_cells: list[FileCell],
     module_at: Callable[[str], Module] = _no_module,
 ) -> Notebook:
-    """`place` is how errors name the notebook. `module_at` reads a module that it names."""
+    """`module_at` reads a module that it names."""
     cells: list[Cell] = []
     questions: dict[str, Question] = {}
     variants: list[tuple[int, str, str, str | None]] = []
     for number, file_cell in enumerate(file_cells, 1):
-        with errors_at(place, number):
+        with origin.errors_at(number):
             source = file_cell.source
             if not source.strip():
                 continue
@@ -59,21 +60,21 @@ def read_solution(
                 ]
             else:
                 cells.append(cell)
-    _verify_complete(place, cells, questions)
+    _verify_complete(origin, cells, questions)
     homes = dict.fromkeys(
         named.home for question in questions.values() for named in question.answer
     )
     cells = [replace(cell, is_shared=cell.id in homes) for cell in cells]
     for cell in (cell for cell in cells if cell.is_shared):
-        with errors_at(place, cell.number):
+        with origin.errors_at(cell.number):
             refuse_unowned(cell, questions.values())
     cells = _with_names(cells, list(questions.values()))
     modules = tuple(module_at(home) for home in homes if home.endswith(".py"))
     completed = tuple(_completed(question, cells) for question in questions.values())
-    notebook = Notebook(name, tuple(cells), completed, modules=modules)
+    notebook = Notebook(name, tuple(cells), completed, modules=modules, source=origin)
     placed = []
     for number, *variant in variants:
-        with errors_at(place, number):
+        with origin.errors_at(number):
             placed.append(place_variant(notebook, number, *variant))  # type: ignore[arg-type]
     return replace(notebook, variants=tuple(placed))
 
@@ -135,16 +136,16 @@ def _verify_links(question: Question, earlier: dict[str, Question]) -> None:
             )
 
 
-def _verify_complete(place: str, cells: list[Cell], questions: dict[str, Question]) -> None:
+def _verify_complete(origin: Source, cells: list[Cell], questions: dict[str, Question]) -> None:
     for cell in cells:
         if cell.role is Role.ANSWER and cell.question is None:
             raise GraderError(
-                f"{place}, cell {cell.number}: no question owns this answer. "
+                f"{origin.at(cell.number)}: no question owns this answer. "
                 'Add a code cell below it with `q = grader.question("name")` and its checks.'
             )
     if not questions:
         raise GraderError(
-            f"{place} has no questions. Add a code cell with `grader.question(...)`, "
+            f"{origin.path} has no questions. Add a code cell with `grader.question(...)`, "
             "or move the notebook into a subfolder to hand it out as a plain file."
         )
 

@@ -88,13 +88,13 @@ def _print_survivors(prepared: "Prepared") -> None:
     from grader.grading.mutation import survivors
 
     for key in prepared.keys:
-        with working(f"Trying changes to {key.notebook.name}"):
+        source = key.notebook.source
+        with working(f"Trying changes to {source.name}"):
             alive, tried = survivors(key)
-        print(
-            f"{key.notebook.name}: {len(alive)} of {count(tried, 'change')} still earn full marks."
-        )
+        print(f"{source.name}: {len(alive)} of {count(tried, 'change')} still earn full marks.")
         for mutant in alive:
-            print(f"  {mutant.place} ({mutant.question}): `{mutant.before}` to `{mutant.after}`")
+            place = source.with_lines(mutant.place)
+            print(f"  {place} ({mutant.question}): `{mutant.before}` to `{mutant.after}`")
 
 
 def check(

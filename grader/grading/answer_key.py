@@ -142,7 +142,8 @@ class AnswerKey:
 
     def _refuse(self, question: str, cause: str, check: CheckResult) -> None:
         where = self.reference.at_question(question)
-        raise VerificationError(f"{where}: {cause}.\n{staff_text(check)}")
+        text = self.notebook.source.with_lines(staff_text(check))
+        raise VerificationError(f"{where}: {cause}.\n{text}")
 
     def _unlucky_sample(self, noisy: Key) -> CheckResult | None:
         failures = (first_failure(run.score(noisy)) for run in self._samples[1:])

@@ -58,7 +58,6 @@ class Secrets:
 
     def in_stub(self, notebook: Notebook, keys: Iterable[Key]) -> Iterator[Leak]:
         """`keys` are what its first cell carries."""
-        where = place(self._assignment.folder, notebook.name)
         own = not all(question.imported for question in notebook.questions)
         traces = [trace for trace in self._traces if not (trace.in_files_only or trace.is_short)]
         cells = (*notebook.cells, *modules_as_cells(notebook))
@@ -82,7 +81,7 @@ class Secrets:
                 found.append((cell, message, trace.question not in self._imported))
         first = {(c.number, c.id, refuses): text for c, text, refuses in reversed(found)}
         for (number, path, refuses), text in sorted(first.items()):
-            at = f"{where}, cell {number}" if number else place(self._assignment.folder, path)
+            at = notebook.source.at(number) if number else place(self._assignment.folder, path)
             yield Leak(f"{at}: {text}", refuses)
 
     def in_given(self, name: str) -> Leak | None:

@@ -55,7 +55,7 @@ class Reference:
         return RunResult(plan, observations, self.assignment.folder)
 
     def at_cell(self, number: int) -> str:
-        return f"{place(self.assignment.folder, self.notebook.name)}, cell {number}"
+        return self.notebook.source.at(number)
 
     def at_question(self, question: str) -> str:
         cells = (
@@ -137,12 +137,14 @@ class Reference:
             raise VerificationError(f"{cause}\n{remedy}")
 
     def _skip_message(self, run: RunResult, step: int, number: int, skipped: Skipped) -> str:
-        text = run.line(step, skipped.line)[1]
-        return f"{self.at_cell(number)}: `{text}` was passed over: {skipped.reason}."
+        line, text = run.line(step, skipped.line)
+        return (
+            f"{self.notebook.source.at(number, line)}: `{text}` was passed over: {skipped.reason}."
+        )
 
     def _failure(self, run: RunResult, where: str, what: str, outcome: Outcome) -> str:
         trace = explain_failure(outcome, run.context).trace
-        lines = [f"    {line.place}: {line.code}" for line in trace]
+        lines = [f"    {self.notebook.source.with_lines(at.place)}: {at.code}" for at in trace]
         if outcome.raised is None:
             remedy = (
                 "Make it lighter, or raise that limit: in the question's `seconds=` or the check's "

@@ -51,7 +51,7 @@ def read_stub(path: Path) -> tuple[list[FileCell], Handout]:
         data = path.read_bytes()
     except OSError as error:
         raise GraderError(f"{path} cannot be read: {error.strerror}.") from None
-    cells = script_cells(decoded(data)) if path.suffix == ".py" else read_cells(data, path)
+    cells = [*script_cells(decoded(data))] if path.suffix == ".py" else read_cells(data, path)
     return cells, handout_of(cells)
 
 

@@ -12,7 +12,7 @@ from pathlib import Path
 from pydantic import TypeAdapter
 
 from grader.assignment import code, markers, setup_cell
-from grader.assignment.folder import file_digest, reference_files
+from grader.assignment.folder import file_digest, read_source, reference_files
 from grader.assignment.handout import FORMAT, Handout
 from grader.assignment.model import Assignment, Cell, Notebook, Role
 from grader.assignment.notebook_file import FileCell, read_cells, write_cells
@@ -43,7 +43,7 @@ def source_digest(course: Course, assignment: Assignment) -> str:
     """Changes whenever the stubs should be built again."""
     digest = hashlib.sha256(f"{FORMAT} {course.settings.package}".encode())
     for notebook in assignment.notebooks:
-        for cell in read_cells((assignment.folder / notebook.name).read_bytes()):
+        for cell in read_source(assignment.folder, notebook.source.name)[0]:
             digest.update(json.dumps([notebook.name, cell.id, cell.kind, cell.source]).encode())
     for name in assignment.files:
         digest.update(f"{name} {file_digest(assignment.folder / name)}".encode())

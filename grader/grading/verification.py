@@ -1,11 +1,12 @@
 """Finds where an assignment is unfair or weak: what passes that should not, and the reverse."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import partial
 
 from grader import values
-from grader.assignment.model import Notebook, Role
+from grader.assignment.model import Notebook, Role, Variant
 from grader.assignment.named import blanked
 from grader.grading.answer_key import AnswerKey, first_failure, staff_text
 from grader.grading.tries import Tries
@@ -41,7 +42,7 @@ def verify(key: AnswerKey, findings: Findings) -> None:
                 findings.problems.append(
                     f"{key.reference.at_cell(variant.number)}: this alternative loses points on "
                     f"`{name}`. If it is right, loosen the check; if not, make it a `%%mistake`.\n"
-                    f"{staff_text(check)}"
+                    f"{_in_variant(notebook, variant, staff_text(check))}"
                 )
                 break
     for question, tries in zip(built_on, tried[len(alternatives) :], strict=True):
@@ -61,6 +62,14 @@ def verify(key: AnswerKey, findings: Findings) -> None:
     findings.warnings += [*key.reference.warnings(), *_forgeable(key)]
 
 
+def _in_variant(notebook: Notebook, variant: Variant, text: str) -> str:
+    """It ran in the place of an answer cell, whose lines are not its own."""
+    for cell in notebook.cells if notebook.source.lines else ():
+        if cell.id == variant.replaces:
+            text = re.sub(rf"\bcell {cell.number}, line \d+", "the alternative", text)
+    return notebook.source.with_lines(text)
+
+
 def _left_to_chance(key: AnswerKey) -> Iterator[tuple[Question, str]]:
     """Our seeds make two runs agree, yet a right answer may start from other weights."""
     planner = key.reference.planner
@@ -74,7 +83,7 @@ def _left_to_chance(key: AnswerKey) -> Iterator[tuple[Question, str]]:
                 f"{key.reference.at_question(name)}: the check `{check.name}` fails when the "
                 "reference starts from other random weights, so right answers would fail too. Give "
                 "it `noisy=True`, a bound or a wider tolerance, or draw its inputs from `rng`.\n"
-                f"{staff_text(check)}",
+                f"{key.notebook.source.with_lines(staff_text(check))}",
             )
 
 

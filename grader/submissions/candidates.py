@@ -5,11 +5,12 @@ import re
 from collections.abc import Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import PurePosixPath
 
 from grader.assignment.notebook_file import FileCell, read_cells
 from grader.assignment.setup_cell import abridged, handout_in
-from grader.errors import GraderError
+from grader.errors import GraderError, errors_at
 from grader.limits import MB, Limits
 from grader.submissions.files import Contents, open_zip, over_limit, too_large, without_litter
 from grader.submissions.scripts import script_cells
@@ -18,6 +19,7 @@ from grader.text import decoded
 _DEEPEST_ZIP = 3
 _MOST_CANDIDATES = 200
 _MOST_CODE = 8  # in all the candidates, in units of `code_mb`
+_CELL_COST = 500  # a script's cell takes as long to read as this many bytes of code
 _MAYBE_NOTEBOOK = ("", ".json", ".txt")  # browsers and mail programs rename downloads
 _RENAMED = re.compile(r"\.ipynb( ?\(\d+\)| copy|[._-](\d+|old|bak|orig|final|new))$", re.IGNORECASE)
 _DOCUMENTS = {".pdf": "a PDF", ".html": "a web page", ".doc": "a Word document"}
@@ -132,7 +134,10 @@ class Search(ExitStack):
         # The data in a setup cell is not the student's code.
         cells = [replace(cell, source=abridged(cell.source)) for cell in cells]
         self._check_size(sum(len(cell.source) for cell in cells), path)
-        cells = script_cells(cells[0].source) if is_script else cells
+        if is_script:
+            with errors_at(f"`{path}`"):
+                cells = list(islice(script_cells(cells[0].source), self._limits.cells + 1))
+            self._code_left -= _CELL_COST * len(cells)
         if len(cells) > self._limits.cells:
             raise over_limit(str(path), f"has over {self._limits.cells} cells", "cells")
         self.found.append(Candidate(file, cells, is_script, handout))

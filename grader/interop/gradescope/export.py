@@ -101,7 +101,7 @@ def _own_files(assignment: Assignment) -> dict[str, Path]:
         for name in names
         if Path(parent, name).is_file()
     ]
-    notebooks = [notebook.name for notebook in assignment.notebooks]
+    notebooks = [notebook.source.name for notebook in assignment.notebooks]
     paths = [*notebooks, *assignment.files, *reference_files(assignment), *hidden]
     return {path: folder / path for path in sorted(paths)}
 

@@ -16,6 +16,8 @@ _USUAL = {"matplotlib", "PIL", "scipy", "seaborn", "sklearn"}
 
 def requirements(assignment: Assignment, files: dict[str, Path]) -> list[str]:
     """Our own dependencies, and what the assignment imports. `files` are those of its folder."""
+    notebooks = {notebook.source.name for notebook in assignment.notebooks}
+    files = {name: path for name, path in files.items() if name not in notebooks}
     providers = metadata.packages_distributions()
     names = {name for module in _modules(assignment, files) for name in providers.get(module, ())}
     imported = [metadata.distribution(name) for name in sorted(names)]

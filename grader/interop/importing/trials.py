@@ -9,6 +9,7 @@ from pathlib import Path
 from grader import values
 from grader.assignment.model import Assignment, Notebook
 from grader.assignment.solution import read_solution
+from grader.assignment.source import Source
 from grader.course import Course
 from grader.errors import GraderError, VerificationError
 from grader.grading import downloads
@@ -77,7 +78,7 @@ class Trials:
 
 def _read_back(draft: Draft) -> Notebook:
     cells = write(draft, probing=True)
-    return read_solution(draft.path.name, f"{draft.path.name}, once converted", cells)
+    return read_solution(draft.path.name, Source(f"{draft.path.name}, once converted"), cells)
 
 
 def _entries(mapping: Value) -> list[Value]:

@@ -3,6 +3,7 @@
 import pytest
 
 from grader.assignment.solution import read_solution
+from grader.assignment.source import Source
 from grader.errors import GraderError
 from grader.interop.importing import find_sources
 from grader.interop.importing.sources import read_source
@@ -26,7 +27,7 @@ def read(folder, text=SMALL, files=None):
 
 
 def converted(source):
-    return read_solution("hw.ipynb", "hw.ipynb", write(source.drafts[0]))
+    return read_solution("hw.ipynb", Source("hw.ipynb"), write(source.drafts[0]))
 
 
 def otter(body, settings="", config=""):
