@@ -313,5 +313,8 @@ class Course:
     def exercise(self, name: str) -> Path:
         return self.root / "exercises" / name
 
+    def worked(self, name: str) -> Path:
+        return self.root / "worked" / name
+
     def reports(self, name: str) -> Path:
         return self.root / "reports" / name

@@ -6,7 +6,7 @@ from pathlib import Path
 from grader.litter import is_litter
 
 _CELL = re.compile(rb"(?m)^(?:\xef\xbb\xbf)?[ \t]*#[ \t]*%%+(?!\S)")
-_QUESTION = re.compile(rb"\bgrader\.question *\(|\bfrom grader import .*\bquestion\b")
+_QUESTION = re.compile(rb"\bgrader\.question *\(|= *question *\(")
 
 
 def notebooks_in(folder: Path) -> list[str]:

@@ -76,3 +76,10 @@ def test_links_and_settings(page, tmp_path):
     for settings in blocks(page, "toml"):
         (tmp_path / "course.toml").write_text(settings)
         assert Course.find(tmp_path).settings != Course(tmp_path).settings
+
+
+def test_the_example_as_text_builds(tmp_path):
+    [text] = blocks("docs/authoring.md", "py")
+    (sample := Sample(tmp_path)).solution.mkdir(parents=True)
+    (sample.solution / "hw.py").write_text(text)
+    assert "1 mistake caught" in sample.run("build").stdout

@@ -1,8 +1,10 @@
 """What a stub carries in its first cell, and how that is packed into one string."""
 
 import json
+import re
 import zlib
 from base64 import b64decode, b64encode
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass, replace
 
 from grader.errors import GraderError
@@ -11,6 +13,8 @@ from grader.results.key import Key
 
 FORMAT = 2
 _UNPACKED_LIMIT = 64 * MB
+_PIECE = 2000  # bytes of JSON on a usual line
+_ENTRY = re.compile(rb'(?:[^,]++|,(?!\\?"))*+,?')  # up to a key, of ours or of the layout
 
 
 @dataclass(frozen=True)
@@ -22,8 +26,11 @@ class Handout:
     source_digest: str  # of what the stub was built from
 
     def pack(self) -> str:
-        text = json.dumps(asdict(self), separators=(",", ":"))
-        return f"{FORMAT}:{b64encode(zlib.compress(text.encode(), 9)).decode()}"
+        """One zlib stream, in lines of base64 that each depend only on their own piece of it."""
+        text, stream = json.dumps(asdict(self), separators=(",", ":")), zlib.compressobj(9)
+        lines = [stream.compress(p) + stream.flush(zlib.Z_FULL_FLUSH) for p in _pieces(text)]
+        encoded = (b64encode(line).decode() for line in (*lines, stream.flush()))
+        return "\n".join([f"{FORMAT}:", *encoded])
 
     @classmethod
     def unpack(cls, packed: str) -> "Handout":
@@ -33,7 +40,8 @@ class Handout:
         if version.isdecimal() and int(version) > FORMAT:
             raise GraderError("This notebook needs a newer mlgrader. Upgrade it and run it again.")
         try:
-            text = zlib.decompressobj().decompress(b64decode(data), _UNPACKED_LIMIT)
+            deflated = b"".join(map(b64decode, data.split()))
+            text = zlib.decompressobj().decompress(deflated, _UNPACKED_LIMIT)
             handout = TypeAdapter(cls).validate_json(text)
         except (ValueError, zlib.error):
             raise GraderError(
@@ -46,6 +54,20 @@ class Handout:
             '"runs_on"', '"seeding"'
         )
         return replace(handout, keys=tuple(map(_from_format_1, handout.keys)), layout=layout)
+
+
+def _pieces(text: str) -> Iterator[bytes]:
+    """Cut where the content says, so that an edit moves no cut far from it, and diffs are small."""
+    start = 0
+    for entry in _ENTRY.finditer(data := text.encode()):
+        if len(entry[0]) > _PIECE:  # such as a file, which must not share a line with the points
+            yield from filter(None, (data[start : entry.start()], entry[0]))
+            start = entry.end()
+        elif entry.end() - start > _PIECE // 4:
+            nearby = data[entry.end() - 64 : entry.end()]
+            if zlib.crc32(nearby) % _PIECE < len(entry[0]):
+                yield data[start : (start := entry.end())]
+    yield from filter(None, [data[start:]])
 
 
 def _from_format_1(key: Key) -> Key:

@@ -17,7 +17,7 @@ if not list(importlib.metadata.distributions(name="mlgrader")):
 
 import grader
 
-grader.load("{handout}")"""
+grader.load(\"""{handout}\""")"""
 
 # The first try pins all that is installed, so that pip upgrades nothing unless it must.
 _INSTALL = """\
@@ -47,7 +47,7 @@ _NO_ADDRESS = """\
     raise ImportError("mlgrader is not installed. Ask your instructor where to get it.")"""
 
 _LABEL = re.compile(r"^# Assignment: (.*)\n# Notebook: (.*)\n# Questions: (.*)$", re.MULTILINE)
-_HANDOUT = re.compile(r"""^grader\.load\(\s*["']([^"']*)["']""", re.MULTILINE)
+_HANDOUT = re.compile(r"""^grader\.load\(\s*["']+([^"']*)["']""", re.MULTILINE)
 
 
 @dataclass(frozen=True)

@@ -33,6 +33,9 @@ def build(
     mutate: Annotated[
         bool, typer.Option("--mutate", help="List small changes to the solution that still pass.")
     ] = False,
+    solutions: Annotated[
+        bool, typer.Option("--solutions", help="Also write worked solutions to worked/NAME/.")
+    ] = False,
 ) -> None:
     """Verify an assignment and write what students get to exercises/NAME/.
 
@@ -40,6 +43,7 @@ def build(
     """
     from grader.course import Course
     from grader.grading.runs import open_runs
+    from grader.grading.worked import write_worked
 
     course = Course.find(Path.cwd())
     names = [course.name_of(name)] if name else course.assignments()
@@ -50,6 +54,9 @@ def build(
         try:
             with open_runs(course) as runs:
                 prepared = build_one(course, each, runs)
+                if solutions:
+                    write_worked(course, prepared.assignment)
+                    print(f"Wrote worked/{each}/, with the answers: share it after the deadline.")
                 if mutate:
                     _print_survivors(prepared)
         except GraderError as error:

@@ -20,7 +20,7 @@ _SETTINGS = """\
 # [assignments.example]
 # due = "2027-03-25 17:00"
 """
-_IGNORED = "gradebook.db*\n.grader/\nreports/\n.ipynb_checkpoints/\n"
+_IGNORED = "gradebook.db*\n.grader/\nreports/\nworked/\n.ipynb_checkpoints/\n"
 _EXAMPLE = [
     FileCell("markdown", "# An example\n\nWrite `mse(y, predicted)`, the mean squared error."),
     FileCell("code", "import grader\nimport numpy as np\n\ny = np.array([1.0, 2.0, 4.0])"),

@@ -16,7 +16,8 @@ from grader.results.record import Output, Result
 T = TypeVar("T")
 
 _adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
-_CARRIED = re.compile(rb"""(grader\.load\([^:]{1,40}:[\w+/=\\]{1000,}+)""")
+# The lines of a stub's data, as a script or a notebook's JSON holds them.
+_CARRIED = re.compile(rb"""(grader\.load\([^:]{1,40}:[\w+/=\\\s",]{1000,}+)""")
 
 
 def _plain(value: object) -> object:

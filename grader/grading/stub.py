@@ -95,15 +95,7 @@ def given_cells_in(packed: str) -> tuple[str, ...]:
 def write_exercise(course: Course, assignment: Assignment, keys: list[AnswerKey]) -> list[str]:
     """Returns the files that are too large to travel in the stub."""
     folder = course.exercise(assignment.name)
-    folder.mkdir(parents=True, exist_ok=True)
-    for name in replaced_in(folder, assignment):  # writing over a link would change its target
-        (folder / name).unlink(missing_ok=True)
-    for name in assignment.files:
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(assignment.folder / name, folder / name)
-    for module in assignment.modules:
-        (folder / module.id).parent.mkdir(parents=True, exist_ok=True)
-        (folder / module.id).write_bytes(module.stub.encode())
+    write_files(folder, assignment, {module.id: module.stub for module in assignment.modules})
     carried = _small_files(assignment)
     large = tuple(name for name in assignment.files if name not in carried)
     digest = source_digest(course, assignment)
@@ -117,21 +109,36 @@ def write_exercise(course: Course, assignment: Assignment, keys: list[AnswerKey]
     return list(large)
 
 
+def write_files(
+    folder: Path, assignment: Assignment, modules: dict[str, str], ending: str = ".ipynb"
+) -> None:
+    """All but the notebooks, in place of what an earlier build wrote."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for name in replaced_in(folder, assignment, ending):
+        (folder / name).unlink(missing_ok=True)  # writing over a link would change its target
+    for name in assignment.files:
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(assignment.folder / name, folder / name)
+    for name, source in modules.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(source.encode())
+
+
 def _setup(course: Course, assignment: Assignment, notebook: Notebook, handout: str) -> str:
     questions = tuple(question.name for question in notebook.questions)
     label = setup_cell.Label(assignment.name, notebook.name, questions)
     return setup_cell.write(label, handout, course.settings.package)
 
 
-def replaced_in(folder: Path, assignment: Assignment) -> set[str]:
+def replaced_in(folder: Path, assignment: Assignment, ending: str = ".ipynb") -> set[str]:
     """What a build writes there, and what earlier ones did: a file may since have been hidden."""
-    names = {*assignment.files, *(notebook.name for notebook in assignment.notebooks)}
+    names = {*assignment.files, *(Path(each.name).stem + ending for each in assignment.notebooks)}
     names.update(assignment.handed_in, (module.id for module in assignment.modules))
     for stub in folder.glob("*.ipynb"):
         with suppress(GraderError, OSError, ValueError):
             cells = read_cells(stub.read_bytes())
             handout, label = handout_of(cells), setup_cell.label_in(cells[0].source)
-            if label and label.notebook == stub.name:  # not somebody's copy of a stub
+            if label and Path(label.notebook).stem + ending == stub.name:  # not somebody's copy
                 names.update([stub.name], handout.files, handout.large_files)
                 names.update(m.id for m in LAYOUT.validate_json(handout.layout).notebook.modules)
     root = folder.resolve()
@@ -169,8 +176,8 @@ def _public_notebook(key: AnswerKey) -> Notebook:
         return tuple(name for name in names if name in shown)
 
     cells = (
-        replace(c, solution="", names=public(c.names), attachments={}, number=n)
-        for n, c in enumerate(key.notebook.cells, 2)
+        replace(c, solution="", names=public(c.names), attachments={}, number=0)
+        for c in key.notebook.cells
     )
     named = (replace(question, names=public(question.names)) for question in questions)
     modules = tuple(replace(module, solution="") for module in key.notebook.modules)

@@ -28,7 +28,7 @@ _DEEPEST = 8
 _PER_MEMBER = 8192  # counted as bytes, so that empty members are bounded too
 _COMPRESSED: dict[bytes, Any] = {rb"\x1f\x8b\x08": gzip, rb"BZh\d1AY": bz2, rb"\xfd7zXZ": lzma}
 _OTHER_ARCHIVE = re.compile(rb"7z\xbc\xaf|Rar!\x1a|\x28\xb5\x2f\xfd")
-_HANDOUT = re.compile(rb'grader\.load\(\\?"(\d+:[\w+/=]+)')
+_HANDOUT = re.compile(rb'grader\.load\([\\"]+(\d+:[\w+/=\\\s",]+)')
 
 Part = tuple[str, bytes | None]  # a path that may lead into archives; None if it cannot be read
 
@@ -127,5 +127,6 @@ def _carried(data: bytes) -> dict[str, str]:
     """The files that travel in a stub."""
     if packed := _HANDOUT.search(data):
         with suppress(GraderError):
-            return Handout.unpack(packed[1].decode()).files
+            lines = re.sub(rb'\\[nr]|[\\",]', b" ", packed[1])  # without a notebook's JSON
+            return Handout.unpack(lines.decode()).files
     return {}

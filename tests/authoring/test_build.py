@@ -1,8 +1,11 @@
 """What `grader build` refuses, warns of, and writes."""
 
 import json
+import random
+import sqlite3
 import zlib
 from base64 import b64decode
+from contextlib import closing
 
 import nbformat
 import pytest
@@ -135,7 +138,7 @@ def test_the_stub_holds_no_secret(tmp_path):
 
     nbformat.validate(json.loads(stub := sample.stub_path.read_text()))
     packed = setup_cell.handout_in(sample.stub()[0].source)
-    everything = stub.replace(packed, "") + zlib.decompress(b64decode(packed[2:])).decode()
+    everything = stub + zlib.decompress(b"".join(map(b64decode, packed[2:].split()))).decode()
     assert "def shown" in everything
     for trace in ("secret", "31337", "424242", str(31337 * 424242), "SOLUTION"):
         assert trace not in everything
@@ -158,3 +161,19 @@ def test_mutate_lists_what_no_check_notices(tmp_path):
     listed = sample.run("build", "hw", "--mutate").stdout
     assert "cell 2, line 3 (double): `100` to `101`" in listed
     assert "`2` to `3`" not in listed
+
+
+def test_a_small_change_makes_a_small_diff_and_the_data_is_stored_once(tmp_path):
+    data = random.Random(0).randbytes(100_000).hex()
+    prose = "".join(f"# --- markdown id=p{n}\n{data[n * 300 :][:300]}\n" for n in range(100))
+    sample = Sample.make(tmp_path, prose + "# ---" + TINY, files={"data.txt": data}).build()
+    before = set(sample.stub_path.read_text().split("\n"))
+    sample.write(prose + "# ---" + TINY.replace("points=4", "points=15"))
+    after = sample.build().stub_path.read_text().split("\n")
+    assert 0 < sum(len(line) for line in after if line not in before) < 6000
+
+    for number in range(20):
+        sample.submit(f"s{number}", {"TOTAL =": f"TOTAL = 7  # {number}"})
+    sample.grade()
+    with closing(sqlite3.connect(tmp_path / "gradebook.db")) as db:
+        assert db.execute("SELECT count(*) FROM blobs WHERE length(data) > 1e5").fetchone() == (1,)
