@@ -20,7 +20,7 @@ def read_module(path: str, source: str) -> Module:
             "`### BEGIN SOLUTION` and `### END SOLUTION` around what they are to write."
         )
     given = (name for name, each in definitions(module.stub).items() if not each.is_class)
-    return replace(module, given=tuple(sorted({*given} - {*_to_fill(module)})))
+    return replace(module, given=tuple(sorted({*given} - {*to_fill(module)})))
 
 
 def located(named: Named, module_at: Callable[[str], Module], above: Sequence[Cell]) -> Named:
@@ -28,16 +28,16 @@ def located(named: Named, module_at: Callable[[str], Module], above: Sequence[Ce
     cells = [cell for cell in above if cell.role is Role.ANSWER and cell.kind == "code"]
     homes: Sequence[Module | Cell] = [module_at(named.home)] if named.home else cells
     for home in reversed(homes):
-        if named.name in _to_fill(home) or (named.home and not named.name):
+        if named.name in to_fill(home) or (named.home and not named.name):
             return Named(home.id, named.name)
     where = f"`{named.home}`" if named.home else "the cells above"
     raise GraderError(
         f"`answer=` names `{named.name}`, but nothing of that name in {where} has a solution "
-        f"marker in it. {choices(named.name, (name for home in homes for name in _to_fill(home)))}"
+        f"marker in it. {choices(named.name, (name for home in homes for name in to_fill(home)))}"
     )
 
 
-def _to_fill(home: Module | Cell) -> list[str]:
+def to_fill(home: Module | Cell) -> list[str]:
     """The definitions that students get with a placeholder inside."""
     solution = definitions(home.solution)
     stubs = definitions(home.stub).items()
@@ -48,7 +48,7 @@ def refuse_unowned(home: Module | Cell, questions: Iterable[Question]) -> None:
     """Students must not be asked to fill in what no question marks."""
     owned = [named.name for q in questions for named in q.answer if named.home == home.id]
     found = definitions(home.stub)
-    for name in _to_fill(home):
+    for name in to_fill(home):
         if not found[name].is_class and not any(is_inside(name, outer) for outer in owned):
             whole = f"{home.id}::{name}" if isinstance(home, Module) else name
             raise GraderError(

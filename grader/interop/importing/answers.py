@@ -53,6 +53,12 @@ def add_given(draft: Draft, number: int, cell: FileCell) -> None:
 
 
 def add_answer(draft: Draft, number: int, cell: FileCell, lines: Sequence[Line]) -> Cell:
+    source = marked(lines, cell.kind)
+    draft.items.append(answer := Cell(number, replace(cell, source=source), is_answer=True))
+    return answer
+
+
+def marked(lines: Sequence[Line], kind: str) -> str:
     lines = [
         replace(
             line,
@@ -61,9 +67,7 @@ def add_answer(draft: Draft, number: int, cell: FileCell, lines: Sequence[Line])
         )
         for line in lines
     ]
-    source = _code_answer(lines) if cell.kind == "code" else _marked(lines, is_code=False)
-    draft.items.append(answer := Cell(number, replace(cell, source=source), is_answer=True))
-    return answer
+    return _code_answer(lines) if kind == "code" else _marked(lines, is_code=False)
 
 
 def own_last_answers(draft: Draft) -> None:

@@ -47,7 +47,10 @@ def import_assignment(course: Course, name: str, path: Path, runs: Runs) -> Impo
         for place, original in source.files.items():
             (folder / place).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(original, folder / place)
-        trials = Trials(course, runs, folder, list(source.files))
+        for place, module in source.modules.items():
+            (folder / place).parent.mkdir(parents=True, exist_ok=True)
+            (folder / place).write_bytes(module.solution.encode())
+        trials = Trials(course, runs, folder, [*source.files, *source.modules])
         for draft in source.drafts:
             convert(draft, trials)
             imported.notes += draft.notes

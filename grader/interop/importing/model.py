@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 
 from grader.assignment import code
+from grader.assignment.model import Module
 from grader.assignment.notebook_file import FileCell
 
 Templates = Mapping[str, Sequence[str]]  # nbgrader's autotests.yml: what to test, by type
@@ -88,6 +89,7 @@ class Question:
     manual: bool = False
     all_or_nothing: bool = False
     remarks: list[str] = field(default_factory=list)  # for staff only, such as a mark scheme
+    answer: list[str] = field(default_factory=list)  # what it owns in modules
 
 
 @dataclass(eq=False)
@@ -122,6 +124,7 @@ class Draft:
     path: Path
     items: list[Cell | Question] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)  # what could not be carried over
+    modules: tuple[Module, ...] = ()
 
     @property
     def cells(self) -> list[Cell]:
@@ -145,4 +148,5 @@ class Source:
 
     drafts: list[Draft] = field(default_factory=list)
     files: dict[str, Path] = field(default_factory=dict)  # by their new paths
+    modules: dict[str, Module] = field(default_factory=dict)  # those with answers, likewise
     notes: list[str] = field(default_factory=list)

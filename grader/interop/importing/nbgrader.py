@@ -10,7 +10,7 @@ from typing import Any
 from grader.assignment import code
 from grader.assignment.notebook_file import FileCell
 from grader.errors import GraderError, errors_at
-from grader.interop.importing import answers, autotest
+from grader.interop.importing import answers, autotest, otter_code
 from grader.interop.importing.answers import Line
 from grader.interop.importing.model import Cell, Draft, Question, Step, Templates, Test, tree
 from grader.interop.importing.settings import read_points
@@ -50,6 +50,15 @@ class Dialect:
         lines = [(line, i) for line, i in self.regions(source, name, key) if line is not None]
         outside = "\n".join(line for line, inside in lines if not inside)
         return outside, "\n".join(line for line, inside in lines if inside)
+
+    def module_lines(self, source: str) -> list[Line]:
+        regions = self.regions(
+            self.split(source, "HIDDEN TESTS", "test")[0], "SOLUTION", "solution"
+        )
+        lines: list[Line] = []
+        for text, inside in regions:  # no tool reads these, so a course may mix in `# SOLUTION`
+            lines += [Line(text, None)] if inside else otter_code.lines_of(text or "")
+        return lines
 
 
 def is_graded(cells: list[FileCell]) -> bool:

@@ -12,9 +12,10 @@ from grader.assignment import code, markers
 from grader.assignment.notebook_file import FileCell, read_cells
 from grader.errors import GraderError, choices
 from grader.grading.leaks import holds_marker
-from grader.interop.importing import autotest, nbgrader, otter
+from grader.interop.importing import autotest, nbgrader, otter, otter_code
 from grader.interop.importing.answers import harmless
 from grader.interop.importing.model import Cell, Draft, Source, tree
+from grader.interop.importing.modules import adopt_modules
 from grader.interop.importing.otter_tests import saved_outputs
 from grader.interop.importing.settings import read_nbgrader_config
 from grader.interop.importing.steps import steps_of
@@ -134,7 +135,9 @@ def _read_nbgrader(folder: Path, only: Path | None) -> Source:
     if only and folder.parent.name != "source":  # whatever else lies here may not be for students
         files = _mentioned(folder, "\n".join(cell.source for cell in _cells(only)))
         source.notes.append(f"Only the files that {only.name} names were copied.")
-    for name, path in files:
+    found = dict(files)
+    adopt_modules(source, found, dialect.module_lines)
+    for name, path in found.items():
         if path not in notebooks and name not in (autotest.FILE, _CONFIG):
             _add_file(source, name, path)
             if name.startswith("hidden/"):
@@ -162,14 +165,15 @@ def _read_otter(path: Path) -> Source:
         source.files[f"{_HIDDEN_INPUTS}/{name}"] = file
         source.notes.append(f"{name} is now in {_HIDDEN_INPUTS}/, for hidden tests only.")
     _point_to_hidden(draft, set(secret))
-    for key in ("files", "student_files"):
-        for name, file in _listed(folder, settings, key, source):
-            if name not in secret:
-                _add_file(source, name, file)
+    keys = ("files", "student_files")
+    listed = dict(pair for key in keys for pair in _listed(folder, settings, key, source))
     stubs = "\n".join(markers.stub_of(c.content.source, c.content.kind) for c in draft.cells)
-    for name, file in _mentioned(folder, stubs):
-        if name not in secret and name not in source.files:
-            _add_file(source, name, file)
+    files = listed | dict(_mentioned(folder, stubs))
+    files = {name: file for name, file in files.items() if name not in secret}
+    adopt_modules(source, files, otter_code.lines_of)
+    for name, file in files.items():
+        _add_file(source, name, file)
+        if name not in listed:
             source.notes.append(f"{name} is not under `files`, but was copied: a cell names it.")
     return source
 
@@ -217,6 +221,8 @@ def _files(folder: Path, root: Path, source: Source) -> Iterator[tuple[str, Path
 
 def _add_file(source: Source, name: str, path: Path) -> str:
     """Returns where it goes, which is out of students' reach if it holds solutions."""
+    if name in source.modules:
+        return name
     if path.suffix == ".ipynb" and "/" not in name:
         name = f"ungraded/{name}"
     if not name.startswith("hidden/") and holds_marker(path):

@@ -56,6 +56,9 @@ class _Writer:
         parts = [part for test in question.tests for part in self._parts[test]]
         options = [_quoted(question.name), f"points={_number(question.points)}"]
         options += [f"title={_quoted(question.title)}"] * bool(question.title)
+        if question.answer and not self._probing:  # a trial has the modules as plain files
+            names = ", ".join(map(_quoted, question.answer))
+            options.append(f"answer=[{names}]" if question.answer[1:] else f"answer={names}")
         options += ["manual=True"] * question.manual
         options += ["all_or_nothing=True"] * (question.all_or_nothing and len(parts) > 1)
         call = f"{self._free('q')} = grader.question" if parts else "grader.question"

@@ -1,0 +1,130 @@
+"""Finds the modules that have answers in them, and gives each answer to the tests that call it."""
+
+import ast
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+
+from grader.assignment import code
+from grader.assignment.definitions import definitions
+from grader.assignment.model import Module
+from grader.assignment.named import read_module, to_fill
+from grader.errors import errors_at
+from grader.interop.importing.answers import Line, marked
+from grader.interop.importing.model import Cell, Question, Source, Step, steps_in, tree
+from grader.interop.importing.steps import is_import
+from grader.text import decoded
+
+_IMPLICIT = re.compile(r"__\w+__|forward|call")  # methods that are called without being named
+
+
+def adopt_modules(
+    source: Source, files: dict[str, Path], lines_of: Callable[[str], list[Line]]
+) -> None:
+    """Of these `files`, those with markers that students' code imports, directly or not."""
+    tests = [test for draft in source.drafts for test in draft.tests if not test.hidden]
+    cells = [cell for draft in source.drafts for cell in draft.cells]
+    imported, texts = _imported(tree(steps_in([*cells, *tests]))), dict[str, str]()
+    scripts = [name for name in files if name.endswith(".py") and not name.startswith("hidden/")]
+    while more := [name for name in scripts if name not in texts and _name(name) in imported]:
+        for name in more:
+            texts[name] = decoded(files[name].read_bytes())
+            imported |= _imported(code.parse(texts[name]))
+            with errors_at(files[name]):
+                if not all(line.is_given for line in lines_of(texts[name])):
+                    source.modules[name] = read_module(name, marked(lines_of(texts[name]), "code"))
+    if source.modules:
+        _Owners(source, texts).assign()
+        for draft in source.drafts:
+            draft.modules = tuple(source.modules.values())
+
+
+def _name(path: str) -> str:
+    return path.removesuffix(".py").removesuffix("/__init__").rpartition("/")[2]
+
+
+def _imported(node: ast.AST | None) -> set[str]:
+    """Each part of each name, since a relative import or `sys.path` can hide the whole."""
+    nodes = ast.walk(node or ast.Pass())
+    return _words(each for each in nodes if isinstance(each, ast.Import | ast.ImportFrom))
+
+
+def _words(nodes: Iterable[ast.AST]) -> set[str]:
+    words = set[str]()
+    for node in (inner for outer in nodes for inner in ast.walk(outer)):
+        for field in ("id", "attr", "name", "module"):
+            words.update((getattr(node, field, None) or "").split("."))
+    return words - {""}
+
+
+class _Owners:
+    """Goes by names alone: `model.fit(x)` may call any `fit`."""
+
+    def __init__(self, source: Source, texts: dict[str, str]) -> None:
+        self._drafts = source.drafts
+        self._answers = dict(pair for each in source.modules.values() for pair in _answers(each))
+        self._aliases: dict[str, set[str]] = defaultdict(set)
+        self._uses: dict[str, set[str]] = defaultdict(set)
+        for draft in source.drafts:
+            for step in steps_in([*draft.cells, *draft.tests]):
+                self._learn(step.node, code.binds(step.node) | code.changes(step.node))
+        for text in texts.values():
+            for name, each in definitions(text).items():
+                if not each.is_class:
+                    self._learn(each.node, {_called_by(name)})
+
+    def _learn(self, node: ast.stmt, names: set[str]) -> None:
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            for alias in node.names:
+                self._aliases[alias.asname or ""].add(alias.name)
+        else:
+            for name in names:
+                self._uses[name] |= _words([node])
+
+    def _called(self, steps: list[Step], deep: bool) -> list[str]:
+        words = _words(step.node for step in steps if not is_import(step.node))
+        tables = [self._aliases, self._uses] if deep else [self._aliases]
+        while more := {name for t in tables for word in words for name in t.get(word, ())} - words:
+            words |= more
+        return [answer for answer, callers in self._answers.items() if callers & words]
+
+    def assign(self) -> None:
+        reached: dict[Question, list[str]] = {}
+        for draft in self._drafts:
+            has_cell = False
+            for item in draft.items:
+                if isinstance(item, Question):
+                    reached[item] = self._called(steps_in(item.tests), deep=True)
+                    for test in item.tests:
+                        direct = self._called(test.steps, deep=False)
+                        called = direct or self._called(test.steps, deep=not has_cell)
+                        item.answer = list(dict.fromkeys([*item.answer, *called]))
+                has_cell = isinstance(item, Cell) and (has_cell or item.is_answer)
+        owned = {answer for question in reached for answer in question.answer}
+        untested: list[str] = []
+        for answer in (answer for answer in self._answers if answer not in owned):
+            first = next((q for q, answers in reached.items() if answer in answers), None)
+            if "::" in answer or not any(a.startswith(f"{answer}::") for a in self._answers):
+                (first.answer if first else untested).append(answer)
+        if untested:
+            draft = self._drafts[-1]
+            draft.items.append(Question(draft.items[-1].cell, "ungraded", 0, manual=True))
+            draft.questions[-1].answer = untested
+            names = ", ".join(f"`{answer}`" for answer in untested)
+            draft.notes.append(f"No test calls {names}, so a question worth 0 now owns that.")
+
+
+def _answers(module: Module) -> Iterator[tuple[str, set[str]]]:
+    """Each as `answer=` names it, with the names whose use calls it."""
+    found = definitions(module.stub)
+    names = [name for name in to_fill(module) if not found[name].is_class]
+    for name in names:
+        yield f"{module.id}::{name}", {_called_by(name)}
+    # What is cut out whole has no place of its own in the stub.
+    yield module.id, {*map(_called_by, definitions(module.solution).keys() - found.keys())}
+
+
+def _called_by(name: str) -> str:
+    owner, _, last = name.rpartition(".")
+    return owner if owner and _IMPLICIT.fullmatch(last) else last
