@@ -15,7 +15,8 @@ from grader.course import Course
 from grader.kernel.fetching import RECORD, identity
 from grader.planning.planner import Plan
 
-_CACHES = (".cache", *(cache for library in libraries.ALL for cache in library.caches))
+_CACHES = {cache: library for library in libraries.ALL for cache in library.caches}
+_CACHES[".cache"] = libraries.Library("")  # any other's
 
 
 def store_of(course: Course, assignment: str) -> Path:
@@ -53,13 +54,9 @@ def public_steps(notebook: Notebook, plan: Plan) -> tuple[int, ...]:
 
 
 def _cached(home: Path) -> Iterator[Path]:
-    for cache in _CACHES:
+    for cache, library in _CACHES.items():
         for parent, folders, files in os.walk(home / cache):
-            folders[:] = [name for name in folders if not _is_unpacked(name, files)]
+            inner = (Path(parent, name).relative_to(home) for name in folders)
+            own = (folder for folder in inner if folder.as_posix() not in _CACHES)
+            folders[:] = [folder.name for folder in own if library.keeps(folder, files)]
             yield from (Path(parent, name) for name in files if not name.endswith(".lock"))
-
-
-def _is_unpacked(folder: str, siblings: list[str]) -> bool:
-    """Keras unpacks an archive again on every load, which it could not do over read-only files."""
-    stem = folder.removesuffix("_extracted")
-    return any(name.startswith((f"{stem}.", f"{stem}_archive")) for name in siblings)

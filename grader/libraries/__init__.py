@@ -4,8 +4,10 @@ import random
 import sys
 
 from grader.libraries.adapter import Library, Samples, Stream, Structure, is_a
+from grader.libraries.huggingface import HuggingFace
 from grader.libraries.keras import Keras
 from grader.libraries.matplotlib import Matplotlib
+from grader.libraries.nltk import Nltk
 from grader.libraries.others import Jax, NumPy, PythonRandom
 from grader.libraries.pandas import Pandas
 from grader.libraries.polars import Polars
@@ -27,7 +29,9 @@ ALL: tuple[Library, ...] = (
     Matplotlib("matplotlib"),
     TensorFlow("tensorflow", "tensorflow_datasets"),
     Keras("keras", ".keras/datasets", ".keras/models"),
-    Torch("torch"),
+    Torch("torch", ".cache/torch"),
+    HuggingFace("huggingface_hub", ".cache/huggingface"),
+    Nltk("nltk", "nltk_data"),
     Jax("jax"),
 )
 

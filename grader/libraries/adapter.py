@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from pathlib import PurePath
 from typing import Any
 
 Options = dict[str, Any]
@@ -39,8 +40,9 @@ class Stream:
 
 
 class Library:
-    """No method imports the library, and all but the first two are called only once it is."""
+    """No method imports the library, and those from `prepare` on are called only once it is."""
 
+    shares_whole_cache = False  # whether a run gets one link to it, and not one for each file
     copyable = True  # whether `copy.deepcopy` of its objects is safe and quick
     wanted_gpu = False  # whether code has asked it for one, and got the CPU
 
@@ -55,6 +57,18 @@ class Library:
     def preload(self, imported: set[str], text: str) -> set[str]:
         """Which of its modules to import before kernels fork, given a notebook's text."""
         return imported
+
+    def network_variables(self, online: bool) -> dict[str, str]:
+        """For a run that may download, or for one in the sandbox."""
+        return {}
+
+    def keeps(self, folder: PurePath, siblings: list[str]) -> bool:
+        """Whether runs need this folder of its cache, given the files beside it.
+
+        Keras, for one, unpacks an archive on every load, which it cannot do over read-only files.
+        """
+        stem = folder.name.removesuffix("_extracted")
+        return not any(name.startswith((f"{stem}.", f"{stem}_archive")) for name in siblings)
 
     def prepare(self, small_models: bool) -> None:
         """Runs once in grading, after the import. It must start no thread."""

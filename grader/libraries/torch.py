@@ -1,6 +1,7 @@
 """PyTorch."""
 
 from functools import partial
+from pathlib import PurePath
 from typing import Any
 
 from grader.libraries.adapter import Library, Reserve, Stream, Structure, is_a
@@ -36,6 +37,9 @@ class Torch(Library):
             function is each and any(word in name for word in _LOSS_WORDS)
             for name, each in (vars(self.module.nn.functional) if callable(obj) else {}).items()
         )
+
+    def keeps(self, folder: PurePath, siblings: list[str]) -> bool:
+        return True  # a repository from `torch.hub` may have `models/` beside `models.md`
 
     def plain(self, obj: Any, reserve: Reserve) -> Any:
         if not is_a(obj, "torch", "Tensor"):

@@ -15,6 +15,7 @@ from functools import partial
 from pathlib import Path
 from tempfile import gettempdir, mkdtemp
 
+from grader import libraries
 from grader.errors import GraderError
 from grader.kernel.launch import Launch, RunFolder, ServerSettings
 from grader.kernel.program import Observations, Preload, Program
@@ -23,7 +24,7 @@ from grader.runner.client import drive
 from grader.runner.executor import Cancelled
 from grader.runner.replay import Replay
 from grader.runner.starters import ColdStarter, ForkStarter, StartError
-from grader.runner.workspace import Workspace, remove
+from grader.runner.workspace import Workspace, link_own_caches, remove
 from grader.sandbox import environment
 
 HAS_UNIX_SOCKETS = hasattr(socket, "AF_UNIX")
@@ -128,6 +129,8 @@ class LocalExecutor:
                 raise Cancelled
             site = self._site(program.preload, program.settings.limits)
             with site.workspace.folder(program) as (folder, readable):
+                if collect and program.settings.fetching is None:  # as in `grader check`
+                    link_own_caches(folder)
                 launch = self._launch(program, folder, readable, trusted=bool(collect))
                 with site.starter.kernel(launch) as pid:
                     reveal = partial(site.workspace.reveal_hidden, program, folder)
@@ -151,6 +154,8 @@ class LocalExecutor:
                 k: v for k, v in os.environ.items() if k.upper().endswith(_NETWORK_VARIABLES)
             }
         confined = self.confined and not trusted
+        for library in libraries.ALL if trusted or confined else ():
+            variables |= library.network_variables(online=trusted)
         key = secrets.token_hex(16)
         return Launch(
             folder, _address(folder), key, program.settings, readable, variables, confined

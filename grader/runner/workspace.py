@@ -1,6 +1,7 @@
 """The files of a run. Large ones are kept once and linked, however many students read them."""
 
 import errno
+import hashlib
 import os
 import shutil
 import stat
@@ -10,11 +11,13 @@ from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath
 from tempfile import mkdtemp
 
+from grader import libraries
 from grader.kernel.launch import RunFolder
 from grader.kernel.program import Program
 from grader.limits import MB
 
 _COPIED_BYTES = MB  # smaller files are each run's own, so that code may write to them
+_WHOLE = [cache for each in libraries.ALL if each.shares_whole_cache for cache in each.caches]
 
 
 class Workspace:
@@ -32,10 +35,19 @@ class Workspace:
             for part in (folder.scratch, folder.sockets, folder.hidden):
                 part.mkdir()
             (folder.scratch / ".keras").mkdir()  # without it, Keras downloads to /tmp
-            linked = [self._place(d, folder.scratch / path) for path, d in program.files.items()]
+            files, trees = dict(program.files), dict[Path, Path]()
+            # The run that downloads must be able to add to a cache.
+            for cache in _WHOLE if program.settings.fetching is None and os.name != "nt" else ():
+                if inside := {p: files.pop(p) for p in [*files] if p.startswith(f"{cache}/")}:
+                    trees[folder.scratch / cache] = self._shared_tree(inside) / cache
+            linked = [self._place(digest, folder.scratch / path) for path, digest in files.items()]
             for path, data in program.own_files.items():
                 _write_own(folder.scratch, path, data)
-            yield folder, tuple(str(shared) for shared in linked if shared)
+            for link, tree in trees.items():  # last, or a student's file could land in the tree
+                remove(link)
+                link.unlink(missing_ok=True)
+                link.symlink_to(tree)
+            yield folder, tuple(str(shared) for shared in (*linked, *trees.values()) if shared)
         finally:
             remove(folder.root)
 
@@ -61,6 +73,28 @@ class Workspace:
                 partial.chmod(stat.S_IRUSR | stat.S_IRGRP | stat.S_IROTH)
                 partial.rename(shared)
         return shared
+
+    def _shared_tree(self, files: dict[str, str]) -> Path:
+        tree = self._root / hashlib.sha256(repr(sorted(files.items())).encode()).hexdigest()
+        with self._lock:
+            if not tree.exists():
+                partial = Path(mkdtemp(dir=self._root))
+                for path, digest in files.items():
+                    (partial / path).parent.mkdir(parents=True, exist_ok=True)
+                    shutil.copyfile(self._sources[digest], partial / path)
+                for part in (partial, *partial.rglob("*")):
+                    part.chmod(0o755 if part.is_dir() else 0o444)
+                partial.rename(tree)
+        return tree
+
+
+def link_own_caches(folder: RunFolder) -> None:
+    """So that a run outside the sandbox does not download again what this user already has."""
+    for cache in (cache for library in libraries.ALL for cache in library.caches):
+        if (own := Path.home() / cache).is_dir():
+            with suppress(OSError):  # the assignment has its own, or Windows allows no link
+                (folder.scratch / cache).parent.mkdir(exist_ok=True)
+                (folder.scratch / cache).symlink_to(own)
 
 
 def _write_own(scratch: Path, path: str, data: bytes) -> None:

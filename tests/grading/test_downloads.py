@@ -3,6 +3,7 @@
 import io
 import tarfile
 import threading
+import zipfile
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
@@ -29,13 +30,26 @@ def server():
         member = tarfile.TarInfo("numbers.txt")
         member.size = len(numbers)
         tar.addfile(member, io.BytesIO(numbers))
+    with zipfile.ZipFile(zipped := io.BytesIO(), "w") as file:
+        file.writestr("set/", "")
+        file.writestr("set/hubconf.py", "def read(): return open(__file__[:-10] + 'n/n').read()")
+        file.writestr("set/n.md", "")
+        file.writestr("set/n/n", numbers)
+    archives = {".tar": archive.getvalue(), ".zip": zipped.getvalue()}
 
     class Handler(BaseHTTPRequestHandler):
+        def do_HEAD(self):
+            body = archives.get(self.path[-4:], numbers)
+            self.send_response(200)
+            self.send_header("Content-Length", len(body))
+            self.send_header("ETag", "e" * 40)
+            self.send_header("X-Repo-Commit", "c" * 40)
+            self.end_headers()
+            return body
+
         def do_GET(self):
             server.requests.append(self.path)
-            self.send_response(200)
-            self.end_headers()
-            self.wfile.write(archive.getvalue() if self.path.endswith(".tar") else numbers)
+            self.wfile.write(self.do_HEAD())
 
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
         server.requests, server.url = [], f"http://127.0.0.1:{server.server_port}"
@@ -162,3 +176,48 @@ text = open(f"{{folder}}/hub").read() + open(f"{{folder}}/moved").read()
 ### END SOLUTION"""
     sample = Sample.make(tmp_path, text + QUESTION).build()
     assert stored(sample) == {".cache/torch/hub/hub", ".cache/torch/hub/moved"}
+
+
+def test_hugging_face_torch_hub_and_nltk_need_no_setting(tmp_path, server, monkeypatch):
+    monkeypatch.setenv("HF_ENDPOINT", server.url)
+    monkeypatch.setenv("HF_TOKEN", "for the download only")
+    given = f"""
+import grader, nltk, os, shutil, torch, urllib.request
+from huggingface_hub import hf_hub_download
+
+weights = hf_hub_download("some/model", "onnx/weights")
+torch.hub._git_archive_link = lambda *repository: "{server.url}/hub.zip"
+text = torch.hub.load("some/set:main", "read", skip_validation=True, trust_repo=True)
+if not os.path.exists(corpora := os.path.expanduser("~/nltk_data/corpora")):
+    os.makedirs(corpora)  # as `nltk.download` does, which refuses a loopback server
+    shutil.unpack_archive(
+        urllib.request.urlretrieve("{server.url}/set.zip", corpora + "/set.zip")[0], corpora
+    )
+reader = nltk.corpus.PlaintextCorpusReader(nltk.data.find("corpora/set"), ".*")
+text += " " + reader.raw("n/n") + " " + open(weights).read()"""
+    sample = Sample.make(tmp_path, given + QUESTION).build()
+    answer = """
+        assert os.path.islink(weights) and os.path.islink("nltk_data")
+        assert "HF_TOKEN" not in os.environ and not os.path.exists("nltk_data/corpora/set/mine")
+        TOTAL = sum(int(word) for word in text.split())"""
+    sample.submit("ann", {"TOTAL =": answer}, files={"nltk_data/corpora/set/mine": "1"})
+    sample.grade()
+    assert sample.export()["ann"]["score"] == 1
+    assert sum(path.endswith((".zip", "weights")) for path in server.requests) == 3
+    store = downloads.kept(sample.root / ".grader/fetched/hw")
+    large = [name for name, path in store.items() if path.stat().st_size > 10**6]
+    assert sum("huggingface" in name for name in large) == 1
+
+
+def test_a_students_check_uses_their_own_cache(tmp_path, server, monkeypatch):
+    given = f"""
+import grader
+from sklearn.datasets import fetch_file
+text = fetch_file("{server.url}/n").read_text()"""
+    sample = Sample.make(tmp_path / "course", given + QUESTION).build()
+    (tmp_path / "home/scikit_learn_data").mkdir(parents=True)
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    path = sample.submit("ann", {"TOTAL =": "TOTAL = sum(int(word) for word in text.split())"})
+    sample.run("check", path)
+    sample.run("check", path)
+    assert server.requests == ["/n", "/n"]  # the build's, and the first check's

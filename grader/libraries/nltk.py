@@ -1,0 +1,15 @@
+"""NLTK's corpora and models."""
+
+from pathlib import PurePath
+
+from grader.libraries.adapter import Library
+
+
+class Nltk(Library):
+    shares_whole_cache = True  # it refuses a file that links to somewhere outside its corpus
+
+    def preload(self, imported: set[str], text: str) -> set[str]:
+        return set()  # its import fixes where it looks for data
+
+    def keeps(self, folder: PurePath, siblings: list[str]) -> bool:
+        return True  # some readers need the unpacked folder, and others the zip
