@@ -42,7 +42,7 @@ _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 
 
 @contextmanager
-def _alone() -> Iterator[None]:
+def alone() -> Iterator[None]:
     """Neither warning filters nor, in Python 3.11, the parser is safe across threads."""
     with _PARSER, warnings.catch_warnings(action="ignore"):
         yield
@@ -54,7 +54,7 @@ def parse(source: str) -> ast.Module | None:
     if (tree := parse_python(source)) is not None:
         return tree
     try:
-        with _alone():
+        with alone():
             python = as_python(_TIME_PREFIX.sub(r"\1", WRAPPING_MAGIC.sub(r"\1", source)))
     except Exception:
         return None
@@ -83,7 +83,7 @@ def captured_as(source: str) -> set[str]:
 def parse_python(source: str) -> ast.Module | None:
     """As `parse`, but IPython's own syntax is an error."""
     try:
-        with _alone():
+        with alone():
             return ast.parse(source)
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return None
@@ -93,7 +93,7 @@ def syntax_error(source: str) -> SyntaxError:
     """What is wrong with a cell that `parse` refused."""
     python = _MAGIC_LINE.sub(r"\1pass", source)
     try:
-        with _alone():
+        with alone():
             ast.parse(python)
     except SyntaxError as error:
         return error
@@ -107,7 +107,7 @@ def compile_error(source: str) -> SyntaxError | None:
     if (tree := parse(source)) is None:
         return syntax_error(source)
     try:
-        with _alone():
+        with alone():
             compile(tree, "", "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True)
     except SyntaxError as error:
         return error

@@ -64,7 +64,8 @@ def _read(text: str, comment_magics: bool, line: int) -> Any:
 
     form = {"extension": ".py", "format_name": "percent", "comment_magics": comment_magics}
     try:
-        return jupytext.reads(text, form).cells
+        with code.alone():  # it tries options as Python
+            return jupytext.reads(text, form).cells
     except Exception:  # it has no error of its own for a bad option
         raise GraderError(f"the options after `# %%` on line {line} cannot be read.") from None
 
