@@ -86,16 +86,23 @@ def with_variant(notebook: Notebook, question: Question, variant: str) -> tuple[
 
     A method may stand alone, or in its class, which need hold nothing else.
     """
-    changes = {name: each for name, each in definitions(variant).items() if not each.is_class}
+    changes, options = definitions(variant), []
     for named in question.answer:
-        source = notebook.home(named).solution
-        owned = [name for name in definitions(source) if is_inside(name, named.name)]
+        found = definitions(notebook.home(named).solution)
+        owned = [n for n in found if is_inside(n, named.name) and not found[n].is_import]
         meant = {name.rpartition(".")[2]: name for name in owned} | {name: name for name in owned}
-        if not meant.keys().isdisjoint(changes):
-            for name, each in changes.items():
-                source = with_definition(source, meant.get(name, name), each)
-            return named.home, source
-    return None
+        options += [(named, meant)] * any(n in meant and not changes[n].is_class for n in changes)
+    if not options:
+        return None
+    home = max(options, key=lambda option: len(option[1].keys() & changes.keys()))[0]
+    meant = {
+        n: full for named, each in options if named.home == home.home for n, full in each.items()
+    }
+    source = notebook.home(home).solution
+    for name, each in changes.items():
+        if not (each.is_class and name in definitions(source)):
+            source = with_definition(source, meant.get(name, name), each)
+    return home.home, source
 
 
 def blanked(notebook: Notebook, question: Question) -> dict[str, str | None]:

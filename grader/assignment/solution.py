@@ -209,7 +209,7 @@ def place_variant(
         if cell.role is Role.ANSWER and cell.kind == "code" and cell.number < number
         if not cell.is_shared
     ]
-    own = [cell for cell in answers if cell.question == question and not cell.is_shared]
+    own = [cell for cell in answers if cell.question == question]
     target = max(
         answers,
         key=lambda cell: (

@@ -232,7 +232,9 @@ class RunResult:
             for skipped in (line for line in seen.skipped if line.kind != "dependent"):
                 number, text = self.line(step, skipped.line)
                 fate = "got no input" if skipped.kind == "input" else "was passed over"
-                if not piece.step.quiet:  # given code that is the same for everyone
+                # Given code is the same for everyone, but the modules that it imports are not.
+                is_own = skipped.kind == "import" and self.plan.program.settings.modules
+                if is_own or not piece.step.quiet:
                     yield f"{cell}, line {number}: `{text}` {fate}: {skipped.reason[:300]}."
             if limit := seen.outcome.over_limit:
                 yield f"{cell} was stopped, and the notebook was run again without it. {limit}"

@@ -28,12 +28,12 @@ from grader.text import decoded
 
 
 def notebooks_for(path: Path) -> list[Path]:
-    """What to run for a notebook, an exported script, a folder, or a module in or below one."""
+    """What to run for a notebook, an exported script, or a folder or module at or below one."""
     if not path.exists() and path.with_suffix(".ipynb").exists():
         return [path.with_suffix(".ipynb")]
     if not path.is_dir() and (path.suffix != ".py" or not path.exists() or _is_stub(path)):
         return [path]
-    for folder in [path] if path.is_dir() else path.resolve().parents:
+    for folder in [*[path] * path.is_dir(), *path.resolve().parents]:
         if found := sorted(filter(_is_stub, folder.glob("[!.]*.ipynb"))):
             return found
     raise GraderError(
@@ -76,6 +76,12 @@ def self_check(path: Path) -> Feedback:
         graded = grade_notebook(examiner, HandedIn(work, own))
     missing = [f"`{name}`" for name in dict.fromkeys(wanted) if name not in work.files]
     notes = [f"Missing from what you must hand in: {listed(missing)}."] if missing else []
+    for name in (name for name in handout.files if name.endswith(".py")):
+        theirs, given = path.parent / name, decoded(b64decode(handout.files[name]))
+        if theirs.is_file() and decoded(theirs.read_bytes()).split() != given.split():
+            notes.append(
+                f"Your changes to `{name}` were not used: grading runs it as it was given."
+            )
     return Feedback(graded.questions, (*graded.repairs, *notes), is_complete=not missing)
 
 

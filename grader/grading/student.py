@@ -62,7 +62,8 @@ def _results(notebook: Notebook, tries: Tries) -> Iterator[QuestionResult]:
             result = replace(result, note=note.strip(), hint=retried.hint or result.hint)
         else:
             result = blame_earlier(result, causes)
-        lacking = [f"`{path}`" for path in question.files if path not in tries.match.work.files]
+        wanted = dict.fromkeys((*question.files, *question.modules))
+        lacking = [f"`{path}`" for path in wanted if path not in tries.match.work.files]
         if lacking and (question.manual or not passed(result)):
             result = replace(
                 result, note=f"Not handed in: {listed(lacking)}. {result.note}".strip()

@@ -92,7 +92,7 @@ class Tries:
         """Follow-through: the second try, with the reference's answers to `replaced`."""
         planner, match = self.examiner.planner, self.match
         if named := [match.template.questions[name] for name in replaced if name in match.named]:
-            work = repaired(planner.notebook, match.work, self.first.missing)[0]
+            work = repaired(planner.notebook, match.work, self._raised())[0]
             work = with_references(planner.notebook, work, planner.materials.reference, named)
             match = self._match(work)
         best: dict[str, Try] = {}
@@ -113,6 +113,9 @@ class Tries:
     def _match(self, work: Work) -> Match:
         return Match(self.examiner.planner.template, work.cells, work.files)
 
+    def _raised(self) -> bool:
+        return any(seen.outcome.failed or seen.skipped for seen in self.first.seen)
+
     def _unsettled(self) -> list[str]:
         attempted = self.match.attempted
         return [
@@ -124,7 +127,7 @@ class Tries:
         notebook, typed = self.examiner.planner.notebook, self.match.work
         tried = [typed]
         for as_given in (False, True) if self._unsettled() else ():
-            work, repairs = repaired(notebook, typed, self.first.missing, as_given)
+            work, repairs = repaired(notebook, typed, self._raised(), as_given)
             if work in tried or not (names := self._unsettled()):
                 continue
             tried.append(work)

@@ -114,7 +114,10 @@ def describe(
         message = ""
     if type(error) is AssertionError and not message and not frames:
         message = f"`{traceback.extract_tb(error.__traceback__)[-1].line}`"
-    missing = str(error.name or "") if type(error) is NameError else ""
+    scopes = [frame.f_globals for frame, _ in traceback.walk_tb(error.__traceback__)]
+    # What a module lacks, no cell can define.
+    in_module = any(scope.get("__spec__") and scope is not names for scope in scopes[-1:])
+    missing = str(error.name or "") if type(error) is NameError and not in_module else ""
     defined = (name for name in names if isinstance(name, str) and not name.startswith("_"))
     lookalike = nearest(missing, defined) if missing else None
     return Raised(

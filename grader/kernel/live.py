@@ -96,7 +96,9 @@ def check(name: str | None = None) -> Feedback | None:
     if shell := _shell():
         # Shown at once, since silence from the middle of a cell would read as a pass.
         import_module("IPython.display").display(feedback)
-        return _Shown(feedback.questions, feedback.notes, cell=shell.execution_count)
+        return _Shown(
+            feedback.questions, feedback.notes, feedback.is_complete, cell=shell.execution_count
+        )
     return feedback
 
 
@@ -105,20 +107,20 @@ def _feedback(name: object, names: dict[str, Any]) -> Feedback:
         return Feedback(
             notes=("No checks are loaded. Run the first cell of the student notebook.",)
         )
-    try:
-        session.modules.refresh(names)
-    except GraderError as error:
-        return Feedback(notes=(str(error),))
-    if name is None:
-        return Feedback(tuple(map(_Checker(names).result, session.keys)))
-    if not isinstance(name, str):
+    if not isinstance(name, str | None):
         example = next(iter(session.keys))
         return Feedback(notes=(f'Give the name in quotes, as in `grader.check("{example}")`.',))
-    if name not in session.keys:
+    if name is not None and name not in session.keys:
         return Feedback(notes=(f"There is no question `{name}`. {choices(name, session.keys)}",))
-    result = _Checker(names, name).result(name)
-    (session.ticked.add if passed(result) else session.ticked.discard)(name)
-    return Feedback((result,))
+    session.modules.refresh(names)
+    asked = [name] if name else list(session.keys)
+    faults = {each: session.modules.fault(session.keys[each].question) for each in asked}
+    checker = _Checker(names, name or "")
+    results = tuple(checker.result(each) for each in asked if not faults[each])
+    if name:
+        (session.ticked.add if any(map(passed, results)) else session.ticked.discard)(name)
+    notes = dict.fromkeys(filter(None, (*faults.values(), *session.modules.errors.values())))
+    return Feedback(results, tuple(notes), is_complete=not notes)
 
 
 @dataclass(frozen=True, repr=False)

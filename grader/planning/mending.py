@@ -1,7 +1,8 @@
 """Mends a module, or a cell that several questions share, so that one fault costs one answer."""
 
+import ast
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 from grader.assignment import code
@@ -13,6 +14,8 @@ from grader.planning.statements import Kind, Statement, statements_of
 from grader.remembering import Remembered
 
 _HEADER = re.compile(r"([ \t]*)(?:(?:async )?def[ \t]+(\w+)|class\b|@\w)")
+_MAGIC = re.compile(r"^([ \t]*)(?:%%?|!)[A-Za-z.].*", re.MULTILINE)
+_GUARD = 'with __import__("contextlib").suppress(Exception, SystemExit): '
 _MOST_STRAY_LINES = 50
 
 
@@ -21,14 +24,36 @@ def compilable(source: str) -> str:
     """Line for line. A function with a syntax error raises it when called, and stray lines go."""
     if not code.compile_error(source):
         return source
-    lines = source.split("\n")
+    lines = _with_sound_headers(source.split("\n"))
     for first, end in list(_functions(lines)):
-        lines[first:end] = _raising(lines[first:end])
+        lines[first:end] = _raising(lines[first:end], first)
     for _ in range(_MOST_STRAY_LINES):
-        if not (error := code.compile_error("\n".join(lines))):
+        if (at := _first_fault(lines)) == len(lines):
             return "\n".join(lines)
-        lines[min(error.lineno or 1, len(lines)) - 1] = ""
+        lines[at] = ""
     return source
+
+
+def _with_sound_headers(lines: list[str]) -> list[str]:
+    """A `def` out of line, or a `class` with no colon, would take all below it along."""
+    indents = {header[1] for header in map(_HEADER.match, lines) if header}
+    for _ in range(_MOST_STRAY_LINES):
+        at = _first_fault(lines)
+        if at == len(lines) or not (header := _HEADER.match(lines[at])):
+            break
+        nearest = sorted(indents, key=lambda indent: (abs(len(indent) - len(header[1])), indent))
+        guesses = [indent + lines[at].lstrip() for indent in nearest[1:2]]
+        guesses += [] if header[2] else [f"{lines[at]}:"]
+        tried = ([*lines[:at], guess, *lines[at + 1 :]] for guess in guesses)
+        if not (better := next((each for each in tried if _first_fault(each) > at + 1), None)):
+            break
+        lines = better
+    return lines
+
+
+def _first_fault(lines: list[str]) -> int:
+    error = code.compile_error("\n".join(lines))
+    return min(error.lineno or 1, len(lines)) - 1 if error else len(lines)
 
 
 def _functions(lines: list[str]) -> Iterator[tuple[int, int]]:
@@ -46,7 +71,7 @@ def _functions(lines: list[str]) -> Iterator[tuple[int, int]]:
             yield first, end
 
 
-def _raising(lines: list[str]) -> list[str]:
+def _raising(lines: list[str], first: int) -> list[str]:
     header = _HEADER.match(lines[0])
     assert header
     indent, name = header[1], header[2]
@@ -62,26 +87,19 @@ def _raising(lines: list[str]) -> list[str]:
     if at >= end and not code.compile_error("\n".join(["if 1:" * bool(indent), *lines[:end]])):
         return lines  # the fault lies below the function
     body = [f"{indent}def {name}(*args, **kwargs):", *[""] * (end - 1)]
-    body[min(at, end - 1)] += f"{indent} raise SyntaxError({error.msg!r})"
+    message = re.sub(r"(?<=line )\d+", lambda number: str(int(number[0]) + first - 1), error.msg)
+    body[min(at, end - 1)] += f"{indent} raise SyntaxError({message!r})"
     return [*body, *lines[end:]]
 
 
-def mended(
-    module: Module, source: str, missing: Collection[str], as_given: bool
-) -> tuple[str, list[str]]:
-    """Also says what was done. `missing` failed to import; `as_given` restores given code."""
+def mended(module: Module, source: str, raised: bool, as_given: bool) -> tuple[str, list[str]]:
+    """Also says what was done. `raised`: the first run had errors. `as_given` undoes edits."""
     repairs, path = [], module.id
-    if (sound := compilable(source)) != source:
+    python = source if code.parse_python(source) else _MAGIC.sub(r"\1pass", source)
+    if (sound := compilable(python)) != source:
         repairs.append(f"a syntax error in `{path}` did not stop the code around it")
     if code.compile_error(source := sound):
         return source, []
-    if spare := _spare(module, source, missing):
-        lines = source.split("\n")
-        for statement in spare:
-            count = statement.text.count("\n") + 1
-            lines[statement.line : statement.line + count] = [""] * count
-        source = "\n".join(lines)
-        repairs.append(f"code in `{path}` that no answer needs was left out")
     for name, given in definitions(module.stub).items():
         theirs = definitions(source).get(name)
         is_edited = theirs and theirs.code != given.code and name in module.given
@@ -89,20 +107,54 @@ def mended(
             source = with_definition(source, name, given)
             what = "ran as it was given" if theirs else "was put back"
             repairs.append(f"`{name}` in `{path}` {what}")
+    if raised and (loadable := _loadable(module, source)) != source:
+        source = loadable
+        repairs.append(f"top-level code in `{path}` did not stop it from loading")
     return source, repairs
 
 
-def _spare(module: Module, source: str, missing: Collection[str]) -> list[Statement]:
-    """Try-outs that run whenever the module is imported, and unused imports that fail."""
-    statements, stub = statements_of(source), statements_of(module.stub)
-    keys, names = {s.key for s in stub}, {name for s in stub for name in s.binds}
-    names.update(*(s.binds for s in statements if s.kind is Kind.DEFINITION))
-    use = Statement(Kind.PLUMBING, needs=frozenset(names))  # functions read when they are called
-    roots = {s for s in statements if s.kind is Kind.DEFINITION or s.key in keys}
-    needed = set(Dependencies([*statements, use]).behind({*roots, use}))
-    return [
+def _loadable(module: Module, source: str) -> str:
+    """Line for line. What the student added outside any function may fail, or is left out."""
+    statements, lines = statements_of(source), source.split("\n")
+    given = {statement.key for statement in statements_of(module.stub)}
+    names = code.binds(code.parse(module.stub))
+    added = [
         s
         for s in statements
-        if s not in needed and not s.key.startswith("if __name__ ==")
-        if (not s.words.isdisjoint(missing) if s.kind is Kind.IMPORT else s.calls or s.needs)
+        if s.kind is not Kind.DEFINITION and s.key not in given and s.binds.isdisjoint(names)
+        if not s.key.startswith(("if __name__ ==", "from __future__"))
     ]
+    spare = set(_try_outs(statements, added, code.binds(code.parse(module.solution))))
+    for statement in added:
+        first, end = statement.line, statement.line + statement.text.count("\n") + 1
+        body = code.body(statement.text)
+        if len(body) != 1 or "\n".join(lines[first:end]).strip() != statement.text.strip():
+            continue  # it shares a line
+        if statement in spare:
+            lines[first:end] = [""] * (end - first)
+        elif isinstance(node := body[0], ast.Import | ast.ImportFrom):  # each name fails alone
+            apart = (type(node)(**{**vars(node), "names": [alias]}) for alias in node.names)
+            guarded = "\n".join(_GUARD + ast.unparse(each) for each in apart)
+            lines[first:end] = [f"exec({guarded!r})", *[""] * (end - first - 1)]
+        elif statement.needs and not hasattr(node, "body"):
+            lines[first + node.lineno - 1] = _GUARD + lines[first + node.lineno - 1]
+    return "\n".join(lines)
+
+
+def _try_outs(
+    statements: Sequence[Statement], added: Sequence[Statement], answers: set[str]
+) -> Iterator[Statement]:
+    """Blocks, and uses of the module's own functions, that nothing needs. They may run for long."""
+    links, kept = Dependencies(statements), {*statements} - {*added}
+    needed = answers.union(*(statement.reads for statement in kept))
+    # `np.savetxt(...)` changes nothing that a later use of `np` needs.
+    imported = {
+        name for s in statements if s.key.startswith(("import ", "from ")) for name in s.binds
+    }
+    own = {name for s in statements if s.kind is Kind.DEFINITION for name in s.binds}
+    for statement in reversed(added):
+        is_block = any(hasattr(node, "body") for node in code.body(statement.text))
+        if needed & (links.touches(statement) - imported):
+            needed |= statement.reads
+        elif is_block or statement.needs & own:
+            yield statement

@@ -2,10 +2,10 @@
 
 import hashlib
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from grader.assignment.definitions import Definition, definitions, with_definition
+from grader.assignment.definitions import Definition, definitions, renamed, with_definition
 from grader.assignment.model import Notebook
 from grader.assignment.notebook_file import FileCell
 from grader.planning.lexing import code_tokens, key_of
@@ -57,12 +57,12 @@ def written_for(notebook: Notebook, work: Work, question: Question) -> list[Text
 
 
 def repaired(
-    notebook: Notebook, work: Work, missing: Collection[str], as_given: bool = False
+    notebook: Notebook, work: Work, raised: bool, as_given: bool = False
 ) -> tuple[Work, list[str]]:
     """Also says what was done, if anything. The other arguments are as for `mended`."""
     repairs: list[str] = []
     for module in (module for module in notebook.modules if module.id in work.files):
-        source, made = mended(module, work.source(module.id), missing, as_given)
+        source, made = mended(module, work.source(module.id), raised, as_given)
         work = work.with_source(module.id, source) if made else work
         repairs += made
     places = (_places(notebook, work, named) for q in notebook.questions for named in q.answer)
@@ -80,12 +80,17 @@ def with_references(
     whole = [path for q in questions for path in q.files]
     whole += [named.home for q in questions for named in q.answer if not named.name]
     stubs = {module.id: module.stub.encode() for module in notebook.modules}
-    work = replace(work, files={**stubs, **work.files, **{path: reference[path] for path in whole}})
+    right_files = {path: reference[path] for path in whole if path in reference}
+    work = replace(work, files={**stubs, **work.files, **right_files})
     for named in (named for q in questions for named in q.answer if named.name):
         home = notebook.home(named)
-        right, given = definitions(home.solution), definitions(home.stub)
+        given = definitions(home.stub)
+        helpers = definitions(home.solution).keys() - given.keys()
         for where in _places(notebook, work, named):
-            source = with_definition(work.source(where), named.name, right[named.name])
+            # The student's `sigmoid` may be another function than the reference's, or a wrong one.
+            source = work.source(where)
+            right = definitions(renamed(home.solution, helpers & definitions(source).keys()))
+            source = with_definition(source, named.name, right[named.name])
             for name, helper in right.items():
                 if name not in given and name not in definitions(source):
                     source = with_definition(source, name, helper)

@@ -23,7 +23,7 @@ class Feedback:
 
     questions: tuple[QuestionResult, ...] = ()
     notes: tuple[str, ...] = ()
-    is_complete: bool = True  # no file that must be handed in is missing
+    is_complete: bool = True  # no file that must be handed in is missing or cannot be loaded
 
     @property
     def passed(self) -> bool:

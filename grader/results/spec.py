@@ -57,6 +57,10 @@ class Question:
     seconds: float | None = None  # of CPU time, for each of its answer cells
 
     @property
+    def modules(self) -> tuple[str, ...]:
+        return tuple(named.home for named in self.answer if named.home.endswith(".py"))
+
+    @property
     def reads_figures(self) -> bool:
         return any("figures(" in check.source for check in self.checks)
 

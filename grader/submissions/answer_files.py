@@ -10,11 +10,12 @@ from pathlib import PurePosixPath
 from grader.assignment.model import Assignment, Notebook
 from grader.assignment.setup_cell import label_in
 from grader.errors import GraderError
+from grader.planning.lexing import line_keys
 from grader.planning.named_answers import Work, written_for
 from grader.submissions.candidates import File, Search
 from grader.text import decoded
 
-_DEFINED = re.compile(r"^(?:(?:async +)?(?:def|class) +(\w+)|(\w+) *=)", re.MULTILINE)
+_DEFINED = re.compile(r"^(?:(?:async +)?def +(\w+)[(\s]*(\w*)|class +(\w+)|(\w+) *=)", re.MULTILINE)
 
 
 class AnswerFiles:
@@ -27,13 +28,14 @@ class AnswerFiles:
         self.files: dict[str, bytes] = {}
         self.notes: list[str] = []  # for the student
         self.unread: list[str] = []
-        for path, [best, *_] in self._ranked.items():
+        for path, [best, *rest] in self._ranked.items():
             try:
                 self.files[path] = best.read()
             except GraderError as error:
                 self.unread.append(str(error))
             if not _shared_end(best, path):
-                self.notes.append(f"`{best.path}` was taken for `{path}`.")
+                rather = "".join(f", rather than `{other.path}`" for other in rest[:1])
+                self.notes.append(f"`{best.path}` was taken for `{path}`{rather}.")
         self._compare_given_modules()
 
     def place_for(self, notebook: str) -> File | None:
@@ -56,10 +58,9 @@ class AnswerFiles:
 
     def elsewhere(self, notebook: Notebook) -> Iterator[tuple[str, str]]:
         """The questions whose real answers may not have been graded, each with the cause."""
-        modules = {module.id for module in notebook.modules}
         for question in notebook.questions:
-            for path in (*question.files, *(n.home for n in question.answer if n.home in modules)):
-                if path in modules and path not in self.files:
+            for path in (*question.files, *question.modules):
+                if path in question.modules and path not in self.files:
                     yield question.name, f"`{path}` was not handed in."
                 best, *rivals = self._ranked[path] if path in self.files else [None]
                 ours = written_for(notebook, Work((), self.files), question) if rivals else []
@@ -83,7 +84,7 @@ class AnswerFiles:
             if not paths or any(theirs.split() == source.split() for source in sources):
                 continue
             note = f"`{file.path}` differs from the given `{paths[0]}`, which is the one that ran."
-            adds = _defined(theirs).difference(*map(_defined, sources))
+            adds = {*_defined(theirs)}.difference(*map(_defined, sources))
             (self.unread if adds else self.notes).append(note)
 
 
@@ -93,15 +94,18 @@ def _modules(assignment: Assignment, scripts: Sequence[File]) -> dict[str, list[
     given = {PurePosixPath(path).name for path in assignment.files}
     for file in scripts if assignment.modules else ():
         source, fits = decoded(file.read()), []
-        is_given = file.path.name in given
+        is_given, theirs = file.path.name in given, _defined(source)
         for module in assignment.modules:
             names, depth = _defined(module.stub), _shared_end(file, module.id)
-            shared = len(_defined(source) & names) / max(len(names), 1)
-            is_renamed = shared > 0.5 and not is_given and not label_in(source)
-            if is_renamed or (depth and (shared or not is_given)):
-                fits.append((depth, shared, source.split() != module.stub.split(), module.id))
+            shared = len(theirs.items() & names.items()) / max(len(names), 1)
+            is_alike = PurePosixPath(module.id).stem.lower() in file.path.name.lower()
+            is_renamed = shared > (0 if is_alike else 0.5) and not is_given and not label_in(source)
+            if is_renamed or (depth and (theirs.keys() & names or not is_given)):
+                lines = len(line_keys(source) & line_keys(module.stub))
+                fits.append((depth, is_alike, shared, lines, module.id, module.stub))
         if fits:
-            depth, _, is_worked, path = max(fits)
+            depth, *_, path, stub = max(fits)
+            is_worked = source.split() != stub.split()
             ranked[path].append(((is_worked, depth, -len(file.path.parts)), file))
     return {
         path: [file for _, file in sorted(copies, key=lambda copy: copy[0], reverse=True)]
@@ -128,9 +132,9 @@ def _files(assignment: Assignment, files: Sequence[File]) -> dict[str, list[File
     return copies
 
 
-def _defined(source: str) -> set[str]:
-    """From its text, since it may not parse."""
-    return {function or name for function, name in _DEFINED.findall(source)}
+def _defined(source: str) -> dict[str, str]:
+    """From its text, since it may not parse. A first parameter tells one `main` from another."""
+    return {one or two or three: first for one, first, two, three in _DEFINED.findall(source)}
 
 
 def _shared_end(file: File, path: str) -> int:

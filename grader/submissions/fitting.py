@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from grader.assignment import setup_cell
+from grader.assignment.model import Role
 from grader.planning.lexing import line_keys
 from grader.planning.statements import Kind, statements_of
 from grader.planning.template import Template
@@ -13,6 +14,9 @@ def fits(assignment: str, template: Template, candidate: Candidate) -> bool:
     notebook, label = template.notebook, _label(candidate)
     if label and (label.assignment, label.notebook) == (assignment, notebook.name):
         return True
+    has_answers = any(cell.role is Role.ANSWER for cell in notebook.cells)
+    if label and label.assignment == assignment and not has_answers:
+        return False  # another of its notebooks, which may well start with the same cells
     lines = frozenset().union(*(line_keys(cell.source) for cell in candidate.cells))
     shared = len(lines & template.telling.keys()) / max(len(template.telling), 1)
     statements = [

@@ -99,6 +99,7 @@ def accuracy(got, wanted):
     return sum(a == b for a, b in zip(got, wanted)) / len(got)
 """
 BACKWARDS = RIGHT.replace("return (self.xs - x) *", "return -(self.xs - x) *")
+WITH_MATH = RIGHT.replace("sum(a ==", "math.fsum(a ==")
 VOTE = RIGHT[RIGHT.index("    def vote") : RIGHT.index("def accuracy")]
 
 
@@ -119,6 +120,7 @@ CLASS = {
     "folder": (FILES | {"knn/model.py": RIGHT}, [1, 1, 1]),
     "loose": ({"model.py": RIGHT}, [1, 1, 1]),
     "renamed": ({"model (1).py": RIGHT}, [1, 1, 1]),
+    "renamed twice": ({"a.py": RIGHT, "b.py": RIGHT}, [1, 1, 1]),
     "zip": ({"a.zip": zipped({"hw/knn/model.py": RIGHT})}, [1, 1, 1]),
     "windows": ({"model.py": RIGHT.replace("\n", "\r\n").encode("utf-8-sig")}, [1, 1, 1]),
     "helper": (
@@ -141,6 +143,29 @@ CLASS = {
     "no function": ({"knn/model.py": RIGHT[: RIGHT.index("def accuracy")]}, [1, 1, 0]),
     "try-out": ({"knn/model.py": f"{RIGHT}\nprint(accuracy([], []))\n"}, [1, 1, 1]),
     "spare import": (model("POWER = 2", "import colab_things\nPOWER = 2"), [1, 1, 1]),
+    "failing imports": (
+        model("POWER = 2", "import first_gone\nimport other_gone, math\nPOWER = 2", WITH_MATH),
+        [1, 1, 1],
+    ),
+    "used import": (model("sum(a ==", "gone.sum(a ==", f"import gone\n{RIGHT}"), [1, 1, 0]),
+    "optional import": (
+        {"model.py": f"try:\n    import math\nexcept ImportError:\n    pass\n{WITH_MATH}1 / ZERO"},
+        [1, 1, 1],
+    ),
+    "main": (
+        {"model.py": f"{RIGHT}def main():\n    np.savetxt('no/such.txt', [1])\nmain()\n"},
+        [1, 1, 1],
+    ),
+    "table": (
+        model("/ len(got)", "/ len(got) * ONE\ndef one(): return 1\nONE = one()\none(ONE)"),
+        [1, 1, 1],
+    ),
+    "setting": ({"model.py": f"{RIGHT}np.seterr(no_such='raise')\n"}, [1, 1, 1]),
+    "magic": ({"model.py": f"%%writefile knn/model.py\n!pip list\n{RIGHT}"}, [1, 1, 1]),
+    "def too deep": (model("    def vote", "     def vote"), [1, 1, 1]),
+    "def too shallow": (model("    def distances", "   def distances"), [1, 1, 1]),
+    "class with no colon": (model("class Neighbours:", "class Neighbours"), [1, 1, 1]),
+    "clashing helper": ({"model.py": f"{BACKWARDS}def _gaps(xs, x): return -x\n"}, [0, 1, 1]),
     "edited given": (model("labels_of(ys)\n", "labels_of(ys)[::-1]\n"), [1, 1, 1]),
     "edited tools": ({"knn/model.py": RIGHT, "knn/tools.py": "def labels_of(ys): 0"}, [1, 1, 1]),
     "two versions": ({"model.py": BACKWARDS, "model_new.py": RIGHT}, [0, 1, 1]),
@@ -189,6 +214,7 @@ def test_no_work_earns_nothing(results):
     assert {q.verdict for q in results["blank"].questions} == {"not_attempted"}
     assert results["blank"].problem == ""
     assert results["only the notebook"].problem == "`knn/model.py` was not handed in."
+    assert results["only the notebook"].questions[0].note == "Not handed in: `knn/model.py`."
 
 
 def test_a_report_shows_the_method_and_its_own_lines(results):
@@ -201,6 +227,9 @@ def test_a_report_shows_the_method_and_its_own_lines(results):
     assert "SyntaxError: expected ':'" in broken.checks[0].detail.reason
     assert broken.checks[0].detail.trace[0].code == "def vote(self, x, k)"
     assert "argsort" in broken.answer[0].source
+    assert "definition on line 9" in results["no body"].questions[0].checks[0].detail.reason
+    undefined = results["used import"].questions[2].checks[0].detail.reason
+    assert undefined == "Your code raised NameError: name 'gone' is not defined"
     assert results["known mistake"].questions[0].hint == "Square them."
 
 
@@ -210,7 +239,9 @@ def test_a_report_shows_the_method_and_its_own_lines(results):
         ("renamed", "`model (1).py` was taken for `knn/model.py`."),
         ("no colon", "a syntax error in `knn/model.py` did not stop the code around it"),
         ("no function", "`accuracy` in `knn/model.py` was put back"),
-        ("try-out", "code in `knn/model.py` that no answer needs was left out"),
+        ("try-out", "top-level code in `knn/model.py` did not stop it from loading"),
+        ("used import", "was passed over: ModuleNotFoundError: No module named 'gone'"),
+        ("renamed twice", "`a.py` was taken for `knn/model.py`, rather than `b.py`."),
         ("edited given", "`Neighbours.__init__` in `knn/model.py` ran as it was given"),
         ("edited tools", "differs from the given `knn/tools.py`, which is the one that ran"),
     ],
@@ -239,6 +270,11 @@ def test_check_takes_a_folder_or_a_module(sample, tmp_path):
     assert sample.run("check", tmp_path).stdout.count("✓") == 3
     hand_in(tmp_path, {"knn/model.py": BACKWARDS})
     assert "✗ Distances" in sample.run("check", tmp_path / "knn/model.py", status=1).stdout
+    hand_in(tmp_path, {"knn/model.py": RIGHT, "knn/tools.py": "def labels_of(ys): 0"})
+    assert (
+        "Your changes to `knn/tools.py` were not used"
+        in sample.run("check", tmp_path / "knn").stdout
+    )
     (tmp_path / "knn/model.py").unlink()
     printed = sample.run("check", tmp_path, status=1).stdout
     assert "Missing from what you must hand in: `knn/model.py`." in printed
@@ -259,7 +295,7 @@ def test_a_live_check_sees_the_module_as_last_saved(sample):
     shown = [cell.outputs[0].data["text/plain"] for cell in ran[2::2]]
     assert [text[0] for text in shown] == ["○", "✓", "✗", "`", "✗", "✓"]
     assert shown[3].startswith("`knn/model.py` cannot be loaded. SyntaxError")
-    assert "knn/model.py, line 10, in distances" in shown[4]
+    assert "knn/model.py, line 10, in distances: return (self.xs - x) * y" in shown[4]
 
 
 @pytest.mark.parametrize(
