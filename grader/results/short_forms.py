@@ -32,7 +32,7 @@ class Feedback:
     @property
     def complete(self) -> bool:
         """As `passed`, but a bonus question may be left blank."""
-        return all(
+        return self.is_complete and all(
             passed(q) or (q.bonus and q.verdict is Verdict.NOT_ATTEMPTED) for q in self.questions
         )
 
