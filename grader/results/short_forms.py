@@ -114,7 +114,7 @@ def _sign(verdict: Verdict) -> str:
 def _headline(result: QuestionResult) -> tuple[str, str]:
     total = len(result.checks)
     if result.verdict is Verdict.NOT_ATTEMPTED:
-        return "○", "not attempted yet. Fill in your answer, run its cell, and check again."
+        return "○", "not attempted yet. Fill in your answer, run or save it, and check again."
     if any(check.verdict.pending for check in result.checks):
         return "…", "a check could not be decided here."
     if not total:
