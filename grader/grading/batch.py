@@ -2,8 +2,7 @@
 
 import hashlib
 import logging
-from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Generator, Iterable, Mapping
 from dataclasses import replace
 from functools import partial
 
@@ -20,7 +19,7 @@ from grader.grading.build import Prepared
 from grader.grading.runs import Runs
 from grader.grading.stub import given_cells_in, source_digest
 from grader.grading.student import Graded, grade_notebook
-from grader.grading.tries import Examiner, GraderFault, HandedIn, Tries
+from grader.grading.tries import Examiner, GraderFault, HandedIn
 from grader.limits import Limits
 from grader.results.record import Outline, QuestionOutline, QuestionResult, Result, Text, Verdict
 from grader.results.scoring import worth
@@ -56,8 +55,6 @@ class AssignmentGrader:
         questions = tuple(question for part in parts for question in part.questions)
         problems = [found.problem, *(part.problem for part in parts)]
         counted = [question for question in questions if self._with_manual or not question.manual]
-        for examiner in self._examiners:
-            problems += _better_rivals(examiner, found, counted)
         repairs = [*found.repairs, *(repair for part in parts for repair in part.repairs)]
         if short := [question.name for question in counted if question.verdict.falls_short]:
             problems += (*found.unread, *(found.elsewhere.get(name, "") for name in short))
@@ -84,30 +81,31 @@ class AssignmentGrader:
         questions = examiner.planner.notebook.questions
         if (notebook := found.notebooks.get(examiner.planner.notebook.name)) is None:
             return Graded(_ungraded(questions, Verdict.NOT_ATTEMPTED, ""))
+        handed_in = HandedIn(notebook.work, notebook.own, partial(given_cells_in, notebook.handout))
         try:
-            released = partial(given_cells_in, notebook.handout)
-            return grade_notebook(examiner, HandedIn(notebook.work, notebook.own, released))
+            graded = grade_notebook(examiner, handed_in)
         except GraderFault as fault:
             return Graded(_ungraded(questions, Verdict.GRADER_FAULT, str(fault)))
+        # Taking the best of several files would reward guessing, so staff choose.
+        causes = (
+            rival.cause
+            for rival in notebook.rivals
+            if (rival.has_other_essays and self._with_manual)
+            or (
+                rival.has_other_code
+                and _may_earn_more(examiner, replace(handed_in, work=rival.work), graded)
+            )
+        )
+        return replace(graded, problem=" ".join([graded.problem, *causes]).strip())
 
 
-def _better_rivals(
-    examiner: Examiner, found: Found, results: list[QuestionResult]
-) -> Iterator[str]:
-    """Taking the best of several files would reward guessing, so staff choose."""
-    if (notebook := found.notebooks.get(examiner.planner.notebook.name)) is None:
-        return
-    for rival in notebook.rivals:
-        differing = [result for result in results if result.name in rival.questions]
-        short = {result.name: result.score for result in differing if result.verdict.falls_short}
-        if any(result.manual for result in differing):
-            yield rival.cause
-        elif short:
-            with suppress(GraderFault):
-                best = Tries(examiner, HandedIn(rival.work, notebook.own), short).best
-                if all(worth(best[name].result) <= short[name] for name in short):
-                    continue
-            yield rival.cause
+def _may_earn_more(examiner: Examiner, rival: HandedIn, graded: Graded) -> bool:
+    short = {q.name: q.score for q in graded.questions if q.verdict.falls_short}
+    try:
+        results = grade_notebook(examiner, rival).questions if short else ()
+    except GraderFault:
+        return True
+    return any(worth(q) > short[q.name] for q in results if q.name in short)
 
 
 def receive(

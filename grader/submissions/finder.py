@@ -10,6 +10,7 @@ from grader.assignment.notebook_file import FileCell
 from grader.limits import Limits
 from grader.planning.match import Match
 from grader.planning.named_answers import Work
+from grader.planning.normal_form import normal_form
 from grader.planning.planner import OwnFiles
 from grader.planning.template import Template
 from grader.submissions.answer_files import AnswerFiles
@@ -22,10 +23,11 @@ _MOST_CAUSES = 3
 
 @dataclass(frozen=True)
 class Rival:
-    """Another file that could be the notebook, with other answers to these questions."""
+    """Another file that could be the notebook."""
 
     work: Work
-    questions: frozenset[str]
+    has_other_code: bool  # so it may earn more
+    has_other_essays: bool  # which only a person can compare
     cause: str  # for staff, should it do better
 
 
@@ -146,9 +148,12 @@ def _elsewhere(match: Match, others: list[str], search: Search) -> Iterator[tupl
 
 def _rival(match: Match, best: Candidate, other: Candidate) -> Rival:
     theirs = Match(match.template, other.cells, match.work.files)
-    names = (name for name in theirs.sure_attempts if theirs.gist(name) - match.gist(name))
+    manual = (name for name in theirs.sure_attempts if match.template.questions[name].manual)
+    other_essays = any(theirs.gist(name) - match.gist(name) for name in manual)
+    # Any difference may be the correction: a line deleted, an indent, a helper in another cell.
+    graded, rival = ([normal_form(s.text) for s in each.statements] for each in (match, theirs))
     cause = f"`{best.path}` was graded, but `{other.path}` has other answers."
-    return Rival(theirs.work, frozenset(names), cause)
+    return Rival(theirs.work, bool(theirs.sure_attempts) and rival != graded, other_essays, cause)
 
 
 def _about_choice(name: str, best: Candidate, fitting: list[Candidate]) -> Iterator[str]:
