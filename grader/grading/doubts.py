@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from grader.grading.repairs import cells_named
-from grader.grading.tries import Tries, Try
+from grader.grading.tries import Tries
+from grader.planning.dependencies import Dependencies
 from grader.planning.named_answers import shared_with
 from grader.planning.statements import Kind
 from grader.results.record import QuestionResult, Verdict
@@ -15,18 +16,20 @@ _UNSEEN = (
 )
 
 
-def doubt(
-    tries: Tries, result: QuestionResult, followed: Try | None, causes: Sequence[Question]
-) -> str:
-    """What to tell the student, if a marker must look. `causes` are the wrong answers before it."""
+def doubt(tries: Tries, result: QuestionResult, replaced: Sequence[Question]) -> str:
+    """What to tell the student, if a marker must look.
+
+    `replaced` are the wrong answers before it, for which follow-through put in the reference's.
+    """
     name, match = result.name, tries.match
     if name in match.unseen and result.verdict is Verdict.NOT_ATTEMPTED:
         return _UNSEEN
     if not result.verdict.falls_short or result.hint:  # a known mistake explains it
         return ""
-    steps = _steps_read(followed, [tries.best[q.name] for q in causes]) if followed else set()
-    for cause in causes if followed else ():
-        steps |= shared_with(match.template.notebook, match.work, cause, match.named.get(name, ()))
+    steps: set[str] = set()
+    for base in replaced:
+        steps |= _steps_read(tries, name, base.name)
+        steps |= shared_with(match.template.notebook, match.work, base, match.named.get(name, ()))
     if steps:
         return (
             f"This uses {listed(f'`{step}`' for step in sorted(steps))} from an earlier answer "
@@ -35,26 +38,34 @@ def doubt(
     return _plot_drawn_again(tries, name) if match.template.reads_figures(name) else ""
 
 
-def _steps_read(followed: Try, wrong: Sequence[Try]) -> set[str]:
+def _steps_read(tries: Tries, question: str, base: str) -> set[str]:
     """Follow-through mends `slope, intercept = coef`, but not a later answer that reads `coef`."""
-    kept = {(s.cell, s.line) for s in followed.used if s.cell is not None}
-    return {
-        name
-        for each in wrong
-        for s in each.used
-        if (s.cell, s.line) in kept and s.slot and s.slot.question == each.result.name
-        if s.kind is not Kind.IMPORT and not s.slot.cell.is_shared
-        if all(s.key != right.key for right in s.slot.solution)
-        for name in s.touches
-        if name.isidentifier()
-    }
+    template, used = tries.match.template, tries.best[question].used
+    slots = template.answers_to(base)
+    right = {s.key for slot in slots for s in slot.solution}
+    theirs = (s for s in tries.best[base].used if s.slot in slots and s.kind is not Kind.IMPORT)
+    steps = {(s.cell, s.line) for s in theirs if s.cell is not None and s.key not in right}
+    statements = [*used, template.checkpoints[question]]
+    dependencies, made, read = Dependencies(statements), set[str](), set[str]()
+    for statement in statements:
+        if (statement.cell, statement.line) in steps:
+            made |= dependencies.touches(statement)
+        elif statement.slot not in slots:
+            read |= made & dependencies.reads[statement]
+            made -= statement.binds
+    return set(filter(str.isidentifier, read)).difference(*(slot.names for slot in slots))
 
 
 def _plot_drawn_again(tries: Tries, question: str) -> str:
     """A figure below the answer's may be a correction, or a curiosity."""
     match, first = tries.match, tries.first
     own = {slot for slot in match.template.slots if slot.question == question}
-    below = {part.cell for part in match.parts if part.after in own and not part.landmark}
+    below, above = set(), None
+    for part in match.parts:
+        if above in own and not part.landmark:
+            below.add(part.cell)
+        # Without ids, only what it does says that a cell is the answer's.
+        above = part.landmark or next((s.slot for s in part.statements if s.slot), above)
     cells, plots = [], tries.examiner.planner.baseline.plots.get(question, 1)
     for step, piece in first.plan.pieces.items():
         slots = {statement.slot for statement in piece.statements}

@@ -68,7 +68,7 @@ def _results(notebook: Notebook, tries: Tries) -> Iterator[QuestionResult]:
                 result, note=f"Not handed in: {listed(lacking)}. {result.note}".strip()
             )
         to_fix[name] = causes if passed(result) else [question]
-        if note := doubt(tries, result, followed.get(name), causes):
+        if note := doubt(tries, result, causes if retried else ()):
             result = replace(result, verdict=Verdict.NEEDS_MARKING, note=note)
         yield result
 

@@ -32,6 +32,7 @@ q = grader.question("why", points=2, manual=True)
 CHOICE = "The model is overfitting the data"
 CODE = "\n".join(RIGHT.values())
 WRONG = RIGHT | {"TOTAL =": "TOTAL = 8"}
+SUM = "TOTAL = 1\nfor x in xs:\n    TOTAL += x\nTOTAL -= 1"
 MARIMO = """import marimo
 app = marimo.App()
 
@@ -55,6 +56,12 @@ HELD = {
     "draft and damage": (WRONG, {"final.ipynb": '{"cells": ['}, "`work/final.ipynb` is cut short"),
     "two halves": ({"TOTAL =": "TOTAL = 7"}, {"a.py": CODE}, "`work/a.py` has other answers"),
     "two versions": (WRONG, {"a.py": CODE}, "`work/a.py` has other answers"),
+    "a line fewer": ({**RIGHT, "TOTAL =": "TOTAL = 7\nTOTAL += 1"}, {"a.py": CODE}, "`work/a.py`"),
+    "another indent": (
+        {**RIGHT, "TOTAL =": SUM.replace("\nTOTAL -=", "\n    TOTAL -=")},
+        {"a.py": CODE.replace("TOTAL = 7", SUM)},
+        "`work/a.py` has other answers",
+    ),
 }
 FINAL = {
     "blank": ({}, {}),
@@ -177,10 +184,23 @@ def test_a_mistake_that_follow_through_cannot_reach_goes_to_staff(tmp_path):
     fit = {"slope, intercept =": "coef = np.polyfit(ys, xs, 1)\nslope, intercept = coef"}
     sample.submit("one", fit | {"at_ten =": "at_ten = np.polyval(coef, 10)"})
     sample.submit("two", fit | {"at_ten =": "at_ten = slope * 10"})
+    spoilt = {"slope, intercept =": "ys = ys[::-1]\nslope, intercept = np.polyfit(xs, ys, 1)"}
+    sample.submit("two, with an input changed", spoilt | {"at_ten =": "at_ten = slope * 10"})
+    fit = {"slope, intercept =": "slope, intercept = ys = np.polyfit(ys, xs, 1)"}
+    sample.submit("one, in an input", fit | {"at_ten =": "at_ten = np.polyval(ys, 10)"})
     sample.grade()
-    one, two = (sample.results()[name].questions[1] for name in ("one", "two"))
-    assert (one.verdict, two.verdict) == ("needs_marking", "wrong")
+    one, *others = (result.questions[1] for result in sample.results().values())
+    assert [q.verdict for q in (one, *others)] == ["needs_marking"] * 2 + ["wrong"] * 2
     assert "This uses `coef` from an earlier answer that is wrong" in one.note
+
+
+def test_a_second_file_that_earns_more_by_follow_through_holds_the_student(tmp_path):
+    sample = Sample.make(tmp_path, STEPS).build()
+    fit = "slope, intercept = np.polyfit(ys, xs, 1)"
+    files = {"final.py": f"{fit}\nat_ten = slope * 10 + intercept"}
+    sample.submit("ann", {"slope, intercept =": fit, "at_ten =": "at_ten = slope * 10"}, files)
+    sample.grade()
+    assert "`work/final.py` has other answers" in sample.export()["ann"]["held"]
 
 
 PLOT = """
@@ -203,12 +223,16 @@ def test_a_plot_drawn_again_below_a_wrong_one_goes_to_staff(tmp_path):
         FileCell("code", "plt.plot([1, 2, 4])"),
     )
     sample.submit("again", [*top, wrong, right, check])
+    marked = replace(blank, source="# YOUR CODE HERE\nplt.plot([1, 2])")
+    sample.submit(
+        "again, no ids", with_new_ids([*top, marked, FileCell("code", "plt.plot([1])"), check])
+    )
     sample.submit("below the check", [*top, blank, check, right])
     sample.submit("draft above", [*top, right, wrong, check])
     sample.submit("wrong", [*top, wrong, check])
     sample.grade()
     results = [result.questions[0] for result in sample.results().values()]
-    assert [(q.verdict, q.score) for q in results] == [("needs_marking", 0)] * 2 + [
+    assert [(q.verdict, q.score) for q in results] == [("needs_marking", 0)] * 3 + [
         ("wrong", 0)
     ] * 2
     assert results[0].note == "Staff will look at whether the figure of cell 4 is your answer."
