@@ -37,7 +37,7 @@ _WRITING_CALLS = re.compile(
     r"|mkdir|makedirs|copy(file|tree)|unpack_archive"
 )
 _PARSER = threading.Lock()
-_DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 
 
@@ -131,7 +131,7 @@ def binds(node: ast.AST | None) -> set[str]:
                 names.add(name)
             case ast.alias(name=name, asname=alias) if name != "*":
                 names.add(alias or name.partition(".")[0])
-            case _ if isinstance(child, _DEFINITIONS):
+            case _ if isinstance(child, DEFINITIONS):
                 names.add(child.name)
     return names
 
@@ -297,5 +297,5 @@ def same_scope(node: ast.AST | None) -> Iterator[ast.AST]:
     while pending:
         child = pending.pop()
         yield child
-        if not isinstance(child, (*_DEFINITIONS, *_COMPREHENSIONS, ast.Lambda)):
+        if not isinstance(child, (*DEFINITIONS, *_COMPREHENSIONS, ast.Lambda)):
             pending.extend(ast.iter_child_nodes(child))

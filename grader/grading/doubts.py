@@ -53,7 +53,7 @@ def _steps_read(tries: Tries, question: str, base: str) -> set[str]:
         elif statement.slot not in slots:
             read |= made & dependencies.reads[statement]
             made -= statement.binds
-    return set(filter(str.isidentifier, read)).difference(*(slot.names for slot in slots))
+    return set(filter(str.isidentifier, read)) - template.names_of(base)
 
 
 def _plot_drawn_again(tries: Tries, question: str) -> str:

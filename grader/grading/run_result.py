@@ -196,7 +196,7 @@ class RunResult:
         """Not if all that failed was a try-out, such as `print(slope(1))` below the function."""
         ran = self.statements(question.name)
         needed = Dependencies(ran).behind({ran[-1]})
-        slots = (s.slot for s in self.unfinished if s.slot and s.slot.question == question.name)
+        slots = (s.answer for s in self.unfinished if s.answer and s.question == question.name)
         has_no_name = question.reads_figures or any(not slot.names for slot in slots)
         return has_no_name or not self.unfinished.keys().isdisjoint(needed)
 
@@ -209,7 +209,7 @@ class RunResult:
         """The failure that kept the name from being set, so that any value it has is stale."""
         failure, answered = None, False
         for statement in self.statements(question):
-            is_own = statement.slot is not None and statement.slot.question == question
+            is_own = statement.question == question
             if name not in statement.binds:
                 continue
             seen = self.seen[self.steps[statement]]

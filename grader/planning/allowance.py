@@ -11,8 +11,9 @@ def cell_seconds(piece: Piece, questions: Mapping[str, Question], usual: float) 
 
     They may be where the work is done: a given `fit(model, EPOCHS)`, or a cell of the student's.
     """
-    slots = (s.slot for s in piece.statements if s.slot and not s.slot.cell.is_shared)
-    if answered := {slot.question for slot in slots if slot.is_code_answer}:
+    if answered := {
+        s.question for s in piece.statements if s.answer and not s.answer.cell.is_shared
+    }:
         return max(questions[name].seconds or usual for name in answered)
     beside = questions.get(piece.shown_with or "")
     return max(usual, beside.seconds or 0) if beside else usual

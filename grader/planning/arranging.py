@@ -28,10 +28,10 @@ def arranged(
             placed.append(((slot.position, number), copy if copy and intact else given))
             places |= {copy: (slot.position, number)} if copy else {}
     for statement in match.statements:
-        owner, is_later = statement.slot, statement in match.later
+        is_later = statement in match.later
         joins = not is_later or (latest and statement not in standing)
-        if owner and owner.is_code_answer and joins:
-            places[statement] = (owner.position, is_later)
+        if statement.answer and joins:
+            places[statement] = (statement.answer.position, is_later)
     dropped = {*left_out, *_useless(match), *(_superseded(match) if latest else ())}
     for place, statement in _placed(match, places):
         if not statement.is_given and statement not in dropped:
@@ -89,7 +89,7 @@ def _superseded(match: Match) -> Iterator[Statement]:
     """Of two cells that both say `w = w - lr * g`, the second is the answer written again."""
     newer: dict[Slot, list[Statement]] = defaultdict(list)
     for part in reversed(match.parts):
-        answers = [(s.slot, s) for s in part.statements if s.slot and s.slot.is_code_answer]
+        answers = [(s.answer, s) for s in part.statements if s.answer]
         for slot, statement in answers:
             if any(statement.resembles(other) for other in newer[slot][-_MOST_COMPARED:]):
                 yield statement

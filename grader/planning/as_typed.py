@@ -33,7 +33,7 @@ def _checks(match: Match, name: str, is_wanted: bool) -> Iterator[tuple[int, Pie
     """Where the student checks the question, by part. Failing that, where its check would stand."""
     checkpoint, end = match.template.checkpoints[name], match.ends[name]
     position = match.template.checks[name].position
-    names = {each for slot in match.template.answers_to(name) for each in slot.names}
+    names = match.template.names_of(name)
     places = []
     for number, part in enumerate(match.parts):
         # Once a later cell of the stub has set its names anew, a check sees that cell's work.

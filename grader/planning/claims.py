@@ -19,7 +19,7 @@ def claim_givens(template: Template, parts: list[Part]) -> dict[Statement, State
     for part in parts:
         for statement in part.statements:
             by_text[statement.key].append((part, statement))
-            for shape in statement.binds - {"_"} or [statement.head]:
+            for shape in statement.defines or [statement.head]:
                 by_shape[shape].append((part, statement))
     # A student's own seeding is no copy of a cell that their stub never had.
     slots = [slot for slot in template.givens if not slot.cell.id.startswith(ADDED_ID)]
@@ -64,7 +64,7 @@ def claim_givens(template: Template, parts: list[Part]) -> dict[Statement, State
 def _is_edit(statement: Statement, given: Statement) -> bool:
     if Kind.IMPORT in (statement.kind, given.kind) or statement.marked:
         return False
-    if not statement.binds - {"_"}:
+    if not statement.defines:
         return statement.resembles(given)
     # `X = X / 255` builds on the given `X = load()`, and does not take its place.
     return statement.binds & statement.needs == given.binds & given.needs
@@ -241,7 +241,7 @@ def _home(part: Part) -> Slot | None:
 def _share_out_rest(part: Part) -> None:
     """Whatever else shares a cell with an answer is part of it: of the next one, or the last."""
     home = _home(part)
-    answers = [s.slot for s in part.statements if s.slot and s.slot.is_code_answer]
+    answers = [s.answer for s in part.statements if s.answer]
     slot = home if home not in answers and home else next(reversed(answers), None)
     if part.statements and not home and any(s.is_given for s in part.statements):
         slot = None

@@ -55,7 +55,7 @@ def weights_taken(node: ast.AST) -> set[str]:
 
 def acts(node: ast.AST, calls: set[str]) -> bool:
     """Whether it may do more than define a name or show a value."""
-    defines = isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef)
+    defines = isinstance(node, code.DEFINITIONS)
     return isinstance(node, ast.While | ast.For) or (not defines and not calls <= _LOOKING)
 
 

@@ -12,7 +12,7 @@ from grader.planning.template import Slot
 
 def standing(match: Match, questions: Collection[str]) -> frozenset[Statement]:
     """What changes these answers further down, as `X_test = X_train` does, and is no retry."""
-    theirs = [s for s in match.statements if s.slot and s.slot.question in questions]
+    theirs = [s for s in match.statements if s.question in questions]
     answers = [s for s in theirs if s not in match.later]
     later = (s for s in theirs if s in match.later and s.kind is not Kind.DEFINITION)
     return frozenset(s for s in later if not _is_retry(s, answers))

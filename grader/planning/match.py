@@ -49,8 +49,7 @@ class Match:
             statement
             for number, part in enumerate(self.parts)
             for statement in part.statements
-            if (slot := statement.slot) and slot.is_code_answer
-            if number > self.ends.get(slot.question, number)
+            if statement.answer and number > self.ends.get(statement.question, number)
         }
 
     def _read(self, code: Mapping[int, str]) -> None:
@@ -67,12 +66,11 @@ class Match:
 
     def is_work(self, statement: Statement) -> bool:
         """Whether it is part of an answer, and more than the stub had or a look at a value."""
-        slot = statement.slot
-        if not slot or not slot.is_code_answer or slot.is_untouched(statement):
+        if not (slot := statement.answer) or slot.is_untouched(statement):
             return False
         if statement.kind is Kind.IMPORT:
             return bool(statement.binds & slot.names)
-        does_something = statement.acts or statement.binds - {"_"} or statement.kind is Kind.BROKEN
+        does_something = statement.acts or statement.defines or statement.kind is Kind.BROKEN
         return bool(
             does_something or not slot.names or self.template.questions[slot.question].manual
         )
@@ -110,10 +108,10 @@ class Match:
 
     def gist(self, question: str) -> set[str]:
         """Its statements and words, which an export of the same notebook has too."""
-        work = (s for s in self.statements if s.slot and s.slot.question == question)
+        work = (s for s in self.statements if s.question == question and self.is_work(s))
         texts = [self.cells[number].source for number in self.writing.cells[question]]
         texts += (text.source for text in self.named.get(question, ()))
-        return {s.key for s in work if self.is_work(s)}.union(*(_WORD.findall(t) for t in texts))
+        return {s.key for s in work}.union(*(_WORD.findall(t) for t in texts))
 
     def unrecognised(self) -> list[int]:
         """The cells with the student's own code, if none is plainly an answer: all in `main()`."""
@@ -126,7 +124,7 @@ class Match:
                         return []
                 elif slot:
                     continue
-                computes = statement.acts and statement.binds - {"_"}  # not `NAME = "Ann"`
+                computes = statement.acts and statement.defines  # not `NAME = "Ann"`
                 cells += [part.cell] * bool(computes or statement.kind is Kind.DEFINITION)
         return cells
 
@@ -140,8 +138,7 @@ class Match:
 
     def is_left_over(self, question: str) -> bool:
         """Whether it has no attempt, and other cells have given its names a value."""
-        slots = self.template.answers_to(question)
-        names = {name for slot in slots for name in slot.names}
+        slots, names = self.template.answers_to(question), self.template.names_of(question)
         others = (s for s in self.statements if s.slot not in slots and not s.blank)
         return question not in self.attempted and any(
             self.dependencies.touches(statement) & names for statement in others
@@ -150,7 +147,7 @@ class Match:
     def answer(self, question: str, used: Sequence[Statement]) -> tuple[Text, ...]:
         """What a reader is shown. `used` are the statements that its checks depended on."""
         own = self._in_stretch[question].union(
-            s for s in used if s.slot is None or s.slot.question == question
+            s for s in used if s.slot is None or s.question == question
         )
         prose = self.writing.cells[question]
         texts = []
@@ -176,8 +173,8 @@ class Match:
         for part in self.parts:
             question = "" if part.landmark else question
             for statement in part.statements:
-                if slot := statement.slot:
-                    question = slot.question if statement not in self.later else ""
+                if statement.slot:
+                    question = statement.question if statement not in self.later else ""
                 found[question].add(statement)
         return found
 

@@ -54,7 +54,7 @@ def read_parts(
     sources = {cell.source.strip() for cell in cells}
     for index, (cell, hint) in enumerate(zip(cells, hints, strict=True)):
         if index in tests:
-            if hint and hint.cell.role is Role.QUESTION:
+            if hint and hint.is_check:
                 parts.append(Part(index, "", [], landmark=hint, checks=(hint.question,)))
             if kept := of_old_tests[index]:
                 parts.append(

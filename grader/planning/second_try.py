@@ -62,11 +62,8 @@ class Rebuilder:
         statements = with_reference(self._match, statements, replaced, way.lean)
         end = statements.index(self._template.checkpoints[question]) + 1
         above = list(self._without_placeholders(statements[:end], question))
-        answers = {
-            s: s.slot
-            for s in above
-            if s.slot and s.slot.is_code_answer and (way.latest or s not in self._match.later)
-        }
+        later = () if way.latest else self._match.later
+        answers = {s: s.answer for s in above if s.answer and s not in later}
         kept = self._needed(above, answers, set(answers.values()), lean=False)
         if way.lean:
             names = Dependencies(kept).names_read(used_by(self._template, kept, question))
@@ -86,13 +83,12 @@ class Rebuilder:
     def _without_placeholders(self, above: list[Statement], question: str) -> Iterator[Statement]:
         """A forgotten `df = ...` must not wipe out a value, unless this question is to fill it."""
         bound: set[str] = set()
-        own = ((s, s.slot) for s in above if s.slot and s.slot.question == question)
-        filled = {name for s, slot in own if not slot.is_open(s) for name in s.touches}
+        blanks = {s for s in above if s.answer and s.answer.is_open(s)}
+        own = (s for s in above if s.question == question and s not in blanks)
+        filled = {name for s in own for name in s.touches}
         for statement in above:
-            slot = statement.slot
-            is_own = slot is not None and slot.question == question
-            if slot and slot.is_code_answer and slot.is_open(statement):
-                names = statement.touches
+            if statement in blanks:
+                names, is_own = statement.touches, statement.question == question
                 if not names or not names.isdisjoint(filled if is_own else bound):
                     continue
             bound |= statement.binds
@@ -199,13 +195,13 @@ def used_by(template: Template, statements: Sequence[Statement], question: str) 
 
 def is_effect(template: Template, statement: Statement) -> bool:
     """Whether it is part of an answer that consists in what it does, as a plot does."""
-    if not (slot := statement.slot) or not slot.is_code_answer:
+    if not (slot := statement.answer):
         return False
     return not slot.names or (statement.acts and template.reads_figures(slot.question))
 
 
 def _is_fixed(statement: Statement) -> bool:
-    return statement.slot is not None and not statement.slot.is_code_answer
+    return statement.slot is not None and not statement.answer
 
 
 def _same_cell(one: Statement, other: Statement) -> bool:

@@ -32,7 +32,6 @@ _PLUMBING = re.compile(
     r"|from otter import Notebook$|[%!] pip install (?:- \w+ )?otter - grader$"
     r'|if not list \( importlib \. metadata \. distributions \( name = "mlgrader"'
 )
-_DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 
 
 class Kind(Enum):
@@ -75,6 +74,20 @@ class Statement:
         return self.binds | self.changes
 
     @property
+    def defines(self) -> frozenset[str]:
+        """What it binds, apart from the `_` that a cell's last value becomes."""
+        return self.binds - {"_"}
+
+    @property
+    def question(self) -> str:
+        return self.slot.question if self.slot else ""
+
+    @property
+    def answer(self) -> "Slot | None":
+        """The answer cell that it is part of."""
+        return self.slot if self.slot and self.slot.is_code_answer else None
+
+    @property
     def is_given(self) -> bool:
         return self.slot is not None and self.slot.is_given_code
 
@@ -86,7 +99,7 @@ class Statement:
     def resembles(self, other: "Statement") -> bool:
         shared = len(self.words & other.words)
         alike = shared >= 0.6 * (len(self.words) + len(other.words) - shared)
-        return alike and (self.binds - {"_"} or self.head) == (other.binds - {"_"} or other.head)
+        return alike and (self.defines or self.head) == (other.defines or other.head)
 
 
 @Remembered  # most cells are the same for the whole class
@@ -222,7 +235,7 @@ def _kind(node: ast.AST) -> Kind:
             return Kind.DEFINITION
         case ast.Assign() | ast.AnnAssign():
             return Kind.ASSIGNMENT
-    return Kind.DEFINITION if isinstance(node, _DEFINITIONS) else Kind.OTHER
+    return Kind.DEFINITION if isinstance(node, code.DEFINITIONS) else Kind.OTHER
 
 
 def _head(node: ast.AST) -> str:

@@ -71,7 +71,7 @@ class Template:
         self.slots = [_slot(cell, n, checks) for n, cell in enumerate(notebook.cells)]
         self.givens = [slot for slot in self.slots if slot.is_given_code]
         self.answers = [slot for slot in self.slots if slot.is_code_answer]
-        self.checks = {self.slots[n].cell.question or "": self.slots[n] for n in checks}
+        self.checks = {slot.question: slot for slot in self.slots if slot.is_check}
         self.by_id = {slot.cell.id: slot for slot in self.slots}
         self.by_source = _index(self.slots, lambda slot: [slot.cell.stub.strip()])
         self.by_keys = _index(self.slots, lambda slot: [slot.keys] if any(slot.keys) else [])
@@ -84,7 +84,7 @@ class Template:
             for line, slots in by_line.items()
             if len(slots) == 1
             and len(line) >= _SHORTEST_TELLING_LINE
-            and slots[0].cell.role is not Role.QUESTION
+            and not slots[0].is_check
             and not line.startswith(("raiseNotImplemented", "import", "*YOURANSWERHERE*"))
         }
         self.prose_lines = frozenset(
@@ -98,7 +98,7 @@ class Template:
         )
         self.questions = {question.name: question for question in notebook.questions}
         self.checkpoints = {
-            name: _checkpoint(slot, self.questions[name], self.answers_to(name))
+            name: _checkpoint(slot, self.questions[name], self.names_of(name))
             for name, slot in self.checks.items()
         }
         self.provided = frozenset(self.answers_by_name).union(
@@ -110,6 +110,9 @@ class Template:
     def answers_to(self, question: str) -> list[Slot]:
         """The cells that are its own, whole."""
         return [s for s in self.answers if s.question == question and not s.cell.is_shared]
+
+    def names_of(self, question: str) -> frozenset[str]:
+        return frozenset(name for slot in self.answers_to(question) for name in slot.names)
 
     def question_at(self, position: int) -> str | None:
         """The first that is checked at or after this place in the stub."""
@@ -192,15 +195,13 @@ def _terms(statement: Statement) -> set[str]:
     return {token for token in statement.key.split() if token not in "()[],.=:"}
 
 
-def _checkpoint(slot: Slot, question: Question, answers: list[Slot]) -> Statement:
+def _checkpoint(slot: Slot, question: Question, names: frozenset[str]) -> Statement:
     """Stands for a question's checks among statements: it reads what they read, and the answer."""
     statements = [(c, s) for c in question.checks for s in statements_of(c.source)]
     binds = frozenset(n for c, s in statements if c.assertion and not c.hidden for n in s.binds)
     private = {name for c, s in statements if not c.assertion for name in s.binds - s.needs}
     needs = frozenset(name for _, s in statements for name in s.reads) - private
-    return Statement(
-        Kind.PLUMBING, binds=binds, needs=needs.union(*(a.names for a in answers)), slot=slot
-    )
+    return Statement(Kind.PLUMBING, binds=binds, needs=needs | names, slot=slot)
 
 
 def _imported(statements: Iterable[Statement]) -> frozenset[str]:

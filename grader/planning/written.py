@@ -38,8 +38,8 @@ class Writing:
 def find_writing(template: Template, parts: list[Part], manual: set[str]) -> Writing:
     """`manual` questions take prose even when the stub has no cell for it."""
     places = [s for s in template.slots if s.cell.role is Role.ANSWER and not s.is_code_answer]
-    with_code = {slot.cell.question for slot in template.answers}
-    written = {slot.cell.question or "" for slot in places} | (manual - with_code)
+    with_code = {slot.question for slot in template.answers}
+    written = {slot.question for slot in places} | (manual - with_code)
     writing = Writing()
     loose = []
     in_own_cell: set[str] = set()
@@ -50,7 +50,7 @@ def find_writing(template: Template, parts: list[Part], manual: set[str]) -> Wri
         in_place = not part.is_code and not part.landmark and any(map(part.stands_at, vacant))
         if not _is_prose(template, part, own is not None or in_place, unmet):
             continue
-        questions = [own.cell.question or ""] if own else list(_questions_at(template, part))
+        questions = [own.question] if own else list(_questions_at(template, part))
         takers = [name for name in questions if name in written or name in manual]
         for name in takers or questions[:1] * (not part.is_code and not part.landmark):
             writing.cells[name].add(part.cell)
@@ -88,7 +88,7 @@ def _questions_at(template: Template, part: Part) -> Iterator[str]:
     after = part.landmark or part.after
     high = part.landmark or part.before
     low = after.position if after else -1
-    if part.landmark and part.landmark.cell.role is Role.QUESTION:
+    if part.landmark and part.landmark.is_check:
         low -= 1  # a comment in the check's own cell
     for name, check in template.checks.items():
         inside = check.opens <= low < check.position
