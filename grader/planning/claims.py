@@ -47,7 +47,7 @@ def claim_givens(template: Template, parts: list[Part]) -> dict[Statement, State
 
     # From the surest evidence to the least sure: where it stands, and whether it is unchanged.
     searches = [(at_home, True), (at_home, False), (in_place, True), (anywhere, True)]
-    searches += [(beside_another, True), (beside_another, False), (alone_in_place, False)]
+    searches += [(beside_another, False), (alone_in_place, False)]
     for stands, exact in searches:
         for slot in slots:
             for given in (statement for statement in slot.statements if statement not in copies):

@@ -153,12 +153,7 @@ class Template:
     def vouches(self, slot: Slot, lines: frozenset[str]) -> bool:
         """Whether these lines were copied from that cell. Anyone might type `plt.show()`."""
         shared = [line for line in lines & slot.lines if line in self.telling]
-        scaffolding = slot.lines - {"...", "raiseNotImplementedError"}
-        return (
-            len(shared) > 2
-            or (bool(shared) and len(scaffolding) > 2 and scaffolding <= lines)
-            or any(line.startswith(("#", "def", '"""')) for line in shared)
-        )
+        return len(shared) > 2 or any(line.startswith(("#", "def", '"""')) for line in shared)
 
 
 def _slot(cell: Cell, position: int, checks: list[int]) -> Slot:
