@@ -50,6 +50,7 @@ def _steps_read(tries: Tries, question: str, base: str) -> set[str]:
     for statement in statements:
         if (statement.cell, statement.line) in steps:
             made |= dependencies.touches(statement)
+            made.update(*(changed for _, changed in statement.functions))  # as by `global mean`
         elif statement.slot not in slots:
             read |= made & dependencies.reads[statement]
             made -= statement.binds

@@ -194,6 +194,19 @@ def test_a_mistake_that_follow_through_cannot_reach_goes_to_staff(tmp_path):
     assert "This uses `coef` from an earlier answer that is wrong" in one.note
 
 
+def test_a_name_that_a_wrong_function_sets_goes_to_staff(tmp_path):
+    later = (
+        "# ---\nBOTH = double(xs) + xs  # SOLUTION\n"
+        '# ---\nq = grader.question("both", builds_on="double")\n'
+        "@q.check\ndef value(): return BOTH\n"
+    )
+    sample = Sample.make(tmp_path, TINY + later).build()
+    wrong = "def double(x):\n    global last\n    last = 3 * x\n    return last"
+    sample.submit("ann", {"def double": wrong, "BOTH =": "double(xs)\nBOTH = last + xs"})
+    sample.grade()
+    assert "This uses `last`" in sample.results()["ann"].questions[-1].note
+
+
 def test_a_second_file_that_earns_more_by_follow_through_holds_the_student(tmp_path):
     sample = Sample.make(tmp_path, STEPS).build()
     fit = "slope, intercept = np.polyfit(ys, xs, 1)"
