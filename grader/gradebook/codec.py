@@ -18,6 +18,8 @@ T = TypeVar("T")
 _adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
 # The lines of a stub's data, as a script or a notebook's JSON holds them.
 _CARRIED = re.compile(rb"""(grader\.load\([^:]{1,40}:[\w+/=\\\s",]{1000,}+)""")
+# Editors lay those lines out in different ways, but leave alone the long one that holds a file.
+_LONG_LINE = re.compile(rb"((?<![\w+/=])[\w+/=]{10000,}+)")
 
 
 def _plain(value: object) -> object:
@@ -67,6 +69,7 @@ class Blobs:
         pieces = _CARRIED.split(data, maxsplit=1)
         if len(pieces) == 1:
             return self.add(data)
+        pieces[1:2] = _LONG_LINE.split(pieces[1])
         digest = hashlib.sha256(data).digest()
         self._data[digest] = None, b"".join(map(self.add, pieces))
         return digest
