@@ -72,6 +72,11 @@ class SymPy(Library):
         formula = formula.replace(lambda p: p.is_Float, lambda p: sympy.Rational(f"{p:.15g}"))
         formula = formula.replace(lambda p: isinstance(p, unknown), lambda p: body(p.name, p.args))
         formula = formula.replace(lambda p: p.is_Derivative, lambda p: p.doit())
+        # The derivative of `Max` has no value at the kink, where SymPy would say 1/2.
+        formula = formula.replace(
+            lambda p: isinstance(p, sympy.Heaviside) and len(p.pargs) == 1,
+            lambda p: sympy.Heaviside(p.args[0], sympy.nan),
+        )
         return formula.replace(lambda p: p.is_Indexed, lambda p: body(f"{p.base}[]", p.indices))
 
     def _value(self, formula: Any, numbers: dict[Any, float]) -> complex:
@@ -85,10 +90,9 @@ class SymPy(Library):
             return complex(sympy.N(formula.xreplace(sympy.sympify(given)), 20))
 
         try:
-            value = worked_to(_DIGITS)
-            # What rounding left of a zero changes with the precision, and a small number does not.
-            if 0 < abs(value) < 1e-25 and not cmath.isclose(value, worked_to(2 * _DIGITS)):
-                return 0
+            # What rounding has spoilt changes with the precision, as log(1 - sigmoid(135)) does.
+            if not cmath.isclose(value := worked_to(_DIGITS), worked_to(2 * _DIGITS)):
+                return 0 if abs(value) < 1e-25 else math.nan
         except (TypeError, ValueError, ArithmeticError):
             return math.nan
         return value if abs(value.imag) > 1e-15 * abs(value.real) else value.real

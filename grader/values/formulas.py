@@ -6,6 +6,7 @@ from grader.values.inert import Formula
 from grader.values.wording import cell_text, code
 
 _RTOL = 1e-9
+_NOISE = 1e-12  # of a typical value: what a float's 1/3 leaves where x/3 - 1 is 0
 _FEWEST_POINTS = 4
 
 
@@ -19,7 +20,9 @@ def difference(got: Formula, expected: Formula) -> str | None:
         if name in expected.symbols:  # declared as an integer on one side, it takes other values
             usable &= points == expected.points[expected.symbols.index(name)]
     mine, theirs = got.values, expected.values
-    agree = usable & (abs(mine - theirs) <= _RTOL * abs(theirs))
+    sizes = np.sort(abs(theirs[usable & (theirs != 0)]))
+    noise = _NOISE * sizes[len(sizes) // 2] if len(sizes) else 0
+    agree = usable & (abs(mine - theirs) <= _RTOL * abs(theirs) + noise)
     # log(x) + log(y) is log(x * y), though it has no real value where both are negative.
     comparable = usable & np.isfinite(mine) & ((mine.imag == 0) | theirs.imag.any(where=usable))
     wrong = comparable & ~agree

@@ -22,6 +22,9 @@ def huber(edge):
 SAME = [
     (sigmoid.diff(x), sigmoid * (1 - sigmoid)), ((x + y) ** 2, sp.Poly(x**2 + 2 * x * y + y**2)),
     (x / 10, 0.1 * x), (1, sin(x) ** 2 + cos(x) ** 2), (0, (x + 1) ** 2 - x**2 - 2 * x - 1),
+    (sp.tanh(x).diff(x), sp.cosh(x) ** -2), (x / 3 - 1, x * (1 / 3) - 1),
+    (Max(1 - x, 0).diff(x), Piecewise((-1, x < 1), (0, True))),
+    (log(1 + exp(x * y)), -log(1 - sigmoid.subs(x, x * y))),
     (log(x * y), log(x) + log(y)), (x + 1, (x**2 - 1) / (x - 1)),
     (1 / sqrt(2 * pi * s**2), 1 / (sp.Symbol("s") * sqrt(2 * pi))),
     (Max(x, 0), Piecewise((x, x > 0), (0, True))), (exp(sp.I * x), cos(x) + sp.I * sin(x)),
