@@ -84,6 +84,7 @@ class KernelSettings:
     reference: bool = False  # record whole random states, and which files get written
     constants: tuple[str, ...] = ()  # given data that the reference never changes
     modules: tuple[str, ...] = ()  # the paths of those with answers, which tracebacks show
+    handed_in: tuple[str, ...] = ()  # the paths of the files that `files=` asks for
     fetching: tuple[int, ...] | None = None  # to note downloads: the steps that use no answer
 
 

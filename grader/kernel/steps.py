@@ -38,6 +38,8 @@ class Steps:
         self._cells = Cells(shell, self._seed_new_libraries, settings.modules)
         self._snapshots = Snapshots(self._live, settings.constants)
         self._files = Files(folder.scratch) if settings.reference else None
+        paths = (folder.scratch / path for path in settings.handed_in)
+        self._handed_in = {path: path.read_bytes() for path in paths}
         public = settings.fetching
         self._fetches = None if public is None else Fetches(folder.scratch, public)
         self._in_a_cell = False
@@ -106,6 +108,7 @@ class Steps:
         if step.hidden and any(self._hidden.iterdir()):
             self._link_hidden_inputs()
         try:
+            self._restore_handed_in()
             with gallery.showing(self._snapshots.drawn(step.snapshot)):
                 if step.call.assertion:
                     return run_assertion(step.call, self._live)
@@ -121,6 +124,14 @@ class Steps:
         if new := self._shell.prepare_libraries():
             seeds = self._settings.seeds
             seed_globals(global_streams(new), seed_for(seeds.cells), seeds)
+
+    def _restore_handed_in(self) -> None:
+        """A cell may have written over a file, from a model that is not the trained one."""
+        for path, data in self._handed_in.items():
+            if not path.is_file() or path.read_bytes() != data:
+                path.unlink(missing_ok=True)  # a cell may still hold it open
+                path.parent.mkdir(parents=True, exist_ok=True)
+                path.write_bytes(data)
 
     def _link_hidden_inputs(self) -> None:
         with suppress(OSError):

@@ -159,8 +159,14 @@ class Planner:
         answers = {
             posixpath.join(own.folder, p): data for p, data in {**stubs, **answer_files}.items()
         }
+        asked = {path for question in self.notebook.questions for path in question.files}
         settings = KernelSettings(
-            self.limits, seeds, self._is_reference, self.baseline.constants, modules=tuple(stubs)
+            self.limits,
+            seeds,
+            self._is_reference,
+            self.baseline.constants,
+            modules=tuple(stubs),
+            handed_in=tuple(posixpath.join(own.folder, p) for p in sorted(asked & {*answer_files})),
         )
         program = Program(
             tuple(steps), settings, self.preload, files, self.materials.hidden, own.files | answers
