@@ -1,6 +1,7 @@
 """scikit-learn: an estimator or pipeline as its steps and their settings, without their names."""
 
 import inspect
+import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import suppress
@@ -19,6 +20,15 @@ _NOT_STRUCTURE = {
     *("verbosity", "random_state", "sparse_output", "sparse_threshold", "feature_names_out"),
     *("verbose_feature_names_out", "force_int_remainder_cols", "return_train_score"),
 }
+# These change the result only if the fit had not converged, or add a figure to it.
+_LOOSE = {"max_iter", "tol", "oob_score"}
+_SHARES = ("max_features", "max_samples", "max_df", "min_df")  # 1.0 is all, and 1 is one
+_POWERS = {"euclidean": 2, "l2": 2, "manhattan": 1, "cityblock": 1, "l1": 1}
+_PENALTIES: dict[str | None, Options] = {
+    "l2": {"l1_ratio": 0},
+    "l1": {"l1_ratio": 1},
+    None: {"C": np.inf},
+}
 _SEARCHED = ("param_grid", "param_distributions")
 _TRIAL_INPUT = ((0.3, 2.0, 7.0), (1.5, 0.8, 40.0))
 
@@ -28,7 +38,19 @@ class ScikitLearn(Library):
         if not is_a(obj, "sklearn.base", "BaseEstimator"):
             return None
         written, fitted = (list(_steps(obj, "", by_name)) for by_name in (False, True))
-        return Structure("scikit-learn estimator", written, {"as_fitted": fitted})
+        settings = {"as_fitted": fitted, "doubt": _doubt(fitted)}
+        return Structure("scikit-learn estimator", written, settings)
+
+
+def _doubt(steps: list[Step]) -> Options:
+    """The name and settings of a student's own class do not tell what it does."""
+    firm, loose = [], []
+    for kind, settings in steps:
+        is_own = settings.get("own_class")
+        held = {n: v for n, v in settings.items() if n == "within" or not (is_own or n in _LOOSE)}
+        firm.append(("" if is_own else kind, held))
+        loose.append((kind, {name: settings[name] for name in settings if name not in held}))
+    return {"firm": firm, "loose": loose}
 
 
 def _steps(estimator: Any, within: str, by_name: bool) -> Iterator[Step]:
@@ -40,7 +62,7 @@ def _steps(estimator: Any, within: str, by_name: bool) -> Iterator[Step]:
         yield from _column_steps(estimator, within, by_name)
     elif _is_estimator(estimator) and not _does_nothing(estimator):
         kind, settings, inner = type(estimator).__name__, dict[str, Any](), list[Step]()
-        for name, value in _parameters(estimator).items():
+        for name, value in _usual_spelling(estimator).items():
             place = f"{within} > {kind}.{name}".removeprefix(" > ")
             if _is_estimator(value):
                 inner += _steps(value, place, by_name)
@@ -57,7 +79,9 @@ def _steps(estimator: Any, within: str, by_name: bool) -> Iterator[Step]:
             elif name == "transformer_weights" and value:
                 settings[name] = [value.get(part, 1) for part, _ in estimator.transformer_list]
             else:
-                settings[name] = 5 if name == "cv" and value is None else _plain(value)
+                settings[name] = _plain(value)
+        if not type(estimator).__module__.startswith("sklearn."):
+            settings["own_class"] = True
         yield kind, settings | {"within": within or "main steps"}
         yield from inner
 
@@ -107,6 +131,33 @@ def _parameters(obj: Any) -> Options:
         names = inspect.signature(type(obj)).parameters
         found = {name: getattr(obj, name) for name in names if hasattr(obj, name)}
     return {name: found[name] for name in sorted(found.keys() - _NOT_STRUCTURE)}
+
+
+def _usual_spelling(estimator: Any) -> Options:
+    """Its parameters, in one form where scikit-learn takes several."""
+    found = _parameters(estimator)
+    if "leaf_size" in found and "p" in found:  # a search for neighbours, which is exact
+        found |= {"algorithm": "auto", "leaf_size": 30}
+        if power := _POWERS.get(str(found["metric"])):
+            found |= {"metric": "minkowski", "p": power}
+    if type(estimator).__name__ == "LogisticRegression" and "penalty" in found:
+        found |= _PENALTIES.get(found.pop("penalty"), {})
+    if "hidden_layer_sizes" in found:
+        found["hidden_layer_sizes"] = np.ravel(found["hidden_layer_sizes"])
+    if "gamma" in found and isinstance(kernel := found.get("kernel"), str) and kernel == "linear":
+        found["gamma"] = "scale"
+    for name in _SHARES:
+        if isinstance(found.get(name), float) and found[name] == 1:
+            found[name] = "100%"
+    if "cv" in found and found["cv"] is None:
+        found["cv"] = 5
+    if any(name in found for name in _SEARCHED):
+        classifies = sys.modules["sklearn.base"].is_classifier(estimator)
+        folds, score = ("StratifiedKFold", "accuracy") if classifies else ("KFold", "r2")
+        if type(found["cv"]).__name__ == folds and not found["cv"].shuffle:
+            found["cv"] = found["cv"].n_splits
+        found["scoring"] = found["scoring"] or score
+    return found
 
 
 def _grid(grid: Options, estimator: Any) -> Options:

@@ -105,6 +105,11 @@ def _same_as(name: str, axes: int, x: Layer, rest: list[Any], options: Options) 
     match name, options:
         case "linear" | "conv" | "conv_transpose", {"weight": torch.Tensor()}:
             return _with_weights(name, axes, x, dict(options))
+        case "layer_norm", {"normalized_shape": shape, "weight": weight, "bias": bias, "eps": eps}:
+            shape = shape if weight is None else weight.shape
+            if all(type(size) is int for size in shape):
+                module = torch.nn.LayerNorm(shape, eps, weight is not None, bias is not None)
+                return _holding(module, x, weight, bias)
         case "matmul", _ if isinstance(other, torch.Tensor) and other.ndim == 2:
             return _with_weights("linear", 0, x, {"weight": other.T, "bias": None})
         case "add", _ if x.kind == "Linear" and not (x.settings["bias"] or options or is_layer):
@@ -123,6 +128,8 @@ def _same_as(name: str, axes: int, x: Layer, rest: list[Any], options: Options) 
             return _in_usual_order(make_layer("ReLU", (x,), {}))
         case "randn_like" | "rand_like" | "zeros_like" | "ones_like", _:
             return Layer(_kind(name), rank=x.rank)  # whichever tensor lent its shape
+        case "relu", _ if x.kind == "ReLU":
+            return x
         case "relu6", _:
             return make_layer("Hardtanh", (x,), {"min_val": 0, "max_val": 6})
         case "values", _ if x.kind == "Max":
@@ -167,17 +174,20 @@ def _with_weights(name: str, axes: int, x: Layer, options: Options) -> Layer:
     nn = sys.modules["torch"].nn
     weight, bias = options.pop("weight"), options.pop("bias")
     outputs, inputs, *kernel = weight.shape
+    sizes: tuple[Any, ...] = inputs, outputs
     if name == "conv":
         sizes = inputs * options["groups"], outputs, kernel
     elif name == "conv_transpose":
         sizes = outputs, inputs * options["groups"], kernel
     kind = getattr(nn, _kind(f"{name}{axes}d" if axes else name))
-    module = kind(*(sizes if axes else (inputs, outputs)), **options, device="meta")
+    return _holding(kind(*sizes, **options, bias=bias is not None, device="meta"), x, weight, bias)
+
+
+def _holding(module: Any, x: Layer, *given: Any) -> Layer:
+    """As if the module had been called, with these weights for its own."""
     layer: Layer = of_module(module, (x,), {})
-    weights = tuple(
-        w if w._base is None else w._base for w in (weight, bias) if hasattr(w, "_base")
-    )
-    return replace(layer, settings=layer.settings | {"bias": bias is not None}, weights=weights)
+    weights = tuple(w if w._base is None else w._base for w in given if hasattr(w, "_base"))
+    return replace(layer, weights=weights)
 
 
 def _reshaped(name: str, x: Layer, options: Options) -> Layer | None:
@@ -257,6 +267,7 @@ def _in_usual_order(layer: Layer) -> Layer:
         (layer.kind in CELL_BY_CELL and before.kind in ("Flatten", "Squeeze"))
         or (layer.kind in RISING and before.kind.startswith(("MaxPool", "AdaptiveMaxPool")))
         or (layer.kind in ("ReLU", "LeakyReLU") and before.kind.startswith("Dropout"))
+        or (layer.kind == "Dropout2d" and before.kind.endswith("Pool2d"))
     ):
         moved = replace(layer, inputs=before.inputs, rank=before.inputs[0].rank)
         return replace(before, inputs=(_in_usual_order(moved),))

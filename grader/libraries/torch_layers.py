@@ -22,6 +22,7 @@ class Layer:
     inputs: tuple["Layer", ...] = field(default=(), repr=False)
     rank: int | None = None  # how many axes its output has
     weights: tuple[Any, ...] = ()  # the tensors that it holds
+    is_whole: bool = False  # one of PyTorch's own layers with weights
 
 
 NOT_STRUCTURE = {"training", "inplace", "_stacklevel", "dtype", "device", "return_indices"}
@@ -55,9 +56,11 @@ def of_module(module: Any, args: tuple[Any, ...], options: Options) -> Any:
     if isinstance(module, nn.RNNBase):  # a first state of zeros is the default
         args = (args[0], *(s for s in (*args[1:], *options.values()) if not is_zero(s)))
         options = {}
+    if kind == "Embedding" and args and getattr(args[0], "kind", "") == "Long":
+        args = args[0].inputs
     options = {n: o for n, o in options.items() if o is not None and n != "need_weights"}
     layer = make_layer(kind, (*args, *([options] if options else [])), settings)
-    layer = replace(layer, weights=tuple(module.parameters()))
+    layer = replace(layer, weights=tuple(module.parameters()), is_whole=True)
 
     def part(name: str) -> Layer:
         return Layer(name, {}, (layer,), layer.rank)

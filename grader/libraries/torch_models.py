@@ -1,6 +1,7 @@
 """A PyTorch model, loss or optimizer as plain data, the same however it was spelled."""
 
 import hashlib
+import re
 import sys
 from collections import Counter
 from graphlib import TopologicalSorter
@@ -9,11 +10,19 @@ from typing import Any
 
 from grader.libraries.adapter import Options, Structure
 from grader.libraries.torch_functions import is_plain_input
-from grader.libraries.torch_layers import Layer
-from grader.libraries.torch_tracing import paths_through
+from grader.libraries.torch_layers import CELL_BY_CELL, Layer
+from grader.libraries.torch_tracing import Path, paths_through
 
 _ONLY_SPEED = {"foreach", "fused", "capturable", "differentiable"}
+# Layers without weights that have one form here, however they were spelled.
+_STANDARD = re.compile(
+    "|".join(CELL_BY_CELL) + r"|(Log)?Softmax|Dropout.d|(Max|Avg)Pool.d|Flatten|Add|.*Loss"
+)
 Described = list[tuple[str, Options]]
+
+
+class ShapeError(Exception):
+    """The forward pass would fail on any input."""
 
 
 def describe_model(model: Any) -> Structure:
@@ -35,7 +44,7 @@ def describe_model(model: Any) -> Structure:
 def _forward(model: Any, training: bool) -> tuple[Described, Options]:
     paths = paths_through(model, training)
     own = {id(weight) for weight in getattr(model, "parameters", tuple)()}
-    ways = [_describe(path.outputs, own) for path in paths]
+    ways = [_describe(path, own) for path in paths]
     pairs = combinations(zip(paths, ways, strict=True), 2)
     if any(one.has_shapes_of(other) and a != b for (one, a), (other, b) in pairs):
         raise ValueError("which layers run depends on the numbers in a tensor")
@@ -46,13 +55,15 @@ def _forward(model: Any, training: bool) -> tuple[Described, Options]:
     return layers, settings
 
 
-def _describe(outputs: list[Layer], own: set[int]) -> tuple[Described, Options]:
+def _describe(path: Path, own: set[int]) -> tuple[Described, Options]:
     layers: Described = []
     settings: Options = {}
     names: dict[Layer, str] = {}
     counts: Counter[str] = Counter()
     first_use: dict[int, str] = {}
-    for layer, inputs in _in_order(outputs):
+    by_hand: Described = []
+    ordered = _in_order(path.outputs)
+    for layer, inputs in ordered:
         options = dict(layer.settings)
         if layer.kind == "input":
             names[layer] = f"input {options['number']}"
@@ -60,7 +71,10 @@ def _describe(outputs: list[Layer], own: set[int]) -> tuple[Described, Options]:
         for source in inputs:
             width = source.settings.get("width") if source.kind == "Flatten" else None
             if width and options.get("in_features", width) != width:
-                raise ValueError(f"it gives {width} features to a layer that takes another number")
+                if path.asked_size:
+                    raise ValueError("only a real input would tell how many features it flattens")
+                takes = options["in_features"]
+                raise ShapeError(f"it gives {width} features to a layer that takes {takes}")
         if layer.kind == "Flatten" and is_plain_input(inputs[0]):
             # Not a layer, since it does no harm where the reference has none.
             names[layer], settings["flattens_input"] = names[inputs[0]], True
@@ -72,7 +86,38 @@ def _describe(outputs: list[Layer], own: set[int]) -> tuple[Described, Options]:
             options["trainable"] = any(weight.requires_grad for weight in layer.weights)
             options["weights_of"] = first_use.setdefault(id(layer.weights[0]), name)
         layers.append((layer.kind, options | {"inputs": [names[source] for source in inputs]}))
-    return layers, settings | {"outputs": [names[layer] for layer in outputs]}
+        if _is_by_hand(layer):
+            by_hand.append(layers[-1])
+    doubt = _doubt([layer for layer, _ in ordered], by_hand)
+    return layers, settings | {"outputs": [names[layer] for layer in path.outputs], "doubt": doubt}
+
+
+def _is_by_hand(layer: Layer) -> bool:
+    """Arithmetic, indexing and reshaping, which can be written in endless ways."""
+    if layer.is_whole:
+        return False
+    settings, sources = layer.settings, [source.kind for source in layer.inputs]
+    return bool(
+        not _STANDARD.fullmatch(layer.kind)
+        or settings.get("arguments")
+        or "start_dim" in settings
+        or (layer.kind.endswith("Softmax") and settings["dim"] not in range(layer.rank or 0))
+        or (layer.kind.endswith("Loss") and set(sources) != {"input"})
+    )
+
+
+def _doubt(layers: list[Layer], by_hand: Described) -> Options:
+    """No way of writing a model changes how many weights its matrices hold."""
+    is_lazy = sys.modules["torch"].nn.parameter.is_lazy
+    matrices: dict[int, Any] = {}
+    holders: list[str] = []
+    for layer in layers:
+        held = {id(w): w for w in layer.weights if is_lazy(w) or w.squeeze().ndim > 1}
+        matrices |= held
+        holders += [layer.kind] * bool(held)  # two `LSTM`s may be one with two layers
+    is_known = not any(map(is_lazy, matrices.values()))
+    cells = sum(matrix.numel() for matrix in matrices.values()) if is_known else None
+    return {"firm": cells, "loose": hashlib.sha256(repr((by_hand, holders)).encode()).hexdigest()}
 
 
 def _in_order(outputs: list[Layer]) -> list[tuple[Layer, tuple[Layer, ...]]]:

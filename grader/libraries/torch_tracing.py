@@ -29,6 +29,7 @@ class Path:
     taken: dict[Hashable, Any] = field(default_factory=dict)  # by place in the code
     shapes: dict[Hashable, Any] = field(default_factory=dict)  # those that were about a shape
     calls: int = 0
+    asked_size: bool = False  # so any plain number may have come from a stand-in's
     outputs: list[Layer] = field(default_factory=list)
 
     def choose(self, options: Sequence[Any], about_shape: bool = True) -> Any:
@@ -219,6 +220,7 @@ class _Unknown(Size):
 
     def __new__(cls, path: Path, number: int, text: str) -> "_Unknown":
         size = super().__new__(cls, number)
+        path.asked_size |= number != BATCH
         size.path, size.text = path, text[:100]
         return size
 
@@ -259,6 +261,9 @@ class _Shape:
 
     def numel(self) -> int:
         return self.symbol.numel()
+
+    def prod(self, **options: Any) -> int:  # which `np.prod` calls
+        return self.numel()
 
 
 for _name in (*_OPERATORS.split(), "lt", "le", "gt", "ge", "eq", "ne", "neg", "invert", "abs"):

@@ -155,7 +155,7 @@ def _compared(check: Check, got: list[Value], expected: Expected) -> _Finding:
         return _Finding(Verdict.CORRECT, fraction=1.0)
     case, mismatch = failures[0]
     reason = _in_case(mismatch, case, len(failures), len(got))
-    if all(values.may_be_right(got[failed]) for failed, _ in failures):
+    if all(values.may_be_right(got[failed], expected.values[failed]) for failed, _ in failures):
         return _Finding(Verdict.NEEDS_MARKING, Detail(reason))
     bounded = check.rule.is_bound
     detail = Detail(

@@ -1,7 +1,7 @@
 """Observe a value as inert data, compare two, and explain the difference."""
 
 from grader.values.codec import decode, encode
-from grader.values.comparing import compare
+from grader.values.comparing import compare, may_be_right
 from grader.values.diagnosing import diagnose
 from grader.values.inert import BadValue, Value, ValueTooLarge
 from grader.values.noise import calibrate
@@ -11,7 +11,7 @@ from grader.values.pictures import picture
 from grader.values.python_objects import to_python
 from grader.values.small_numbers import doubtful_zero
 from grader.values.tolerance import Difference, Rule
-from grader.values.wording import is_placeholder, may_be_right, preview, unusable
+from grader.values.wording import is_placeholder, preview, unusable
 
 __all__ = [
     "BadValue",

@@ -104,6 +104,10 @@ class Misfit(Exception):
         self.pair = pair  # the parts at fault, if it is their shapes that differ
 
 
+class Doubtful(Misfit):
+    """They differ in how they are written, and may yet do the same."""
+
+
 def subject(path: str) -> str:
     return f"In your result, {code(path)}" if path else "Your result"
 
@@ -118,6 +122,8 @@ def align(
         raise Misfit(path, "is still the placeholder `...`.")
     if isinstance(got, Scalar) and isinstance(expected, Scalar):
         yield CellPair(path, (got, expected), (1,), expected)
+    elif isinstance(expected, inert.Model) and (doubt := models.doubt(got, expected)):
+        raise Doubtful(path, doubt)
     elif isinstance(got, inert.Opaque) or isinstance(expected, inert.Opaque):
         raise _wrong_type(path, got, expected)
     elif isinstance(expected, inert.Model):

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from grader.values import inert, unordered
-from grader.values.aligning import Bag, CellPair, Misfit, align, subject
+from grader.values.aligning import Bag, CellPair, Doubtful, Misfit, align, subject
 from grader.values.grid import Grid, flatten
 from grader.values.inert import Array, Cells, Value
 from grader.values.letter_case import folded
@@ -33,6 +33,15 @@ def compare(
         rooms = margins_of(pieces, margin)
         reasons = (why_not(pieces[at], rule, rooms[at]) for at in suspects(pieces, rule))
         return next(filter(None, reasons), None)
+
+
+def may_be_right(got: Value, expected: Value) -> bool:
+    """Of values that do not match: whether only a person can tell if that is a fault."""
+    try:
+        list(align(got, expected))
+    except Misfit as misfit:
+        return isinstance(misfit, Doubtful)
+    return False
 
 
 def margins_of(pieces: list[CellPair | Bag], margin: Value | None) -> Sequence[Cells | None]:

@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from typing import Any
 
-from grader.values.inert import Mapping, Model, Value
+from grader.values.inert import Mapping, Model, Opaque, Value
 from grader.values.python_objects import identity
 from grader.values.wording import clip, code, count, layer_text, preview, why_unreadable
 
@@ -22,16 +22,46 @@ _PHRASES = {
     "trained_weights": "{got} weights to train, but should have {wanted}.",
     "after_eval": "a forward pass that, after `eval()`, {got}. The expected one {wanted}.",
 }
+_PLAIN_FAULTS = ("NotImplementedError", "NameError", "SyntaxError", "ShapeError")
+_UNDECIDED = "It may still do the same as the expected one, so a person will mark it."
+
+
+def doubt(got: Value, expected: Model) -> str | None:
+    """Completes "Your result …", if it differs only where the comparison cannot know."""
+    if isinstance(got, Opaque) and "loss" in expected.noun:
+        is_function = got.type_name in ("function", "method", "partial")
+        return f"is a function of your own. {_UNDECIDED}" if is_function else None
+    if not isinstance(got, Model):
+        return None
+    if why := why_unreadable(got):
+        is_open = are_comparable(got, expected) and not why.startswith(_PLAIN_FAULTS)
+        return difference(got, expected) if is_open else None
+    (firm, loose), (wanted_firm, wanted_loose) = _doubt_parts(got), _doubt_parts(expected)
+    is_known = firm is not None and wanted_firm is not None
+    if _same(loose, wanted_loose) or (is_known and not _same(firm, wanted_firm)):
+        return None
+    found = are_comparable(got, expected) and difference(got, expected)
+    return f"{found} {_UNDECIDED}" if found else None
+
+
+def _doubt_parts(model: Model) -> tuple[object, object]:
+    given = _named(model.settings).get("doubt")
+    parts = _named(given) if isinstance(given, Mapping) else {}
+    firm, loose = (identity(parts[name]) if name in parts else () for name in ("firm", "loose"))
+    return firm, loose
 
 
 def are_comparable(got: Model, expected: Model) -> bool:
-    """A model that cannot be followed may have been meant as a loss."""
-    return got.noun == expected.noun or bool(why_unreadable(got) and "loss" in expected.noun)
+    """A module with no matrix of weights may have been meant as a loss."""
+    if {got.noun, expected.noun} == {"PyTorch model", "PyTorch loss"}:
+        return not any(_doubt_parts(model)[0] for model in (got, expected))
+    return got.noun == expected.noun
 
 
 def difference(got: Model, expected: Model) -> str | None:
     """Completes "Your result …"."""
     mine, theirs = (_named(model.settings) for model in (got, expected))
+    theirs.pop("doubt", None)
     if why := why_unreadable(got):
         return f"is a {got.noun} whose forward pass could not be followed ({why})."
     if expected.noun == "Keras model":

@@ -223,14 +223,6 @@ def unusable(value: Value) -> str | None:
     return None
 
 
-def may_be_right(value: Value) -> bool:
-    """Whether it holds a model that could not be followed, for no plain fault of its own."""
-    why = why_unreadable(value)
-    if why and not why.startswith(("NotImplementedError", "NameError", "SyntaxError")):
-        return True
-    return isinstance(value, Items | Mapping) and any(map(may_be_right, inert.children(value)))
-
-
 def why_unreadable(value: Value) -> str | None:
     for name, why in value.settings.pairs if isinstance(value, inert.Model) else ():
         if isinstance(name, Scalar) and name.value == "unreadable" and isinstance(why, Scalar):

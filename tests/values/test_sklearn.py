@@ -8,13 +8,16 @@ from sklearn.base import BaseEstimator
 from sklearn.compose import ColumnTransformer, make_column_selector, make_column_transformer
 from sklearn.ensemble import BaggingClassifier, VotingClassifier
 from sklearn.impute import SimpleImputer
-from sklearn.model_selection import GridSearchCV, KFold
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV, KFold, StratifiedKFold
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer, MinMaxScaler, OneHotEncoder, StandardScaler
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier as Tree
 
-from grader.values import to_python
+from grader.values import may_be_right, to_python
 from tests.values.helpers import reason, sent
 
 TABLE = pd.DataFrame({"age": [1.0, 2], "fare": [3.0, 5], "port": ["a", "b"]})
@@ -48,6 +51,9 @@ SAME = [
     (columns(steps="passthrough").fit(TABLE), ColumnTransformer(SWAPPED[:1], remainder="passthrough").fit(TABLE)),
     (columns(), ColumnTransformer([*SWAPPED, ("d", "drop", ["name"])])),
     (SVC(), make_pipeline(SVC())), (search(), search("clf", np.logspace(1, -1, 3), cv=5)),
+    (search(), search(cv=StratifiedKFold(5), scoring="accuracy")), (MLPClassifier((9,)), MLPClassifier(9)),
+    (KNeighborsClassifier(p=1), KNeighborsClassifier(metric="manhattan", algorithm="brute")),
+    (LogisticRegression(), LogisticRegression(penalty="l2")), (SVC(kernel="linear"), SVC(kernel="linear", gamma=1)),
     (vote(SVC(), Tree()), vote(Tree(), SVC())),
     (FunctionTransformer(np.log1p), FunctionTransformer(lambda x: np.log(1 + x))),
 ]
@@ -66,6 +72,7 @@ DIFFERENT = [
     (BaggingClassifier(Tree(max_depth=2)), BaggingClassifier(Tree()), "`max_depth=None`"),
     (vote(SVC(), Tree(), weights=[1, 2]), vote(Tree(), SVC(), weights=[1, 2]), "arrangement"),
     (FunctionTransformer(lambda x: np.log(1 + x)), FunctionTransformer(lambda x: np.log(x)), "`func.sample_output="),
+    (Tree(max_features=1.0), Tree(max_features=1), "`max_features=1`"),
     (SVC(), SVC, "a scikit-learn estimator was expected"),
 ]
 # fmt: on
@@ -80,6 +87,13 @@ def test_other_spellings_match(expected, got):
 @pytest.mark.parametrize(("expected", "got", "words"), DIFFERENT)
 def test_differences_are_named(expected, got, words):
     assert words in reason(got, expected)
+
+
+def test_a_marker_decides_what_may_not_change_the_result():
+    one, other = (type(name, (BaseEstimator,), {"fit": None})() for name in "AB")
+    assert may_be_right(sent(one), sent(other))
+    assert may_be_right(sent(SVC(max_iter=1000)), sent(SVC()))
+    assert not may_be_right(sent(SVC(max_iter=1000, C=2)), sent(SVC()))
 
 
 def test_an_estimator_that_is_a_dataclass_is_still_its_fields():

@@ -1,12 +1,13 @@
 # ruff: noqa: E501
 from functools import partial
 
+import numpy as np
 import pytest
 import torch
 from torch import nn
 from torch.nn import functional as F
 
-from grader.values import preview, to_python, unusable
+from grader.values import may_be_right, preview, to_python, unusable
 from tests.values.helpers import reason, sent
 
 
@@ -105,6 +106,10 @@ SAME = [
     (net(lambda m, x: x + x.relu() + x.tanh()), net(lambda m, x: x.tanh() + x + x.relu())),
     (net(lambda m, x: x.amax(1)), net(lambda m, x: torch.max(x, dim=1)[0])),
     (nn.Sequential(nn.AvgPool2d(2), nn.ReLU()), net(lambda m, x: F.avg_pool2d(x, 2).maximum(torch.tensor(0)))),
+    (nn.LayerNorm(4), net(lambda m, x: F.layer_norm(x, x.shape[-1:], m.w, m.b), w=weights(4), b=weights(4))),
+    (CNN, cnn(lambda m, x: m.fc((h := m.pool(m.conv(x).relu().relu())).view(-1, np.prod(h.shape[1:]))))),
+    (nn.Embedding(5, 3), net(lambda m, x: m.a(x.long()), a=nn.Embedding(5, 3))),
+    (nn.Sequential(nn.MaxPool2d(2), nn.Dropout2d()), nn.Sequential(nn.Dropout2d(), nn.MaxPool2d(2))),
     (nn.CrossEntropyLoss(), F.cross_entropy), (nn.MSELoss(), F.mse_loss), (nn.BCELoss(), F.binary_cross_entropy),
     (nn.CrossEntropyLoss(label_smoothing=0.1), partial(F.cross_entropy, label_smoothing=0.1)),
     (nn.L1Loss(), net(lambda m, output, target: F.l1_loss(output, target))),
@@ -149,7 +154,43 @@ DIFFERENT = [
     (nn.MSELoss(), nn.MSELoss(reduction="sum"), "`reduction='sum'`"),
     (nn.NLLLoss(torch.tensor([1.0, 2])), nn.NLLLoss(torch.tensor([2.0, 1])), "`weight=[2, 1]`"),
 ]
+GATED = nn.Sequential(SHARED, nn.Sigmoid())
+FOR_A_MARKER = [
+    (GATED, net(lambda m, x: 1 / (1 + torch.exp(-m.a(x))), a=SHARED)),
+    (CNN, nn.Sequential(nn.ZeroPad2d(1), nn.Conv2d(1, 2, 3), CNN[1:])),
+    (RNN, rnn(lambda m, x: m.fc(m.rnn(x)[0])[:, -1, 0])),
+    (nn.Sequential(SHARED, nn.Softmax(-1)), nn.Sequential(SHARED, nn.Softmax(2))),
+    (nn.Embedding(5, 3), net(lambda m, x: F.embedding(x, m.w), w=weights(5, 3))),
+    (net(lambda m, x: m.a(x)[0], a=nn.GRU(2, 2, 2)), net(lambda m, x: m.b(m.a(x)[0])[0], a=nn.GRU(2, 2), b=nn.GRU(2, 2))),
+    (nn.MSELoss(), net(lambda m, x, y: ((x - y) ** 2).mean())),
+    (nn.CrossEntropyLoss(), net(lambda m, x, y: F.nll_loss(x.log_softmax(1), y))),
+]
+PLAINLY_WRONG = [
+    (GATED, net(lambda m, x: 1 / (1 + torch.exp(-m.a(x))), a=nn.Linear(2, 3))), (GATED, SHARED),
+    (CNN, cnn(lambda m, x: m.fc(m.pool(m.conv(x).relu()).view(-1, 4)))),
+    (RNN, rnn(RNN.forward.__func__, bias=False)), (nn.MSELoss(), nn.L1Loss()), (MLP, nn.MSELoss()),
+]
 # fmt: on
+
+
+@pytest.mark.parametrize(("one", "other"), FOR_A_MARKER)
+def test_algebra_on_either_side_goes_to_a_marker(one, other):
+    for got, expected in ((one, other), (other, one)):
+        assert "a person will mark it" in reason(got, expected)
+        assert may_be_right(sent([got]), sent([expected]))
+
+
+@pytest.mark.parametrize(("expected", "got"), PLAINLY_WRONG)
+def test_plain_faults_need_no_marker(expected, got):
+    assert reason(got, expected)
+    assert not may_be_right(sent(got), sent(expected))
+
+
+def test_what_cannot_be_known_is_not_called_a_fault():
+    assert "a function of your own" in reason(lambda x, y: (x - y).abs().mean(), nn.L1Loss())
+    sized = cnn(lambda m, x: m.fc((h := m.conv(x)).view(-1, int(h.size(1)))))
+    assert "only a real input would tell" in reason(sized, CNN)
+    assert may_be_right(sent(sized), sent(CNN))
 
 
 @pytest.mark.parametrize(("expected", "got"), SAME)
