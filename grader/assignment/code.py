@@ -226,6 +226,13 @@ def imports(node: ast.AST | None) -> set[str]:
     return modules
 
 
+def imports_by_alias(node: ast.AST | None) -> Iterator[tuple[ast.alias, str]]:
+    """Each imported name, with its top-level module."""
+    for child in ast.walk(node) if node else ():
+        for alias in child.names if isinstance(child, ast.Import | ast.ImportFrom) else ():
+            yield alias, (getattr(child, "module", None) or alias.name).partition(".")[0]
+
+
 def spare_imports(block: ast.AST | None, missing: Collection[str]) -> set[ast.alias]:
     """The imports that this code makes no use of, if one of them is of a missing module."""
     nodes = list(ast.walk(block)) if block and missing else []

@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 
+from grader.assignment import code
 from grader.grading.repairs import cells_named
 from grader.grading.tries import Tries
 from grader.planning.dependencies import Dependencies
+from grader.planning.lexing import code_tokens
 from grader.planning.named_answers import shared_with
 from grader.planning.statements import Kind
 from grader.results.record import QuestionResult, Verdict
@@ -26,6 +28,11 @@ def doubt(tries: Tries, result: QuestionResult, replaced: Sequence[Question]) ->
         return _UNSEEN
     if not result.verdict.falls_short or result.hint:  # a known mistake explains it
         return ""
+    if name in match.attempted and (lacking := _modules_lacking(tries, name)):
+        return (
+            f"This uses {listed(f'`{module}`' for module in sorted(lacking))}, which grading does "
+            "not have, so staff will look at it."
+        )
     steps: set[str] = set()
     for base in replaced:
         steps |= _steps_read(tries, name, base.name)
@@ -36,6 +43,23 @@ def doubt(tries: Tries, result: QuestionResult, replaced: Sequence[Question]) ->
             "that is wrong. Staff will look at it, so that one mistake costs marks once."
         )
     return _plot_drawn_again(tries, name) if match.template.reads_figures(name) else ""
+
+
+def _modules_lacking(tries: Tries, question: str) -> set[str]:
+    """Such as `tqdm`, which works on the student's machine, or a helper that was not handed in."""
+    match, best = tries.match, tries.best[question]
+    modules = (
+        path for path in match.template.questions[question].modules if path in match.work.files
+    )
+    sources = [s.text for s in best.used if s.cell is not None and not s.is_given]
+    read = set[str]().union(*(s.words for s in best.used if s.kind is not Kind.IMPORT))
+    read.update(*(code_tokens(text.source) for text in match.named.get(question, ())))
+    lacking = set()
+    for source in (*sources, *map(match.work.source, modules)) if tries.first.missing else ():
+        for alias, module in code.imports_by_alias(code.parse(source)):
+            if module in tries.first.missing and (alias.name == "*" or code.binds(alias) & read):
+                lacking.add(module)
+    return lacking
 
 
 def _steps_read(tries: Tries, question: str, base: str) -> set[str]:

@@ -251,6 +251,20 @@ def test_a_plot_drawn_again_below_a_wrong_one_goes_to_staff(tmp_path):
     assert results[0].note == "Staff will look at whether the figure of cell 4 is your answer."
 
 
+def test_an_answer_that_uses_a_package_we_lack_goes_to_staff(tmp_path):
+    sample = Sample.make(tmp_path).build()
+    bar = "from progress_bars.auto import bar\n"
+    loop = "TOTAL = 0\nfor x in bar(xs):\n    TOTAL += x"
+    inside = "def double(x):\n    import fast_maths\n    return fast_maths.double(x)"
+    sample.submit("uses it", {"def double": inside, "TOTAL =": bar + loop})
+    sample.submit("only imports it", RIGHT | {"TOTAL =": f"{bar}TOTAL = 8"})
+    sample.grade()
+    results = sample.results()
+    assert [q.verdict for q in results["only imports it"].questions] == ["correct", "wrong"]
+    assert [q.verdict for q in results["uses it"].questions] == ["needs_marking"] * 2
+    assert "uses `progress_bars`, which grading does not" in results["uses it"].questions[1].note
+
+
 def test_the_data_in_a_stub_is_stored_once(tmp_path):
     noise = random.Random(0).randbytes(400_000).hex()
     sample = Sample.make(tmp_path, files={"noise.txt": noise}).build()
