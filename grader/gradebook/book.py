@@ -24,7 +24,7 @@ from grader.gradebook.model import (
     Standing,
     Total,
 )
-from grader.gradebook.register import Question, student_of
+from grader.gradebook.register import ListedQuestion, student_of
 from grader.gradebook.rubrics import Rubrics
 from grader.results.record import Text, Verdict
 from grader.roster import Student
@@ -210,7 +210,11 @@ class Gradebook(Attempts, ClassChecks, Marking, Rubrics):
 
 
 def _question_standing(
-    question: Question, rubric: Rubric, row: Row, graded: _Graded | None, marked: _Marked | None
+    question: ListedQuestion,
+    rubric: Rubric,
+    row: Row,
+    graded: _Graded | None,
+    marked: _Marked | None,
 ) -> QuestionStanding:
     if graded is None and (row["attempt"] is None or json.loads(row["problem"] or '""')):
         graded = (Verdict.NOT_ATTEMPTED, 0.0, question.points)
@@ -221,7 +225,7 @@ def _question_standing(
 
 # A class has few distinct outcomes and marks, so the immutable values below are shared.
 @lru_cache(maxsize=1024)
-def _unmarked(question: Question, graded: _Graded | None) -> QuestionStanding:
+def _unmarked(question: ListedQuestion, graded: _Graded | None) -> QuestionStanding:
     name, title, points, bonus = question
     if graded is None or abs(graded[2] - points) > 1e-6:
         fault, held = Verdict.GRADER_FAULT, f"`{name}` is new or has changed, and needs a regrade"
@@ -240,6 +244,6 @@ def _unmarked(question: Question, graded: _Graded | None) -> QuestionStanding:
 
 @lru_cache(maxsize=1024)
 def _marked(
-    question: Question, graded: _Graded | None, stored: str, rubric: Rubric, stale: bool
+    question: ListedQuestion, graded: _Graded | None, stored: str, rubric: Rubric, stale: bool
 ) -> QuestionStanding:
     return rules.with_mark(_unmarked(question, graded), load(Mark, stored), rubric, stale)

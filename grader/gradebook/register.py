@@ -20,7 +20,7 @@ from grader.roster import Student
 _ALIAS_SECRET = "leaderboard-secret"
 
 
-class Question(NamedTuple):
+class ListedQuestion(NamedTuple):
     name: str
     title: str
     points: float
@@ -56,7 +56,7 @@ class Register:
         self._database = Database(course.gradebook)
 
     def save_outline(self, outline: Outline) -> None:
-        questions = [Question(q.name, q.title, q.points, q.bonus) for q in outline.questions]
+        questions = [ListedQuestion(q.name, q.title, q.points, q.bonus) for q in outline.questions]
         with self._database.transaction(write=True, create=True) as db:
             db.execute(
                 "INSERT OR REPLACE INTO assignments VALUES (?, ?, ?)",
@@ -178,11 +178,11 @@ class Register:
             raise GraderError(f"`{name}` is not graded yet. Run `grader grade {name} SUBMISSIONS`.")
         raise GraderError(f"There is no assignment `{name}`. {choices(name, known)}")
 
-    def _questions(self, assignment: str) -> dict[str, Question]:
+    def _questions(self, assignment: str) -> dict[str, ListedQuestion]:
         rows = json.loads(self._assignment(assignment, "questions"))
-        return {row[0]: Question(*row) for row in rows}
+        return {row[0]: ListedQuestion(*row) for row in rows}
 
-    def _question(self, assignment: str, name: str) -> Question:
+    def _question(self, assignment: str, name: str) -> ListedQuestion:
         if name not in (questions := self._questions(assignment)):
             raise GraderError(
                 f"`{assignment}` has no question `{name}`. {choices(name, questions)}"

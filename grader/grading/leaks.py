@@ -11,7 +11,7 @@ from grader.assignment import markers
 from grader.assignment.folder import place
 from grader.assignment.model import Assignment, Cell, Notebook, Role
 from grader.grading import near_markers
-from grader.grading.traces import Text, Trace, found_in, modules_as_cells, traces_of
+from grader.grading.traces import Squeezed, Trace, found_in, modules_as_cells, traces_of
 from grader.grading.unpacking import MOST_BYTES, parts_of
 from grader.limits import Limits
 from grader.results.key import Key
@@ -68,7 +68,7 @@ class Secrets:
         carried = {key.question.name: _text_of(key) for key in keys}
         for cell in cells:
             is_question = cell.role is Role.QUESTION
-            shown = Text((carried[cell.question or ""] if is_question else cell.stub).encode())
+            shown = Squeezed((carried[cell.question or ""] if is_question else cell.stub).encode())
             if trace := found_in(shown, traces):
                 holder = (
                     "a public check or a hint"
@@ -127,7 +127,7 @@ class Secrets:
                     if file.read(MOST_BYTES) == data:
                         original = hidden.relative_to(self._assignment.folder).as_posix()
                         return f"is a copy of {original}", True
-        text = Text(data)
+        text = Squeezed(data)
         # Our own wheel, handed out for want of a network, describes the markers.
         if not re.search(r"(^|/)mlgrader-\d", path) and (marker := text.marker):
             return f"holds {marker}", True
@@ -139,7 +139,7 @@ class Secrets:
 
 def holds_marker(path: Path) -> bool:
     """Whether `build` would refuse the file in any assignment."""
-    return any(data and Text(data).marker for _, data in parts_of(path, path.name, Limits()))
+    return any(data and Squeezed(data).marker for _, data in parts_of(path, path.name, Limits()))
 
 
 def _named(trace: Trace) -> str:
@@ -157,7 +157,7 @@ def _is_quoted(notebook: Notebook, trace: Trace) -> bool:
         return False
     last = notebook.answers(trace.question)[-1].number
     above = (cell.stub for cell in notebook.cells if cell.number <= last)
-    return any(trace.is_in(Text(line.encode())) for stub in above for line in stub.split("\n"))
+    return any(trace.is_in(Squeezed(line.encode())) for stub in above for line in stub.split("\n"))
 
 
 def _shared_pictures(cell: Cell) -> Iterator[str]:

@@ -28,7 +28,7 @@ _LINE_MARKER = re.compile(rb"#SOLUTION(?:NOPROMPT)?\n")
 _QUESTION = re.compile(rb"grader\.question\(\w")
 
 
-class Text:
+class Squeezed:
     """Some bytes without the spacing, quoting and markup that differ from copy to copy."""
 
     def __init__(self, data: bytes) -> None:
@@ -70,13 +70,13 @@ class Trace:
     is_short: bool = False  # it takes those of two questions to make a copy
     in_files_only: bool = False  # a worked example may well share it
 
-    def is_in(self, text: Text) -> bool:
+    def is_in(self, text: Squeezed) -> bool:
         if self.is_prose:
             return self.text in text.words
         return self.text + b"\n" in text.code  # a version with a bug to fix may only be longer
 
 
-def found_in(text: Text, traces: Iterable[Trace]) -> Trace | None:
+def found_in(text: Squeezed, traces: Iterable[Trace]) -> Trace | None:
     found = [trace for trace in traces if trace.is_in(text)]
     several = len({trace.text for trace in found}) > 1 and len({t.question for t in found}) > 1
     return next((trace for trace in found if several or not trace.is_short), None)
@@ -121,8 +121,8 @@ def _of_code(cell: Cell) -> Iterator[Trace]:
 
 def _of_prose(cell: Cell) -> Iterator[Trace]:
     name, what = cell.question or "", "the answer to"
-    blocks = [words for block in _cut_from(cell) if (words := Text(block.encode()).words)]
-    whole = Text(markers.without_markers(cell.solution, cell.kind).encode()).words
+    blocks = [words for block in _cut_from(cell) if (words := Squeezed(block.encode()).words)]
+    whole = Squeezed(markers.without_markers(cell.solution, cell.kind).encode()).words
     for words in [whole, *blocks] if blocks else []:
         if len(words) >= _LONG_PROSE:
             yield Trace(name, what, words, is_prose=True)
@@ -157,7 +157,7 @@ def _definitions(source: str) -> set[bytes]:
 
 
 def _code(source: str) -> bytes:
-    return Text(source.encode()).code.strip()
+    return Squeezed(source.encode()).code.strip()
 
 
 def _as_utf8(data: bytes) -> bytes:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import partial
 
-from grader import values
+from grader import libraries, values
 from grader.assignment.model import Notebook, Role, Variant
 from grader.assignment.named import blanked
 from grader.grading.answer_key import AnswerKey, first_failure, staff_text
@@ -73,7 +73,8 @@ def _in_variant(notebook: Notebook, variant: Variant, text: str) -> str:
 def _left_to_chance(key: AnswerKey) -> Iterator[tuple[Question, str]]:
     """Our seeds make two runs agree, yet a right answer may start from other weights."""
     planner = key.reference.planner
-    if not {"keras", "torch"} & set(planner.preload.modules):
+    loaded = (library for library in libraries.ALL if library.name in planner.preload.modules)
+    if not any(library.has_random_weights for library in loaded):
         return
     [run] = key.run([planner.plan_reference(seeds=Seeds(models=1))])
     for name, question_key in key.keys.items():

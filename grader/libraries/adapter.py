@@ -47,6 +47,8 @@ class Library:
     """No method imports the library, and those from `prepare` on are called only once it is."""
 
     shares_whole_cache = False  # whether a run gets one link to it, and not one for each file
+    home = ""  # a folder that it must find in the home folder
+    has_random_weights = False  # whether its models start from random numbers
     copyable = True  # whether `copy.deepcopy` of its objects is safe and quick
     wanted_gpu = False  # whether code has asked it for one, and got the CPU
 

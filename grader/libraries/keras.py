@@ -13,6 +13,8 @@ _GENERATOR = "global_seed_generator"  # behind `keras.random`; made on first use
 
 
 class Keras(Library):
+    home = ".keras"  # without it, Keras downloads to /tmp
+    has_random_weights = True
     copyable = False
 
     def environment(self, small_models: bool) -> dict[str, str]:

@@ -10,6 +10,8 @@ _LOSS_WORDS = ("_loss", "cross_entropy", "kl_div")
 
 
 class Torch(Library):
+    has_random_weights = True
+
     def preload(self, imported: set[str], text: str) -> set[str]:
         """The first optimizer imports the compiler, which takes longer than most exercises."""
         return imported | {"torch._dynamo"} if "optim" in text else imported

@@ -32,7 +32,7 @@ class Concern:
 
 
 @dataclass(frozen=True)
-class Decision:
+class DecisionRow:
     student: Student
     what: str
     stamp: Stamp | None
@@ -46,22 +46,22 @@ def concerns(standings: Sequence[Standing]) -> list[Concern]:
     return [Concern(*words, cases[kind]) for kind, words in _KINDS.items() if cases[kind]]
 
 
-def decisions(outline: Outline, standings: Sequence[Standing]) -> list[Decision]:
+def decisions(outline: Outline, standings: Sequence[Standing]) -> list[DecisionRow]:
     """Overrides, extensions and excuses. Marking a written answer is routine, and left out."""
     manual = {question.name for question in outline.questions if question.manual}
     found = []
     for standing in standings:
         student = standing.student
         if standing.excused:
-            found.append(Decision(student, "Excused", standing.excused))
+            found.append(DecisionRow(student, "Excused", standing.excused))
         if standing.extension and standing.due:
             what = f"Extended to {time(standing.due)}"
-            found.append(Decision(student, what, standing.extension.stamp))
+            found.append(DecisionRow(student, what, standing.extension.stamp))
         for q in standing.questions:
             if q.mark and not q.stale and q.name not in manual:
                 moved = f"{number(q.automatic_score)} changed to {number(q.score)}"
                 what = moved if q.score != q.automatic_score else "score unchanged"
-                found.append(Decision(student, f"{q.title}: {what}", q.mark.stamp))
+                found.append(DecisionRow(student, f"{q.title}: {what}", q.mark.stamp))
     return found
 
 

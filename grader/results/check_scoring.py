@@ -7,7 +7,7 @@ from pathlib import Path
 
 from grader import values
 from grader.limits import Limits
-from grader.results.judges import Request, Ruling, judge
+from grader.results.judges import JudgeCall, Ruling, judge
 from grader.results.key import Expected
 from grader.results.observation import Frame, Outcome, Raised
 from grader.results.record import CheckResult, Detail, TraceLine, Verdict
@@ -179,7 +179,7 @@ def _judged(check: Check, got: list[Value], expected: Expected, context: Context
     rulings = []
     folder = context.folder.absolute()
     for value, reference in zip(got, expected.values, strict=True):
-        request = Request(check.judge or "", value, reference, folder, seconds, bool(check.tiers))
+        request = JudgeCall(check.judge or "", value, reference, folder, seconds, bool(check.tiers))
         rulings.append(ruling := judge(request))
         # The judge accepts the reference's value, so one that it fails on is of the wrong form,
         # unless it is that same value.

@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from grader.results.judges import Request, Ruling
+from grader.results.judges import JudgeCall, Ruling
 from grader.results.tiers import as_metric
 from grader.values import to_python
 
@@ -28,7 +28,7 @@ def main() -> None:
     for descriptor in (0, 1):  # a judge may print, or stop at a `breakpoint()`
         os.dup2(nowhere, descriptor)
     while requests.peek(1):
-        request: Request = pickle.load(requests)
+        request: JudgeCall = pickle.load(requests)
         # Its timer needs no interpreter lock, and still fires if the grader has been killed.
         faulthandler.dump_traceback_later(request.seconds, exit=True, file=sys.stderr)
         ruling = _ruling(request)
@@ -37,7 +37,7 @@ def main() -> None:
         replies.flush()
 
 
-def _ruling(request: Request) -> Ruling:
+def _ruling(request: JudgeCall) -> Ruling:
     try:
         with chdir(request.folder), np.errstate(all="ignore"):
             answer = _function(request.source)(to_python(request.got), to_python(request.expected))

@@ -16,7 +16,7 @@ from grader.values import Value
 
 
 @dataclass(frozen=True)
-class Request:
+class JudgeCall:
     source: str
     got: Value
     expected: Value
@@ -42,7 +42,7 @@ class _Judge:
         self._process: subprocess.Popen[bytes] | None = None
         self._too_slow: set[bytes] = set()  # second tries and twins bring the same value again
 
-    def __call__(self, request: Request) -> Ruling:
+    def __call__(self, request: JudgeCall) -> Ruling:
         data = pickle.dumps(request)
         digest = hashlib.sha256(data).digest()
         with self._lock:

@@ -34,7 +34,8 @@ class Workspace:
         try:
             for part in (folder.scratch, folder.sockets, folder.hidden):
                 part.mkdir()
-            (folder.scratch / ".keras").mkdir()  # without it, Keras downloads to /tmp
+            for home in (library.home for library in libraries.ALL if library.home):
+                (folder.scratch / home).mkdir()
             files, trees = dict(program.files), dict[Path, Path]()
             # The run that downloads must be able to add to a cache.
             for cache in _WHOLE if program.settings.fetching is None and os.name != "nt" else ():

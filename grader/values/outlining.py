@@ -21,7 +21,7 @@ class Scattered:
 
 
 @dataclass(frozen=True, eq=False)
-class Outline:
+class Boxes:
     """A box for each expected item, and a point for each given one.
 
     Two items can match only if the point lies in the box, and they are of one kind.
@@ -35,7 +35,7 @@ class Outline:
 
 def outline(
     got: Scattered, expected: Scattered, reach: Cells, kinds: Cells, strays: float = 0
-) -> Outline:
+) -> Boxes:
     """Numbers go into weighted sums, and all other cells refine `kinds`.
 
     `strays` is how much an item may hold in all at places where the expected one has no cell.
@@ -75,7 +75,7 @@ def outline(
         for side, chosen in zip(sides, summed, strict=True)
     )
     reach = total(expected, reach, 2 * _FAR) * (1 + 1e-9) + min(strays * weights.max(), 1e300)
-    return Outline(points, centres, reach, _refined(kinds, sides, exact))
+    return Boxes(points, centres, reach, _refined(kinds, sides, exact))
 
 
 def _refined(kinds: Cells, sides: tuple[Scattered, ...], chosen: list[Cells]) -> Cells:

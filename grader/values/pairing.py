@@ -10,7 +10,7 @@ from typing import TypeAlias
 import numpy as np
 
 from grader.values.inert import Cells
-from grader.values.outlining import Outline
+from grader.values.outlining import Boxes
 
 Fits: TypeAlias = Callable[[Cells, Cells], Cells]  # boxes and points, by number, pair by pair
 _AT_ONCE = 100_000  # candidate pairs
@@ -26,7 +26,7 @@ class Pairing:
     is_best: bool = True  # whether those are all that have no partner
 
 
-def pair(outline: Outline, fits: Fits) -> Pairing:
+def pair(outline: Boxes, fits: Fits) -> Pairing:
     search = _Search(outline, fits)
     if (partner := search.by_sorting()) is not None:
         return Pairing(partner, partner[:0])
@@ -45,7 +45,7 @@ def spans(starts: Cells, sizes: Cells) -> tuple[Cells, Cells]:
     return which, np.arange(len(which)) + (starts - np.cumsum(sizes) + sizes)[which]
 
 
-def _clusters(outline: Outline, boxes: Cells, points: Cells, share: float) -> Cells:
+def _clusters(outline: Boxes, boxes: Cells, points: Cells, share: float) -> Cells:
     """A row of numbers for the points and one for the boxes, equal wherever they could touch."""
     cluster = np.concatenate([outline.kinds[0, points], outline.kinds[1, boxes]])
     for given, centres, reach in zip(outline.points, outline.centres, outline.reach, strict=True):
@@ -61,7 +61,7 @@ def _clusters(outline: Outline, boxes: Cells, points: Cells, share: float) -> Ce
 
 
 def _within_clusters(
-    outline: Outline, boxes: Cells, points: Cells, share: float
+    outline: Boxes, boxes: Cells, points: Cells, share: float
 ) -> tuple[Cells, Cells]:
     """Pairs the boxes and the points of each cluster in sorted order."""
     mine, theirs = _clusters(outline, boxes, points, share)
@@ -73,7 +73,7 @@ def _within_clusters(
     return boxes[by_box[met]], points[by_point[at[met]]]
 
 
-def _ranks(outline: Outline, axis: int, groups: Cells) -> tuple[Cells, Cells, Cells]:
+def _ranks(outline: Boxes, axis: int, groups: Cells) -> tuple[Cells, Cells, Cells]:
     """The points in order of group and then of `axis`, and where each box starts and ends in it."""
     given, centres, reach = outline.points[axis], outline.centres[axis], outline.reach[axis]
     # Complex numbers sort by their real part first.
@@ -85,7 +85,7 @@ def _ranks(outline: Outline, axis: int, groups: Cells) -> tuple[Cells, Cells, Ce
     return order, first, end
 
 
-def _along_one_axis(outline: Outline) -> tuple[Cells, Cells]:
+def _along_one_axis(outline: Boxes) -> tuple[Cells, Cells]:
     """The best pairing: in order of their upper ends, boxes take their lowest free point."""
     order, first, end = _ranks(outline, 0, outline.kinds)
     boxes = np.lexsort([first, end])
@@ -102,7 +102,7 @@ def _along_one_axis(outline: Outline) -> tuple[Cells, Cells]:
 class _Index:
     """Finds the points near a box: in strips along one axis, each sorted along a second."""
 
-    def __init__(self, outline: Outline, clusters: Cells) -> None:
+    def __init__(self, outline: Boxes, clusters: Cells) -> None:
         axes = [_ranks(outline, axis, clusters) for axis in range(len(outline.points))]
         axes.sort(key=lambda ranks: (ranks[2] - ranks[1]).sum())
         (across, first, end), (along, self.first, self.end) = axes[0], axes[:2][-1]
@@ -138,7 +138,7 @@ class _Index:
 class _Search:
     """A pairing that grows by augmenting paths, so that no early choice can cost a match."""
 
-    def __init__(self, outline: Outline, fits: Fits) -> None:
+    def __init__(self, outline: Boxes, fits: Fits) -> None:
         self.outline, self.fits, self.tried = outline, fits, 0
         self.partner, self.owner = np.full((2, outline.kinds.shape[1]), -1)
         self.rng = np.random.default_rng(0)

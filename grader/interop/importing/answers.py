@@ -10,7 +10,7 @@ from itertools import groupby
 from grader.assignment import code, markers
 from grader.assignment.notebook_file import FileCell
 from grader.errors import GraderError
-from grader.interop.importing.model import Cell, Draft, Question
+from grader.interop.importing.model import Draft, OldCell, OldQuestion
 from grader.interop.importing.steps import without_nose
 from grader.planning.old_stubs import OLD_PROMPT
 
@@ -49,12 +49,12 @@ def add_given(draft: Draft, number: int, cell: FileCell) -> None:
         cell, source = replace(cell, kind="markdown"), f"```python\n{source}\n```"
     if source.strip():
         source = without_nose(source) if cell.kind == "code" else source
-        draft.items.append(Cell(number, replace(cell, source=source)))
+        draft.items.append(OldCell(number, replace(cell, source=source)))
 
 
-def add_answer(draft: Draft, number: int, cell: FileCell, lines: Sequence[Line]) -> Cell:
+def add_answer(draft: Draft, number: int, cell: FileCell, lines: Sequence[Line]) -> OldCell:
     source = marked(lines, cell.kind)
-    draft.items.append(answer := Cell(number, replace(cell, source=source), is_answer=True))
+    draft.items.append(answer := OldCell(number, replace(cell, source=source), is_answer=True))
     return answer
 
 
@@ -73,10 +73,10 @@ def marked(lines: Sequence[Line], kind: str) -> str:
 def own_last_answers(draft: Draft) -> None:
     """Every answer needs a question, even one that the old tool never scored."""
     for item in reversed(draft.items):
-        if isinstance(item, Question):
+        if isinstance(item, OldQuestion):
             return
         if item.is_answer:
-            question = Question(item.cell, "ungraded", 0, manual=True)
+            question = OldQuestion(item.cell, "ungraded", 0, manual=True)
             draft.items.insert(draft.items.index(item) + 1, question)
             draft.note(item.cell, "nothing scores this answer. It is now a question worth 0.")
             return

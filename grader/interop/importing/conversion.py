@@ -9,9 +9,9 @@ from grader.interop.importing import autotest
 from grader.interop.importing.flow import keep_as_written, propose
 from grader.interop.importing.matching import match
 from grader.interop.importing.model import (
-    Cell,
     Draft,
-    Question,
+    OldCell,
+    OldQuestion,
     Step,
     Test,
     Unit,
@@ -60,7 +60,7 @@ def _note_hidden_needs(draft: Draft, first: Trial) -> None:
             )
 
 
-def _find_partial_credit(question: Question, first: Trial) -> None:
+def _find_partial_credit(question: OldQuestion, first: Trial) -> None:
     for test in (test for test in question.tests if test.gives_points):
         found = map(values.to_python, Expected(first.seen[test].outcome.values).values)
         test.gives_points = any(isinstance(n, float) and n <= question.points for n in found)
@@ -71,7 +71,7 @@ def _find_partial_credit(question: Question, first: Trial) -> None:
 
 def _drop_unused_seeds(draft: Draft, drawing: set[Unit]) -> None:
     for seed, below in pairwise([*draft.items]):
-        if isinstance(seed, Cell) and seed.is_seed:
+        if isinstance(seed, OldCell) and seed.is_seed:
             units = units_of([below])
             variables = code.binds(tree(s for s in seed.steps if isinstance(s.node, ast.Assign)))
             read = code.reads(tree(steps_in(units)))

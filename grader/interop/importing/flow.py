@@ -13,7 +13,16 @@ from grader.assignment.named import imported_answers
 from grader.assignment.options import constant
 from grader.errors import GraderError
 from grader.interop.importing.comparisons import Recogniser, aliases_in, is_literal
-from grader.interop.importing.model import Cell, Draft, Step, Test, Unit, steps_in, tree, units_of
+from grader.interop.importing.model import (
+    Draft,
+    OldCell,
+    Step,
+    Test,
+    Unit,
+    steps_in,
+    tree,
+    units_of,
+)
 from grader.interop.importing.steps import borrowed, is_assert, is_import
 from grader.planning.dependencies import Dependencies
 from grader.planning.effects import invocations
@@ -31,7 +40,7 @@ def propose(draft: Draft, drawing: Collection[Unit]) -> None:
     units = units_of(draft.items)
     flow = _Flow(draft)
     for unit in units:
-        if isinstance(unit, Cell):
+        if isinstance(unit, OldCell):
             for step in unit.steps:
                 flow.follow(step, unit.is_answer or bool(code.reads(step.node) & flow.students))
         else:
@@ -141,7 +150,7 @@ def _inspected_afterwards(test: Test, draft: Draft, students: set[str]) -> Itera
 
 
 def _is_needed_in_place(test: Test, units: list[Unit], changes: Mapping[Step, set[str]]) -> bool:
-    own, cells = tree(test.steps), steps_in(unit for unit in units if isinstance(unit, Cell))
+    own, cells = tree(test.steps), steps_in(unit for unit in units if isinstance(unit, OldCell))
     if code.calls(own) & _BY_NAME or {ast.Global, ast.Delete} & set(map(type, ast.walk(own))):
         return True
     imported = code.binds(tree(step for step in test.steps if is_import(step.node)))

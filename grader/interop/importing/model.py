@@ -79,7 +79,7 @@ class Test:
 
 
 @dataclass(eq=False)
-class Question:
+class OldQuestion:
     cell: int
     name: str
     points: float
@@ -93,7 +93,7 @@ class Question:
 
 
 @dataclass(eq=False)
-class Cell:
+class OldCell:
     """A given or an answer cell, with our markers."""
 
     cell: int
@@ -107,10 +107,10 @@ class Cell:
         return [Step(ast.unparse(node)) for node in nodes]
 
 
-Unit = Cell | Test
+Unit = OldCell | Test
 
 
-def units_of(items: Iterable[Cell | Question]) -> list[Unit]:
+def units_of(items: Iterable[OldCell | OldQuestion]) -> list[Unit]:
     """All that runs, in order."""
     return [unit for item in items for unit in getattr(item, "tests", [item])]
 
@@ -122,17 +122,17 @@ def steps_in(units: Iterable[Unit]) -> list[Step]:
 @dataclass
 class Draft:
     path: Path
-    items: list[Cell | Question] = field(default_factory=list)
+    items: list[OldCell | OldQuestion] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)  # what could not be carried over
     modules: tuple[Module, ...] = ()
 
     @property
-    def cells(self) -> list[Cell]:
-        return [item for item in self.items if isinstance(item, Cell)]
+    def cells(self) -> list[OldCell]:
+        return [item for item in self.items if isinstance(item, OldCell)]
 
     @property
-    def questions(self) -> list[Question]:
-        return [item for item in self.items if isinstance(item, Question)]
+    def questions(self) -> list[OldQuestion]:
+        return [item for item in self.items if isinstance(item, OldQuestion)]
 
     @property
     def tests(self) -> list[Test]:
@@ -143,7 +143,7 @@ class Draft:
 
 
 @dataclass
-class Source:
+class OldAssignment:
     """One whole assignment."""
 
     drafts: list[Draft] = field(default_factory=list)

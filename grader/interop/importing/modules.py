@@ -12,7 +12,7 @@ from grader.assignment.model import Module
 from grader.assignment.named import read_module, to_fill
 from grader.errors import errors_at
 from grader.interop.importing.answers import Line, marked
-from grader.interop.importing.model import Cell, Question, Source, Step, steps_in, tree
+from grader.interop.importing.model import OldAssignment, OldCell, OldQuestion, Step, steps_in, tree
 from grader.interop.importing.steps import is_import
 from grader.text import decoded
 
@@ -20,7 +20,7 @@ _IMPLICIT = re.compile(r"__\w+__|forward|call")  # methods that are called witho
 
 
 def adopt_modules(
-    source: Source, files: dict[str, Path], lines_of: Callable[[str], list[Line]]
+    source: OldAssignment, files: dict[str, Path], lines_of: Callable[[str], list[Line]]
 ) -> None:
     """Of these `files`, those with markers that students' code imports, directly or not."""
     tests = [test for draft in source.drafts for test in draft.tests if not test.hidden]
@@ -61,7 +61,7 @@ def _words(nodes: Iterable[ast.AST]) -> set[str]:
 class _Owners:
     """Goes by names alone: `model.fit(x)` may call any `fit`."""
 
-    def __init__(self, source: Source, texts: dict[str, str]) -> None:
+    def __init__(self, source: OldAssignment, texts: dict[str, str]) -> None:
         self._drafts = source.drafts
         self._answers = dict(pair for each in source.modules.values() for pair in _answers(each))
         self._aliases: dict[str, set[str]] = defaultdict(set)
@@ -90,17 +90,17 @@ class _Owners:
         return [answer for answer, callers in self._answers.items() if callers & words]
 
     def assign(self) -> None:
-        reached: dict[Question, list[str]] = {}
+        reached: dict[OldQuestion, list[str]] = {}
         for draft in self._drafts:
             has_cell = False
             for item in draft.items:
-                if isinstance(item, Question):
+                if isinstance(item, OldQuestion):
                     reached[item] = self._called(steps_in(item.tests), deep=True)
                     for test in item.tests:
                         direct = self._called(test.steps, deep=False)
                         called = direct or self._called(test.steps, deep=not has_cell)
                         item.answer = list(dict.fromkeys([*item.answer, *called]))
-                has_cell = isinstance(item, Cell) and (has_cell or item.is_answer)
+                has_cell = isinstance(item, OldCell) and (has_cell or item.is_answer)
         owned = {answer for question in reached for answer in question.answer}
         untested: list[str] = []
         for answer in (answer for answer in self._answers if answer not in owned):
@@ -109,7 +109,7 @@ class _Owners:
                 (first.answer if first else untested).append(answer)
         if untested:
             draft = self._drafts[-1]
-            draft.items.append(Question(draft.items[-1].cell, "ungraded", 0, manual=True))
+            draft.items.append(OldQuestion(draft.items[-1].cell, "ungraded", 0, manual=True))
             draft.questions[-1].answer = untested
             names = ", ".join(f"`{answer}`" for answer in untested)
             draft.notes.append(f"No test calls {names}, so a question worth 0 now owns that.")

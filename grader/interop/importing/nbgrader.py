@@ -12,7 +12,7 @@ from grader.assignment.notebook_file import FileCell
 from grader.errors import GraderError, errors_at
 from grader.interop.importing import answers, autotest, otter_code
 from grader.interop.importing.answers import Line
-from grader.interop.importing.model import Cell, Draft, Question, Step, Templates, Test, tree
+from grader.interop.importing.model import Draft, OldCell, OldQuestion, Step, Templates, Test, tree
 from grader.interop.importing.settings import read_points
 from grader.interop.importing.steps import is_remark
 
@@ -74,7 +74,7 @@ def is_student_version(cells: list[FileCell]) -> bool:
 
 def read(path: Path, cells: list[FileCell], dialect: Dialect) -> Draft:
     draft = Draft(path)
-    task: tuple[Question, int] | None = None  # and where it goes if tests follow its answers
+    task: tuple[OldQuestion, int] | None = None  # and where it goes if tests follow its answers
     for number, cell in enumerate(cells, 1):
         with errors_at(draft.path, number):
             flags = _flags(cell)
@@ -88,7 +88,7 @@ def read(path: Path, cells: list[FileCell], dialect: Dialect) -> Draft:
             points = (
                 read_points(flags.get("points")) if flags.get("grade") or flags.get("task") else 0
             )
-            question = Question(number, name or f"cell-{number}", points, manual=not is_test)
+            question = OldQuestion(number, name or f"cell-{number}", points, manual=not is_test)
             question.remarks += [f"Mark scheme:\n{scheme}"] * bool(scheme.strip())
             if is_test:
                 question.id, question.all_or_nothing = cell.id, True
@@ -114,9 +114,9 @@ def _flags(cell: FileCell) -> dict[str, Any]:
     return flags if isinstance(flags, dict) else {}
 
 
-def _place_task(draft: Draft, task: Question, place: int, owns_answers: bool) -> None:
+def _place_task(draft: Draft, task: OldQuestion, place: int, owns_answers: bool) -> None:
     below = enumerate(draft.items[place:], place + 1)
-    ends = [n for n, item in below if owns_answers and isinstance(item, Cell) and item.is_answer]
+    ends = [n for n, item in below if owns_answers and isinstance(item, OldCell) and item.is_answer]
     draft.items.insert(max(ends, default=place), task)
 
 
@@ -134,7 +134,7 @@ def _add_cell(draft: Draft, number: int, cell: FileCell, dialect: Dialect) -> No
         answers.add_given(draft, number, replace(cell, source=source))
 
 
-def _tests(question: Question, source: str, dialect: Dialect) -> list[Test]:
+def _tests(question: OldQuestion, source: str, dialect: Dialect) -> list[Test]:
     lines = [
         # A hashed value was a secret, which a public check would give away.
         (line, inside or bool((auto := autotest.LINE.match(line)) and "HASHED" in auto[2]))
@@ -168,7 +168,7 @@ def _docstring(steps: list[Step]) -> str:
     return line if len(line) <= _LONGEST_TITLE else ""
 
 
-def _title(draft: Draft, question: Question) -> str:
+def _title(draft: Draft, question: OldQuestion) -> str:
     """For a cell that has only the id that nbgrader made up."""
     latest = next((cell.content.source for cell in draft.cells[::-1] if cell.is_answer), "")
     shown = re.search(r"(?m)^def (\w+)", latest.partition(answers.BEGIN)[0])

@@ -11,8 +11,8 @@ from grader.assignment.notebook_file import FileCell
 from grader.errors import GraderError, errors_at
 from grader.interop.importing import answers, otter_code
 from grader.interop.importing.answers import EMPTY_REGION, Line
-from grader.interop.importing.model import Cell, Draft, Question
-from grader.interop.importing.otter_tests import Saved, price, read_case
+from grader.interop.importing.model import Draft, OldCell, OldQuestion
+from grader.interop.importing.otter_tests import SavedOutput, price, read_case
 from grader.interop.importing.settings import read_points, read_yaml
 
 _BOUNDARY = re.compile(
@@ -33,7 +33,9 @@ def is_master(cells: list[FileCell]) -> bool:
     return any(_boundary(cell) == ("begin", "question") for _, cell in _unfenced(cells))
 
 
-def read(path: Path, cells: list[FileCell], saved: list[Saved]) -> tuple[Draft, dict[str, Any]]:
+def read(
+    path: Path, cells: list[FileCell], saved: list[SavedOutput]
+) -> tuple[Draft, dict[str, Any]]:
     """Also gives the assignment's settings. `saved` has each cell's output."""
     reader = _Reader(Draft(path), saved, "\n".join(cell.source for cell in cells))
     for number, cell in _unfenced(cells):
@@ -64,15 +66,15 @@ def _boundary(cell: FileCell) -> tuple[str, str] | None:
 
 
 class _Reader:
-    def __init__(self, draft: Draft, saved: list[Saved], all_text: str) -> None:
+    def __init__(self, draft: Draft, saved: list[SavedOutput], all_text: str) -> None:
         self.draft = draft
         self.settings: dict[str, Any] = {}
-        self.question: Question | None = None
+        self.question: OldQuestion | None = None
         self._saved, self._decimals = saved, otter_code.printed_decimals(all_text)
         self._block = ""
         self._points: object = None
         self._with_messages: list[str] = []  # the cells of the question's tests that have any
-        self._written: Cell | None = None  # the question's cell for an answer in words
+        self._written: OldCell | None = None  # the question's cell for an answer in words
 
     def take(self, number: int, cell: FileCell) -> None:
         if _IGNORED_CELL.match(cell.source):
@@ -134,12 +136,12 @@ class _Reader:
     def _begin_question(self, number: int, settings: dict[str, Any]) -> None:
         if settings.get("name") is None:
             raise GraderError("this question has no name. Add a line such as `name: q1`.")
-        self.question = Question(number, str(settings["name"]), 0)
+        self.question = OldQuestion(number, str(settings["name"]), 0)
         self.question.manual = bool(settings.get("manual"))
         self.question.all_or_nothing = bool(settings.get("all_or_nothing"))
         self._points, self._with_messages, self._written = settings.get("points"), [], None
 
-    def _end_question(self, question: Question) -> None:
+    def _end_question(self, question: OldQuestion) -> None:
         is_number = not isinstance(self._points, list | dict)
         worth = read_points(self._points) if is_number else 0
         if question.tests:
@@ -187,7 +189,7 @@ class _Reader:
         if isinstance(value, int):
             source = f"{variable} = {value}" if variable else otter_code.SEEDING.format(value)
         if source:
-            self.draft.items.append(Cell(number, FileCell("code", source), is_seed=True))
+            self.draft.items.append(OldCell(number, FileCell("code", source), is_seed=True))
 
     def _take_text(self, number: int, cell: FileCell) -> None:
         lines = cell.source.split("\n")

@@ -10,7 +10,7 @@ from typing import Any
 
 from grader.assignment import code
 from grader.errors import GraderError
-from grader.interop.importing.model import Question, Step, Test
+from grader.interop.importing.model import OldQuestion, Step, Test
 from grader.interop.importing.settings import read_points, read_yaml
 from grader.interop.importing.steps import is_assert, steps_of
 
@@ -33,7 +33,7 @@ assert output.getvalue().strip() == {!r}"""
 
 
 @dataclass(frozen=True)
-class Saved:
+class SavedOutput:
     """What a cell showed when the master was last run."""
 
     was_run: bool = False
@@ -41,21 +41,21 @@ class Saved:
     result: str | None = None
 
 
-def saved_outputs(data: bytes) -> list[Saved]:
+def saved_outputs(data: bytes) -> list[SavedOutput]:
     cells = (cell for cell in json.loads(data).get("cells", ()) if isinstance(cell, dict))
     return [_saved(cell) for cell in cells]
 
 
-def _saved(cell: dict[str, Any]) -> Saved:
+def _saved(cell: dict[str, Any]) -> SavedOutput:
     outputs = [output for output in cell.get("outputs") or () if isinstance(output, dict)]
     printed = "".join("".join(o.get("text", "")) for o in outputs if o.get("name") != "stderr")
     results = [o.get("data", {}) for o in outputs if o.get("output_type") == "execute_result"]
     result = "".join(results[0].get("text/plain", "")) if results else None
-    return Saved(bool(outputs or cell.get("execution_count")), printed, result)
+    return SavedOutput(bool(outputs or cell.get("execution_count")), printed, result)
 
 
 def read_case(
-    number: int, source: str, saved: Saved, doctests: bool, decimals: int
+    number: int, source: str, saved: SavedOutput, doctests: bool, decimals: int
 ) -> tuple[Test, list[str]]:
     """Also gives its messages. `decimals` is how many an array shows."""
     settings: dict[str, Any] = {"hidden": bool(_HIDDEN.match(source))}
@@ -72,7 +72,7 @@ def read_case(
     return test, [f"{key}: {settings[key]}" for key in keys]
 
 
-def price(question: Question, written: object, at_least: float) -> None:
+def price(question: OldQuestion, written: object, at_least: float) -> None:
     """Shares out the question's points. `written` is its `points` setting."""
     tests, total = question.tests, None
     if isinstance(written, list):
@@ -124,7 +124,7 @@ def _function(source: str) -> list[Step]:
     return steps_of(body)
 
 
-def _doctest(steps: list[Step], saved: Saved, decimals: int) -> list[Step]:
+def _doctest(steps: list[Step], saved: SavedOutput, decimals: int) -> list[Step]:
     """Otter expects the cell to show what it showed in the master."""
     if not steps or is_assert(steps[-1].node):
         return steps
@@ -146,7 +146,7 @@ def _doctest(steps: list[Step], saved: Saved, decimals: int) -> list[Step]:
     return [*setup, Step(ast.unparse(value), is_open=True)] if value else steps
 
 
-def _captured(nodes: list[ast.stmt], saved: Saved, decimals: int) -> list[Step]:
+def _captured(nodes: list[ast.stmt], saved: SavedOutput, decimals: int) -> list[Step]:
     """For a test of what the student's code prints."""
     *setup, last = nodes
     of_result = ""

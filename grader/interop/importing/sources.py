@@ -14,7 +14,7 @@ from grader.errors import GraderError, choices
 from grader.grading.leaks import holds_marker
 from grader.interop.importing import autotest, nbgrader, otter, otter_code
 from grader.interop.importing.answers import harmless
-from grader.interop.importing.model import Cell, Draft, Source, tree
+from grader.interop.importing.model import Draft, OldAssignment, OldCell, tree
 from grader.interop.importing.modules import adopt_modules
 from grader.interop.importing.otter_tests import saved_outputs
 from grader.interop.importing.settings import read_nbgrader_config
@@ -54,7 +54,7 @@ def find_sources(path: Path, name: str | None) -> dict[str, Path]:
     return {name: found.get(name) or found.popitem()[1]}
 
 
-def read_source(path: Path) -> Source:
+def read_source(path: Path) -> OldAssignment:
     if path.is_dir():
         return _read_nbgrader(path, None)
     return _read_otter(path) if otter.is_master(_cells(path)) else _read_nbgrader(path.parent, path)
@@ -103,12 +103,12 @@ def _require_python(path: Path) -> None:
         raise GraderError(f"{path} is in {kernel[1].decode()}. Only Python can be imported.")
 
 
-def _read_nbgrader(folder: Path, only: Path | None) -> Source:
+def _read_nbgrader(folder: Path, only: Path | None) -> OldAssignment:
     homes = [folder, *folder.parents[:2]]
     config = next((home / _CONFIG for home in homes if (home / _CONFIG).is_file()), None)
     settings = read_nbgrader_config(config) if config else {}
     dialect = nbgrader.Dialect(settings, autotest.read_templates(homes))
-    source, notebooks = Source(), _notebooks(folder)
+    source, notebooks = OldAssignment(), _notebooks(folder)
     header, footer = (_frame(config, settings.get(key), source) for key in ("header", "footer"))
     for path, cells in notebooks.items():
         if only not in (None, path):
@@ -145,7 +145,7 @@ def _read_nbgrader(folder: Path, only: Path | None) -> Source:
     return source
 
 
-def _frame(config: Path | None, name: str | None, source: Source) -> list[Cell]:
+def _frame(config: Path | None, name: str | None, source: OldAssignment) -> list[OldCell]:
     """The text of the header or footer that nbgrader put in every stub."""
     if not config or not name:
         return []
@@ -153,13 +153,13 @@ def _frame(config: Path | None, name: str | None, source: Source) -> list[Cell]:
     if cells is None or any(cell.kind == "code" for cell in cells):
         source.notes.append(f"{name}: new stubs get none of the code in it.")
     texts = (cell for cell in cells or () if cell.kind != "code" and cell.source.strip())
-    return [Cell(1, replace(cell, source=harmless(cell.source))) for cell in texts]
+    return [OldCell(1, replace(cell, source=harmless(cell.source))) for cell in texts]
 
 
-def _read_otter(path: Path) -> Source:
+def _read_otter(path: Path) -> OldAssignment:
     _require_python(path)
     draft, settings = otter.read(path, _cells(path), saved_outputs(path.read_bytes()))
-    source, folder = Source([draft]), path.parent
+    source, folder = OldAssignment([draft]), path.parent
     secret = dict(_listed(folder, settings, "autograder_files", source))
     for name, file in secret.items():
         source.files[f"{_HIDDEN_INPUTS}/{name}"] = file
@@ -179,7 +179,7 @@ def _read_otter(path: Path) -> Source:
 
 
 def _listed(
-    folder: Path, settings: dict[str, Any], key: str, source: Source
+    folder: Path, settings: dict[str, Any], key: str, source: OldAssignment
 ) -> Iterator[tuple[str, Path]]:
     names = settings.get(key) or []
     for name in map(str, names if isinstance(names, list) else [names]):
@@ -208,7 +208,7 @@ def _point_to_hidden(draft: Draft, names: set[str]) -> None:
             test.steps[:0] = steps_of(f"import sys\nsys.path.append({_HIDDEN_INPUTS!r})")
 
 
-def _files(folder: Path, root: Path, source: Source) -> Iterator[tuple[str, Path]]:
+def _files(folder: Path, root: Path, source: OldAssignment) -> Iterator[tuple[str, Path]]:
     for path in _entries(folder):
         name = path.relative_to(root).as_posix()
         if path.is_file():
@@ -219,7 +219,7 @@ def _files(folder: Path, root: Path, source: Source) -> Iterator[tuple[str, Path
             source.notes.append(f"{name} was left out: it is a link that leads to no file.")
 
 
-def _add_file(source: Source, name: str, path: Path) -> str:
+def _add_file(source: OldAssignment, name: str, path: Path) -> str:
     """Returns where it goes, which is out of students' reach if it holds solutions."""
     if name in source.modules:
         return name

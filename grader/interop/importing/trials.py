@@ -15,7 +15,7 @@ from grader.errors import GraderError, VerificationError
 from grader.grading import downloads
 from grader.grading.reference import Reference, materials_of
 from grader.grading.runs import Runs
-from grader.interop.importing.model import Cell, Draft, Step, Unit
+from grader.interop.importing.model import Draft, OldCell, Step, Unit
 from grader.interop.importing.parts import parts_of
 from grader.interop.importing.writing import write
 from grader.kernel.program import Observation
@@ -59,7 +59,7 @@ class Trials:
                 raise GraderError(observed.fault)
             trials.append(trial := Trial())
             for number, piece in plan.pieces.items():
-                if isinstance(cell := draft.items[piece.cell or 0], Cell):
+                if isinstance(cell := draft.items[piece.cell or 0], OldCell):
                     trial.seen[cell] = observed.steps[number]
             for (test, part), number in zip(parts, checks, strict=True):
                 seen = observed.steps[number]

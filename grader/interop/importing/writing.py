@@ -12,10 +12,10 @@ from grader.assignment.notebook_file import VALID_ID, FileCell
 from grader.interop.importing.comparisons import is_literal
 from grader.interop.importing.matching import EXACT
 from grader.interop.importing.model import (
-    Cell,
     Comparison,
     Draft,
-    Question,
+    OldCell,
+    OldQuestion,
     Step,
     Test,
     steps_in,
@@ -35,7 +35,7 @@ def write(draft: Draft, probing: bool = False) -> list[FileCell]:
     writer = _Writer(draft, probing)
     cells: dict[str, FileCell] = {}
     for number, item in enumerate(draft.items, 1):
-        if isinstance(item, Cell):
+        if isinstance(item, OldCell):
             cell = replace(item.content, id=f"{ADDED_ID}{number}") if item.is_seed else item.content
         else:
             opening = "import grader\n\n" * (item is draft.questions[0])
@@ -52,7 +52,7 @@ class _Writer:
         self._taken = code.reads(everything) | code.binds(everything)
         self._parts, self._probing = parts_of(draft), probing
 
-    def question(self, question: Question) -> str:
+    def question(self, question: OldQuestion) -> str:
         parts = [part for test in question.tests for part in self._parts[test]]
         options = [_quoted(question.name), f"points={_number(question.points)}"]
         options += [f"title={_quoted(question.title)}"] * bool(question.title)

@@ -12,7 +12,7 @@ from grader import values
 from grader.assignment.question_cell import read_question
 from grader.interop.importing.comparisons import Recogniser
 from grader.interop.importing.matching import match
-from grader.interop.importing.model import Draft, Question
+from grader.interop.importing.model import Draft, OldQuestion
 from grader.interop.importing.model import Test as OldTest
 from grader.interop.importing.steps import steps_of
 from grader.interop.importing.writing import write
@@ -85,7 +85,7 @@ def new_test(test, reference, tmp_path):
 
     got, want = step.comparison.got, step.comparison.want
     assert match(step.comparison, seen(got, reference), seen(want, None), draws=False)
-    draft = Draft(tmp_path, [Question(1, "q1", 1, [OldTest(1, [step])])])
+    draft = Draft(tmp_path, [OldQuestion(1, "q1", 1, [OldTest(1, [step])])])
     [check] = read_question(ast.parse(write(draft)[0].source)).checks
     expected = Expected((values.encode(seen(got, reference)),))
 
