@@ -87,9 +87,16 @@ def _mutants(home: Cell | Module, owners: dict[int, str]) -> Iterator[Mutant]:
         for node in ast.walk(tree)
         if isinstance(node, ast.keyword) and node.arg == "axis"
     }
+    never_run = {
+        id(node)
+        for branch in ast.walk(tree)
+        if isinstance(branch, ast.If) and ast.unparse(branch.test) == "not grader.is_grading()"
+        for statement in branch.body
+        for node in ast.walk(statement)
+    }
     for position, node in enumerate(ast.walk(tree)):
         line = getattr(node, "lineno", 0)
-        if line in owners and lines[line - 1] not in given:
+        if line in owners and lines[line - 1] not in given and id(node) not in never_run:
             changed = copy.deepcopy(tree)
             twin = list(ast.walk(changed))[position]
             if _change(twin, is_axis=id(node) in axes):

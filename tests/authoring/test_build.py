@@ -54,6 +54,9 @@ REFUSALS = {
     "the same value with 20 seeds": one_question(
         "x = np.random.default_rng(0).random()", options="noisy=True"
     ),
+    "A check's `rng` is such a seed": one_question(
+        "def x(rng): return rng.random()", "return x(rng)", options="noisy=True"
+    ).replace("def c()", "def c(rng)"),
     "With another random seed": one_question(
         "x = 1 / np.random.randint(-2, 3)", options="noisy=True"
     ),
@@ -161,6 +164,12 @@ def test_mutate_lists_what_no_check_notices(tmp_path):
     listed = sample.run("build", "hw", "--mutate").stdout
     assert "cell 2, line 3 (double): `100` to `101`" in listed
     assert "`2` to `3`" not in listed
+
+
+def test_mutate_leaves_out_what_grading_skips(tmp_path):
+    answer = "x = 2  # SOLUTION\nif not grader.is_grading():\n    epochs = 50"
+    listed = Sample.make(tmp_path, one_question(answer)).run("build", "hw", "--mutate").stdout
+    assert "0 of 1 change " in listed
 
 
 def test_a_small_change_makes_a_small_diff_and_the_data_is_stored_once(tmp_path):
