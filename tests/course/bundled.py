@@ -17,6 +17,7 @@ from tests.support import ROOT
 
 COURSE = Course.find(ROOT)
 NAMES = ["loss", "gradient_descent", "first_network", "knn", "linear_classifier", "clustering"]
+NAMES += ["classifiers", "forests", "q_learning"]
 
 
 def copy_of_course(root):
@@ -41,9 +42,16 @@ def solved(name, answers=None):
     return [replace(cell, source=texts.get(cell.id, cell.source)) for cell in stub(name)]
 
 
-def run_live(cells):
-    """Runs the cells in a plain, unseeded kernel and an empty folder, and returns them."""
+def solved_modules(name):
+    return {m.id: markers.without_markers(m.solution, "code") for m in solution(name).modules}
+
+
+def run_live(cells, modules=None):
+    """Runs the cells in a plain, unseeded kernel, beside only these modules, and returns them."""
     with TemporaryDirectory() as folder:
+        for name, source in (modules or {}).items():
+            Path(folder, name).parent.mkdir(exist_ok=True)
+            Path(folder, name).write_text(source)
         write_cells(path := Path(folder, "mine.ipynb"), cells)
         notebook = nbformat.read(path, 4)
         NotebookClient(notebook, timeout=300, resources={"metadata": {"path": folder}}).execute()

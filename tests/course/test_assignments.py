@@ -10,7 +10,16 @@ import pytest
 from grader.assignment.folder import read_assignment
 from grader.assignment.model import Role
 from grader.grading.stub import handout_of, is_current
-from tests.course.bundled import COURSE, NAMES, run_live, solution, solved, stub, verdicts
+from tests.course.bundled import (
+    COURSE,
+    NAMES,
+    run_live,
+    solution,
+    solved,
+    solved_modules,
+    stub,
+    verdicts,
+)
 
 pytestmark = pytest.mark.xdist_group("bundled course")
 each = pytest.mark.parametrize("name", NAMES)
@@ -19,6 +28,11 @@ each = pytest.mark.parametrize("name", NAMES)
 def test_these_tests_cover_the_whole_course():
     assert sorted(NAMES) == COURSE.assignments()
     assert sorted(NAMES) == sorted(path.name for path in (COURSE.root / "exercises").iterdir())
+
+
+@each
+def test_is_out_of_twenty(name):
+    assert sum(q.points for q in solution(name).questions if not q.bonus) == 20
 
 
 @each
@@ -51,8 +65,8 @@ def test_each_question_has_both_kinds_of_check_and_of_variant(name):
 
 
 @each
-def test_a_solved_stub_passes_live_with_no_file_beside_it(name):
-    cells = run_live(solved(name))
+def test_a_solved_stub_passes_live_with_no_data_beside_it(name):
+    cells = run_live(solved(name), solved_modules(name))
     signs = ["✎" if question.manual else "✓" for question in solution(name).questions]
     assert [text[0] for text in verdicts(cells)] == signs, verdicts(cells)
     outputs = [output for cell in cells for output in cell.get("outputs", ())]
@@ -88,15 +102,16 @@ def lines_of(source, kind="code"):
 @each
 def test_the_stub_holds_no_solution_hidden_check_or_variant(name):
     notebook, text = solution(name), handed_out(name)
-    answers = [cell for cell in notebook.cells if cell.role is Role.ANSWER]
+    answers = [(c.stub, c.solution, c.kind) for c in notebook.cells if c.role is Role.ANSWER]
+    answers += [(module.stub, module.solution, "code") for module in notebook.modules]
     checks = [check for question in notebook.questions for check in question.checks]
 
     def sources(hidden):
         chosen = (check for check in checks if check.hidden is hidden)
         return [source for check in chosen for source in (check.source, check.judge) if source]
 
-    prompts = set().union(*(lines_of(cell.stub, cell.kind) for cell in answers))
-    solutions = set().union(*(lines_of(cell.solution, cell.kind) for cell in answers)) - prompts
+    prompts = set().union(*(lines_of(given, kind) for given, _, kind in answers))
+    solutions = set().union(*(lines_of(right, kind) for _, right, kind in answers)) - prompts
     assert [line for line in solutions if line in text] == []
 
     public = [*sources(hidden=False), *(cell.stub for cell in notebook.cells)]
@@ -114,7 +129,5 @@ def test_only_the_stub_and_its_data_are_handed_out(name):
     folder = COURSE.exercise(name)
     files = read_assignment(COURSE.solution(name)).files
     assert set(handout_of(stub(name)).files) == set(files)
-    assert {path.name for path in folder.iterdir() if path.name[0] != "."} == {
-        f"{name}.ipynb",
-        *files,
-    }
+    written = {path.relative_to(folder).as_posix() for path in folder.rglob("[!.]*.*")}
+    assert written == {f"{name}.ipynb", *files, *solved_modules(name)}

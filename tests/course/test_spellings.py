@@ -5,24 +5,27 @@ from textwrap import dedent, indent
 import numpy as np
 import pytest
 
+from grader.assignment.folder import read_assignment, reference_files
 from grader.grading.student import grade_notebook
 from grader.grading.tries import HandedIn
 from grader.planning.named_answers import Work
 from grader.results.record import Verdict
 from grader.values import to_python
-from tests.course.bundled import solved
+from tests.course.bundled import COURSE, solved, solved_modules
 
 pytestmark = pytest.mark.xdist_group("bundled course")
 
 
 @pytest.fixture
 def grade(built):
-    """The results, by question, of a solved stub with some cells replaced."""
+    """The results, by question, of a solved stub with some cells or files replaced."""
 
     def results(name, answers):
         [key] = built(name).keys
-        cells = solved(name, {cell: dedent(text).strip() for cell, text in answers.items()})
-        graded = grade_notebook(key.examiner, HandedIn(Work(cells)))
+        texts = {home: dedent(text).strip() for home, text in answers.items()}
+        files = reference_files(read_assignment(COURSE.solution(name)))
+        files |= {path: text.encode() for path, text in texts.items() if path in files}
+        graded = grade_notebook(key.examiner, HandedIn(Work(solved(name, texts), files)))
         return {result.name: result for result in graded.questions}
 
     return results
@@ -264,9 +267,140 @@ OTHER_RIGHT_ANSWERS = {
                 return vectors[:, values.argmax()]
         """,
     },
+    "classifiers": {
+        "learners/logistic.py": """
+            import numpy as np
+
+            def sigmoid(z):
+                return (1 + np.tanh(z / 2)) / 2
+
+            class LogisticRegression:
+                def __init__(self, features):
+                    self.w, self.b = np.zeros(features), 0.0
+
+                def probability(self, X):
+                    return sigmoid(X.dot(self.w) + self.b)
+
+                def loss(self, X, y):
+                    p = np.clip(self.probability(X), 1e-7, 1 - 1e-7)
+                    return -(y @ np.log(p + 1e-8) + (1 - y) @ np.log(1 - p + 1e-8)) / len(y)
+
+                def gradient(self, X, y):
+                    e = self.probability(X) - y
+                    return [np.mean(e * column) for column in X.T], float(sum(e)) / len(e)
+
+                def step(self, X, y, rate):
+                    dw, db = self.gradient(X, y)
+                    self.w -= rate * np.array(dw)
+                    self.b -= rate * db
+                    return self.loss(X, y)
+
+                def fit(self, X, y, rate, steps):
+                    return [self.step(X, y, rate) for _ in range(steps)]
+        """,
+        "learners/bayes.py": """
+            import numpy as np
+            import pandas as pd
+            from scipy.stats import norm
+
+            class GaussianNaiveBayes:
+                def fit(self, X, y):
+                    self.classes = np.unique(y)
+                    self.priors = self.class_priors(y)
+                    self.means, self.variances = self.class_statistics(X, y)
+                    return self
+
+                def class_priors(self, y):
+                    return pd.Series(y).value_counts(normalize=True).sort_index().values
+
+                def class_statistics(self, X, y):
+                    groups = pd.DataFrame(X).groupby(y)
+                    return groups.mean().values, groups.var(ddof=0).values + 1e-9
+
+                def log_likelihood(self, X):
+                    return norm.logpdf(X[:, None], self.means, self.variances**0.5).sum(-1)
+
+                def predict(self, X):
+                    chances = np.exp(self.log_likelihood(X)) * self.priors
+                    return np.array([self.classes[row.argmax()] for row in chances])
+        """,
+    },
+    "forests": {
+        # In exact fractions, and keeping the last of equals, to show that no best split is a tie.
+        "gini-answer": """
+            from collections import Counter
+            from fractions import Fraction
+
+            def gini(labels):
+                shares = [Fraction(n, len(labels)) for n in Counter(labels).values()]
+                return sum(p * (1 - p) for p in shares)
+        """,
+        "split-answer": """
+            def best_split(x, labels):
+                values, found = sorted(set(x)), {}
+                for a, b in zip(values, values[1:]):
+                    left, right = labels[x <= a], labels[x >= b]
+                    found[(len(left) * gini(left) + len(right) * gini(right)) / len(x)] = a + b
+                return found[min(found)] / 2, float(min(found))
+        """,
+        "svm-answer": """
+            def make_svm(C):
+                return make_pipeline(StandardScaler(), SVC(C=C, gamma="scale", cache_size=50))
+        """,
+        "vote-answer": """
+            def forest_predict(trees, X):
+                return sum(tree.predict(X) for tree in trees) > len(trees) / 2
+        """,
+        "contest-answer": "",
+    },
+    "q_learning": {
+        "policy-answer": """
+            def greedy_policy(Q):
+                return [np.random.choice(np.where(row == row.max())[0]) for row in Q]
+        """,
+        "explore-answer": """
+            import random
+
+            def epsilon_greedy(q_values, epsilon, rng):
+                best = [a for a, value in enumerate(q_values) if value == max(q_values)]
+                return random.choice(best if random.random() >= epsilon else range(len(q_values)))
+        """,
+    },
 }
 
 
 @pytest.mark.parametrize("name", OTHER_RIGHT_ANSWERS)
 def test_other_right_answers(grade, name):
     assert lost(grade(name, OTHER_RIGHT_ANSWERS[name])) == {}
+
+
+def test_a_wrong_method_costs_marks_once(grade):
+    module = solved_modules("classifiers")["learners/logistic.py"]
+    flipped = module.replace("self.probability(X) - y", "y - self.probability(X)")
+    failed = lost(grade("classifiers", {"learners/logistic.py": flipped}))
+    assert list(failed) == ["gradient"]
+    assert "signs are flipped" in failed["gradient"].hint
+
+
+@pytest.mark.parametrize(("right", "score"), [(699, 0), (700, 2), (780, 3.5), (840, 5)])
+def test_the_contest_pays_what_its_table_says(grade, right, score):
+    labels = np.loadtxt(COURSE.solution("forests") / "hidden/survived.csv")
+    labels[right:] = 1 - labels[right:]
+    entry = "\r\n".join(map(str, labels))
+    assert grade("forests", {"predictions.csv": entry})["contest"].score == score
+
+
+def test_an_ill_formed_entry_gets_its_hint_whatever_it_predicts(grade):
+    entry = ",survived\n" + "".join(f"{row},1\n" for row in range(1000))
+    result = grade("forests", {"predictions.csv": entry})["contest"]
+    assert result.score == 0
+    assert "row numbers" in result.hint
+
+
+def test_never_exploring_gets_its_hint_however_ties_are_broken(grade):
+    [answer] = (c.source for c in solved("q_learning") if c.id == "train-answer")
+    last_best = "np.flatnonzero(Q[s] == Q[s].max())[-1]"
+    greedy = answer.replace("epsilon_greedy(Q[s], epsilon, rng)", last_best)
+    failed = lost(grade("q_learning", {"train-answer": greedy}))
+    assert list(failed) == ["train"]
+    assert "hardly explores" in failed["train"].hint

@@ -1,0 +1,1 @@
+"""Two classifiers, written from scratch."""
