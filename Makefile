@@ -7,7 +7,7 @@ unexport PYTHONDONTWRITEBYTECODE
 .PHONY: demo test lint bench
 
 demo: .venv/installed
-	$(BIN)/grader demo
+	$(BIN)/grader demo $(ARGS)
 
 test: lint .venv/tested-libraries
 	$(BIN)/pytest -n 2 --dist loadgroup -q -rs

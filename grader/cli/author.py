@@ -128,6 +128,9 @@ def check(
 
 def demo(
     folder: Annotated[Path, typer.Argument(metavar="[DIR]", help="A new folder.")] = Path("demo"),
+    everything: Annotated[
+        bool, typer.Option("--all", help="Grade every assignment, not one of each style.")
+    ] = False,
 ) -> None:
     """Grade a simulated class on the bundled course, in a folder of its own.
 
@@ -135,12 +138,14 @@ def demo(
     """
     from grader.assignment.folder import read_assignment
     from grader.cli.grade import grade_with
-    from grader.demo.simulation import demo_course, missing_packages, simulate_class
+    from grader.demo.simulation import SAMPLE, demo_course, missing_packages, simulate_class
+    from grader.gradebook import Gradebook
     from grader.grading.runs import open_runs
+    from grader.reports import leaderboard_page
 
     course = demo_course(folder)
-    graded = []
-    for name in course.assignments():
+    graded, leaderboards = [], []
+    for name in course.assignments() if everything else SAMPLE:
         if missing := missing_packages(read_assignment(course.solution(name))):
             print(f"Left out {name}. To add it: pip install {' '.join(missing)}\n")
             continue
@@ -148,8 +153,16 @@ def demo(
             submissions = simulate_class(course, build_one(course, name, runs).assignment)
             grade_with(course, name, runs, submissions, None)
         graded.append(name)
+        with Gradebook.open(course) as book:
+            if book.outline(name).metrics:
+                leaderboards.append(course.root / f"{name}-leaderboard.html")
+                leaderboards[-1].write_text(leaderboard_page(book, name), encoding="utf-8")
         print()
     if graded:
         print(f"The reports are in {course.root / 'reports'}. Start with:")
         print(f"  {(course.reports(graded[0]) / 'index.html').as_uri()}")
+        for page in leaderboards:
+            print(f"The contest's leaderboard:\n  {page.as_uri()}")
         print(f"To mark the written answers: cd {folder}, then `grader review`.")
+    if not everything:
+        print(f"For all {len(course.assignments())} assignments, run it again with --all.")

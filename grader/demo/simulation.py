@@ -17,7 +17,10 @@ from grader.course import Course
 from grader.errors import GraderError
 
 STUDENTS = 30
+# One of each style: answers in cells, answers in modules, and a contest.
+SAMPLE = ("first_network", "classifiers", "forests")
 _MARK = ".demo"
+_PIP_NAMES = {"sklearn": "scikit-learn"}
 _DISTINCT_WHEN_TRAINING = 6  # each distinct Keras notebook takes seconds
 _ON_COLAB = "from google.colab import drive\n\ndrive.mount('/content/drive')\n!pip install seaborn"
 
@@ -27,7 +30,7 @@ def demo_course(folder: Path) -> Course:
     if (folder / _MARK).exists():
         for part in ("solutions", "exercises", "reports", "submissions"):
             shutil.rmtree(folder / part, ignore_errors=True)
-        for file in folder.glob("gradebook.db*"):
+        for file in (*folder.glob("gradebook.db*"), *folder.glob("*-leaderboard.html")):
             file.unlink()
     elif folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise GraderError(f"{folder} is not empty. Name a new folder: `grader demo DIR`.")
@@ -46,7 +49,8 @@ def _bundled() -> Path:
 
 
 def missing_packages(assignment: Assignment) -> list[str]:
-    return sorted(name for name in _packages(assignment) if util.find_spec(name) is None)
+    missing = (name for name in _packages(assignment) if util.find_spec(name) is None)
+    return sorted(_PIP_NAMES.get(name, name) for name in missing)
 
 
 def _packages(assignment: Assignment) -> set[str]:
@@ -71,7 +75,7 @@ def simulate_class(course: Course, assignment: Assignment) -> Path:
             if number == STUDENTS - 1 and assignment.name == "knn":
                 path.write_bytes(b"%PDF-1.7\n")  # someone always does
             else:
-                answers = _attempt(notebook, number % distinct)
+                answers = _attempt(assignment, notebook, number % distinct)
                 cells = [
                     replace(
                         c,
@@ -85,8 +89,8 @@ def simulate_class(course: Course, assignment: Assignment) -> Path:
     return folder
 
 
-def _attempt(notebook: Notebook, number: int) -> dict[str, str | None]:
-    """The text of each answer cell and module, by id. A file that is not handed in has None."""
+def _attempt(assignment: Assignment, notebook: Notebook, number: int) -> dict[str, str | None]:
+    """The text of each answer cell, module and changed file, by id. None is not handed in."""
     rng = random.Random(f"{notebook.name} {number}")
     skill = 1 if number == 0 else rng.uniform(0.45, 1)
     answers: dict[str, str | None] = {m.id: m.solution for m in notebook.modules}
@@ -97,6 +101,9 @@ def _attempt(notebook: Notebook, number: int) -> dict[str, str | None]:
         right, changed = rng.random() < skill, dict[str, str | None]()
         if not right and rng.random() < 0.15:
             changed = blanked(notebook, question)
+        elif question.files and any(check.tiers for check in question.checks):
+            files = reference_files(assignment)
+            changed = {path: _muddled(files[path], 1 - skill, rng) for path in question.files}
         elif fitting := [variant for variant in variants if (variant.hint is None) == right]:
             variant = rng.choice(fitting)
             if not right or rng.random() < 0.5:
@@ -106,6 +113,12 @@ def _attempt(notebook: Notebook, number: int) -> dict[str, str | None]:
                 source = _merged(answers[home] or "", solutions[home] or "", source or "")
             answers[home] = source
     return answers
+
+
+def _muddled(predictions: bytes, share: float, rng: random.Random) -> str:
+    """A weaker entry to a contest: this share of the lines is copied from other lines."""
+    first, *lines = predictions.decode().splitlines(keepends=True)  # the first may be a header
+    return first + "".join(rng.choice(lines) if rng.random() < share else line for line in lines)
 
 
 def _merged(so_far: str, solution: str, changed: str) -> str:
