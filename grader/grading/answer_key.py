@@ -93,7 +93,8 @@ class AnswerKey:
                 f"{self.reference.at_question(question)}: the noisy check `{check.name}` gives the "
                 f"same value with {NOISY_SEEDS} seeds, so it would get no tolerance. Remove "
                 "`noisy=True`, or any fixed seed in the code that it checks; or give it `atol=`. "
-                "A check's `rng` is such a seed: for fresh draws, use `np.random.default_rng()`."
+                "A check's `rng` is such a seed: for fresh draws, use "
+                "`np.random.default_rng(np.random.randint(2**31))`."
             )
         samples = [Expected(texts).values for texts in encoded]
         try:
