@@ -49,6 +49,12 @@ class Variant:
     replaces: str  # the id of an answer cell or a module
     source: str
     hint: str | None
+    writes: tuple[str, ...] = ()  # the question's files that its code makes
+
+    @property
+    def answers(self) -> dict[str, str | None]:
+        """To hand in, by id or path. The reference's copy of a file would hide the variant's."""
+        return {**dict.fromkeys(self.writes), self.replaces: self.source}
 
 
 @dataclass(frozen=True)

@@ -232,4 +232,5 @@ def place_variant(
     renames = any(nearest(name, kept) for name in defined - {*target.names})
     if defined & {*target.names} and kept and not renames:  # it sets only some of the names
         source = f"{markers.without_markers(target.solution, 'code')}\n{source}"
-    return Variant(number, question, target.id, source, hint)
+    writes = tuple(path for path in asked.files if path.rpartition("/")[2] in source)
+    return Variant(number, question, target.id, source, hint, writes)

@@ -36,7 +36,7 @@ class AnswerKey:
         self._verify_first_run()
         jobs = [
             partial(self.submit, {}),
-            *(partial(self.submit, {v.replaces: v.source}, v.question) for v in self.mistakes),
+            *(partial(self.submit, v.answers, v.question) for v in self.mistakes),
         ]
         again, *mistaken = reference.runs.in_order(jobs)
         self._verify_as_submitted(again)

@@ -29,7 +29,7 @@ def verify(key: AnswerKey, findings: Findings) -> None:
     blank, *tried = key.reference.runs.in_order(
         [
             partial(key.submit, _untouched(notebook)),
-            *(partial(key.submit, {v.replaces: v.source}) for v in alternatives),
+            *(partial(key.submit, v.answers) for v in alternatives),
             *(partial(key.submit, blanked(notebook, q), q.name) for q in built_on),
         ]
     )

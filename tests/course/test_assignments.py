@@ -51,7 +51,7 @@ def test_verifies_without_a_warning(name, built):
 def test_each_mistake_gets_its_own_hint(name, built):
     [key] = built(name).keys
     for variant in key.mistakes:
-        tries = key.submit({variant.replaces: variant.source}, variant.question)
+        tries = key.submit(variant.answers, variant.question)
         assert tries.best[variant.question].result.hint == variant.hint
 
 

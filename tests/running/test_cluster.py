@@ -117,13 +117,15 @@ def test_refusals(cluster, tmp_path):
 
 
 @pytest.mark.parametrize("alone", [False, True])
-def test_an_unfit_worker_that_joins_later_stops_nothing_unless_alone(cluster, tmp_path, alone):
+def test_an_unfit_worker_that_joins_later_stops_nothing_unless_alone(
+    cluster, tmp_path, tmp_path_factory, alone
+):
     sample = Sample.make(tmp_path).build()
     for n in range(6):
         waits = f"import time\nopen('started', 'w')\ntime.sleep(2.{n})\nTOTAL = 7"
         sample.submit(f"s{n}", RIGHT | {"TOTAL =": waits}, {"mine.py": f"n = {n}"})
     (tmp_path / "site/numpy-0.1.dist-info").mkdir(parents=True)
-    (folder := tmp_path / "worker").mkdir()
+    folder = tmp_path_factory.mktemp("w")  # short, since a socket's path is
     fit = cluster.worker(TMPDIR=str(folder))
     options = {"env": cluster.env, "status": 2 if alone else 0}
     with ThreadPoolExecutor() as pool:
