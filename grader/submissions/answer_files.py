@@ -62,6 +62,8 @@ class AnswerFiles:
             for path in (*question.files, *question.modules):
                 if path in question.modules and path not in self.files:
                     yield question.name, f"`{path}` was not handed in."
+                elif self.files.get(path) == b"":  # as a failed upload leaves it
+                    yield question.name, f"`{path}` is empty."
                 best, *rivals = self._ranked[path] if path in self.files else [None]
                 ours = written_for(notebook, Work((), self.files), question) if rivals else []
                 for rival in filter(None, rivals):

@@ -192,6 +192,7 @@ def results(sample):
     sample.submit("blank", {}, {"knn/model.py": stub})
     sample.submit("with the notebook", {}, {"knn/model.py": RIGHT})
     sample.submit("only the notebook", {})
+    hand_in(sample.submissions / "empty", {"model.py": ""})
     sample.grade()
     return sample.results()
 
@@ -214,6 +215,7 @@ def test_no_work_earns_nothing(results):
     assert {q.verdict for q in results["blank"].questions} == {"not_attempted"}
     assert results["blank"].problem == ""
     assert results["only the notebook"].problem == "`knn/model.py` was not handed in."
+    assert results["empty"].problem == "`knn/model.py` is empty."
     assert results["only the notebook"].questions[0].note == "Not handed in: `knn/model.py`."
 
 
