@@ -63,7 +63,7 @@ def is_current(course: Course, assignment: Assignment) -> bool:
             setup = _setup(
                 course, assignment, notebook, setup_cell.handout_in(cells[0].source) or ""
             )
-            expected = [(setup, {}), *((cell.stub, _pictures(cell)) for cell in notebook.cells)]
+            expected = [(setup, {}), *((c.stub, pictures_in(c.stub, c)) for c in notebook.cells)]
             if [(cell.source, cell.attachments) for cell in cells] != expected:
                 return False
         return all(
@@ -103,7 +103,9 @@ def write_exercise(course: Course, assignment: Assignment, keys: list[AnswerKey]
         layout = LAYOUT.dump_json(_layout(key, course.settings.limits_of(assignment.name))).decode()
         handout = Handout(public_keys(key), carried, large, layout, digest)
         setup = _setup(course, assignment, key.notebook, handout.pack())
-        cells = [FileCell(c.kind, c.stub, c.id, {}, _pictures(c)) for c in key.notebook.cells]
+        cells = [
+            FileCell(c.kind, c.stub, c.id, {}, pictures_in(c.stub, c)) for c in key.notebook.cells
+        ]
         first = FileCell("code", setup, setup_cell.CELL_ID, _FOLDED)
         write_cells(folder / key.notebook.name, [first, *cells])
     return list(large)
@@ -146,9 +148,9 @@ def replaced_in(folder: Path, assignment: Assignment, ending: str = ".ipynb") ->
     return {name for name in inside if not (folder / name).is_dir()}
 
 
-def _pictures(cell: Cell) -> dict[str, dict[str, str]]:
-    """Not those that only the solution shows."""
-    return {name: data for name, data in cell.attachments.items() if markers.shows(cell.stub, name)}
+def pictures_in(source: str, cell: Cell) -> dict[str, dict[str, str]]:
+    """Those of the cell that this text shows, so that a stub gets none of the solution's."""
+    return {name: data for name, data in cell.attachments.items() if markers.shows(source, name)}
 
 
 def _small_files(assignment: Assignment) -> dict[str, str]:
