@@ -99,6 +99,7 @@ def question(
         assignment,
         outline=outline,
         asked=asked,
+        result=result,
         partly_read=bool(result.problem),
         graded=next((graded for graded in result.questions if graded.name == question), None),
         rubric=rubric,

@@ -1,12 +1,9 @@
 """The class list, and one student's page with the decisions that concern them alone."""
 
-import io
-import zipfile
-from contextlib import suppress
 from typing import Annotated
 
 from fastapi import APIRouter
-from fastapi.responses import HTMLResponse, Response
+from fastapi.responses import HTMLResponse
 from pydantic import BaseModel, BeforeValidator
 
 from grader.course import parse_deadline
@@ -95,20 +92,6 @@ def student(visit: Visit, assignment: str, at: str, attempt: int | None = None) 
 def report(visit: Visit, assignment: str, at: str) -> HTMLResponse:
     html = student_page(visit.book, assignment, visit.shared.student(assignment, at))
     return HTMLResponse(html, headers={"content-security-policy": _REPORT_POLICY})
-
-
-@router.get("/files")
-def files(visit: Visit, assignment: str, at: str) -> Response:
-    """What they handed in, as a zip, so that none of it ever opens as part of this site."""
-    who = visit.shared.student(assignment, at)
-    with zipfile.ZipFile(data := io.BytesIO(), "w") as archive:
-        for submission in visit.book.submissions(assignment):
-            handed_in = submission.read() if submission.student.id == who else {}
-            for name in handed_in:
-                with suppress(GraderError):  # it was never stored, and their page says why
-                    archive.writestr(name, handed_in[name])
-    headers = {"content-disposition": 'attachment; filename="submission.zip"'}
-    return Response(data.getvalue(), media_type="application/zip", headers=headers)
 
 
 @router.post("/do/extend")
