@@ -9,7 +9,7 @@ from functools import lru_cache
 from sqlite3 import Row
 
 from grader.course import Course
-from grader.gradebook import rules
+from grader.gradebook import lms_deadlines, rules
 from grader.gradebook.attempts import Attempts, time_of
 from grader.gradebook.class_checks import ClassChecks
 from grader.gradebook.codec import load
@@ -17,6 +17,7 @@ from grader.gradebook.marking import Marking
 from grader.gradebook.model import (
     Answer,
     Extension,
+    LmsDeadline,
     Mark,
     QuestionStanding,
     Rubric,
@@ -172,7 +173,9 @@ class Gradebook(Attempts, ClassChecks, Marking, Rubrics):
         extension = load(Extension, row["extension"]) if row["extension"] else None
         excused = load(Stamp, row["excused"]) if row["excused"] else None
         missing, problem = row["attempt"] is None, json.loads(row["problem"] or '""')
-        due = rules.deadline(settings.of(row["assignment"]).due, extension)
+        lms = json.loads(row["lms"])
+        shown = LmsDeadline.among(lms)
+        due = lms_deadlines.deadline(settings, row["assignment"], extension, shown)
         days_late = rules.days_late(submitted_at, due, settings.late)
         earned = sum(question.score for question in questions)
         max_score = round(sum(q.max_score for q in questions if not q.bonus), 6)
@@ -180,18 +183,20 @@ class Gradebook(Attempts, ClassChecks, Marking, Rubrics):
 
         held = [question.held for question in questions if question.held]
         held += [f"there is a mark on `{name}`, which is no longer a question" for name in strays]
+        if not missing and settings.late.percent_per_day:
+            held += lms_deadlines.disputes(submitted_at, due, extension, lms, settings.late)
         # Marking a written answer says nothing about work that the grader may have missed.
         short = [q for q in questions if q.automatic_verdict.falls_short]
         if short and not any(q.mark and q.mark.score is not None for q in short):
             if problem:
                 held.append(f"not all that was handed in could be graded: {problem}")
-            if missing and extension and due and due > datetime.now(UTC):
+            if missing and (extension or shown.personal) and due and due > datetime.now(UTC):
                 held.append(f"the extension runs until {due:%Y-%m-%d %H:%M}")
         if waiting := row["attempt"] != row["graded"]:
             held = ["it was received, and is not graded yet"]
         return Standing(
             student=student_of(row),
-            lms=json.loads(row["lms"]),
+            lms=lms,
             submitted_at=submitted_at,
             questions=questions,
             stray_marks=strays,

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from typing import Literal
 
 from grader.errors import GraderError
+from grader.gradebook.codec import dump, load
 from grader.results.record import Text, Verdict
 from grader.roster import Student
 
@@ -36,6 +37,27 @@ class Extension:
     until: datetime | None = None
     days: int = 0
     stamp: Stamp | None = None  # set by the gradebook
+
+
+@dataclass(frozen=True)
+class LmsDeadline:
+    """What an LMS shows of one student's deadline. Calling their work on time or late bounds it."""
+
+    earliest: datetime | None = None
+    latest: datetime | None = None
+    personal: bool = False  # an override or extension. Without times, it lifts the deadline
+
+    @property
+    def exact(self) -> datetime | None:
+        return self.latest if self.earliest == self.latest else None
+
+    def as_fact(self) -> dict[str, str]:
+        """For an enrolment's `lms`."""
+        return {"deadline": dump(self)}
+
+    @classmethod
+    def among(cls, lms: Mapping[str, str]) -> "LmsDeadline":
+        return load(cls, lms["deadline"]) if "deadline" in lms else cls()
 
 
 @dataclass(frozen=True)
