@@ -18,6 +18,7 @@ from grader.results.key import Key
 
 _LIKE_HIDDEN = re.compile(r"[\W_]*hidd?en([\W_]|[ (]\d|copy|old|bak|backup)*", re.IGNORECASE)
 _HIDDEN_PATH = re.compile(r"""["'/]hidden["'/]""", re.IGNORECASE)
+_PACKED_HIDDEN = re.compile(r"hidden\.(zip|tgz|tar(\.\w+)?)", re.IGNORECASE)
 _LINKED = re.compile(r"""(?:\]\(|src=["'])(?:\./)?([^)"']+)""")
 _TOOLS = {".git", "site-packages", "node_modules"}
 
@@ -119,6 +120,8 @@ class Secrets:
         is_data = name in self._students_code
         if "hidden" in map(str.lower, folders) and not _HIDDEN_PATH.search(self._students_code):
             return "is in a folder called hidden", True
+        if any(_PACKED_HIDDEN.fullmatch(f) and f not in self._students_code for f in folders):
+            return "is in an archive called hidden", True
         if path in self._pictures and not is_data:
             return "is shown or linked only by an answer", True
         for hidden in () if is_data else self._hidden:

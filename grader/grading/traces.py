@@ -11,11 +11,13 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from grader.assignment import code, markers
+from grader.assignment.definitions import definitions
 from grader.assignment.model import Cell, Notebook, Role
 from grader.limits import MB
 
 # Shorter runs of characters, spacing aside, are shared by chance.
 _LONG_CELL, _LONG_BLOCK, _LONG_PROSE, _LONG_CHECK, _LEAST = 80, 120, 30, 40, 8
+_LONG_METHOD = 60  # any class might have a shorter `__len__` or `forward`
 _ENCODINGS = {codecs.BOM_UTF32_LE: "utf-32", codecs.BOM_UTF32_BE: "utf-32"}
 _ENCODINGS |= {codecs.BOM_UTF16_LE: "utf-16", codecs.BOM_UTF16_BE: "utf-16"}
 _MARKUP = re.compile(rb"</(span|p|div|code|pre|w:p|a:p|text:p)>")
@@ -111,6 +113,12 @@ def _of_code(cell: Cell) -> Iterator[Trace]:
     typed = markers.without_markers(cell.solution, cell.kind)
     for form in _definitions(typed) - _definitions(cell.stub):
         yield Trace(name, what, form)
+    given, solved = definitions(cell.stub), definitions(typed)
+    for method in (each for each in solved if "." in each and each in given):
+        right, stub = solved[method].text_in(typed), given[method].text_in(cell.stub)
+        for form in _definitions(right) - _definitions(stub):
+            if len(form) >= _LONG_METHOD:
+                yield Trace(name, what, form, in_files_only=True)
     if len(whole := _code(typed)) >= _LEAST:
         is_long = len(whole) >= _LONG_CELL and _code_lines(typed) > 1
         yield Trace(name, what, whole, is_short=not is_long)

@@ -159,6 +159,7 @@ COPIES = {
     "data.xz": lzma.compress(tarred("hw", TINY.encode())),
     "all.zip": zipped({"hw/hidden/labels.csv": "1"}),
     "data/hidden/labels.csv": "1",
+    "hidden.zip": zipped({"labels.csv": "1"}),
 }
 
 
@@ -182,6 +183,15 @@ def test_files_that_only_a_check_or_an_answer_uses(tmp_path):
     picture, copy = leaks(make(tmp_path, text, files))
     assert "is a copy of hidden/inputs/x.csv" in copy
     assert "linked only by an answer" in picture
+
+
+def test_one_method_copied_out_of_its_class(tmp_path):
+    body = "return [(value - self.mean) / self.spread for value in values]"
+    method = f"    def scaled(self, values):\n        {body}"
+    text = f"# ---\nclass Scaler:\n    mean = spread = 1\n{method}  # SOLUTION\n"
+    text += '# ---\ngrader.question("scaled", manual=True)'
+    [message] = leaks(make(tmp_path, TINY + text, {"old.py": f"class Draft:\n{method}\n"}))
+    assert "old.py holds the answer to `scaled`" in message
 
 
 def test_short_answers_make_a_copy_only_together(tmp_path):
