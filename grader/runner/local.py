@@ -28,6 +28,7 @@ from grader.runner.workspace import Workspace, link_own_caches, remove
 from grader.sandbox import environment
 
 HAS_UNIX_SOCKETS = hasattr(socket, "AF_UNIX")
+_LONGEST_SOCKET_PATH = 107 if sys.platform == "linux" else 103
 _LEAST_FREE_BYTES = 16 * MB
 _MAKE_ROOM = "Free some space, or set TMPDIR to another disk, and run the command again."
 _NETWORK_VARIABLES = ("_PROXY", "SSL_CERT_FILE", "SSL_CERT_DIR", "_CA_BUNDLE")
@@ -191,7 +192,9 @@ class _Site:
 
 def _address(folder: RunFolder) -> str | tuple[str, int]:
     if HAS_UNIX_SOCKETS:
-        return str(folder.sockets / "door")
+        if len(os.fsencode(path := folder.sockets / "door")) > _LONGEST_SOCKET_PATH:
+            raise GraderError("The temporary folder's path is too long. Set TMPDIR to a short one.")
+        return str(path)
     with socket.create_server(("127.0.0.1", 0)) as free:
         return "127.0.0.1", free.getsockname()[1]
 

@@ -117,3 +117,9 @@ def test_filling_the_disk_holds_only_the_student_who_did(sample, tmp_path_factor
     done = grade(sample, SMALL_DISK)
     assert done.returncode == 2
     assert "The disk that holds the temporary folder is full" in done.stderr
+
+
+def test_a_temporary_folder_too_deep_for_a_socket(sample, tmp_path, monkeypatch):
+    (deep := tmp_path / ("deep" * 25)).mkdir()
+    monkeypatch.setenv("TMPDIR", str(deep))
+    assert "Set TMPDIR to a short one" in sample.grade(status=2).stderr
