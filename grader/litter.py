@@ -2,13 +2,15 @@
 
 import re
 
+CHECKPOINTS = ".ipynb_checkpoints"
 _LITTER = re.compile(
-    r"\..*|#.*#|~\$.*|.*~|.*\.pyc|.*-checkpoint\.ipynb|__pycache__|__MACOSX|__zip_filename__"
+    r"\..*|#.*#|~\$.*|__pycache__|__MACOSX|__zip_filename__"
     r"|Thumbs\.db|desktop\.ini|node_modules|site-packages",
     re.DOTALL,
 )
+_BACKUP = re.compile(r".*(~|\.pyc|-checkpoint\.ipynb)", re.DOTALL)
 
 
-def is_litter(name: str) -> bool:
-    """`name` is that of one file or folder, with no path."""
-    return bool(_LITTER.fullmatch(name))
+def is_litter(name: str, keep_backups: bool = False) -> bool:
+    """`name` is that of one file or folder. A backup may be all that a student handed in."""
+    return bool(_LITTER.fullmatch(name) or (not keep_backups and _BACKUP.fullmatch(name)))

@@ -12,7 +12,14 @@ from grader.assignment.notebook_file import FileCell, read_cells
 from grader.assignment.setup_cell import abridged, handout_in
 from grader.errors import GraderError, errors_at
 from grader.limits import MB, Limits
-from grader.submissions.files import Contents, open_zip, over_limit, too_large, without_litter
+from grader.submissions.files import (
+    Contents,
+    is_checkpoint,
+    open_zip,
+    over_limit,
+    too_large,
+    without_litter,
+)
 from grader.submissions.scripts import script_cells
 from grader.text import decoded
 
@@ -21,7 +28,9 @@ _MOST_CANDIDATES = 200
 _MOST_CODE = 8  # in all the candidates, in units of `code_mb`
 _CELL_COST = 500  # a script's cell takes as long to read as this many bytes of code
 _MAYBE_NOTEBOOK = ("", ".json", ".txt")  # browsers and mail programs rename downloads
-_RENAMED = re.compile(r"\.ipynb( ?\(\d+\)| copy|[._-](\d+|old|bak|orig|final|new))$", re.IGNORECASE)
+_RENAMED = re.compile(
+    r"\.ipynb(~| ?\(\d+\)| copy|[._-](\d+|old|bak|orig|final|new))$", re.IGNORECASE
+)
 _DOCUMENTS = {".pdf": "a PDF", ".html": "a web page", ".doc": "a Word document"}
 _DOCUMENTS[".docx"] = _DOCUMENTS[".doc"]
 _WRITING = (*_DOCUMENTS, ".odt", ".rtf", ".pages", ".tex", ".md", ".txt")
@@ -89,6 +98,10 @@ class Search(ExitStack):
             if self._files_left < 0 or self._bytes_left < 0:
                 self.problems.append("The zips inside one another hold too much to search.")
                 return
+            if is_checkpoint(name):
+                cause = f"`{path}` is a checkpoint, which is graded only if it is moved out."
+                self.others += [cause] * (suffix in (".ipynb", ".py"))
+                continue
             self.files.append(file := File(path, files, name))
             if path.name in self._given and suffix not in (".py", ".ipynb"):
                 continue

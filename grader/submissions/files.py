@@ -13,7 +13,7 @@ from typing import IO
 
 from grader.errors import GraderError
 from grader.limits import MB, Limits
-from grader.litter import is_litter
+from grader.litter import CHECKPOINTS, is_litter
 
 _ENVIRONMENT_MARKS = {"pyvenv.cfg", "conda-meta"}
 _ENVIRONMENT_PARTS = {"bin", "etc", "include", "lib", "lib64", "library", "scripts", "share"}
@@ -27,7 +27,11 @@ Entry = Callable[[], bytes]  # reads one file, or raises GraderError, whose text
 
 
 class Listing(dict[str, Entry]):
-    """Files by relative POSIX name, without litter."""
+    """Files by relative POSIX name, without litter.
+
+    Checkpoints are listed, but cannot be read. Opening a notebook makes one, and that must not
+    turn a known hand-in into a new attempt.
+    """
 
     archive: str | None = None  # the zip's name, if they are in one
     folders: frozenset[str] = frozenset()  # so that an empty hand-in is noticed
@@ -76,7 +80,7 @@ def open_zip(source: Path | IO[bytes], name: str, limits: Limits) -> Iterator[Li
         members = {_member_name(member): member for member in archive.infolist()}
         kept = without_litter(members)
         listing = Listing(
-            (path, partial(_read_member, archive, member, path, limits))
+            (path, _entry(path, partial(_read_member, archive, member, path, limits)))
             for path in kept
             if not (member := members[path]).filename.endswith(("/", "\\"))
         )
@@ -103,6 +107,10 @@ def list_beside(file: Path, wanted: Callable[[str], bool], limits: Limits) -> Li
     return listing
 
 
+def is_checkpoint(path: str) -> bool:
+    return CHECKPOINTS in path.split("/")
+
+
 def without_litter(names: Iterable[str]) -> list[str]:
     """Leaves out what editors, operating systems and virtual environments put in a folder."""
     paths = sorted(name for name in names if name)
@@ -123,7 +131,9 @@ def too_large(name: str, limits: Limits) -> GraderError:
 def _in_litter(path: str, environments: set[str]) -> bool:
     start = 0
     for part in path.split("/"):
-        if is_litter(part) or part in _ENVIRONMENT_MARKS:
+        if part != CHECKPOINTS and (
+            is_litter(part, keep_backups=True) or part in _ENVIRONMENT_MARKS
+        ):
             return True
         # Only its own folders: `python -m venv .` puts them beside the student's work.
         could_be = part.lower() in _ENVIRONMENT_PARTS and start < _LONGEST_FOLDER
@@ -131,6 +141,13 @@ def _in_litter(path: str, environments: set[str]) -> bool:
             return True
         start += len(part) + 1
     return False
+
+
+def _entry(name: str, read: Entry) -> Entry:
+    def refuse() -> bytes:
+        raise GraderError(f"`{name}` is an editor's checkpoint.")
+
+    return refuse if is_checkpoint(name) else read
 
 
 def _member_name(member: zipfile.ZipInfo) -> str:
@@ -184,7 +201,7 @@ def _list_folder(root: Path, limits: Limits) -> Listing:
         subfolders[:] = without_litter(subfolders)
     kept = without_litter(paths)
     listing = Listing(
-        (name, partial(_read_file, paths[name], name, limits))
+        (name, _entry(name, partial(_read_file, paths[name], name, limits)))
         for name in kept
         if name not in folders
     )

@@ -4,7 +4,8 @@ import re
 from collections import defaultdict
 from pathlib import PurePosixPath
 
-from grader.submissions.files import Entry, Listing
+from grader.litter import CHECKPOINTS
+from grader.submissions.files import Entry, Listing, is_checkpoint
 
 _EXTENSION = re.compile(r"(?<=.)(\.ipynb|\.tar)?\.[^.]+$", re.IGNORECASE)
 _STAFF_FILE = re.compile(r"readme(\..*)?|.*\.(csv|tsv|xlsx?|toml|ya?ml)", re.IGNORECASE)
@@ -23,6 +24,7 @@ def by_folder(entries: Listing) -> dict[str, dict[str, Entry]]:
             _add(students[top], rest, entry)
         elif not _STAFF_FILE.fullmatch(top):
             _add(students[_EXTENSION.sub("", top)], top, entry)
+    students.pop(CHECKPOINTS, None)  # those of staff, who opened a notebook
     return dict(sorted(students.items()))
 
 
@@ -33,10 +35,11 @@ def _add(files: dict[str, Entry], name: str, entry: Entry) -> None:
 
 def _wrapper(entries: Listing) -> str:
     """The folder that a whole class was zipped in, with its slash, as against a lone student's."""
-    tops = {"".join(path.partition("/")[:2]) for path in entries}
+    paths = [path for path in entries if not is_checkpoint(path)]
+    tops = {"".join(path.partition("/")[:2]) for path in paths}
     if entries.archive is None or len(tops) != 1 or not (top := tops.pop()).endswith("/"):
         return ""
-    work = [path for path in entries if path.lower().endswith((".ipynb", ".zip"))] or entries
+    work = [path for path in paths if path.lower().endswith((".ipynb", ".zip"))] or paths
     hand_ins = {path.split("/")[1] for path in work}
     named_alike = PurePosixPath(entries.archive).stem == top[:-1]
     return top if len(hand_ins) > 1 or named_alike else ""

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence, Set
 from grader.errors import GraderError
 from grader.limits import MB, Limits
 from grader.planning.planner import OwnFiles
-from grader.submissions.files import without_litter
+from grader.submissions.files import is_checkpoint, without_litter
 
 _MOST_FILES, _LONGEST_NAME, _LONGEST_PATH = 20_000, 255, 1000
 _RUNS_NOTEBOOKS = re.compile(r"%run\b|import_?(ipy)?nb|nbimporter|\bipynb\.fs|\.ipynb[\"']")
@@ -23,7 +23,7 @@ def own_files(
     """
     folder = posixpath.dirname(notebook)
     inside = f"{folder}/" * bool(folder)
-    names = [name for name in without_litter(files) if name != notebook]
+    names = [name for name in without_litter(files) if name != notebook and not is_checkpoint(name)]
     if not _RUNS_NOTEBOOKS.search(text):
         names = [name for name in names if not name.lower().endswith(".ipynb")]
     keeps_layout = bool(_LOOKS_UP.search(text)) and not all(n.startswith(inside) for n in names)

@@ -50,6 +50,7 @@ HELD = {
     "marimo": ({}, {"hw.py": MARIMO}, "`work/hw.py` is a marimo notebook"),
     "in main": ({}, {}, "No answer was recognised, yet there is code in cell 10."),
     "archive": ({}, {"real.tar": "x"}, "No answer was found. `work/real.tar` is an archive"),
+    "overwritten": ({}, {".ipynb_checkpoints/hw-checkpoint.py": CODE}, "is a checkpoint, which"),
     "draft and archive": (WRONG, {"real.rar": "Rar!"}, "`work/real.rar` is an archive"),
     "draft and Quarto": (WRONG, {"real.qmd": CODE}, "`work/real.qmd` is not a notebook"),
     "essay apart": (RIGHT, {"why.docx": "x"}, "`work/why.docx` may hold an answer"),
@@ -72,6 +73,7 @@ FINAL = {
         RIGHT | {"TOTAL =": "TOTAL = 7\ndef save(figure): figure.savefig('out/loss.png')"},
         {"out/loss.png": "x", "requirements.txt": "numpy"},
     ),
+    "wrong with a checkpoint": (WRONG, {".ipynb_checkpoints/hw-checkpoint.ipynb": "{"}),
     "wrong and exported": (WRONG, {"hw.py": "\n".join(WRONG.values())}),
 }
 ESSAYS = {"a line of the prompt": CHOICE, "a sign": "∞", "a heading": "## Overfitting"}

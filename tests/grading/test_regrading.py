@@ -94,7 +94,11 @@ def test_an_old_download_does_not_displace_a_correction(sample, tmp_path):
     sample.grade()
     emailed = Sample(tmp_path / "email").submit("bo", answered(sample.stub(), RIGHT))
     assert "bo, total: 0 to 6" in sample.run("grade", "hw", emailed).stdout
+    opened = sample.submissions / ".ipynb_checkpoints"  # as Jupyter leaves it
+    opened.mkdir()
+    (opened / "bo-checkpoint.ipynb").write_bytes((sample.submissions / "bo.ipynb").read_bytes())
     assert "counts, unless you add --replace:\n  bo\n" in sample.grade().stdout
+    assert list(sample.export()) == ["ann", "bo", "cy", "di"]
     assert sample.export()["bo"]["score"] == 10
     assert "bo, total: 6 to 0" in sample.grade("--replace").stdout
     assert "--replace goes with" in sample.run("grade", "hw", "--replace", status=2).stderr

@@ -62,13 +62,18 @@ def test_a_file_and_a_folder_of_one_name_lose_nothing(hand_in):
 
 
 def test_litter_is_skipped(hand_in):
-    litter = ["__MACOSX/ann/._a.ipynb", "ann/.ipynb_checkpoints/a.ipynb", "ann/.git/HEAD"]
+    litter = ["__MACOSX/ann/._a.ipynb", ".ipynb_checkpoints/a.ipynb", "ann/.git/HEAD"]
     litter += [".DS_Store", "ann/pyvenv.cfg", "ann/bin/x.py", "env/v/pyvenv.cfg", "env/v/Lib/y.py"]
     work = {"ann/a.ipynb": b"1", "env/lib/own.py": b"2"}
     assert students(hand_in(dict.fromkeys(litter, b"") | work)) == {
         "ann": {"a.ipynb": b"1"},
         "env": {"lib/own.py": b"2"},
     }
+
+
+def test_a_backup_that_was_handed_in_is_kept(hand_in):
+    found = students(hand_in({"ann/hw-checkpoint.ipynb": b"1", "bo.ipynb~": b"2"}))
+    assert found == {"ann": {"hw-checkpoint.ipynb": b"1"}, "bo": {"bo.ipynb~": b"2"}}
 
 
 def test_a_wrapper_is_seen_through_but_a_lone_student_is_not(tmp_path):

@@ -8,6 +8,7 @@ from zoneinfo import ZoneInfo
 from grader.interop.lms import blackboard, brightspace, canvas, moodle, trees
 from grader.interop.lms.download import Download, HandIn
 from grader.interop.lms.people import Person
+from grader.litter import CHECKPOINTS
 from grader.submissions import Entry, Listing, by_folder
 
 FOLDER = "folder"
@@ -47,6 +48,7 @@ def recognise(listing: Listing, path: Path, assignment: str, zone: ZoneInfo | No
 def _levels(files: Mapping[str, Entry], folder: str) -> Iterator[tuple[str, Mapping[str, Entry]]]:
     """The files as they are, and then from inside each folder that wraps them all."""
     while True:
+        files = {path: entry for path, entry in files.items() if not path.startswith(CHECKPOINTS)}
         yield folder, files
         tops = {"".join(path.partition("/")[:2]) for path in files if not _TABLE.fullmatch(path)}
         top = "submitted/" if {"submitted/", "source/"} <= tops else "".join(tops)
