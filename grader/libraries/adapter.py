@@ -48,6 +48,7 @@ class Library:
 
     shares_whole_cache = False  # whether a run gets one link to it, and not one for each file
     home = ""  # a folder that it must find in the home folder
+    inherited: tuple[str, ...] = ()  # the author's environment variables that runs get too
     has_random_weights = False  # whether its models start from random numbers
     copyable = True  # whether `copy.deepcopy` of its objects is safe and quick
     wanted_gpu = False  # whether code has asked it for one, and got the CPU
@@ -63,6 +64,10 @@ class Library:
     def preload(self, imported: set[str], text: str) -> set[str]:
         """Which of its modules to import before kernels fork, given a notebook's text."""
         return imported
+
+    def undeclared_needs(self) -> set[str]:
+        """Modules that it imports, though installing it does not bring them."""
+        return set()
 
     def network_variables(self, online: bool) -> dict[str, str]:
         """For a run that may download, or for one in the sandbox."""

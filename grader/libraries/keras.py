@@ -1,5 +1,6 @@
 """Keras. Its initialisers take their seeds from Python's own stream."""
 
+import os
 import sys
 from collections.abc import Callable
 from types import FunctionType
@@ -14,6 +15,7 @@ _GENERATOR = "global_seed_generator"  # behind `keras.random`; made on first use
 
 class Keras(Library):
     home = ".keras"  # without it, Keras downloads to /tmp
+    inherited = ("KERAS_BACKEND",)
     has_random_weights = True
     copyable = False
 
@@ -22,6 +24,9 @@ class Keras(Library):
 
     def preload(self, imported: set[str], text: str) -> set[str]:
         return preload_with_keras(imported, text)
+
+    def undeclared_needs(self) -> set[str]:
+        return {os.environ.get("KERAS_BACKEND", "tensorflow")}
 
     def plain(self, obj: Any, reserve: Reserve) -> Any:
         if is_a(obj, "keras.callbacks", "History"):

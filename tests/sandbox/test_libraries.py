@@ -227,7 +227,9 @@ def test_a_grant_that_holds_the_course_or_home_is_refused(tmp_path, grant):
 def test_the_environment_holds_no_secrets(tmp_path, monkeypatch):
     monkeypatch.setenv("TF_TOKEN_example", "secret")
     monkeypatch.setenv("OPENBLAS_CORETYPE", "Haswell")
+    monkeypatch.setenv("KERAS_BACKEND", "torch")
     variables = environment(tmp_path)
+    assert variables["KERAS_BACKEND"] == "torch"
     assert "secret" not in variables.values()
     assert variables["OPENBLAS_CORETYPE"] == "Haswell"
     assert shutil.which("python", path=variables["PATH"]).startswith(sys.prefix)

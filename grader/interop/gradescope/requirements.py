@@ -1,11 +1,11 @@
 """The packages to install on Gradescope, at the versions that are installed here."""
 
-import os
 import re
 from collections.abc import Iterator
 from importlib import metadata
 from pathlib import Path
 
+from grader import libraries
 from grader.assignment import code
 from grader.assignment.model import Assignment
 from grader.errors import GraderError
@@ -52,8 +52,9 @@ def _modules(assignment: Assignment, files: dict[str, Path]) -> set[str]:
         name for text in _sources(assignment, files) for name in code.imports(code.parse(text))
     )
     modules = _USUAL | {name.partition(".")[0] for name in dotted}
-    if "keras" in modules:  # which declares no back end
-        modules.add(os.environ.get("KERAS_BACKEND", "tensorflow"))
+    modules = modules.union(
+        *(lib.undeclared_needs() for lib in libraries.ALL if lib.name in modules)
+    )
     local = {name.partition("/")[0].removesuffix(".py") for name in files if name.endswith(".py")}
     return modules - local - {"grader"}
 
