@@ -155,7 +155,7 @@ class Reference:
         if outcome.raised.type == "AssertionError":
             remedy = "The reference fails its own test. Correct the solution or the test."
         if "running event loop" in outcome.raised.message:
-            remedy = "A notebook has a loop already. Use `await`, and make a check `async def`."
+            remedy = "A notebook has a loop already. In a cell, use `await`."
         if outcome.raised.missing:
             remedy += " A name made in a question cell is private to that question's checks."
         if outcome.raised.type == "FileNotFoundError":

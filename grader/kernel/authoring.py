@@ -8,6 +8,8 @@ an author can call a check to see its value.
 from collections.abc import Callable
 from typing import Any
 
+from grader.kernel.waiting import allowing_run
+
 Function = Callable[..., Any]
 
 
@@ -16,7 +18,8 @@ class DeclaredCheck:
         self._function = function
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        return self._function(*args, **kwargs)
+        with allowing_run(getattr(self._function, "__globals__", {})):
+            return self._function(*args, **kwargs)
 
     def judge(self, function: Function) -> Function:
         """Replaces the comparison with `function(got, expected)`."""

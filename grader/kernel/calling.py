@@ -28,7 +28,7 @@ from grader.kernel.randomness import (
     seed_for,
     seed_globals,
 )
-from grader.kernel.waiting import awaited
+from grader.kernel.waiting import allowing_run, awaited
 from grader.limits import MB, Limits
 from grader.results.observation import Frame, Outcome, Raised
 from grader.results.spec import EARNED, Check
@@ -59,7 +59,8 @@ class Call:
 def run_assertion(call: Call, names: dict[str, Any]) -> Outcome:
     """Its value, the evidence that it finished, is the points that it returned, or else True."""
     names.pop(EARNED, None)
-    awaited(eval(_compile(call), names))
+    with allowing_run(names):
+        awaited(eval(_compile(call), names))
     earned = names.pop(EARNED, None)
     partial = isinstance(earned, numbers.Real) and not isinstance(earned, bool)
     return Outcome((values.encode(values.observe(float(earned) if partial else True, Limits())),))
@@ -81,7 +82,7 @@ def call_check(
         undone = {name: undone[name] for name in ("<random>", "<numpy>", *given)}
     encoded: list[str] = []
     room = limits.value_mb * MB * 4 // 3  # base64 makes three bytes four
-    with draws_undone(undone):
+    with draws_undone(undone), allowing_run(names):
         for case in range(call.cases):
             identity = (call.question, call.name, case)
             seed_globals(shared, seed_for(seeds.checks, *identity), seeds)

@@ -3,7 +3,8 @@
 import asyncio
 import atexit
 import inspect
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Iterator
+from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
@@ -15,6 +16,25 @@ def awaited(value: Any) -> Any:
     if loop := asyncio._get_running_loop():
         return _within(loop, value)
     return _script_runner().get_loop().run_until_complete(value)
+
+
+@contextmanager
+def allowing_run(names: dict[str, Any]) -> Iterator[None]:
+    """Lets `asyncio.run` wait on the notebook's loop, where it would refuse to start another."""
+    usual = asyncio.run
+
+    def run(main: Any, **options: Any) -> Any:
+        is_ours = asyncio._get_running_loop() and inspect.iscoroutine(main)
+        return awaited(main) if is_ours else usual(main, **options)
+
+    places = [(scope, n) for scope in (vars(asyncio), names) for n in scope if scope[n] is usual]
+    try:
+        for scope, name in places:
+            scope[name] = run
+        yield
+    finally:
+        for scope, name in places:
+            scope[name] = usual
 
 
 def _within(loop: Any, value: Awaitable[Any]) -> Any:

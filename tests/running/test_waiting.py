@@ -69,17 +69,37 @@ def test_a_judge_may_not():
         read("@q.check\ndef c(): return 1\n@c.judge\nasync def j(got, expected): return 1")
 
 
-def test_a_check_that_starts_a_loop_is_told_to_await(tmp_path):
-    text = """
-    import asyncio, grader
-    # ---
-    async def f():
-        return 1  # SOLUTION
-    # ---
-    q = grader.question("q")
+STARTS_A_LOOP = """
+import asyncio, grader
+from asyncio import run
+# ---
+async def f():
+    return await asyncio.sleep(0, 1)  # SOLUTION
 
-    @q.check
-    def c():
-        return asyncio.run(f())
-    """
-    assert "make a check `async def`" in Sample.make(tmp_path, text).run("build", status=1).stderr
+def plain():
+    return asyncio.run(f())
+# ---
+q = grader.question("q")
+
+@q.check
+def c():
+    return asyncio.run(f()), run(f())
+
+@q.check(hidden=True)
+def through_an_answer():
+    return plain()
+"""
+
+
+def test_a_check_may_start_a_loop_but_a_cell_is_told_to_await(tmp_path):
+    sample = Sample.make(tmp_path, STARTS_A_LOOP).build()
+    sample.write(STARTS_A_LOOP + "# ---\nplain()")
+    assert "In a cell, use `await`" in sample.run("build", status=1).stderr
+
+
+def test_an_author_can_call_such_a_check():
+    async def cell():
+        return grader.question("q").check(lambda: asyncio.run(noisy([5])))()
+
+    usual = asyncio.run
+    assert (asyncio.run(cell()), asyncio.run) == (5, usual)
