@@ -31,6 +31,7 @@ class RunCell:
     missing: tuple[
         str, ...
     ] = ()  # modules that a block may fail to import, if it does not use them
+    shares_time: str = ""  # cells with the same word here have `seconds` between them
     kind: Literal["cell"] = "cell"
 
 

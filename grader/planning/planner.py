@@ -23,7 +23,7 @@ from grader.kernel.program import (
 from grader.kernel.randomness import USUAL_SEEDS, Seeds
 from grader.libraries.tensorflow import has_small_models
 from grader.limits import Limits
-from grader.planning.allowance import cell_seconds
+from grader.planning.allowance import timed_step
 from grader.planning.as_typed import as_typed
 from grader.planning.baseline import Baseline, baseline_of
 from grader.planning.match import Match
@@ -191,9 +191,8 @@ class Planner:
         is_given = slot and slot.is_given_code and all(s.key in slot.keys for s in piece.statements)
         allowed = seconds.get(slot.cell.id, 0) if slot and is_given else max([0, *seconds.values()])
         return replace(
-            piece.step,
+            timed_step(piece, self.template.questions, self._seconds(allowed)),
             source=piece.source if verbatim else normal_form(piece.source),
-            seconds=cell_seconds(piece, self.template.questions, self._seconds(allowed)),
             count=piece.step.count if verbatim else 0,
             reseed=slot.cell.id if reseeds and slot and not piece.step.quiet else "",
         )

@@ -54,7 +54,7 @@ class Question:
     files: tuple[str, ...] = ()  # that the student hands in
     whole_notebook: bool = False  # a person marks all the work, so it needs no answer cell
     bonus: bool = False  # its points are not part of the maximum
-    seconds: float | None = None  # of CPU time, for each of its answer cells
+    seconds: float | None = None  # of CPU time, for all its answer cells together
 
     @property
     def modules(self) -> tuple[str, ...]:

@@ -13,7 +13,7 @@ import psutil
 from pydantic import TypeAdapter
 
 from grader.kernel.launch import Launch
-from grader.kernel.program import CRASHED, Observation, Request
+from grader.kernel.program import CRASHED, Observation, Request, RunCell
 from grader.limits import MB, Limits
 from grader.results.observation import Outcome, Raised
 from grader.runner.executor import Cancelled
@@ -41,7 +41,10 @@ class Connection:
 
     async def execute(self, request: Request) -> Observation:
         """What the step did. After one that is over a limit, the kernel is not to be used."""
-        self._watchdog.start_step(request.step.seconds)
+        step = request.step
+        self._watchdog.start_step(
+            step.seconds, step.shares_time if isinstance(step, RunCell) else ""
+        )
         started = time.monotonic()
         self._writer.write(_REQUEST.dump_json(request) + b"\n")
         reading = asyncio.create_task(self._reader.readuntil())

@@ -30,15 +30,18 @@ class Watchdog:
         self._leader: psutil.Process | None = None
         with suppress(*usage.GONE):
             self._leader = psutil.Process(pid)
+        self._sharing: dict[str, _Step] = {}  # the latest step of each group
         self.start_step(limits.seconds)
 
-    def start_step(self, cpu_seconds: float) -> None:
+    def start_step(self, cpu_seconds: float, group: str = "") -> None:
+        """The steps of one group have that time between them."""
         leader_cpu = {}
         with suppress(*usage.GONE):
             if self._leader:
                 times = self._leader.cpu_times()
                 leader_cpu[self._pid] = times.user + times.system
-        self._step = _Step(cpu_seconds, leader_cpu)
+        earlier = self._sharing[group].spent if group and group in self._sharing else 0
+        self._step = self._sharing[group] = _Step(cpu_seconds, leader_cpu, earlier)
 
     def breach(self) -> str | None:
         """A sentence for the student if the run is over a limit. Call a few times a second."""
@@ -78,8 +81,9 @@ class Watchdog:
 class _Step:
     """The time taken by one cell or check. Where it must estimate, it errs on the low side."""
 
-    def __init__(self, cpu_seconds: float, cpu_at_start: dict[int, float]) -> None:
+    def __init__(self, cpu_seconds: float, cpu_at_start: dict[int, float], earlier: float) -> None:
         self._allowed = cpu_seconds
+        self.spent = self._earlier = earlier
         self._first_cpu = cpu_at_start
         self._cpu_by_process: dict[int, float] = {}
         self._first_total: float | None = None
@@ -98,8 +102,10 @@ class _Step:
             used = max(used, total - self._first_total)
         elif complete:  # otherwise a child's time may be on its way to its parent's count
             self._first_total = total - used
-        if used > self._allowed:
-            return f"It used more than {round(self._allowed, 1):g} s of CPU time."
+        self.spent = self._earlier + used
+        if self.spent > self._allowed:
+            who = "With the question's earlier cells, it" if self._earlier else "It"
+            return f"{who} used more than {round(self._allowed, 1):g} s of CPU time."
         return None
 
     def wall_breach(self, readings: list[ProcessUsage]) -> str | None:

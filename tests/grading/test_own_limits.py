@@ -50,6 +50,35 @@ def test_both_kinds_of_limit_hold_in_grading(tmp_path):
     assert "8" in sample.results()["long"].problem
 
 
+def test_a_questions_answer_cells_share_its_seconds(tmp_path):
+    text = """
+    import grader, time
+
+    def train(seconds):
+        end = time.process_time() + seconds
+        while time.process_time() < end:
+            pass
+        return 1
+    # ---
+    FIRST = train(0)  # SOLUTION
+    # ---
+    SECOND = FIRST + train(0)  # SOLUTION
+    # ---
+    q = grader.question("both", seconds=1)
+
+    @q.check
+    def value():
+        return SECOND
+    """
+    sample = Sample.make(tmp_path, text).build()
+    for name, second in (("within", 0), ("beyond", 0.7)):
+        answers = {"FIRST =": "FIRST = train(0.7)", "SECOND =": f"SECOND = FIRST + train({second})"}
+        sample.submit(name, answers)
+    sample.grade()
+    assert {name: r.score for name, r in sample.results().items()} == {"within": 1, "beyond": 0}
+    assert "earlier cells, it used more than 1 s of CPU time" in sample.report("beyond")
+
+
 def test_the_reference_must_fit(tmp_path):
     text = TIMED.replace("xs.sum()", "sum(0 for _ in range(10**9))")
     assert "the question's `seconds=`" in Sample.make(tmp_path, text).run("build", status=1).stderr
