@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from grader.cli.marks import print_changes_under_marks
 from grader.cli.output import count, label, progress, section, warn, working
 from grader.errors import GraderError
 
@@ -142,6 +143,7 @@ def _print_class(standings: list["Standing"], changes: list["Change"]) -> None:
             f"Scores out of {read[0].max_score:g}: mean {sum(scores) / len(scores):.1f}, "
             f"lowest {min(scores):.4g}, highest {max(scores):.4g}."
         )
+    changes = print_changes_under_marks(standings, changes)
     section(
         "Scores that moved:",
         [

@@ -3,17 +3,16 @@
 import getpass
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from grader.cli.output import label
+from grader.cli.output import label, section
 from grader.errors import GraderError, choices
 
 if TYPE_CHECKING:
-    from grader.gradebook import Gradebook, Mark, Stamp, Standing
+    from grader.gradebook import Change, Gradebook, Mark, QuestionStanding, Stamp, Standing
 
 Name = Annotated[str, typer.Argument(metavar="NAME", help="The assignment.")]
 Who = Annotated[
@@ -33,7 +32,10 @@ def override(
     comment: Annotated[str | None, typer.Option(help="A comment for the student.")] = None,
     by: By = None,
     confirm: Annotated[
-        bool, typer.Option("--confirm", help="Keep a mark that was given to an earlier answer.")
+        bool,
+        typer.Option(
+            "--confirm", help="Keep a mark, though its answer or automatic score changed."
+        ),
     ] = False,
     remove: Remove = False,
     alone: Annotated[
@@ -48,16 +50,23 @@ def override(
         raise GraderError("Give --score, --comment or both; or else --confirm, or --remove.")
     with _deciding(name, student, by, why) as (book, who, stamp), book.atomic():
         standing = book.standing(name, who)
-        old, stale = _present_mark(standing, question)
+        questions = {each.name: each for each in standing.questions}
+        marks = {name: each.mark for name, each in questions.items()} | {**standing.stray_marks}
+        if question not in (marks if remove else questions):
+            raise GraderError(f"There is no question `{question}`. {choices(question, marks)}")
+        old = marks[question]
         if confirm or remove:
             if old is None:
                 raise GraderError(f"`{who}` has no mark on `{question}`.")
             mark = old if confirm else None
         else:
-            mark = _edited(old, stale, score, comment)
+            mark = _edited(questions[question], score, comment)
         team = book.teams(name).get(who, [])
         reached = [who] if alone else book.with_teammates(name, question, [who])
         book.set_marks(name, question, dict.fromkeys(reached, mark), stamp)
+    if score is not None and (items := questions[question].items):
+        replaced = ", ".join(f"“{item.comment}”" for item in items)
+        print(f"The score replaces its rubric items, so the student no longer sees {replaced}.")
     if reached[1:]:
         print(f"The same goes for their team: {', '.join(reached[1:])}. --alone leaves them out.")
     if not alone and (others := [mate for mate in team if mate not in reached]):
@@ -101,6 +110,30 @@ def excuse(name: Name, student: Who, why: Why, by: By = None, remove: Remove = F
         book.excuse(name, who, not remove, stamp)
 
 
+def print_changes_under_marks(
+    standings: list["Standing"], changes: list["Change"]
+) -> list["Change"]:
+    """Where a person gave the score, it does not move with the grader's. Returns the others."""
+    others = {(change.student.id, change.question): change for change in changes}
+    lines = []
+    for standing in standings:
+        for q in standing.questions:
+            if q.stale or not (q.items or q.counted_mark.score is not None):
+                continue
+            change = others.pop((standing.student.id, q.name), None)
+            if change or q.doubted:
+                before = change.before if change else q.moved_from
+                lines.append(
+                    f"{label(standing.student)}, {q.name}: automatic {before or 0:.4g} to "
+                    f"{q.automatic_score:.4g}; the mark gives {q.score:.4g}"
+                    + "; held back"
+                    * (q.doubted and not standing.excused)
+                )
+    heading = "The automatic score moved under these marks. Keep or change them in `grader review`:"
+    section(heading, lines)
+    return list(others.values())
+
+
 @contextmanager
 def _deciding(
     name: str, student: str, by: str | None, why: str
@@ -128,24 +161,14 @@ def _deciding(
                 print(f"Held back from LMS exports: {standing.held}.")
 
 
-def _present_mark(standing: "Standing", question: str) -> tuple["Mark | None", bool]:
-    """The mark on a question, and whether it is stale."""
-    marks = {q.name: (q.mark, q.stale) for q in standing.questions}
-    marks |= {name: (mark, False) for name, mark in standing.stray_marks.items()}
-    if question not in marks:
-        raise GraderError(f"There is no question `{question}`. {choices(question, marks)}")
-    return marks[question]
-
-
-def _edited(old: "Mark | None", stale: bool, score: float | None, comment: str | None) -> "Mark":
+def _edited(present: "QuestionStanding", score: float | None, comment: str | None) -> "Mark":
     from grader.gradebook import Mark
 
-    if old and stale and score is None and (old.score is not None or old.items):
-        raise GraderError(
-            "The score on this question was given to an earlier answer. "
-            "First keep it with --confirm, replace it with --score, or drop it with --remove."
-        )
-    mark = old if old and not stale else Mark()
-    if score is not None:
-        mark = replace(mark, score=score, items=())
-    return mark if comment is None else replace(mark, comment=comment)
+    comment = present.counted_mark.comment if comment is None else comment
+    if mark := present.with_comment(comment) if score is None else Mark(score, comment):
+        return mark
+    changed = "answer" if present.stale else "automatic score"
+    raise GraderError(
+        f"The {changed} changed after this question was marked. "
+        "First keep the mark with --confirm, replace it with --score, or drop it with --remove."
+    )

@@ -68,7 +68,10 @@ class Gradebook(Attempts, ClassChecks, Marking, Rubrics):
             return self._standings(assignment, student)[0]
 
     def answers(self, assignment: str, question: str, student: str | None = None) -> list[Answer]:
-        """The answers to one question of all whose work is graded, by id, or of one."""
+        """The answers to one question of all whose work is graded, by id, or of one.
+
+        One who is asked for by id, and sent nothing, has an empty answer.
+        """
         with self._database.transaction() as db:
             asked = self._question(assignment, question)
             rubric = self.rubric(assignment, question)
@@ -81,8 +84,8 @@ class Gradebook(Attempts, ClassChecks, Marking, Rubrics):
                 LEFT JOIN blobs ON digest = answer
                 LEFT JOIN marks m ON m.assignment = e.assignment AND m.student = e.student
                     AND m.question = :question
-                WHERE e.assignment = :assignment AND e.attempt = e.graded
-                    {"" if student is None else "AND e.student = :student"}
+                WHERE e.assignment = :assignment AND e.attempt IS e.graded
+                    AND {"e.attempt NOT NULL" if student is None else "e.student = :student"}
                 ORDER BY e.student""",
                 {"assignment": assignment, "question": question, "student": student},
             ).fetchall()
@@ -90,14 +93,17 @@ class Gradebook(Attempts, ClassChecks, Marking, Rubrics):
         for row in rows:
             graded = (row["verdict"], row["score"], row["max_score"]) if row["verdict"] else None
             marked = (row["mark"], row["marked"]) if row["mark"] else None
+            standing = _question_standing(asked, rubric, row, graded, marked)
+            problem = json.loads(row["problem"] or '""')
             answers.append(
                 Answer(
                     student_of(row),
-                    _question_standing(asked, rubric, row, graded, marked),
+                    standing,
                     tuple(Text(**cell) for cell in json.loads(row["data"] or "[]")),
                     row["likeness"] or "",
                     row["split"] or 0,
                     row["version"],
+                    problem if problem and standing.automatic_verdict.falls_short else "",
                 )
             )
         return answers

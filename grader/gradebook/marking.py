@@ -23,6 +23,7 @@ class _Slot(NamedTuple):
     marked_attempt: int | None
     current_attempt: int | None
     version: int
+    automatic: float
 
     @property
     def mark(self) -> Mark | None:
@@ -34,7 +35,12 @@ class _Slot(NamedTuple):
         mark = self.mark
         if mark is None:
             return None
-        return replace(mark, stamp=None), self.marked_attempt == self.current_attempt
+        return mark.content, self.marked_attempt == self.current_attempt
+
+    def holds(self, stored: str | None) -> bool:
+        """An upgrade added `automatic` to the marks, and not to their history."""
+        marks = (load(Mark, text) if text else Mark() for text in (self.stored, stored))
+        return len({replace(mark, automatic=None) for mark in marks}) == 1
 
 
 class Marking(Register):
@@ -48,13 +54,13 @@ class Marking(Register):
     ) -> Saved:
         """Replaces the marks of these students, all or none. None removes a mark.
 
-        Setting a stale mark again confirms it. With `versions`, from `answers` or an earlier
+        Setting a doubted mark again confirms it. With `versions`, from `answers` or an earlier
         save, a mark or submission that has changed since raises ConflictError.
         """
         with self._database.transaction(write=True) as db:
             slots = {student: self._slot(db, assignment, student, question) for student in marks}
             if versions is not None:
-                _refuse_conflicts([s for who, s in slots.items() if s.version != versions.get(who)])
+                _refuse(db, [s for who, s in slots.items() if s.version != versions.get(who)])
             for student in marks:
                 enrolment = self._enrolment(db, assignment, student)
                 if enrolment["attempt"] != enrolment["graded"]:
@@ -66,10 +72,19 @@ class Marking(Register):
                 if mark:
                     self._validate(db, assignment, question, mark)
             writes = [
-                (slot, _stored(marks[student], stamp), slot.current_attempt)
+                (slot, _stored(marks[student], stamp, slot.automatic), slot.current_attempt)
                 for student, slot in slots.items()
             ]
             return _write(db, writes, stamp)
+
+    def share_mark(
+        self, assignment: str, question: str, source: str, students: Iterable[str], stamp: Stamp
+    ) -> Saved:
+        """Gives them the very mark that `source` has, with its author and time."""
+        with self._database.transaction(write=True) as db:
+            stored = self._slot(db, assignment, source, question).stored
+            slots = [self._slot(db, assignment, student, question) for student in students]
+            return _write(db, [(slot, stored, slot.current_attempt) for slot in slots], stamp)
 
     def teams(self, assignment: str) -> dict[str, list[str]]:
         """For each student who shares a submission with others, all who share it."""
@@ -104,7 +119,7 @@ class Marking(Register):
                 raise GraderError("There is no such change to undo.")
             slots = [self._slot(db, r["assignment"], r["student"], r["question"]) for r in rows]
             pairs = list(zip(slots, rows, strict=True))
-            _refuse_conflicts([slot for slot, row in pairs if slot.stored != row["new_mark"]])
+            _refuse(db, [slot for slot, row in pairs if not slot.holds(row["new_mark"])])
             return _write(db, [(s, row["old_mark"], row["old_attempt"]) for s, row in pairs], stamp)
 
     def set_split(
@@ -176,7 +191,12 @@ class Marking(Register):
             WHERE assignment = ? AND student = ? AND question = ?""",
             key,
         ).fetchone() or (None, None, 0)
-        return _Slot(key, stored, attempt, enrolment["attempt"], version + enrolment["revision"])
+        current, version = enrolment["attempt"], version + enrolment["revision"]
+        (automatic,) = db.execute(
+            "SELECT total(score) FROM scores WHERE attempt = ? AND question = ?",
+            [current, question],
+        ).fetchone()
+        return _Slot(key, stored, attempt, current, version, automatic)
 
     def _validate(self, db: Connection, assignment: str, question: str, mark: Mark) -> None:
         _, title, points, _ = self._question(assignment, question)
@@ -190,27 +210,29 @@ class Marking(Register):
                 raise GraderError(f"The rubric of `{question}` has no item {item}.")
 
 
-def _stored(mark: Mark | None, stamp: Stamp) -> str | None:
+def _stored(mark: Mark | None, stamp: Stamp, automatic: float) -> str | None:
     if mark is None or (mark.score is None and not mark.comment and not mark.items):
         return None
-    return dump(replace(mark, stamp=stamp))
+    return dump(replace(mark, stamp=stamp, automatic=automatic))
 
 
-def _describe(mark: Mark | None) -> str:
+def _describe(db: Connection, mark: Mark | None) -> str:
     if mark is None:
         return "no mark"
     parts = [] if mark.score is None else [f"score {mark.score:g}"]
-    parts += [f"item {item}" for item in mark.items]
-    return ", ".join([*parts, f"“{mark.comment}”"] if mark.comment else parts)
+    for item in mark.items:
+        query = "SELECT points, comment FROM rubric_items WHERE id = ? AND NOT deleted"
+        parts += [f"{points:+g} {comment}" for points, comment in db.execute(query, [item])]
+    return ", ".join([*parts, f"“{mark.comment}”"] if mark.comment else parts) or "no mark"
 
 
-def _refuse_conflicts(slots: list[_Slot]) -> None:
+def _refuse(db: Connection, slots: list[_Slot]) -> None:
     if slots:
         mark = slots[0].mark
         by = f", by {mark.stamp.by}" if mark and mark.stamp else ""
         raise ConflictError(
             f"Nothing was saved: {len(slots)} of these marks or submissions changed meanwhile. "
-            f"The first now has {_describe(mark)}{by}. Look again, then mark.",
+            f"The first now has {_describe(db, mark)}{by}. Look again, then mark.",
             {slot.key[1]: slot.mark for slot in slots},
         )
 
@@ -227,7 +249,7 @@ def _write(
             version = version + 1""",
             [*slot.key, stored, attempt],
         )
-        what = _describe(load(Mark, stored)) if stored else "mark removed"
+        what = _describe(db, load(Mark, stored)) if stored else "mark removed"
         db.execute(
             "INSERT INTO history VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             [*slot.key, what, dump(stamp), change, slot.stored, slot.marked_attempt, stored],

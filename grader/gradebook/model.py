@@ -1,7 +1,7 @@
 """What the gradebook takes and gives."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from typing import Literal
 
@@ -28,6 +28,12 @@ class Mark:
     comment: str = ""  # for the student
     items: tuple[int, ...] = ()  # ids of rubric items
     stamp: Stamp | None = None  # set by the gradebook
+    automatic: float | None = None  # the grader's score at the time; set by the gradebook
+
+    @property
+    def content(self) -> "Mark":
+        """What it gives, whoever gave it and when."""
+        return Mark(self.score, self.comment, tuple(sorted(self.items)))
 
 
 @dataclass(frozen=True)
@@ -66,6 +72,7 @@ class RubricItem:
     points: float
     comment: str
     version: int = 0
+    number: int = 0  # its key on the marking page, for life; set by the gradebook
 
 
 RubricStart = Literal["automatic", "zero", "full"]
@@ -149,6 +156,31 @@ class QuestionStanding:
     bonus: bool = False
 
     @property
+    def moved_from(self) -> float | None:
+        """The automatic score that the mark was given over, if a regrade has since changed it."""
+        if not self.mark or self.stale or self.automatic_verdict is Verdict.GRADER_FAULT:
+            return None
+        was = self.mark.automatic
+        return was if was is not None and abs(was - self.automatic_score) > 1e-6 else None
+
+    @property
+    def doubted(self) -> bool:
+        """Whether the mark waits for someone to keep, replace or remove it."""
+        moved = self.moved_from is not None and abs(self.score - self.automatic_score) > 1e-6
+        return self.stale or moved
+
+    @property
+    def counted_mark(self) -> Mark:
+        """What an edit builds on. A mark given to an earlier answer is not that."""
+        return self.mark if self.mark and not self.stale else Mark()
+
+    def with_comment(self, comment: str) -> Mark | None:
+        """The mark with another comment. None if that would settle a doubted score by the way."""
+        if self.doubted and self.mark and (self.mark.score is not None or self.items):
+            return None
+        return replace(self.counted_mark, comment=comment)
+
+    @property
     def comments(self) -> tuple[str, ...]:
         """What to tell the student."""
         if self.mark is None or self.stale:
@@ -166,6 +198,7 @@ class Answer:
     likeness: str  # equal for answers that one mark may cover; empty if it was not graded
     split: int  # 0, or a number shared by those taken out of their group together
     version: int  # for `set_marks`
+    problem: str = ""  # why their files could not all be graded, if that may have cost marks here
 
 
 @dataclass(frozen=True, slots=True)

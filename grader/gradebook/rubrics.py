@@ -2,11 +2,15 @@
 
 import math
 from dataclasses import replace
+from itertools import count
+from sqlite3 import Connection
 from typing import get_args
 
 from grader.errors import GraderError, choices
 from grader.gradebook.model import ConflictError, Event, Rubric, RubricItem, RubricStart, Stamp
 from grader.gradebook.register import Register, log
+
+KEYS = range(1, 10)
 
 
 class Rubrics(Register):
@@ -17,8 +21,8 @@ class Rubrics(Register):
                 "SELECT start FROM rubrics WHERE assignment = ? AND question = ?", key
             ).fetchone()
             rows = db.execute(
-                """SELECT id, points, comment, version FROM rubric_items
-                WHERE assignment = ? AND question = ? AND NOT deleted ORDER BY id""",
+                """SELECT id, points, comment, version, number FROM rubric_items
+                WHERE assignment = ? AND question = ? AND NOT deleted ORDER BY number""",
                 key,
             )
             return Rubric(start[0] if start else "automatic", tuple(RubricItem(*r) for r in rows))
@@ -56,11 +60,28 @@ class Rubrics(Register):
             if row["version"] != item.version:
                 now = "deleted" if row["deleted"] else f"{row['points']:+g} {row['comment']}"
                 raise ConflictError(f"Someone changed this rubric item first. It is now: {now}")
+            number = _number(db, item.id, row["number"])
             db.execute(
-                """UPDATE rubric_items SET points = ?, comment = ?, deleted = ?,
+                """UPDATE rubric_items SET points = ?, comment = ?, deleted = ?, number = ?,
                 version = version + 1 WHERE id = ?""",
-                [item.points, item.comment, deleted, item.id],
+                [item.points, item.comment, deleted, number, item.id],
             )
-            what = f"item {item.id}{' deleted' if deleted else ''}: {item.points:+g} {item.comment}"
+            what = f"item {number}{' deleted' if deleted else ''}: {item.points:+g} {item.comment}"
             log(db, row["assignment"], Event("", row["question"], what, stamp))
-        return replace(item, version=item.version + 1)
+        return replace(item, version=item.version + 1, number=number)
+
+
+def _number(db: Connection, item: int, own: int | None) -> int:
+    """A deleted item's number is given again only when all the keys have been used."""
+    others = db.execute(
+        """SELECT other.number, other.deleted FROM rubric_items this
+        JOIN rubric_items other USING (assignment, question)
+        WHERE this.id = ? AND other.id != this.id""",
+        [item],
+    ).fetchall()
+    used = {number for number, _ in others}
+    taken = {number for number, deleted in others if not deleted}
+    if own and own not in taken:
+        return own
+    lowest_free = next(number for number in count(1) if number not in taken)
+    return next((key for key in KEYS if key not in used), lowest_free)

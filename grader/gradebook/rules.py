@@ -33,7 +33,11 @@ def with_mark(
     held = ""
     if start > points:
         held = f"the mark of {start:g} on `{question.name}` exceeds its {points:g} points"
-    return replace(question, verdict=Verdict.of_score(score, points), score=score, held=held)
+    question = replace(question, verdict=Verdict.of_score(score, points), score=score, held=held)
+    if question.doubted and not held:
+        moved = f"from {question.moved_from:g} to {question.automatic_score:g}"
+        held = f"the automatic score of `{question.name}` went {moved} after it was marked"
+    return replace(question, held=held)
 
 
 def deadline(due: datetime | None, extension: Extension | None) -> datetime | None:

@@ -55,4 +55,15 @@ MIGRATIONS: list[tuple[str, ...]] = [
         # A blob with `parts` has no data of its own. It is the blobs with those digests, joined.
         "ALTER TABLE blobs ADD COLUMN parts BLOB",
     ),
+    (
+        # An item keeps its number, and so its key, when others are deleted.
+        "ALTER TABLE rubric_items ADD COLUMN number INTEGER",
+        """UPDATE rubric_items AS this SET number = (
+            SELECT count(*) FROM rubric_items WHERE assignment = this.assignment
+            AND question = this.question AND id <= this.id AND NOT deleted) WHERE NOT deleted""",
+        # A mark notes the automatic score that it was given over.
+        """UPDATE marks SET mark = json_set(mark, '$.automatic', (
+            SELECT total(score) FROM scores
+            WHERE attempt = marks.attempt AND question = marks.question)) WHERE mark NOT NULL""",
+    ),
 ]

@@ -18,7 +18,10 @@ _KINDS = {
     "waiting": ("Received, and not graded yet", "Run `grader grade` to finish them."),
     "regrade": ("Graded before the assignment changed", "Run `grader grade` again."),
     "files": ("A problem with the files", "Ask for them again, or mark with `grader override`."),
-    "held": ("Held for a decision", "Settle a mark with `grader override`."),
+    "held": (
+        "Held for a decision",
+        "Keep or change each mark in `grader review`, or with `grader override`.",
+    ),
     "marking": ("Waiting to be marked", "Mark them in `grader review`."),
     "missing": ("Nothing handed in", "They score zero, unless you run `grader excuse`."),
 }
@@ -78,7 +81,10 @@ def _concerns_of(standing: Standing) -> Iterator[tuple[str, str]]:
         elif question.verdict is Verdict.NEEDS_MARKING and not question.stale:
             titles["marking"].append(question.title)
     yield from ((kind, ", ".join(names)) for kind, names in titles.items())
-    if standing.problem:
+    # Once a person has given a score for the lost marks, the cause needs nobody.
+    short = [q for q in standing.questions if q.automatic_verdict.falls_short]
+    scored = any(q.counted_mark.score is not None for q in short)
+    if standing.problem and standing.held and not scored:
         yield "files", standing.problem
     doubtful_mark = standing.stray_marks or any(
         question.stale or (question.held and not question.verdict.pending)
@@ -86,5 +92,5 @@ def _concerns_of(standing: Standing) -> Iterator[tuple[str, str]]:
     )
     if doubtful_mark:
         yield "held", standing.held
-    if standing.missing:
+    if standing.missing and not scored:
         yield "missing", standing.held

@@ -6,8 +6,9 @@ from typer.testing import CliRunner
 
 from grader.cli import marks
 from grader.errors import GraderError
+from grader.gradebook import Mark
 from grader.roster import Student
-from tests.gradebook.samples import hand_in, outline, result
+from tests.gradebook.samples import TA, hand_in, outline, result
 
 app = typer.Typer()
 for command in (marks.override, marks.extend, marks.excuse):
@@ -43,6 +44,25 @@ def test_override_through_a_resubmission_and_a_removed_question(book):
     assert book.standing("hw", "s1").held == ""
     stamp = book.history("hw", "s1")[0].stamp
     assert (stamp.by, stamp.why) == ("uma", "asked")
+
+
+def test_a_score_says_which_items_it_replaces(book):
+    item = book.add_item("hw", "essay", 1, "Names the cause", TA)
+    book.set_marks("hw", "essay", {"s1": Mark(items=(item.id,))}, TA)
+    assert "no longer sees “Names the cause”" in run("override hw s1 essay --score 3")
+
+
+def test_a_score_that_moved_under_a_mark_is_not_called_a_rise(book, capsys):
+    for who in ("s2", "s3"):
+        hand_in(book, who, result(0))
+    run("override hw s2 code --score 2")
+    changes = hand_in(book, "s2", result(6)) + hand_in(book, "s3", result(6))
+    [other] = marks.print_changes_under_marks(book.standings("hw"), changes)
+    assert other.student.id == "s3"
+    assert "(s2), code: automatic 0 to 6; the mark gives 2; held back" in capsys.readouterr().out
+    with pytest.raises(GraderError, match="The automatic score changed after"):
+        run("override hw s2 code --comment Hm")
+    assert "automatic score" not in run("override hw s2 code --confirm")
 
 
 def test_extend_and_excuse(book):

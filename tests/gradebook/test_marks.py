@@ -161,3 +161,33 @@ def test_a_split_lasts_through_marks_and_regrades(book):
     mark(book, score=1)
     hand_in(book)
     assert [answer.split for answer in book.answers("hw", "essay")] == [True, False]
+
+
+def test_a_mark_is_held_when_the_automatic_score_moves_under_it(book):
+    hand_in(book, graded=result(0))
+    mark(book, score=1)
+    mark(book, "code", score=2)
+    hand_in(book, graded=result(6))
+    moved = (3, "the automatic score of `code` went from 0 to 6 after it was marked")
+    assert seen(book) == moved
+    kept = mark(book, "code", score=2)
+    assert seen(book) == (3, "")
+    book.undo(kept.change, TA)
+    assert seen(book) == moved
+    for nothing_to_decide in (result(2), result(0), result(0, verdict=Verdict.GRADER_FAULT)):
+        hand_in(book, graded=nothing_to_decide)
+        assert seen(book) == (3, "")
+
+
+def test_an_item_keeps_its_number_and_a_used_one_is_given_last(book):
+    def add():
+        return book.add_item("hw", "essay", 1, "Good", TA)
+
+    first, second = add(), add()
+    deleted = book.save_item(first, TA, deleted=True)
+    assert book.rubric("hw", "essay").items == (second,)
+    assert [add().number for _ in range(9)] == [3, 4, 5, 6, 7, 8, 9, 1, 10]
+    assert book.save_item(deleted, TA).number == 11
+    hand_in(book)
+    mark(book, items=(second.id,))
+    assert book.history("hw", "s1")[-1].what == "+1 Good"

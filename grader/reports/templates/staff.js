@@ -19,7 +19,7 @@ function sortBy(heading) {
 }
 
 function search(query) {
-  const words = folded(query).split(/\s+/);
+  const words = folded(query).split(/[\s,]+/);
   for (const row of rows) {
     const cells = [...row.querySelectorAll("bdi, .status")].map((cell) => cell.textContent);
     const text = folded([row.dataset.email, ...cells].join(" "));
