@@ -1,10 +1,10 @@
 import re
 from dataclasses import replace
 
-from grader.gradebook import Gradebook
+from grader.gradebook import Gradebook, Mark
 from grader.reports import write_reports
 from grader.results.record import Text, Verdict
-from tests.gradebook.samples import course_with, hand_in
+from tests.gradebook.samples import TA, course_with, hand_in
 from tests.reports import samples
 from tests.reports.samples import OUTLINE, SQUARED, reading
 
@@ -78,3 +78,11 @@ def test_an_empty_class(tmp_path):
     with Gradebook.open(course_with(tmp_path)) as book:
         book.save_outline(replace(OUTLINE, questions=OUTLINE.questions[:1]))
         assert re.search("Graded 0 of 0.*Needs attention Nothing does.", read(book))
+
+
+def test_a_student_who_was_given_a_score_needs_no_attention(book):
+    concerned = [s.student.id for s in book.standings("hw") if s.problem or s.missing]
+    headings = ("A problem with the files", "Nothing handed in")
+    assert all(heading in read(book) for heading in headings)
+    book.set_marks("hw", OUTLINE.questions[0].name, dict.fromkeys(concerned, Mark(1)), TA)
+    assert not any(heading in read(book) for heading in headings)
