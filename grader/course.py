@@ -171,6 +171,35 @@ class AssignmentSettings(_Table):
         return None if written is None else parse_deadline(written, zone)
 
 
+def is_safe_for_token(url: str) -> bool:
+    """Whether nobody on the way can read what is sent there."""
+    parts = urlsplit(url)
+    return parts.scheme == "https" or (parts.scheme == "http" and is_loopback(url))
+
+
+def is_loopback(url: str) -> bool:
+    return bool(re.fullmatch(r"localhost|::1|127(\.\d+){3}", urlsplit(url).hostname or ""))
+
+
+def _site(url: str) -> str:
+    url = url.strip().rstrip("/")
+    if not re.fullmatch(
+        r"https?://([\w.-]+|\[[\da-f:]+\])(:\d{1,5})?(/[\w./~%-]*)?", url
+    ) or re.search(r"\.php$|/(api/v1|courses/\d+)(/|$)", url):
+        raise ValueError("Give the site's front page, such as https://moodle.example.org.")
+    if not is_safe_for_token(url):
+        raise ValueError("It must start with https://, since your token is sent there.")
+    return url
+
+
+class LmsSettings(_Table):
+    kind: Literal["moodle", "canvas"]
+    url: Annotated[str, AfterValidator(_site)]
+    course: Annotated[int, BeforeValidator(_not_boolean), Field(gt=0)]
+    # An assignment's title there, or the number in its address, if it has another name.
+    assignments: dict[str, int | str] = {}
+
+
 class Settings(_Table):
     version: Literal[1] = 1
     # The address that stubs install mlgrader from.
@@ -178,6 +207,7 @@ class Settings(_Table):
     timezone: Annotated[ZoneInfo, PlainValidator(_zone)] | None = None
     limits: Annotated[Limits, BeforeValidator(_limits)] = Limits()
     late: LatePolicy = LatePolicy()
+    lms: LmsSettings | None = None
     categories: dict[str, Amount] = {}  # each one's share of the course total
     assignments: dict[str, AssignmentSettings] = {}
 
@@ -240,6 +270,8 @@ def _read_settings(path: Path) -> Settings:
         first = error.errors()[0]
         key = ".".join(map(str, first["loc"]))
         cause = first.get("ctx", {}).get("error") or f"{first['msg']}, not {first['input']!r}."
+        if first["type"] == "missing":
+            cause = "It is missing."
         if first["type"] in ("model_type", "dict_type", "dataclass_type"):
             cause = f"It must be a table: write [{key}], with its keys on the lines below."
         raise GraderError(f"{path}{f', at `{key}`' if key else ''}: {cause}") from None

@@ -114,11 +114,17 @@ def export(
         grades = lms.grade_file(book, name, system, worksheet, column, zero_missing)
         _write(grades.data, output)
         notes = [f"Wrote {output}.", *grades.notes] if output else grades.notes
+        steps = [lms.GRADE_STEPS[system]]
+        if grades.comments and output:
+            _write(grades.comments, second := output.with_stem(f"{output.stem}-comments"))
+            notes.append(f"Wrote {second}, with the other students' comments.")
+            steps.append("Upload the file of comments in the same way.")
+        elif grades.comments:
+            notes.append("For a second file, with the other students' comments, give --output.")
         if any(standing.held for standing in book.standings(name)):
             notes.append(
-                "To settle those who are held back, run `grader review`, then export again."
+                "Settle those who are held back, with `grader review` for marks, then export again."
             )
-        steps = [lms.GRADE_STEPS[system]]
         if feedback:
             with _writing(feedback):
                 notes += lms.write_feedback(book, name, system, grades.released, feedback)

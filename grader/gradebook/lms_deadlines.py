@@ -12,7 +12,9 @@ from grader.values.wording import count
 def deadline(
     settings: Settings, assignment: str, extension: Extension | None, shown: LmsDeadline
 ) -> datetime | None:
-    """The LMS's deadline counts if it is the student's own, or if course.toml sets none."""
+    """The LMS's deadline counts if it is the student's own, or if [lms] leaves it to the LMS."""
+    if not (settings.of(assignment).due or settings.lms):
+        return None
     theirs = shown.exact and shown.exact.astimezone(settings.timezone or shown.exact.tzinfo)
     ours = rules.deadline(settings.of(assignment).due or theirs, extension)
     if not shown.personal:

@@ -57,8 +57,11 @@ def test_work_that_is_late_by_an_unknown_time_is_held(book):
     assert not standing(book, None, {"late": "yes"}, extension=1).held
 
 
-def test_the_lms_deadline_serves_where_the_course_sets_none(tmp_path):
-    with Gradebook.open(course_with(tmp_path, "[late]\npercent_per_day = 10")) as book:
+@pytest.mark.parametrize(
+    ("table", "days"), [("", 0), ('[lms]\nkind = "moodle"\nurl = "https://a.test"\ncourse = 1', 2)]
+)
+def test_the_deadline_of_a_connected_lms_serves_where_the_course_sets_none(tmp_path, table, days):
+    with Gradebook.open(course_with(tmp_path, f"[late]\npercent_per_day = 10\n{table}")) as book:
         book.save_outline(outline())
         found = standing(book, "21 13:00", LmsDeadline(at("20 12:00"), at("20 12:00")).as_fact())
-    assert (found.days_late, found.score, found.held) == (2, 8, "")
+    assert (found.days_late, found.score, found.held) == (days, 10 - days, "")

@@ -7,8 +7,10 @@ from grader.interop.lms.download import Download, HandIn
 from grader.interop.lms.people import Person
 
 _FILE = r"(?:(?P<upload>[1-9]\d*)_(?P<file>[^/]+)|(?P<page>(?:text|link)\.html))"
-_NAMED = re.compile(rf"(?P<name>[^/A-Z\s]*?)_(?P<late>LATE_|late_)?(?P<user>[1-9]\d*)_{_FILE}")
-_ANONYMOUS = re.compile(rf"(?P<name>)(?P<late>LATE_)?anon_(?P<user>[A-Za-z0-9]{{5}})_{_FILE}")
+_NAME = re.compile(r"[^/A-Z\s]*")
+_NAMED = re.compile(rf"(?P<late>LATE_|late_)?(?P<user>[1-9]\d*)_{_FILE}")  # after the name and _
+_GROUP_NUMBER = re.compile(r"\d{1,3}|20\d\d")
+_ANONYMOUS = re.compile(rf"(?P<late>LATE_)?anon_(?P<user>[A-Za-z0-9]{{5}})_{_FILE}")
 
 GRADE_STEPS = (
     "In Canvas, open Grades, choose Import, and give it {grades}. Check the changes, and save."
@@ -17,24 +19,45 @@ FEEDBACK_STEPS = "Then open the assignment, choose Re-Upload Submissions, and gi
 
 
 def read(download: Download) -> None:
-    entries = [m for p in download.files if (m := _ANONYMOUS.fullmatch(p) or _NAMED.fullmatch(p))]
-    names = {(entry["user"], entry["name"]) for entry in entries}
+    entries = [m for p in download.files if (m := _ANONYMOUS.fullmatch(p) or _named(p, download))]
+    names = {(entry["user"], entry.string[: entry.pos]) for entry in entries}
     uploads = [entry["upload"] for entry in entries if entry["upload"]]
     if len(names) != len(dict(names)) or len(uploads) != len(set(uploads)):
         return  # other numbers, such as the date in ann_2027_11_knn.ipynb
     found: dict[str, HandIn] = {}
     # Feedback goes back under one of the files' names, and a notebook suits best.
     for entry in sorted(entries, key=lambda entry: not entry[0].lower().endswith(".ipynb")):
+        path, name = entry.string, entry.string[: entry.pos].removesuffix("_")
         if (user := entry["user"]) not in found:
             keys, lms = {"anonymous" if entry.re is _ANONYMOUS else "canvas": user}, {}
             if entry["upload"]:
                 keys["upload"] = entry["upload"]  # all that an anonymous and a named download share
-                lms["feedback"] = entry[0]
+                # Re-upload takes the first two numbers for the ids, so the name must have none.
+                lms["feedback"] = re.sub(r"(?<![^_])(?=\d)", "n", path[: entry.pos]) + entry[0]
             lms["late"] = "yes" if entry["late"] else "no"
-            found[user] = download.add(entry[0], Person(entry["name"], keys), lms)
-        download.take(entry[0], found[user], entry["file"] or entry["page"])
+            found[user] = download.add(path, Person(name, keys), lms)
+        download.take(path, found[user], entry["file"] or entry["page"])
+
+
+def _named(path: str, download: Download) -> re.Match[str] | None:
+    """A group's name and a file's may hold numbers too, so the likeliest two are the ids."""
+    starts = (sign.end() for sign in re.finditer("_", path[:300]))
+    readings = [
+        m for at in starts if _NAME.fullmatch(path, 0, at) and (m := _NAMED.fullmatch(path, at))
+    ]
+    return min(
+        readings,
+        key=lambda m: (
+            not m["late"],
+            m["user"] not in download.known_ids,
+            bool(m["upload"]) and int(m["upload"]) < int(m["user"]),
+            bool(_GROUP_NUMBER.fullmatch(m["user"])),
+            -m.pos if _GROUP_NUMBER.fullmatch(m["user"]) else m.pos,
+        ),
+        default=None,
+    )
 
 
 def feedback_name(standing: Standing) -> str | None:
-    lms = standing.lms
-    return lms.get("feedback") if lms.get("system") == "Canvas" and "canvas" in lms else None
+    name = standing.lms.get("feedback") if standing.lms.get("system") == "Canvas" else None
+    return name and re.sub(r"_(?=link[^_]*$)", "_a-", name)  # or Canvas would skip it as a link

@@ -30,7 +30,9 @@ _HEADERS = {
     "status": "status, statut, estado",
     "grade": "grade, bewertung, note, calificación",
     "maximum": "maximum grade, bestwertung, note maximale, calificación máxima",
-    "changeable": "grade can be changed",
+    "changeable": "grade can be changed, bewertung kann geändert werden, "
+    "la note peut être modifiée, la calificación puede ser cambiada",
+    "due": "due date",
     "graded": "last modified (grade), zuletzt geändert (bewertung), dernière modification (note), "
     "última modificación (calificación)",
     "feedback": "feedback comments, feedback als kommentar, feedback par commentaires, "
@@ -108,6 +110,9 @@ def layout_of(header: Sequence[str], rows: Sequence[Sequence[str]]) -> tuple[str
         "graded" in roles or any(PARTICIPANT.fullmatch(row[place].strip()) for row in rows)
     ):
         system, kind = "Moodle", "participant"
+        # In any language, overrides put three dates after Status, and the due date is the second.
+        if (status := roles.get("status")) and roles.get("grade", 0) - status > 3:
+            roles.setdefault("due", status + 2)
     elif place is not None and "section" in roles and ("Canvas" in graded or "sisloginid" in plain):
         system, kind = "Canvas", "canvas"
     elif "end" in roles or "orgdefinedid" in plain or "Brightspace" in graded:

@@ -1,6 +1,6 @@
 """What a reader of one system's layout is given, and what it finds."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from zoneinfo import ZoneInfo
@@ -32,6 +32,7 @@ class Download:
     folder: str  # the name of the folder that `files` are in
     files: dict[str, Entry]  # those not taken yet
     zone: ZoneInfo | None
+    known_ids: Container[str] = ()  # the class's Canvas ids
     hand_ins: list[HandIn] = field(default_factory=list)
     absent: list[Person] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)

@@ -1,7 +1,7 @@
 """Recognises which system a folder or zip came from."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterator, Mapping
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
@@ -23,7 +23,9 @@ _READERS: dict[str, Callable[[Download], None]] = {
 _TABLE = re.compile(r"(?i)[^/]*\.(csv|tsv|xlsx?)")
 
 
-def recognise(listing: Listing, path: Path, assignment: str, zone: ZoneInfo | None) -> Download:
+def recognise(
+    listing: Listing, path: Path, assignment: str, zone: ZoneInfo | None, known_ids: Container[str]
+) -> Download:
     """Files beside an LMS's own are read as in a plain folder."""
     path = path.resolve()
     holder = path.parent if path.is_file() and not listing.archive else path
@@ -35,14 +37,14 @@ def recognise(listing: Listing, path: Path, assignment: str, zone: ZoneInfo | No
     levels = _levels(listing, holder.name)
     tries += [(system, folder, files) for folder, files in levels for system in _READERS]
     for system, folder, files in tries:
-        download = Download(system, assignment, folder, dict(files), zone)
+        download = Download(system, assignment, folder, dict(files), zone, known_ids)
         _READERS[system](download)
         if download.hand_ins and len(rest := _plain(Listing(download.files))) <= len(
             download.hand_ins
         ):
             download.hand_ins += rest
             return download
-    return Download(FOLDER, assignment, holder.name, {}, zone, _plain(listing))
+    return Download(FOLDER, assignment, holder.name, {}, zone, hand_ins=_plain(listing))
 
 
 def _levels(files: Mapping[str, Entry], folder: str) -> Iterator[tuple[str, Mapping[str, Entry]]]:

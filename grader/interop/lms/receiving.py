@@ -11,7 +11,7 @@ from pathlib import Path
 from grader.course import Course
 from grader.errors import GraderError
 from grader.gradebook import Gradebook
-from grader.interop.lms import remarks
+from grader.interop.lms import deadlines, moodle, remarks
 from grader.interop.lms.download import Download, HandIn
 from grader.interop.lms.identity import Identities, Member, groups_of, refuse_foreign_sheet
 from grader.interop.lms.layouts import FOLDER, recognise
@@ -41,8 +41,9 @@ def intake(
     # A sheet from an earlier day still says who is who, but not when a new file came.
     sheet, times = given or kept_sheet(book, name), given.times(zone) if given else {}
     with open_files(path, course.settings.limits_of(name)) as listing:
-        download = recognise(listing, path, name, zone)
         identities, unmatched = Identities(book, name), list[str]()
+        people = (*identities.members, *(sheet.rows if sheet else ()))
+        download = recognise(listing, path, name, zone, {p.keys.get("canvas", "") for p in people})
         if given and given.system == download.system:
             refuse_foreign_sheet(given, [h.person for h in download.hand_ins if h.lms])
         _share_out(download, identities, sheet, unmatched)
@@ -61,8 +62,9 @@ def intake(
             identities.save(members)
             if given:
                 keep_sheet(book, name, given)
+                deadlines.note_worksheet(book, name, given, {m.id: m.row for m in members if m.row})
 
-        submissions = [_submission(member, latest[member], stated[member]) for member in latest]
+        submissions = [_submission(m, latest[m], stated[m], due) for m in latest]
         absent = [m.student for m in members if m not in latest and name not in m.graded]
         yield Intake(
             download.system,
@@ -114,13 +116,21 @@ def _share_out(
 
 def _group_work(download: Download, sheet: Sheet) -> dict[HandIn, list[Row]]:
     """Only work in a group's own name is shared, since a list's group may be a whole lab."""
-    groups, rows = groups_of(sheet), Directory(sheet.rows)
-    return {
-        hand_in: group
-        for hand_in in download.hand_ins
-        if (group := groups.get(squash(hand_in.person.called)))
-        and not ("label" in hand_in.person.keys and rows.by_key(hand_in.person))
-    }
+    groups, rows, shared = groups_of(sheet), Directory(sheet.rows), {}
+    for hand_in in download.hand_ins:
+        person = hand_in.person
+        group = groups.get(squash(person.called), [])
+        if download.system == sheet.system == "Moodle" and _several(group):  # "1.1" and "11"
+            group = [row for row in group if moodle.is_folder_of(row.group, person.name)]
+            if _several(group) or not group:
+                person.keys, group = {}, []  # its number is no participant's
+        if group and not ("label" in person.keys and rows.by_key(person)):
+            shared[hand_in] = group
+    return shared
+
+
+def _several(rows: list[Row]) -> bool:
+    return len({row.group for row in rows}) > 1
 
 
 def _share_times(latest: dict[Member, HandIn], stated: dict[Member, datetime | None]) -> None:
@@ -169,8 +179,11 @@ def _latest(member: Member, unmatched: list[str]) -> HandIn | None:
     return None
 
 
-def _submission(member: Member, hand_in: HandIn, time: datetime | None) -> Submission:
+def _submission(
+    member: Member, hand_in: HandIn, time: datetime | None, due: datetime | None
+) -> Submission:
     zoned = time if time and time.tzinfo else None
-    team = {"team": hand_in.shared_by} if hand_in.shared_by else {}
-    read = partial(Contents, hand_in.files)
-    return Submission(member.student, read, zoned, member.lms | hand_in.lms | team)
+    lms = member.lms | hand_in.lms | {"team": hand_in.shared_by}
+    if zoned and "late" in lms and "account" not in lms:  # a pull has told us more
+        lms |= deadlines.of_canvas(lms["late"] == "yes", zoned, due).as_fact()
+    return Submission(member.student, partial(Contents, hand_in.files), zoned, lms)

@@ -10,7 +10,7 @@ from grader.interop.lms.people import ONE_ASSIGNMENT, unlike_names
 from grader.interop.lms.worksheet import Sheet
 
 _DRAFT = re.compile(r"(?i)draft|entwurf|brouillon|borrador")
-_EXTENSION = re.compile(r"(?i)extension|verlängerung|prolongation|prórroga")
+DRAFTS = "Graded, though still a draft"
 _MOST_NAMED = 30
 _MOODLE_SHEET = "--worksheet and the file from Moodle's “Download grading worksheet”"
 
@@ -78,12 +78,9 @@ def on_times(
     if due and untimed:
         notes.append(f"No time came with {len(untimed)} of these, so none is assumed. {advice}")
     flagged = (member for member in untimed if latest[member].lms.get("late") == "yes")
-    notes += naming("Canvas calls these late, but not by how much", flagged)
-    statuses = {m: m.row.facts.get("status", "") for m in latest if given and m.row}
-    drafts = (member for member, status in statuses.items() if _DRAFT.search(status))
-    extended = (member for member, status in statuses.items() if _EXTENSION.search(status))
+    drafts = (m for m in latest if given and m.row and _DRAFT.search(m.row.facts.get("status", "")))
     return [
         *notes,
-        *naming("Graded, though still a draft", drafts),
-        *naming("The LMS shows an extension for", extended, "Enter it with `grader extend`."),
+        *naming("Canvas calls these late, but not by how much", flagged),
+        *naming(DRAFTS, drafts),
     ]

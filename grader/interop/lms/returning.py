@@ -2,20 +2,21 @@
 
 import codecs
 import csv
-import html
 import io
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from pathlib import Path
 
 from grader.errors import GraderError
 from grader.gradebook import Gradebook, Standing, rules
 from grader.interop.formulas import as_text
+from grader.interop.lms import moodle
 from grader.interop.lms.columns import KEYS, official
-from grader.interop.lms.feedback import scaled, summary
+from grader.interop.lms.deadlines import note_worksheet
 from grader.interop.lms.grade_column import GradeColumn, find_column
+from grader.interop.lms.grades import Named, Sent, as_html, grade_of, is_final, sent_nothing
 from grader.interop.lms.identity import Identities, refuse_foreign_sheet
 from grader.interop.lms.people import Person
 from grader.interop.lms.remarks import naming
@@ -25,18 +26,9 @@ from grader.interop.lms.worksheet import (
     keep_sheet,
     kept_sheet,
     open_sheet,
-    read_sheet,
 )
 from grader.reports import write_reports
-from grader.text import without_controls
 
-_SIGNATURE = "Marks by question:"  # starts a comment that a later export may replace
-# What becomes of a grade that a bonus takes over the maximum. The other systems accept it.
-_OVER_MAXIMUM = {
-    "Moodle": "Given the maximum, since Moodle drops a grade above it. Enter the rest of their "
-    "bonus in an extra-credit item",
-    "Brightspace": "Above the maximum, so tick Can Exceed on the grade item before you import",
-}
 _WORKSHEETS = {
     "Moodle": "Download grading worksheet, on the assignment's submissions page",
     "Canvas": "Export, in Grades",
@@ -48,7 +40,8 @@ _WORKSHEETS = {
 @dataclass(frozen=True)
 class GradeFile:
     data: bytes  # CSV in UTF-8, with a byte-order mark if the worksheet had one
-    released: list[Standing]  # those whose score is final, with or without a row
+    comments: bytes  # a second upload, where the first had to leave out the comment column
+    released: list[Standing]  # those whose reports may go too
     notes: list[str]
 
 
@@ -68,40 +61,61 @@ def grade_file(
     times = sheet.times(book.course.settings.timezone)
     rows = _rows_by_student(book, name, sheet, remember=worksheet is not None)
 
-    released, graded = [], {}
-    named: dict[str, list[str]] = defaultdict(list)
-    for standing in book.standings(name):
-        row = rows.get(standing.student.id)
-        who = str(Person(standing.student.name, {"id": standing.student.id}))
-        if held := standing.held or (row and _outdated(book, standing, times.get(row))):
-            named["Held back"].append(f"{who}, as {held}")
-        elif standing.excused and system != "Canvas":
-            named[f"Excused, which you must enter in {system}"].append(who)
-        elif _sent_nothing(standing) and not zero_missing:
-            named["Sent nothing, so given no grade (--zero-missing gives 0)"].append(who)
-        else:
-            released.append(standing)
-            if row is None:
-                named["Given no grade, as no row of the worksheet is surely theirs"].append(who)
-            elif row.facts.get("changeable", "").lower() == "no":
-                named["Locked in Moodle"].append(who)
+    released, named = [], Named()
+    graded: dict[Row, list[str]] = {}
+    commented: dict[Row, list[str]] = {}  # those that have no teacher's comment
+    with book.atomic():
+        for standing in book.standings(name):
+            row = rows.get(standing.student.id)
+            if row and not standing.held:
+                standing = replace(standing, held=_outdated(book, standing, times.get(row)))
+            if not is_final(standing, system, zero_missing, named):
+                continue
+            if row is None and "anonymous" in standing.lms:
+                named.add("Given no grade, as Canvas imports none while it hides names", standing)
+                released.append(standing)
+            elif row is None:
+                named.add("Given no grade, as no row of the worksheet is surely theirs", standing)
+            elif row.facts.get("changeable", "").lower() in ("no", "nein", "non"):
+                named.add("Locked in Moodle", standing)
             else:
-                graded[row] = standing
-                if system in _OVER_MAXIMUM and _exceeds(standing, target.maximum):
-                    named[_OVER_MAXIMUM[system]].append(
-                        f"{who}, {scaled(standing, target.maximum)}"
-                    )
+                released.append(standing)
+                grade = grade_of(standing, system, target.maximum, named)
+                theirs = row.cells[target.comment] if target.comment else ""
+                sent, comment = Sent.to(standing, theirs), as_html(grade.comment)
+                graded[row] = cells = _cells(sheet, target, row, standing, grade.value)
+                if target.comment and sent.owns_comment(theirs):
+                    cells[target.comment], commented[row] = comment, cells
+                book.enrol(name, standing.student, sent.including(grade.value, comment).as_fact())
     header = sheet.header[target.place].strip()
     notes = [
         f"Grades for {len(graded)} of {len(sheet.rows)} students are in the column `{header}`."
     ]
     if target.maximum and outline.max_score not in (0, target.maximum):
         notes.append(f"Scores out of {outline.max_score:g} are scaled to its {target.maximum:g}.")
-    notes += [f"{why}:" + "".join(f"\n  {who}" for who in all_) for why, all_ in named.items()]
-    notes += naming("Members' grades differ in", _uneven_groups(released))
-    marked = sheet.data.startswith((codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    data = _write(sheet, target, graded).encode("utf-8-sig" if marked else "utf-8")
-    return GradeFile(data, released, notes)
+    notes += named.notes() + naming("Members' grades differ in", _uneven_groups(released))
+    if system == "Moodle":
+        notes += _unseen(sheet, graded)
+    if not (system == "Moodle" and target.comment and len(commented) < len(graded)):
+        return GradeFile(_write(sheet, target, graded), b"", released, notes)
+    # The worksheet shows a comment without its HTML, and an upload would store it so.
+    notes += naming(
+        "To keep a teacher's comment, the grades go without the comment column, for",
+        (row for row in graded if row not in commented),
+    )
+    bare = replace(target, kept=[place for place in target.kept if place != target.comment])
+    comments = _write(sheet, target, commented) if commented else b""
+    return GradeFile(_write(sheet, bare, graded), comments, released, notes)
+
+
+def _unseen(sheet: Sheet, rows: Iterable[Row]) -> list[str]:
+    """In any language, the state of a marking workflow is the column after the maximum."""
+    state = sheet.roles["maximum"] + 1
+    workflow = sheet.roles.get("changeable") == state + 1
+    notes = (
+        [moodle.UNRELEASED] if workflow and any(r.cells[state] != "Released" for r in rows) else []
+    )
+    return notes + [moodle.UNREVEALED] * (not any(row.name for row in sheet.rows))
 
 
 def _sheet(
@@ -118,10 +132,10 @@ def _sheet(
     ]
     if (
         sheet is None
-        and (users := [s for s in standings if "canvas" in s.lms])
         and system == "Canvas"
+        and (downloaded or any("canvas" in s.lms for s in standings))
     ):
-        return _canvas_sheet(users, column or name)
+        return _canvas_sheet(standings, column or name)
     if sheet is None or sheet.system != system:
         cause = f"{sheet.name} is not" if sheet else "The grades go back in"
         raise GraderError(
@@ -135,22 +149,32 @@ def _sheet(
 def _canvas_sheet(standings: Iterable[Standing], title: str) -> Sheet:
     """Canvas needs only its user ids, and finds the assignment by its title or offers a new one."""
     header = ["Student", "ID", "Section", f"{title} (0)"]
-    rows = [[s.student.name, s.lms["canvas"], "", ""] for s in standings]
-    return read_sheet(_csv([header, *rows]).encode(), "Canvas's download")
+    rows = [
+        Row(s.student.name, {"canvas": user}, cells=[s.student.name, user, "", ""])
+        for s in standings
+        if (user := s.lms.get("canvas"))
+    ]
+    roles = {"name": 0, "canvas": 1, "section": 2}
+    return Sheet("Canvas's download", b"", "Canvas", header, roles, rows, [])
 
 
 def _rows_by_student(book: Gradebook, name: str, sheet: Sheet, remember: bool) -> dict[str, Row]:
     identities = Identities(book, name)
     identities.join(sheet)
-    if not remember:
-        return {who: row for row, member in identities.by_row.items() for who in member.stored_as}
     members = list(identities.by_row.values())
-    identities.settle(members, username_first=sheet.system == "Blackboard")
-    identities.save(members)
-    keep_sheet(book, name, sheet)
-    if any(old != member.id for member in members for old in member.stored_as):
+    if remember:
+        identities.settle(members, username_first=sheet.system == "Blackboard")
+        identities.save(members)
+        keep_sheet(book, name, sheet)
+        rows = news = {member.id: row for row, member in identities.by_row.items()}
+    else:
+        rows = {who: row for row, member in identities.by_row.items() for who in member.stored_as}
+        told = {s.student.id for s in book.standings(name) if "deadline" in s.lms}
+        news = {who: row for who, row in rows.items() if who not in told}
+    renamed = remember and any(old != m.id for m in members for old in m.stored_as)
+    if note_worksheet(book, name, sheet, news) or renamed:
         write_reports(book.course, name)
-    return {member.id: row for row, member in identities.by_row.items()}
+    return rows
 
 
 def _outdated(book: Gradebook, standing: Standing, listed: datetime | None) -> str:
@@ -158,22 +182,13 @@ def _outdated(book: Gradebook, standing: Standing, listed: datetime | None) -> s
     if not listed or not listed.tzinfo or standing.excused:
         return ""
     if standing.missing:
-        return "the worksheet shows a submission that was not graded" * _sent_nothing(standing)
+        return "the worksheet shows a submission that was not graded" * sent_nothing(standing)
     policy, graded = book.course.settings.late, standing.submitted_at
     if graded and listed.timestamp() - graded.timestamp() > timedelta(minutes=1).total_seconds():
         return "the worksheet shows a later submission: grade a new download"
     if not graded and policy.percent_per_day and rules.days_late(listed, standing.due, policy):
         return "the worksheet shows a late submission: run `grader grade` with it"
     return ""
-
-
-def _sent_nothing(standing: Standing) -> bool:
-    marked = any(q.mark and (q.mark.score is not None or q.items) for q in standing.questions)
-    return standing.missing and not marked and not standing.excused
-
-
-def _exceeds(standing: Standing, maximum: float | None) -> bool:
-    return float(scaled(standing, maximum)) > round(maximum or standing.max_score, 2)
 
 
 def _uneven_groups(standings: Iterable[Standing]) -> list[str]:
@@ -184,44 +199,34 @@ def _uneven_groups(standings: Iterable[Standing]) -> list[str]:
     return [team for team in scores if len(scores[team]) > 1]
 
 
-def _write(sheet: Sheet, target: GradeColumn, graded: Mapping[Row, Standing]) -> str:
+def _cells(
+    sheet: Sheet, target: GradeColumn, row: Row, standing: Standing, value: str
+) -> list[str]:
     # The LMS reads these cells back, so they stay as they are.
     exact = {target.comment, *(sheet.roles.get(kind) for kind in KEYS if kind != "email")}
+    cells = [
+        cell if place in exact and not cell.startswith("=") else as_text(cell)
+        for place, cell in enumerate(row.cells)
+    ]
+    for kind in sheet.roles.keys() & {"number", "username"}:
+        cells[sheet.roles[kind]] = _with_zeros(cells[sheet.roles[kind]], standing, kind)
+    cells[target.place] = value
+    return cells
+
+
+def _write(sheet: Sheet, target: GradeColumn, graded: Mapping[Row, list[str]]) -> bytes:
     header = [official(cell) for cell in sheet.header]
     header[target.place] = header[target.place].removesuffix(" (0)")
     table = [header, *(row for row in sheet.preamble if not row[sheet.roles["canvas"]].strip())]
-    for row in sheet.rows:
-        if standing := graded.get(row):
-            cells = [
-                cell if place in exact and not cell.startswith("=") else as_text(cell)
-                for place, cell in enumerate(row.cells)
-            ]
-            for kind in sheet.roles.keys() & {"number", "username"}:
-                cells[sheet.roles[kind]] = _with_zeros(cells[sheet.roles[kind]], standing, kind)
-            cells[target.place] = "EX" if standing.excused else scaled(standing, target.maximum)
-            if capped := sheet.system == "Moodle" and _exceeds(standing, target.maximum):
-                cells[target.place] = f"{target.maximum:.2f}"
-            if (at := target.comment) and (not cells[at] or _SIGNATURE in cells[at][:80]):
-                cells[at] = _comment(standing, target.maximum, capped)
-            table.append(cells)
+    table += [graded[row] for row in sheet.rows if row in graded]
     # Moodle reads a backslash before a closing quote as an escape.
-    return _csv([[c + " " * c.endswith("\\") for c in (r[p] for p in target.kept)] for r in table])
+    rows = ([row[at] + " " * row[at].endswith("\\") for at in target.kept] for row in table)
+    csv.writer(text := io.StringIO()).writerows(rows)
+    marked = sheet.data.startswith((codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    return text.getvalue().encode("utf-8-sig" if marked else "utf-8")
 
 
 def _with_zeros(cell: str, standing: Standing, kind: str) -> str:
     """Puts back the leading zeros that a spreadsheet took from an id."""
     known = (standing.lms.get(kind, ""), standing.student.id)
     return next((key for key in known if key[:1] == "0" and key.lstrip("0") == cell != ""), cell)
-
-
-def _comment(standing: Standing, maximum: float | None, capped: bool) -> str:
-    """The LMS shows it as HTML."""
-    text = "\n".join([_SIGNATURE, *summary(standing, maximum)])
-    if capped:
-        text += f" The grade here cannot exceed {maximum:g}."
-    return "<br>".join(html.escape(without_controls(text)).splitlines())
-
-
-def _csv(rows: Iterable[Sequence[str]]) -> str:
-    csv.writer(text := io.StringIO()).writerows(rows)
-    return text.getvalue()

@@ -46,8 +46,8 @@ class Sheet:
     rows: list[Row]
     preamble: list[list[str]]  # Canvas's rows that are not students
 
-    def times(self, zone: ZoneInfo | None) -> dict[Row, datetime]:
-        written = {row: row.facts["time"] for row in self.rows if "time" in row.facts}
+    def times(self, zone: ZoneInfo | None, role: str = "time") -> dict[Row, datetime]:
+        written = {row: row.facts[role] for row in self.rows if role in row.facts}
         day_first = day_comes_first(written.values())
         times = {}
         for row, text in written.items():

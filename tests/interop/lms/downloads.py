@@ -84,7 +84,11 @@ def moodle_sheet(pupils=CLASS, offset=0, maximum="10.00", **changes):
         "Identifier": lambda p: f"Participant {4800 + offset + p.n}",
         "Full name": lambda p: p.name,
         "Email address": lambda p: p.email,
-        "Status": lambda p: "No submission" if p.absent else "Submitted for grading",
+        "Status": lambda p: (
+            "No submission"
+            if p.absent
+            else "Submitted for grading" + " - 23 hours 30 mins late" * p.late
+        ),
         "Grade": lambda p: "",
         "Maximum grade": lambda p: maximum,
         "Grade can be changed": lambda p: "Yes",

@@ -1,5 +1,4 @@
 import zipfile
-from datetime import datetime
 
 import pytest
 
@@ -168,8 +167,38 @@ def test_lateness_is_never_guessed(term):
     assert "Canvas calls these late" in said(taken)
 
 
-def test_drafts_and_extensions_are_pointed_out(term):
-    status = {A: "Draft (not submitted)", B: f"Extension granted until: {datetime(2027, 4, 1)}"}
+def test_drafts_are_pointed_out(term):
+    status = {A: "Draft (not submitted)", B: "Submitted for grading"}
     taken = term.take(d.moodle_zip(stated, status), d.moodle_sheet(status, Status=status.get))
-    assert f"still a draft: {A.name}" in said(taken)
-    assert f"an extension for: {B.name}" in said(taken)
+    assert f"still a draft: {A.name} (4808)." in said(taken)
+
+
+@pytest.mark.parametrize(
+    ("name", "user"),
+    [
+        ("team_1_5001_900001_hw.ipynb", "5001"),
+        ("team_1_LATE_5001_900001_hw.ipynb", "5001"),
+        ("lab_2027_3_b_5001_900001_hw.ipynb", "5001"),
+        ("7_5001_900001_hw.ipynb", "5001"),
+        ("team_1_5001_text.html", "5001"),
+        ("team_1_42_900001_hw.ipynb", "42"),
+        ("ann_42_900001_1_hw.ipynb", "42"),
+        ("ann_5001_900001_20270325_hw_1_2_a.ipynb", "5001"),
+    ],
+)
+def test_numbers_in_a_canvas_name_are_not_taken_for_ids(term, name, user):
+    assert [each.student.id for each in term.take({name: "4"}).submissions] == [user]
+
+
+def test_the_class_list_settles_which_number_is_the_canvas_id(term):
+    term.take({"room_4410_5001_900001_hw.ipynb": "4"}, "canvas id,name\n5001,Ann")
+    assert term.scores() == {"5001": 4}
+
+
+def test_moodle_groups_with_like_names_stay_apart(term):
+    groups = {A: "Team 1.1", B: "Team 11", C: "X/Y", D: "XY"}
+    files = {"Team 1.1_7": "10", f"XY_{C.lms_id}": "4"}
+    files = {f"{name}_assignsubmission_file/hw.ipynb": data for name, data in files.items()}
+    taken = term.take(files, d.moodle_sheet(groups, Group=groups.get))
+    assert term.scores() == {A.email: 10}
+    assert "XY_4810: it names no student" in said(taken)

@@ -65,15 +65,89 @@ def test_scores_are_scaled_to_the_lms_maximum(term):
     assert f"Locked in Moodle:\n  {C.name}" in notes
 
 
-def test_comments_are_text_and_a_teachers_own_stay(term):
-    comments = {A: "- see me", B: "<p>Marks by question: old</p>", C: "C:\\"}
+def test_comments_are_text_and_a_teachers_own_stay(term, monkeypatch, capsys):
+    ours = "Marks by question:Code: 3 of 10.Total: 3 of 10."
+    comments = {A: "- see me", B: ours, C: f"{ours} Come and see me."}
     moodle(term, Feedback_comments=lambda p: comments.get(p, ""))
     term.book.set_marks("hw", "code", {B.email: Mark(comment='x < y, "z\\"')}, TA)
-    assert [row["Feedback comments"] for row in upload(term)[0]] == [
-        "- see me",
+    monkeypatch.chdir(root := term.book.course.root)
+    export(Format.MOODLE, "hw", root / "up.csv")
+    grades, second = (d.rows_of((root / f).read_bytes()) for f in ("up.csv", "up-comments.csv"))
+    assert [row["Grade"] for row in grades] == ["10.00", "4.00", "10.00"]
+    assert "Feedback comments" not in grades[0]
+    assert [row["Feedback comments"] for row in second] == [
         "Marks by question:<br>Code: 4 of 10.<br>• x &lt; y, &quot;z\\&quot;<br>Total: 4 of 10.",
-        "C:\\ ",
     ]
+    assert "Upload the file of comments" in capsys.readouterr().out
+    export(Format.MOODLE, "hw")
+    assert "For a second file" in capsys.readouterr().err
+
+
+def test_a_comment_that_a_teacher_changed_in_the_middle_is_theirs(term):
+    moodle(term)
+    sent = {row["Email address"]: row["Feedback comments"] for row in upload(term)[0]}
+    sent[A.email] = sent[A.email].replace("Total", "Well done!<br>Total")
+    sheet = d.moodle_sheet(SENT, Feedback_comments=lambda p: sent[p.email].replace("<br>", ""))
+    assert f"without the comment column, for: {A.name} ({A.email})." in upload(term, sheet=sheet)[1]
+
+
+@pytest.mark.parametrize(
+    ("status", "grade"),
+    [
+        ("Submitted for grading - 23 hours 30 mins late - Graded -  - ", "8.00"),
+        ("Enviado para calificar - 23 horas 30 minutos después", "8.00"),
+        ("Enviado - Plazo ampliado hasta: lunes, 29 de marzo de 2027, 17:00 -  - ", "10.00"),
+        ("Submitted - 1 hour late - Extension granted until: 28 March 2027, 4:30 PM - ", "9.00"),
+        ("Submitted for grading - 22 hours 30 mins late", None),  # another zone, or due date
+        ("Submitted for grading - 3 days late", None),
+        ("Submitted for grading - Extension granted until: 99 Smarch 2027", None),
+    ],
+)
+def test_a_worksheet_given_at_export_brings_its_deadlines(term, status, grade):
+    late = CLASS[4]
+    term.take(d.moodle_zip(stated, [late]), d.moodle_sheet([late]))
+    rows, notes = upload(term, sheet=d.moodle_sheet([late], Status=lambda p: status))
+    assert [row["Grade"] for row in rows] == ([grade] if grade else [])
+    assert ("agree with the LMS" in notes) == (not grade)
+    assert len(feedback(term, "Moodle")[0]) == bool(grade)
+
+
+def test_overrides_are_found_in_any_language(term):
+    header = "ID,Name,Status,Ab,Fällig,Bis,Bewertung,Bestwertung,Zuletzt geändert (Abgabe),"
+    rows = [
+        f"Teilnehmer/in{p.lms_id},{p.name},Ja,,{due}.03.2027 17:00,,,10,29.03.2027 09:00,-"
+        for p, due in ((A, 27), (B, 30))
+    ]
+    sheet = "\n".join([f"{header}Zuletzt geändert (Bewertung)", *rows])
+    term.take(d.moodle_zip(lambda p: "10", [A, B]), sheet)
+    assert [row["Bewertung"] for row in upload(term)[0]] == ["8.00", "10.00"]
+
+
+def test_blind_marking_is_pointed_out(term):
+    files = {f"Participant_{A.lms_id}_assignsubmission_file/hw.ipynb": "4"}
+    term.take(files, d.moodle_sheet([A], Full_name=None, Email_address=None))
+    assert "until you reveal their identities" in upload(term)[1]
+
+
+def test_canvas_lateness_is_squared_with_a_class_lists_times(term):
+    files = {"a_LATE_1_11_hw.ipynb": "4", "b_2_12_hw.ipynb": "4", "c_LATE_3_13_hw.ipynb": "4"}
+    files |= {"d_LATE_4_14_hw.ipynb": "4", "e_LATE_5_15_hw.ipynb": "4"}
+    times = ["16:30", "17:30", "17:30", "17:00:20"]
+    rows = (f"{n},2027-03-27 {time}\n" for n, time in enumerate(times, 1))
+    term.take(files, "canvas id,submitted at\n" + "".join(rows) + "5,")
+    assert {row["ID"]: row["hw"] for row in upload(term, "Canvas")[0]} == {"3": "3.00", "4": "4.00"}
+
+
+def test_canvas_feedback_has_names_that_its_re_upload_reads(term):
+    term.take({"team_1_5001_900001_hw.ipynb": "4", "b_5002_900002_linkage.ipynb": "4"})
+    names = ["team_n1_5001_900001_hw.ipynb", "b_5002_900002_a-linkage.ipynb"]
+    assert list(feedback(term, "Canvas")[0]) == names
+
+
+def test_anonymous_students_of_canvas_get_their_reports(term):
+    term.take({"anon_x7Kq2_900001_hw.ipynb": "4"})
+    assert "Canvas imports none while it hides names" in upload(term, "Canvas")[1]
+    assert list(feedback(term, "Canvas")[0]) == ["anon_x7Kq2_900001_hw.ipynb"]
 
 
 def test_a_worksheet_at_export_links_students_but_cannot_hide_lateness(term):
