@@ -14,8 +14,8 @@ Reserve = Callable[[Sequence[int]], None]  # raises if an array of this shape wo
 class Structure:
     """A model, estimator, loss or optimizer as plain data.
 
-    The setting `doubt` has two parts. Two that differ may yet do the same if they differ in its
-    `loose` part, and agree in its `firm` part or have None there.
+    A PyTorch model's setting `doubt` has two parts. Two that differ may yet do the same if they
+    differ in its `loose` part, and agree in its `firm` part or have None there.
     """
 
     noun: str  # such as "Keras model"

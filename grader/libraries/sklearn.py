@@ -1,232 +1,222 @@
 """scikit-learn: an estimator or pipeline as its steps and their settings, without their names."""
 
-import inspect
-import sys
-import warnings
+import copy
 from collections.abc import Iterator
-from contextlib import suppress
-from functools import partial
 from typing import Any
 
 import numpy as np
 
 from grader.libraries.adapter import Library, Options, Structure, is_a
+from grader.libraries.own_code import fingerprint, is_installed
+from grader.libraries.sklearn_settings import (
+    SEARCHED,
+    Candidates,
+    is_estimator,
+    plain,
+    settings_of,
+)
 
 Step = tuple[str, Options]
 
-# These say how fast, how loudly, in what container or from which seed, and not what is computed.
-_NOT_STRUCTURE = {
-    *("n_jobs", "pre_dispatch", "memory", "cache_size", "copy", "copy_X", "copy_x", "verbose"),
-    *("verbosity", "random_state", "sparse_output", "sparse_threshold", "feature_names_out"),
-    *("verbose_feature_names_out", "force_int_remainder_cols", "return_train_score"),
+# What these do to a column does not depend on which others are with it.
+_BY_COLUMN = {
+    *("StandardScaler", "MinMaxScaler", "MaxAbsScaler", "RobustScaler", "PowerTransformer"),
+    *("QuantileTransformer", "Binarizer", "KBinsDiscretizer", "SimpleImputer", "OneHotEncoder"),
+    *("OrdinalEncoder", "TargetEncoder", "SplineTransformer", "passthrough", "drop"),
 }
-# These change the result only if the fit had not converged, or add a figure to it.
-_LOOSE = {"max_iter", "tol", "oob_score"}
-_SHARES = ("max_features", "max_samples", "max_df", "min_df")  # 1.0 is all, and 1 is one
-_POWERS = {"euclidean": 2, "l2": 2, "manhattan": 1, "cityblock": 1, "l1": 1}
-_PENALTIES: dict[str | None, Options] = {
-    "l2": {"l1_ratio": 0},
-    "l1": {"l1_ratio": 1},
-    None: {"C": np.inf},
-}
-_SEARCHED = ("param_grid", "param_distributions")
-_TRIAL_INPUT = ((0.3, 2.0, 7.0), (1.5, 0.8, 40.0))
+_WEIGHTING = ("use_idf", "norm", "sublinear_tf")
+_ONE_FOR_EACH_COLUMN = ("categories", "drop", "n_bins")
 
 
 class ScikitLearn(Library):
     def structure(self, obj: Any) -> Structure | None:
         if not is_a(obj, "sklearn.base", "BaseEstimator"):
             return None
-        written, fitted = (list(_steps(obj, "", by_name)) for by_name in (False, True))
-        settings = {"as_fitted": fitted, "doubt": _doubt(fitted)}
-        return Structure("scikit-learn estimator", written, settings)
+        written, fitted = _Reader(uses_fit=False), _Reader(uses_fit=True)
+        steps = list(fitted.steps(obj, ""))
+        settings = {"as_written": list(written.steps(obj, "")), "picks": sorted(fitted.picks)}
+        return Structure("scikit-learn estimator", steps, settings)
 
 
-def _doubt(steps: list[Step]) -> Options:
-    """The name and settings of a student's own class do not tell what it does."""
-    firm, loose = [], []
-    for kind, settings in steps:
-        is_own = settings.get("own_class")
-        held = {n: v for n, v in settings.items() if n == "within" or not (is_own or n in _LOOSE)}
-        firm.append(("" if is_own else kind, held))
-        loose.append((kind, {name: settings[name] for name in settings if name not in held}))
-    return {"firm": firm, "loose": loose}
+class _Reader:
+    def __init__(self, uses_fit: bool) -> None:
+        """With `uses_fit`, a fitted `ColumnTransformer` gives the columns that it has picked."""
+        self._uses_fit = uses_fit
+        self.picks: list[list[str]] = []  # the ways in which each of them picks its columns
 
+    def steps(self, estimator: Any, within: str) -> Iterator[Step]:
+        if is_a(estimator, "sklearn.pipeline", "Pipeline"):
+            yield from _joined([s for _, part in estimator.steps for s in self.steps(part, within)])
+        elif is_a(estimator, "sklearn.compose", "ColumnTransformer"):
+            yield from self._column_steps(estimator, within)
+        elif isinstance(estimator, Candidates):
+            yield "searched step", {**self._plain(estimator), "within": within or "main steps"}
+        elif is_estimator(estimator):
+            yield from () if _does_nothing(estimator) else self._estimator_steps(estimator, within)
+        elif estimator not in (None, "passthrough", "drop"):  # a class or function, by a slip
+            yield "not an estimator", {"within": within or "main steps"}
 
-def _steps(estimator: Any, within: str, by_name: bool) -> Iterator[Step]:
-    """With `by_name`, a fitted `ColumnTransformer` gives the columns that it has picked."""
-    if is_a(estimator, "sklearn.pipeline", "Pipeline"):
-        for _, step in estimator.steps:
-            yield from _steps(step, within, by_name)
-    elif is_a(estimator, "sklearn.compose", "ColumnTransformer"):
-        yield from _column_steps(estimator, within, by_name)
-    elif _is_estimator(estimator) and not _does_nothing(estimator):
+    def _estimator_steps(self, estimator: Any, within: str) -> Iterator[Step]:
         kind, settings, inner = type(estimator).__name__, dict[str, Any](), list[Step]()
-        for name, value in _usual_spelling(estimator).items():
+        found = settings_of(estimator)
+        for name in found.keys() & SEARCHED:
+            found |= self._searched(found["estimator"], found.pop(name))
+        for name, value in found.items():
             place = f"{within} > {kind}.{name}".removeprefix(" > ")
-            if _is_estimator(value):
-                inner += _steps(value, place, by_name)
-            elif name in ("estimators", "transformer_list"):
+            if is_estimator(value):
+                inner += self.steps(value, place)
+            elif name in ("estimators", "transformer_list") and isinstance(value, list):
                 parts = [part for _, part in value if part != "drop"]
                 if getattr(estimator, "weights", None) is None:
-                    parts.sort(key=lambda part: repr(list(_steps(part, "", by_name))))
+                    parts.sort(key=lambda part: repr(self._plain(part)))
                 for number, part in enumerate(parts, 1):
-                    inner += _branch(part, f"{place} {number}", by_name)
-            elif name in _SEARCHED:
-                grids = [value] if isinstance(value, dict) else value
-                found = [_grid(grid, estimator.estimator) for grid in grids]
-                settings[name] = found[0] if len(found) == 1 else sorted(found, key=repr)
-            elif name == "transformer_weights" and value:
+                    inner += self._branch(part, f"{place} {number}")
+            elif name == "transformer_weights" and isinstance(value, dict):
                 settings[name] = [value.get(part, 1) for part, _ in estimator.transformer_list]
             else:
-                settings[name] = _plain(value)
-        if not type(estimator).__module__.startswith("sklearn."):
-            settings["own_class"] = True
+                settings[name] = self._plain(value)
+        if kind == "TfidfVectorizer" and not any(settings.get(name) for name in _WEIGHTING):
+            kind = "CountVectorizer"
+            settings = {n: v for n, v in settings.items() if n not in (*_WEIGHTING, "smooth_idf")}
+        if not is_installed(type(estimator)):
+            settings["own_code"] = fingerprint(type(estimator))
         yield kind, settings | {"within": within or "main steps"}
         yield from inner
 
+    def _searched(self, estimator: Any, given: Any) -> Options:
+        """In place of a grid, the estimator itself holds what is tried."""
+        grids = [given] if isinstance(given, dict) else list(given)
+        strays: set[str] = set()
+        whole = _holding(estimator, grids, strays)
+        parts = [repr(self._plain(_holding(estimator, [grid], strays))) for grid in grids]
+        split = fingerprint(sorted(parts)) if len(grids) > 1 else None
+        return {"estimator": whole, "unknown_settings": sorted(strays), "split_of_grid": split}
 
-def _column_steps(estimator: Any, within: str, by_name: bool) -> Iterator[Step]:
-    branches = [*estimator.transformers, ("remainder", estimator.remainder, "the rest")]
-    weights = estimator.transformer_weights or {}
-    picked = getattr(estimator, "_transformer_to_input_indices", {}) if by_name else {}
-    labels = getattr(estimator, "feature_names_in_", None)
-    passes_rest = estimator.remainder != "drop"
-    found: list[list[Step]] = []
-    for name, transformer, columns in branches:
-        if name in picked:
-            columns = picked[name] if labels is None else labels[picked[name]]
-        if not isinstance(columns, str | int | slice) and not callable(columns):
-            columns = list(np.asarray(columns).tolist())
-            if all(type(column) is bool for column in columns):
-                columns = np.flatnonzero(columns).tolist()
-            if not (columns := sorted(columns)):
+    def _column_steps(self, estimator: Any, within: str) -> Iterator[Step]:
+        """Columns that are each treated alike form one branch, however they were listed."""
+        weights = estimator.transformer_weights or {}
+        picked = getattr(estimator, "_transformer_to_input_indices", {}) if self._uses_fit else {}
+        labels = getattr(estimator, "feature_names_in_", None)
+        branches: dict[object, tuple[Any, list[Step], str]] = {}
+        ways = set()
+        for name, part, given in [*estimator.transformers, ("remainder", estimator.remainder, ...)]:
+            if name in picked:
+                given = picked[name] if labels is None else labels[picked[name]]
+            columns = _columns(given)
+            if not columns or (part == "drop" and (estimator.remainder == "drop" or picked)):
                 continue
-        place = f"{within} > columns {_plain(columns)}".removeprefix(" > ")
-        if name in weights:
-            place += f" × {weights[name]:g}"
-        if transformer != "drop" or (passes_rest and name not in picked):
-            found.append(_branch(transformer, place, by_name))
-    for branch in sorted(found, key=lambda steps: ([kind for kind, _ in steps], repr(steps))):
-        yield from branch
+            steps, weight = self._branch(part, ""), weights.get(name)
+            times = "" if weight is None else f" × {weight:g}"
+            ways.add("one by name" if isinstance(given, str) else _way(columns, steps))
+            if isinstance(columns, list) and all(map(_is_by_column, steps)):
+                for at, column in enumerate(columns):
+                    own = [_for_column(step, at, len(columns)) for step in steps]
+                    branches.setdefault(repr((own, times)), ([], own, times))[0].append(column)
+            else:
+                branches[name,] = columns, steps, times
+        self.picks.append(sorted(ways))
+        found = [_placed(*branch, within) for branch in branches.values()]
+        for steps in sorted(
+            found, key=lambda steps: [(kind, of["within"]) for kind, of in steps][::-1]
+        ):
+            yield from steps
 
+    def _branch(self, estimator: Any, within: str) -> list[Step]:
+        word = "drop" if estimator == "drop" else "passthrough"
+        return list(self.steps(estimator, within)) or [(word, {"within": within})]
 
-def _branch(estimator: Any, within: str, by_name: bool) -> list[Step]:
-    word = "drop" if estimator == "drop" else "passthrough"
-    return list(_steps(estimator, within, by_name)) or [(word, {"within": within})]
+    def _plain(self, value: Any) -> Any:
+        def describe(estimator: Any) -> list[Options]:
+            steps = _Reader(self._uses_fit).steps(estimator, "")
+            return [{"kind": kind, **settings} for kind, settings in steps]
 
-
-def _is_estimator(value: Any) -> bool:
-    return hasattr(value, "fit") and not isinstance(value, type)
+        return plain(value, describe)
 
 
 def _does_nothing(step: Any) -> bool:
     return is_a(step, "sklearn.preprocessing", "FunctionTransformer") and step.func is None
 
 
-def _parameters(obj: Any) -> Options:
-    if hasattr(obj, "get_params"):
-        found = obj.get_params(deep=False)
-    else:  # a splitter, such as `KFold`
-        names = inspect.signature(type(obj)).parameters
-        found = {name: getattr(obj, name) for name in names if hasattr(obj, name)}
-    return {name: found[name] for name in sorted(found.keys() - _NOT_STRUCTURE)}
-
-
-def _usual_spelling(estimator: Any) -> Options:
-    """Its parameters, in one form where scikit-learn takes several."""
-    found = _parameters(estimator)
-    if "leaf_size" in found and "p" in found:  # a search for neighbours, which is exact
-        found |= {"algorithm": "auto", "leaf_size": 30}
-        if power := _POWERS.get(str(found["metric"])):
-            found |= {"metric": "minkowski", "p": power}
-    if type(estimator).__name__ == "LogisticRegression" and "penalty" in found:
-        found |= _PENALTIES.get(found.pop("penalty"), {})
-    if "hidden_layer_sizes" in found:
-        found["hidden_layer_sizes"] = np.ravel(found["hidden_layer_sizes"])
-    if "gamma" in found and isinstance(kernel := found.get("kernel"), str) and kernel == "linear":
-        found["gamma"] = "scale"
-    for name in _SHARES:
-        if isinstance(found.get(name), float) and found[name] == 1:
-            found[name] = "100%"
-    if "cv" in found and found["cv"] is None:
-        found["cv"] = 5
-    if any(name in found for name in _SEARCHED):
-        classifies = sys.modules["sklearn.base"].is_classifier(estimator)
-        folds, score = ("StratifiedKFold", "accuracy") if classifies else ("KFold", "r2")
-        if type(found["cv"]).__name__ == folds and not found["cv"].shuffle:
-            found["cv"] = found["cv"].n_splits
-        found["scoring"] = found["scoring"] or score
+def _joined(steps: list[Step]) -> list[Step]:
+    """Counting words and then weighting them is one step."""
+    found: list[Step] = []
+    for kind, settings in steps:
+        if kind == "TfidfTransformer" and found and found[-1][0] == "CountVectorizer":
+            counts = found[-1][1]
+            if counts["within"] == settings["within"]:
+                found[-1] = "TfidfVectorizer", counts | settings
+                continue
+        found.append((kind, settings))
     return found
 
 
-def _grid(grid: Options, estimator: Any) -> Options:
-    """`clf__C` becomes `SVC.C`, and the candidates are sorted."""
-    parts, found = estimator.get_params(), dict[str, Any]()
-    for key in sorted(grid, key=lambda key: _step_and_setting(key, parts)):
-        name, tried = _step_and_setting(key, parts)[0], _plain(grid[key])
-        if isinstance(tried, list):
-            tried.sort(key=lambda v: (0, v, "") if isinstance(v, int | float) else (1, 0, repr(v)))
-        while name in found:  # two steps of one kind
-            name += "'"
-        found[name] = tried
-    return found
+def _holding(estimator: Any, grids: list[Options], strays: set[str]) -> Any:
+    """A copy whose searched settings are `Candidates`, or just the one value that is tried."""
+    estimator, keys = copy.deepcopy(estimator), {key for grid in grids for key in grid}
+    known = estimator.get_params() if hasattr(estimator, "get_params") else {}
+    for key in sorted(keys):
+        if any(key.startswith(f"{step}__") for step in keys):
+            continue  # it is part of a step that is itself searched
+        if key not in known:
+            strays.add(key)
+            continue
+        tried: list[Any] = []
+        for grid in grids:
+            inner = {n[len(key) + 2 :]: v for n, v in grid.items() if n.startswith(f"{key}__")}
+            given: Any = grid.get(key, [known[key]] if inner else [])
+            if getattr(getattr(given, "dist", None), "name", "") == "randint":
+                least, most = map(int, given.support())
+                given = range(least, most + 1) if most - least < 1000 else given
+            for each in given if np.iterable(given) else [given]:
+                tried.append(_holding(each, [inner], strays) if inner else each)
+        is_fixed = all(np.iterable(grid.get(key)) for grid in grids)
+        is_fixed &= len(_Reader(False)._plain(Candidates(tried))["candidates"]) == 1
+        estimator.set_params(**{key: tried[0] if is_fixed else Candidates(tried)})
+    return estimator
 
 
-def _step_and_setting(key: str, parts: Options) -> tuple[str, str]:
-    """Also says which step it is, to tell two of a kind apart."""
-    if _is_estimator(parts.get(key)):
-        return type(parts[key]).__name__, ""
-    owner, _, setting = key.rpartition("__")
-    step = parts.get(owner)
-    if step is None:
-        return key, ""
-    return f"{type(step).__name__}.{setting}", repr(_plain(step))
+def _columns(given: Any) -> list[Any] | str:
+    """A list of names or positions, or else words for how they are picked."""
+    if given is ...:
+        return "the rest"
+    if isinstance(given, slice) and isinstance(given.stop, int) and given.stop > 0:
+        given = given if (given.start or 0) < 0 else range(given.stop)[given]
+    if isinstance(given, str | int | slice) or callable(given):
+        return str(plain(given))
+    columns = list(np.asarray(given).tolist())
+    are_flags = all(type(column) is bool for column in columns)
+    return np.flatnonzero(columns).tolist() if are_flags else columns
 
 
-def _plain(value: Any) -> Any:
-    if isinstance(value, np.ndarray | np.generic) or is_a(value, "pandas", "Index", "Series"):
-        return _plain(value.tolist())
-    if isinstance(value, bool | int | float | str | None):
-        return value
-    if isinstance(value, dict):
-        return {key: _plain(value[key]) for key in sorted(value, key=repr)}
-    if isinstance(value, list | tuple | range):
-        return [_plain(part) for part in value]
-    if isinstance(value, set | frozenset):
-        return sorted(map(_plain, value), key=repr)
-    if isinstance(value, type | np.dtype):
-        is_number = getattr(value, "__name__", "") in ("number", "integer", "floating")
-        return value.__name__ if is_number else str(_dtype_or_class(value))  # type: ignore[union-attr]
-    if isinstance(value, partial):
-        return [_plain(value.func), *_plain(value.args), _plain(value.keywords)]
-    if inspect.isroutine(value) or isinstance(value, np.ufunc):
-        return _function(value)
-    if _is_estimator(value):
-        return [{"kind": kind, **settings} for kind, settings in _steps(value, "", False)]
-    if hasattr(value, "dist"):  # one of SciPy's distributions
-        return {"kind": value.dist.name, "quartiles": value.ppf([0.25, 0.5, 0.75]).tolist()}
-    if isinstance(value, slice) or not hasattr(value, "__dict__"):
-        return str(value)
-    if is_a(value, "sklearn.compose", "make_column_selector"):
-        chosen = {name: given for name, given in vars(value).items() if given is not None}
-        return {n: sorted(map(_plain, np.ravel(np.array(v, object)))) for n, v in chosen.items()}
-    if hasattr(value, "_score_func"):  # from `make_scorer`
-        return _plain([value._score_func, value._sign, value._kwargs])
-    with suppress(ValueError):  # a class with no signature
-        return {"kind": type(value).__name__, **_plain(_parameters(value))}
-    return type(value).__name__
+def _way(columns: list[Any] | str, steps: list[Step]) -> str:
+    """Picks can be told apart without the data only if they are made in the same way."""
+    if isinstance(columns, str):
+        return f"{columns} {steps[-1][0]}" if columns == "the rest" else columns
+    if all(isinstance(column, str) for column in columns):
+        return "by name"
+    return "by position" if all(column >= 0 for column in columns) else "from the end"
 
 
-def _dtype_or_class(value: Any) -> Any:
-    is_dtype = isinstance(value, np.dtype) or value in (int, float, bool, object)
-    return np.dtype(value) if is_dtype else value.__name__
+def _is_by_column(step: Step) -> bool:
+    kind, settings = step
+    is_formula = isinstance(function := settings.get("func"), dict) and "other_output" in function
+    return "own_code" not in settings and (kind in _BY_COLUMN or is_formula)
 
 
-def _function(function: Any) -> Any:
-    """What it gives for some numbers, so that `np.log1p` is `lambda x: np.log(1 + x)`."""
-    with suppress(Exception), warnings.catch_warnings(action="ignore"):
-        result = np.asarray(function(np.array(_TRIAL_INPUT)), float)
-        return {"sample_output": result.tolist()}
-    home = getattr(function, "__module__", None) or ""
-    return function.__name__ if home.startswith(("sklearn.", "numpy", "scipy.")) else "a function"
+def _for_column(step: Step, at: int, columns: int) -> Step:
+    kind, settings = step
+    lists = {n: v for n in _ONE_FOR_EACH_COLUMN if isinstance(v := settings.get(n), list)}
+    return kind, settings | {n: [v[at]] for n, v in lists.items() if len(v) == columns}
+
+
+def _placed(columns: list[Any] | str, steps: list[Step], times: str, within: str) -> list[Step]:
+    """The order of columns counts only for code that may take them by position."""
+    if isinstance(columns, list) and "'own_code'" not in repr(steps):
+        columns = sorted(columns, key=lambda column: (isinstance(column, str), column))
+    branch = f"{within} > columns {columns}{times}".removeprefix(" > ")
+    taken = columns if isinstance(columns, list) else [columns]
+    placed = []
+    for kind, settings in steps:
+        inner = "" if settings["within"] in ("", "main steps") else f" > {settings['within']}"
+        placed.append((kind, settings | {"within": branch + inner, "columns": taken}))
+    return placed

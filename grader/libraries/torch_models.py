@@ -9,6 +9,7 @@ from itertools import combinations
 from typing import Any
 
 from grader.libraries.adapter import Options, Structure
+from grader.libraries.torch_effects import effect_of
 from grader.libraries.torch_functions import is_plain_input
 from grader.libraries.torch_layers import CELL_BY_CELL, Layer
 from grader.libraries.torch_tracing import Path, paths_through
@@ -79,8 +80,11 @@ def _describe(path: Path, own: set[int]) -> tuple[Described, Options]:
             # Not a layer, since it does no harm where the reference has none.
             names[layer], settings["flattens_input"] = names[inputs[0]], True
             continue
-        counts[layer.kind] += 1
-        names[layer] = name = f"{layer.kind} {counts[layer.kind]}"
+        word = layer.kind
+        if effect := effect_of(layer):  # what it feeds must not depend on its spelling
+            word, options["computes"] = "loss" if "Loss" in word else "activation", effect
+        counts[word] += 1
+        names[layer] = name = f"{word} {counts[word]}"
         if layer.weights:
             options["registered"] = all(id(weight) in own for weight in layer.weights)
             options["trainable"] = any(weight.requires_grad for weight in layer.weights)
@@ -130,12 +134,13 @@ def _in_order(outputs: list[Layer]) -> list[tuple[Layer, tuple[Layer, ...]]]:
             waiting += layer.inputs
     keys: dict[Layer, tuple[int, str, bytes]] = {}
     for layer in TopologicalSorter(inputs).static_order():
-        if layer.kind in ("Add", "Mul"):
+        effect = effect_of(layer)
+        if layer.kind in ("Add", "Mul") or effect:
             inputs[layer] = tuple(sorted(layer.inputs, key=keys.__getitem__, reverse=True))
         before = [keys[source] for source in inputs[layer]]
         sizes = sorted((n, v) for n, v in layer.settings.items() if type(v) is int and n != "width")
-        digest = hashlib.sha256(repr((layer.kind, sizes, before)).encode()).digest()
-        keys[layer] = (1 + max((key[0] for key in before), default=0), layer.kind, digest)
+        digest = hashlib.sha256(repr((effect or (layer.kind, sizes), before)).encode()).digest()
+        keys[layer] = (1 + max((key[0] for key in before), default=0), effect or layer.kind, digest)
     done: dict[Layer, tuple[Layer, ...]] = {}
     waiting = outputs[::-1]
     while waiting:

@@ -4,16 +4,27 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.base import BaseEstimator
+from scipy.stats import loguniform, randint
+from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.compose import ColumnTransformer, make_column_selector, make_column_transformer
-from sklearn.ensemble import BaggingClassifier, VotingClassifier
+from sklearn.decomposition import PCA
+from sklearn.ensemble import AdaBoostClassifier, BaggingClassifier, VotingClassifier
+from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer, TfidfVectorizer
+from sklearn.feature_selection import SelectKBest, chi2
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import GridSearchCV, KFold, StratifiedKFold
+from sklearn.metrics import f1_score, make_scorer
+from sklearn.model_selection import GridSearchCV, KFold, RandomizedSearchCV, StratifiedKFold
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import Pipeline, make_pipeline
-from sklearn.preprocessing import FunctionTransformer, MinMaxScaler, OneHotEncoder, StandardScaler
+from sklearn.preprocessing import (
+    FunctionTransformer,
+    MinMaxScaler,
+    OneHotEncoder,
+    OrdinalEncoder,
+    StandardScaler,
+)
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier as Tree
 
@@ -38,6 +49,45 @@ def vote(*parts, **options):
     return VotingClassifier([(f"m{n}", part) for n, part in enumerate(parts)], **options)
 
 
+def each(*branches, **options):
+    return make_column_transformer(*branches, **options)
+
+
+def scaled(*steps):
+    return make_pipeline(
+        *(s if hasattr(s, "fit") else FunctionTransformer(s) for s in steps), SVC()
+    )
+
+
+def clipper(at_zero=False):
+    class Clip(TransformerMixin, BaseEstimator):
+        def __init__(self, most=5):
+            self.most = most
+
+        def fit(self, X, y=None):
+            return self
+
+        def transform(self, X):
+            return X.clip(0 if at_zero else None, self.most)
+
+    return Clip
+
+
+def ratio(X):
+    """Of the first two columns."""
+    return X[:, [0]] / X[:, [1]]
+
+
+def texts(*steps, **grid):
+    return GridSearchCV(make_pipeline(*steps, SVC()), grid)
+
+
+def last(step, grid):
+    return GridSearchCV(Pipeline([("scale", StandardScaler()), ("m", step)]), grid)
+
+
+SIZES, GRADES, GRAMS = ["S", "M"], ["C", "B", "A"], [(1, 1), (1, 2)]
+RATIO = FunctionTransformer(ratio)
 MODEL = make_pipeline(columns(), SVC(C=2))
 SWAPPED = [("c", OneHotEncoder(sparse_output=False), ("port",)), ("n", NUMBERS, ["fare", "age"])]
 BY_TYPE = make_column_selector(dtype_include=np.number)
@@ -56,24 +106,76 @@ SAME = [
     (LogisticRegression(), LogisticRegression(penalty="l2")), (SVC(kernel="linear"), SVC(kernel="linear", gamma=1)),
     (vote(SVC(), Tree()), vote(Tree(), SVC())),
     (FunctionTransformer(np.log1p), FunctionTransformer(lambda x: np.log(1 + x))),
+    (columns(), each((NUMBERS, ["fare"]), (OneHotEncoder(dtype=int), ["port"]), (NUMBERS, ["age"]))),
+    (columns().fit(TABLE), each((NUMBERS, [1]), (OneHotEncoder(), [2]), remainder=NUMBERS).fit(TABLE)),
+    (columns([0, 1]), columns(slice(2))), (columns(BY_TYPE).fit(TABLE), columns()),
+    (each((OrdinalEncoder(categories=[SIZES, GRADES]), ["s", "g"])), each((OrdinalEncoder(categories=[GRADES]), ["g"]), (OrdinalEncoder(categories=[SIZES]), ["s"]))),
+    (TfidfVectorizer(min_df=2, norm="l1"), make_pipeline(CountVectorizer(min_df=2), TfidfTransformer(norm="l1"))),
+    (CountVectorizer(), TfidfVectorizer(use_idf=False, norm=None)),
+    (texts(TfidfVectorizer(), tfidfvectorizer__ngram_range=GRAMS), texts(CountVectorizer(), TfidfTransformer(), countvectorizer__ngram_range=GRAMS)),
+    (GridSearchCV(SVC(kernel="linear"), {"C": [1, 2]}), GridSearchCV(make_pipeline(SVC(C=7)), {"svc__C": [2, 1], "svc__kernel": ["linear"]})),
+    (last(SVC(), {"m__C": [1, 2]}), last("passthrough", {"m": [SVC()], "m__C": [1, 2]})),
+    (last(SVC(), {"m": [SVC(), Tree()]}), last(Tree(), {"m": [Tree(), SVC()]})),
+    (RandomizedSearchCV(SVC(), {"C": loguniform(1, 9)}), RandomizedSearchCV(SVC(), {"C": loguniform(a=1, b=9), "gamma": ["scale"]})),
+    (search(scoring="f1_macro"), search(scoring=make_scorer(f1_score, average="macro"))), (search(scoring="f1"), search(scoring=make_scorer(f1_score))),
+    (AdaBoostClassifier(), AdaBoostClassifier(Tree(max_depth=1))), (Tree(), Tree(max_features=1.0)),
+    (SimpleImputer(strategy="constant"), SimpleImputer(strategy="constant", fill_value=0)),
+    (RandomizedSearchCV(Tree(), {"max_depth": randint(1, 4)}), RandomizedSearchCV(Tree(), {"max_depth": [3, 2, 1]})),
+    (Tree(criterion="entropy"), Tree(criterion="log_loss")), (SVC(), SVC(degree=2)),
+    (RATIO, FunctionTransformer(lambda a: a[:, [0]] / a[:, [1]], validate=True)), (clipper()(), clipper()(5)),
+    (FunctionTransformer(np.square), FunctionTransformer(lambda x, p: x**p, kw_args={"p": 2})),
 ]
 DIFFERENT = [
     (MODEL, make_pipeline(columns(), SVC()), "whose `SVC` has `C=1`, but `2` was expected"),
     (MODEL, make_pipeline(columns(steps=NUMBERS[1]), SVC(C=2)), "0 `SimpleImputer` steps (it should have 1)"),
-    (MODEL, SVC(), "scikit-learn estimator with 0"),
+    (MODEL, SVC(C=2), "scikit-learn estimator with 0"),
     (columns(), columns(("age",)), "the place `columns ['age']`, but `columns ['age', 'fare']`"),
     (columns().fit(TABLE), columns([0]).fit(TABLE), "the place"),
     (columns(), columns(remainder="passthrough"), "1 `passthrough` step"),
     (columns(), columns(steps=make_pipeline(NUMBERS[1], NUMBERS[0])), "another arrangement"),
     (columns(), columns(steps=make_pipeline(SimpleImputer(), StandardScaler())), "`strategy='mean'`"),
     (StandardScaler(), MinMaxScaler(), "of the kind `MinMaxScaler`"),
-    (search(), search(grid=[1, 10]), "`param_grid.SVC.C=[1, 10]`"), (search(), search(cv=3), "`cv=3`"),
+    (search(), search(grid=[1, 10]), "`SVC` has `C.candidates=[1, 10]`"), (search(), search(cv=3), "`cv=3`"),
     (search(cv=KFold(3)), search(cv=KFold(3, shuffle=True)), "`cv.shuffle=True`"),
     (BaggingClassifier(Tree(max_depth=2)), BaggingClassifier(Tree()), "`max_depth=None`"),
     (vote(SVC(), Tree(), weights=[1, 2]), vote(Tree(), SVC(), weights=[1, 2]), "arrangement"),
-    (FunctionTransformer(lambda x: np.log(1 + x)), FunctionTransformer(lambda x: np.log(x)), "`func.sample_output="),
+    (FunctionTransformer(lambda x: np.log(1 + x)), FunctionTransformer(lambda x: np.log(x)), "a `func` that gives `-1.2039728` for 0.3, but should give `0.26"),
     (Tree(max_features=1.0), Tree(max_features=1), "`max_features=1`"),
     (SVC(), SVC, "a scikit-learn estimator was expected"),
+    (MODEL, make_pipeline(columns(BY_TYPE), SVC()), "whose `SVC` has `C=1`, but `2` was expected"),
+    (columns(), columns(BY_TYPE, MinMaxScaler()), "0 `SimpleImputer` steps"),
+    (SVC(), SVC(max_iter=1000, C=2), "`C=2`"), (SelectKBest(chi2), SelectKBest(), "`score_func='f_classif'`"),
+    (each((PCA(1), ["a", "b"])), each((PCA(1), ["a"]), (PCA(1), ["b"])), "2 `PCA` steps"),
+    (each((OrdinalEncoder(categories=[SIZES, GRADES]), ["s", "g"])), each((OrdinalEncoder(categories=[SIZES, GRADES]), ["g", "s"])), "categories"),
+    (TfidfVectorizer(), CountVectorizer(), "of the kind `CountVectorizer`"),
+    (GridSearchCV(SVC(), {"C": [1, 2]}), GridSearchCV(SVC(), {"C": [1, 2], "kernel": ["poly"]}), "`kernel='poly'`"),
+    (search(), last(SVC(), {"C": [0.1, 1, 10]}), "a grid with the key `C`, which names no setting"),
+    (GridSearchCV(LogisticRegression(), {"penalty": ["l1", "l2"]}), GridSearchCV(LogisticRegression(), {"penalty": ["l1", None]}), "penalty.candidates"),
+    (search(scoring="f1_macro"), search(scoring=make_scorer(f1_score)), "`scoring='f1'`"),
+    (scaled(), Pipeline([("log", np.log), ("m", SVC())]), "`not an estimator`"), (SVC(kernel="linear"), SVC(), "`kernel='rbf'`"),
+    (RandomizedSearchCV(Tree(), {"max_depth": randint(1, 4)}), RandomizedSearchCV(Tree(), {"max_depth": randint(1, 5)}), "[1, 2, 3, 4]"),
+    (each((CountVectorizer(), "title")), each((CountVectorizer(), "body")), "the place `columns body`"),
+    (CountVectorizer(), CountVectorizer(tokenizer=lambda text: [text]), "its `tokenizer` set, but the expected one has none"),
+    (clipper()(), clipper()(6), "`most=6`"), (scaled(ratio), scaled(), "0 `FunctionTransformer` steps"),
+    (scaled(clipper()(), PCA(2)), scaled(clipper(True)(), PCA(3)), "`n_components=3`"),
+    (scaled(clipper()(), StandardScaler()), scaled(clipper(True)(), MinMaxScaler()), "`MinMaxScaler`"),
+    (scaled(ratio, PCA()), scaled(PCA(), ratio), "takes the data through `PCA, FunctionTransformer, SVC`, but"),
+    (each((RATIO, ["a", "b"])), each((RATIO, ["a", "c"])), "does not take the column `'b'` through"),
+    (scaled(np.log1p), scaled(np.abs), "`func` that gives"), (scaled(np.log1p), scaled(StandardScaler()), "`StandardScaler`"),
+    (CountVectorizer(tokenizer=lambda text: text.split()), CountVectorizer(), "no `tokenizer`, but should have one"),
+]
+FOR_A_MARKER = [
+    (columns(), columns(BY_TYPE)), (columns(), columns([0, 1])), (SVC(), SVC(max_iter=1000)),
+    (columns(), each((OneHotEncoder(), ["port"]), remainder=NUMBERS)),
+    (scaled(lambda x: x.clip(0, 100)), scaled(lambda x: x.clip(0, 200))),
+    (scaled(lambda t: t[["age"]]), scaled(lambda t: t[["fare"]])),
+    (scaled(np.log1p), scaled(lambda x: np.log1p(abs(x)))), (scaled(np.log1p), scaled(lambda t: t.apply(np.log1p))),
+    (scaled(lambda x: x), scaled(lambda x: np.sqrt(x**2))),
+    (clipper()(), clipper(at_zero=True)()), (scaled(StandardScaler()), scaled(clipper()())),
+    (each((RATIO, ["a", "b"])), each((RATIO, ["b", "a"]))),
+    (each((clipper()(), ["a", "b"])), each((clipper()(), ["a"]), (clipper()(), ["b"]))),
+    (CountVectorizer(tokenizer=str.split), CountVectorizer(tokenizer=lambda text: text.split(","))),
+    (GridSearchCV(SVC(), {"C": [1, 2], "gamma": [1, 2]}), GridSearchCV(SVC(), [{"C": [1], "gamma": [1, 2]}, {"C": [2], "gamma": [1]}])),
 ]
 # fmt: on
 
@@ -87,13 +189,14 @@ def test_other_spellings_match(expected, got):
 @pytest.mark.parametrize(("expected", "got", "words"), DIFFERENT)
 def test_differences_are_named(expected, got, words):
     assert words in reason(got, expected)
+    assert not may_be_right(sent(got), sent(expected))
 
 
-def test_a_marker_decides_what_may_not_change_the_result():
-    one, other = (type(name, (BaseEstimator,), {"fit": None})() for name in "AB")
-    assert may_be_right(sent(one), sent(other))
-    assert may_be_right(sent(SVC(max_iter=1000)), sent(SVC()))
-    assert not may_be_right(sent(SVC(max_iter=1000, C=2)), sent(SVC()))
+@pytest.mark.parametrize(("one", "other"), FOR_A_MARKER)
+def test_a_marker_decides_what_only_the_data_could_tell(one, other):
+    for got, expected in ((one, other), (other, one)):
+        assert "a person will mark it" in reason(got, expected)
+        assert may_be_right(sent(got), sent(expected))
 
 
 def test_an_estimator_that_is_a_dataclass_is_still_its_fields():

@@ -112,7 +112,12 @@ SAME = [
     (nn.Sequential(nn.MaxPool2d(2), nn.Dropout2d()), nn.Sequential(nn.Dropout2d(), nn.MaxPool2d(2))),
     (nn.CrossEntropyLoss(), F.cross_entropy), (nn.MSELoss(), F.mse_loss), (nn.BCELoss(), F.binary_cross_entropy),
     (nn.CrossEntropyLoss(label_smoothing=0.1), partial(F.cross_entropy, label_smoothing=0.1)),
-    (nn.L1Loss(), net(lambda m, output, target: F.l1_loss(output, target))),
+    (nn.L1Loss(), net(lambda m, output, target: F.l1_loss(target, output))),
+    (nn.SmoothL1Loss(), nn.HuberLoss()), (nn.L1Loss(), nn.SmoothL1Loss(beta=0)),
+    (nn.HuberLoss("sum"), partial(F.smooth_l1_loss, reduction="sum")), (nn.ELU(), nn.CELU()),
+    (CNN, nn.Sequential(CNN[0], nn.MaxPool2d(2), nn.LeakyReLU(0), CNN[3:])), (nn.ReLU(), nn.Threshold(0, 0)),
+    (nn.ReLU6(), net(lambda m, x: x.clamp(0, 6))), (nn.Hardtanh(), net(lambda m, x: x.clip(-1, 1))),
+    (net(lambda m, x: x.relu() + x.tanh() + F.mish(x)), net(lambda m, x: F.mish(x) + x.tanh() + F.elu(x, 0.0))),
 ]
 DIFFERENT = [
     (MLP, mlp(lambda m, x: head(m, m.a(x.flatten(1)))), "with 0 `ReLU` layers (it should have 1)"),
@@ -151,6 +156,9 @@ DIFFERENT = [
     (nn.Transformer(4, 2, 2, 2, 4, batch_first=True), nn.Transformer(4, 4, 2, 2, 4, batch_first=True), "num_heads=4"),
     (cnn(lambda m, x: m.conv(x).view(-1, 8)), cnn(lambda m, x: m.conv(x).view(-1, 4)), "`width=4`"),
     (nn.CrossEntropyLoss(), nn.NLLLoss(), "of the kind `NLLLoss`, but `CrossEntropyLoss`"),
+    (nn.HuberLoss(), nn.HuberLoss(delta=2), "`HuberLoss` has `delta=2`, but `1`"),
+    (nn.SmoothL1Loss(beta=2), nn.HuberLoss(delta=2), "of the kind `HuberLoss`, but `SmoothL1Loss`"),
+    (CNN, nn.Sequential(CNN[0], nn.LeakyReLU(0), CNN[2:4], nn.Linear(8, 4)), "`out_features=4`"),
     (nn.MSELoss(), nn.MSELoss(reduction="sum"), "`reduction='sum'`"),
     (nn.NLLLoss(torch.tensor([1.0, 2])), nn.NLLLoss(torch.tensor([2.0, 1])), "`weight=[2, 1]`"),
 ]
@@ -169,6 +177,7 @@ PLAINLY_WRONG = [
     (GATED, net(lambda m, x: 1 / (1 + torch.exp(-m.a(x))), a=nn.Linear(2, 3))), (GATED, SHARED),
     (CNN, cnn(lambda m, x: m.fc(m.pool(m.conv(x).relu()).view(-1, 4)))),
     (RNN, rnn(RNN.forward.__func__, bias=False)), (nn.MSELoss(), nn.L1Loss()), (MLP, nn.MSELoss()),
+    (nn.ReLU(), nn.LeakyReLU()), (nn.SmoothL1Loss(), nn.HuberLoss("sum")), (nn.SmoothL1Loss(), nn.HuberLoss(delta=1.01)),
 ]
 # fmt: on
 

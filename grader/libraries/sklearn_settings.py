@@ -1,0 +1,217 @@
+"""A scikit-learn estimator's settings as plain data, in one form where it takes several."""
+
+import inspect
+import sys
+import warnings
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.lib.mixins import NDArrayOperatorsMixin
+
+from grader.libraries.adapter import Options, is_a
+from grader.libraries.own_code import fingerprint, is_installed
+
+# These say how fast, how loudly, in what container or from which seed, and not what is computed.
+_NOT_STRUCTURE = {
+    *("n_jobs", "pre_dispatch", "memory", "cache_size", "copy", "copy_X", "copy_x", "verbose"),
+    *("verbosity", "random_state", "sparse_output", "sparse_threshold", "feature_names_out"),
+    *("verbose_feature_names_out", "force_int_remainder_cols", "return_train_score"),
+    *("validate", "accept_sparse", "check_inverse"),
+}
+_POWERS = {"euclidean": 2, "l2": 2, "manhattan": 1, "cityblock": 1, "l1": 1}
+_PENALTIES: dict[str | None, Options] = {
+    "l2": {"l1_ratio": 0},
+    "l1": {"l1_ratio": 1},
+    None: {"C": np.inf},
+}
+_KERNELS_IGNORE = {"linear": "gamma degree coef0", "rbf": "degree coef0", "sigmoid": "degree"}
+# What an ensemble holds if it is given None.
+_INSIDE: dict[str, tuple[str, str, str, Options]] = {
+    "AdaBoostClassifier": ("estimator", "tree", "DecisionTreeClassifier", {"max_depth": 1}),
+    "AdaBoostRegressor": ("estimator", "tree", "DecisionTreeRegressor", {"max_depth": 3}),
+    "BaggingClassifier": ("estimator", "tree", "DecisionTreeClassifier", {}),
+    "BaggingRegressor": ("estimator", "tree", "DecisionTreeRegressor", {}),
+    "StackingClassifier": ("final_estimator", "linear_model", "LogisticRegression", {}),
+    "StackingRegressor": ("final_estimator", "linear_model", "RidgeCV", {}),
+}
+SEARCHED = ("param_grid", "param_distributions")
+_TRIAL = np.array([[0.3, 2.0, 7.0], [1.5, 0.8, 40.0]])
+_WIDER_TRIAL = np.array([[-40.0, -0.7, 0.0], [1e-3, 300.0, 1e5]])
+_SMOOTH = {
+    *("add", "subtract", "multiply", "divide", "negative", "positive", "reciprocal", "power"),
+    *("square", "sqrt", "cbrt", "exp", "exp2", "expm1", "log", "log2", "log10", "log1p"),
+    *("sin", "cos", "tan", "sinh", "cosh", "tanh", "arcsinh", "arctan", "expit", "logit"),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Candidates:
+    """Stands in an estimator for a setting, or a step, that a search varies."""
+
+    values: list[Any]
+
+
+def settings_of(estimator: Any) -> Options:
+    found = parameters(estimator)
+    kind = type(estimator).__name__
+    if not is_installed(type(estimator)):
+        return found
+    if "leaf_size" in found and "p" in found:  # a search for neighbours, which is exact
+        found |= {"algorithm": "auto", "leaf_size": 30}
+        if power := _POWERS.get(str(found["metric"])):
+            found |= {"metric": "minkowski", "p": power}
+    if kind == "LogisticRegression" and not isinstance(found.get("penalty"), Candidates):
+        found |= _PENALTIES.get(found.pop("penalty", ""), {})
+    if isinstance(kernel := found.get("kernel"), str):
+        found |= {name: None for name in _KERNELS_IGNORE.get(kernel, "").split() if name in found}
+    if kind == "SimpleImputer" and str(found["strategy"]) in ("mean", "median", "most_frequent"):
+        found["fill_value"] = None
+    if kind in _INSIDE and found.get(name := _INSIDE[kind][0], ...) is None:
+        _, module, inner, options = _INSIDE[kind]
+        found[name] = getattr(sys.modules[f"sklearn.{module}"], inner)(**options)
+    if kind.endswith(("Encoder", "Vectorizer")):
+        found.pop("dtype", None)
+    if kind == "FunctionTransformer" and isinstance(found["kw_args"], dict):
+        found |= {"func": partial(found["func"], **found["kw_args"]), "kw_args": None}
+    found = {name: _usual(kind, name, value) for name, value in found.items()}
+    if any(name in found for name in SEARCHED):
+        grids = next(found[name] for name in SEARCHED if name in found)
+        lists = (each for grid in np.ravel(grids) for each in grid.values() if np.iterable(each))
+        models = [estimator, *(m for each in lists for m in each if hasattr(m, "get_params"))]
+        classifies = any(map(sys.modules["sklearn.base"].is_classifier, models))
+        folds, score = ("StratifiedKFold", "accuracy") if classifies else ("KFold", "r2")
+        if type(found["cv"]).__name__ == folds and not found["cv"].shuffle:
+            found["cv"] = found["cv"].n_splits
+        found["scoring"] = found["scoring"] or score
+    # Those that decide which others count are named first.
+    return {name: found[name] for name in ("kernel", "strategy", "metric") if name in found} | found
+
+
+def _usual(kind: str, name: str, value: Any) -> Any:
+    match name, value:
+        case _, Candidates():
+            return Candidates([_usual(kind, name, each) for each in value.values])
+        case _, np.ndarray():  # which cannot be compared with a word
+            return value
+        case "hidden_layer_sizes", int() | np.integer():
+            return [value]
+        case "criterion", "log_loss":
+            return "entropy"
+        case "fill_value", 0 | "missing_value" if kind == "SimpleImputer":
+            return None
+        case "cv", None:
+            return 5
+        case "max_features" | "max_samples" | "max_df" | "min_df", float(1):
+            return "100%"  # whereas 1 is one
+        case "max_features" | "max_samples", None if "Tree" in kind or "Forest" in kind:
+            return "100%"
+    return value
+
+
+def parameters(obj: Any) -> Options:
+    if hasattr(obj, "get_params") and is_installed(type(obj)):
+        found = obj.get_params(deep=False)
+    else:  # a splitter, such as `KFold`, or a class that may not keep scikit-learn's rules
+        names = inspect.signature(type(obj)).parameters
+        kept = {name: getattr(obj, name) for name in names if hasattr(obj, name)}
+        is_whole = len(kept) == len(names)
+        found = kept if is_whole else {n: v for n, v in vars(obj).items() if not n.endswith("_")}
+    return {name: found[name] for name in sorted(found.keys() - _NOT_STRUCTURE)}
+
+
+def is_estimator(value: Any) -> bool:
+    return hasattr(value, "fit") and not isinstance(value, type)
+
+
+def plain(value: Any, describe: Callable[[Any], Any] = repr) -> Any:
+    """`describe` is for an estimator inside the value."""
+    inner = partial(plain, describe=describe)
+    if isinstance(value, np.ndarray | np.generic) or is_a(value, "pandas", "Index", "Series"):
+        return inner(value.tolist())
+    if isinstance(value, bool | int | float | str | None):
+        return value
+    if isinstance(value, dict):
+        return {key: inner(value[key]) for key in sorted(value, key=repr)}
+    if isinstance(value, list | tuple | range):
+        return [inner(part) for part in value]
+    if isinstance(value, set | frozenset):
+        return sorted(map(inner, value), key=repr)
+    if isinstance(value, Candidates):
+        distinct = {_rank(each): each for each in map(inner, value.values)}
+        return {"candidates": [distinct[rank] for rank in sorted(distinct)]}
+    if isinstance(value, type | np.dtype):
+        is_number = getattr(value, "__name__", "") in ("number", "integer", "floating")
+        return value.__name__ if is_number else str(_dtype_or_class(value))  # type: ignore[union-attr]
+    if is_estimator(value):
+        return describe(value)
+    if hasattr(value, "_score_func"):  # from `make_scorer`
+        return _scorer(value)
+    if inspect.isroutine(value) or isinstance(value, np.ufunc | partial):
+        return _function(value)
+    if not is_installed(type(value)):
+        return {"own_code": fingerprint(value)}
+    if hasattr(value, "dist"):  # one of SciPy's distributions
+        return {"kind": value.dist.name, "quantiles": value.ppf([0.001, 0.25, 0.5, 0.999]).tolist()}
+    if isinstance(value, slice) or not hasattr(value, "__dict__"):
+        return str(value)
+    if is_a(value, "sklearn.compose", "make_column_selector"):
+        chosen = {name: given for name, given in vars(value).items() if given is not None}
+        return {n: sorted(map(inner, np.ravel(np.array(v, object)))) for n, v in chosen.items()}
+    with suppress(ValueError):  # a class with no signature
+        return {"kind": type(value).__name__, **inner(parameters(value))}
+    return type(value).__name__
+
+
+def _rank(candidate: Any) -> tuple[float, str]:
+    return (candidate, "") if isinstance(candidate, int | float) else (np.inf, repr(candidate))
+
+
+def _dtype_or_class(value: Any) -> Any:
+    is_dtype = isinstance(value, np.dtype) or value in (int, float, bool, object)
+    return np.dtype(value) if is_dtype else value.__name__
+
+
+def _scorer(scorer: Any) -> Any:
+    """Its name, if it has one: `make_scorer(f1_score)` is "f1"."""
+
+    def parts(each: Any) -> tuple[Any, ...]:
+        taken = inspect.signature(each._score_func).parameters.values()
+        usual = {p.name: p.default for p in taken if p.default is not p.empty}
+        options = {n: v for n, v in each._kwargs.items() if plain(v) != plain(usual.get(n, ...))}
+        if "average" in options:
+            options.pop("pos_label", None)
+        method = np.ravel(getattr(each, "_response_method", "predict")).tolist()
+        return each._score_func, each._sign, plain(options), method == ["predict"]
+
+    metrics, own = sys.modules["sklearn.metrics"], parts(scorer)
+    named = (name for name in metrics.get_scorer_names() if parts(metrics.get_scorer(name)) == own)
+    if is_installed(scorer._score_func):
+        return next(named, None) or plain(own)
+    return {"own_code": fingerprint(own)}
+
+
+class _Formula(NDArrayOperatorsMixin):
+    """An array that allows only smooth arithmetic, of which a few values tell all the others."""
+
+    def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **options: Any) -> Any:
+        are_numbers = all(isinstance(each, _Formula | int | float | np.number) for each in inputs)
+        is_smooth = ufunc.__name__ in _SMOOTH and method == "__call__" and are_numbers
+        return self if is_smooth else NotImplemented
+
+
+def _function(function: Any) -> Any:
+    """A formula is its values, so `np.log1p` is `lambda x: np.log(1 + x)`. All else is its code."""
+    found: Options = {}
+    with suppress(Exception), warnings.catch_warnings(action="ignore"):
+        result = np.asarray(function(_TRIAL.copy()), float)
+        if result.shape == _TRIAL.shape:  # or it may pick columns, which our array does not have
+            found["sample_output"] = dict(zip(map(str, _TRIAL.flat), result.flat, strict=True))
+            if isinstance(function(_Formula()), _Formula):
+                return found | {"other_output": function(_WIDER_TRIAL.copy()).tolist()}
+    if not found and is_installed(function) and hasattr(function, "__name__"):
+        return function.__name__
+    return found | {"own_code": fingerprint(function)}

@@ -1,0 +1,156 @@
+"""How two scikit-learn estimators differ, and whether that is sure to matter.
+
+Without the data, nobody can tell which columns a selector picks, or what a student's code does.
+"""
+
+from collections import defaultdict
+from dataclasses import replace
+
+from grader.values.inert import Items, Mapping, Model, Value, is_just, parts
+from grader.values.layers import (
+    agree,
+    arrangement,
+    is_own_code,
+    layers_difference,
+    mapping_of,
+    named,
+    setting_difference,
+    tally,
+)
+from grader.values.python_objects import identity
+from grader.values.wording import code, preview
+
+NOUN = "scikit-learn estimator"
+# These change the result only if the fit had not converged, or only in some uses of it.
+_LOOSE = {"max_iter", "tol", "oob_score", "other_output", "split_of_grid"}
+_PLACE = ("within", "columns")
+Step = tuple[str, Mapping]
+
+
+def difference(got: Model, expected: Model) -> str | None:
+    """Completes "Your result …". It names a sure fault before any other difference."""
+    found = None if _is_written_alike(got, expected) else layers_difference(got, expected)
+    return found and f"is a {NOUN} {fault(got, expected) or found}"
+
+
+def fault(got: Model, expected: Model) -> str | None:
+    """Completes "Your result is an estimator …", if it cannot do what the expected one does."""
+    mine, theirs = got.layers, expected.layers
+    picks_alike = agree(*(named(model.settings).get("picks") for model in (got, expected)))
+    if picks_alike and not any(map(_is_own, (*mine, *theirs))):
+        return arrangement(got, expected) or layers_difference(*_firm_parts(got, expected))
+    extra, missing = _unmatched(mine, theirs), _unmatched(theirs, mine)
+    for step in extra:
+        if other := next((each for each in missing if _is_like(step, each)), None):
+            return _setting_fault(step, other)
+    # Code that only one side has may stand for any steps, but it does not excuse a swap of two.
+    new, gone = _own_to(mine, theirs), _own_to(theirs, mine)
+    added, dropped = [s for s in extra if s not in new], [s for s in missing if s not in gone]
+    if (added and (dropped or not gone)) or (missing and not (new or (added and not dropped))):
+        return _step_fault(got, expected, added, dropped or missing)
+    unsure = {kind for kind, _ in (*extra, *missing, *new, *gone)}
+    return _route_fault(got, expected, unsure) if picks_alike else None
+
+
+def _is_written_alike(got: Model, expected: Model) -> bool:
+    """One may be fitted, and so know its columns, and the other not."""
+    written = [named(model.settings).get("as_written") for model in (got, expected)]
+    return None not in written and agree(*written)
+
+
+def _is_own(step: Step) -> bool:
+    return is_own_code(step[1]) or is_own_code(named(step[1]).get("func"))
+
+
+def _is_like(step: Step, other: Step) -> bool:
+    """Of one class."""
+    return step[0] == other[0] and agree(*(named(s[1]).get("own_code") for s in (step, other)))
+
+
+def _own_to(steps: tuple[Step, ...], others: tuple[Step, ...]) -> list[Step]:
+    def text(step: Step) -> object:
+        return tuple(
+            each and identity(each) for each in map(named(step[1]).get, ("own_code", "func"))
+        )
+
+    known = set(map(text, others))
+    return [step for step in steps if _is_own(step) and text(step) not in known]
+
+
+def _unmatched(steps: tuple[Step, ...], others: tuple[Step, ...]) -> list[Step]:
+    """Those that none of the others can be, wherever it stands."""
+    return [s for s in steps if s[0] != "drop" and not any(_may_be(s, each) for each in others)]
+
+
+def _may_be(step: Step, other: Step) -> bool:
+    return _is_like(step, other) and not _firm(step, other).keys() - _PLACE
+
+
+def _firm(step: Step, other: Step) -> dict[str, Value]:
+    """The settings in which it surely differs."""
+    own, wanted = named(step[1]), named(other[1])
+    loose = _LOOSE | ({"inverse_func"} if step[0] == "FunctionTransformer" else set())
+    return {n: v for n, v in own.items() if n not in loose and not _may_agree(v, wanted.get(n))}
+
+
+def _may_agree(one: Value, other: Value | None) -> bool:
+    if other is None or agree(one, other):
+        return other is not None
+    own, its = named(one), named(other)
+    if not agree(own.get("own_code"), its.get("own_code")):
+        samples = own.get("sample_output"), its.get("sample_output")
+        is_unset = is_just(one, None) or is_just(other, None)
+        return not is_unset and (None in samples or agree(*samples))
+    if own and own.keys() == its.keys():
+        return all(name in _LOOSE or _may_agree(own[name], its[name]) for name in own)
+    if isinstance(one, Items) and isinstance(other, Items) and len(one.items) == len(other.items):
+        return all(map(_may_agree, one.items, other.items))
+    return False
+
+
+def _firm_parts(got: Model, expected: Model) -> tuple[Model, Model]:
+    pairs = list(zip(got.layers, expected.layers, strict=True))
+    mine = tuple((a[0], mapping_of(_firm(a, b))) for a, b in pairs)
+    theirs = tuple((b[0], mapping_of(_firm(b, a))) for a, b in pairs)
+    return replace(got, layers=mine), replace(expected, layers=theirs)
+
+
+def _setting_fault(step: Step, other: Step) -> str | None:
+    wanted = {name: v for name, v in _firm(other, step).items() if name not in _PLACE}
+    found = setting_difference(named(step[1]), wanted)
+    return found and f"whose {code(step[0])} has {found}"
+
+
+def _step_fault(got: Model, expected: Model, extra: list[Step], missing: list[Step]) -> str | None:
+    pairs = [(step, other) for step in extra for other in expected.layers]
+    pairs += [(step, other) for other in missing for step in got.layers]
+    if pair := next((pair for pair in pairs if _is_like(*pair)), None):
+        return _setting_fault(*pair)
+    kinds = ([*dict.fromkeys(kind for kind, _ in steps)][:2] for steps in (missing, extra))
+    return tally(got, expected, [kind for some in kinds for kind in some])
+
+
+def _route_fault(got: Model, expected: Model, unsure: set[str]) -> str | None:
+    """Each column must go through the same steps, in whichever branch."""
+    mine, theirs = (_routes(model, unsure) for model in (got, expected))
+    for column in sorted({*mine, *theirs}):
+        own, its = mine[column], theirs[column]
+        what = f"the column {code(column)}" if column else "the data"
+        if [kind for kind, _ in own] != [kind for kind, _ in its]:
+            one, other = (code(", ".join(kind for kind, _ in route)) for route in (own, its))
+            if not (own and its):
+                verb, steps = ("takes", one) if own else ("does not take", other)
+                return f"that {verb} {what} through {steps}."
+            return f"that takes {what} through {one}, but should take it through {other}."
+        if found := next(filter(None, map(_setting_fault, own, its)), None):
+            return found
+    return None
+
+
+def _routes(model: Model, unsure: set[str]) -> defaultdict[str, list[Step]]:
+    routes = defaultdict[str, list[Step]](list)
+    for step in model.layers:
+        columns = named(step[1]).get("columns")
+        for column in map(preview, parts(columns)) if columns else [""]:
+            routes[column] += [step] * (step[0] not in unsure)
+    return routes
