@@ -73,12 +73,10 @@ def page_times(root: Path) -> None:
             replies = [client.get(f"{path}assignment=hw") for _ in range(REPEATS)]
             _print_times(label, replies)
 
-        edit = {"assignment": "hw", "question": "d_m", "likeness": largest.answer.likeness}
+        edit = {"assignment": "hw", "question": "d_m", "members": list(largest.members)}
         saves, pages = [], []
         for n in range(REPEATS):
-            versions = {member: version + n for member, version in largest.versions.items()}
-            body = {**edit, "versions": versions, "score": n % 4}
-            saves.append(client.post("/do/mark", json=body))
+            saves.append(client.post("/do/score", json={**edit, "id": str(n), "score": n % 4}))
             pages.append(client.get(f"/question?assignment=hw&question=d_m&at={largest.first}"))
         _print_times(f"Saving a mark for {len(largest.members):,} students", saves)
         _print_times("The page after it, while reports are rewritten", pages)

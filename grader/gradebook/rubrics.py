@@ -70,6 +70,13 @@ class Rubrics(Register):
             log(db, row["assignment"], Event("", row["question"], what, stamp))
         return replace(item, version=item.version + 1, number=number)
 
+    def restore_item(self, item: RubricItem, stamp: Stamp) -> RubricItem:
+        """Puts an item back as it was, whatever has been done to it since."""
+        with self._database.transaction(write=True) as db:
+            query = "SELECT max(version) FROM rubric_items WHERE id = ?"
+            (version,) = db.execute(query, [item.id]).fetchone()
+            return self.save_item(replace(item, version=version), stamp)
+
 
 def _number(db: Connection, item: int, own: int | None) -> int:
     """A deleted item's number is given again only when all the keys have been used."""

@@ -1,6 +1,7 @@
 """Puts the routes together behind the guard, and turns errors into words."""
 
 from importlib.resources import files
+from typing import Literal
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
@@ -9,7 +10,7 @@ from fastapi.responses import PlainTextResponse
 from grader.errors import GraderError
 from grader.gradebook import ConflictError
 from grader.reports.markup import STYLESHEET
-from grader.review import copying, marking, questions, rubric, students, work
+from grader.review import copying, deadlines, edits, marking, questions, rubric, students, work
 from grader.review.rendering import plain_page
 from grader.review.shared import NamelessError, Shared
 from grader.review.token_gate import TokenGate
@@ -21,7 +22,7 @@ _LABELS = {"score": "Points", "points": "Points", "days": "Days to add"}
 def guarded_app(shared: Shared, token: str) -> TokenGate:
     app = FastAPI(openapi_url=None)
     app.state.shared = shared
-    for module in (questions, students, copying, marking, rubric, work):
+    for module in (questions, students, copying, edits, marking, rubric, deadlines, work):
         app.include_router(module.router)
 
     @app.get("/review.css")
@@ -30,9 +31,9 @@ def guarded_app(shared: Shared, token: str) -> TokenGate:
         own += (_STATIC / "work.css").read_text(encoding="utf-8")
         return Response(STYLESHEET + own, media_type="text/css")
 
-    @app.get("/review.js")
-    def script() -> Response:
-        return Response((_STATIC / "review.js").read_bytes(), media_type="text/javascript")
+    @app.get("/{name}.js")
+    def script(name: Literal["review", "desk", "patch"]) -> Response:
+        return Response((_STATIC / f"{name}.js").read_bytes(), media_type="text/javascript")
 
     @app.exception_handler(GraderError)
     def explain(request: Request, error: GraderError) -> Response:

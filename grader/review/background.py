@@ -65,7 +65,11 @@ class ReportWriter:
 class CopySearch:
     attempts: dict[str, int] = field(default_factory=dict)  # those that were compared
     pairs: list[Pair] = field(default_factory=list)
+    identical: list[list[str]] = field(default_factory=list)  # students with the same files
     problem: str = ""
+
+    def is_identical(self, pair: Pair) -> bool:
+        return any(set(pair.students) <= set(same) for same in self.identical)
 
 
 class Comparer:
@@ -85,8 +89,9 @@ class Comparer:
     def _compare(self, assignment: str, attempts: dict[str, int]) -> None:
         try:
             found = run_job("similarity", self._root, assignment, attempts)
-            pairs = TypeAdapter(list[Pair]).validate_python(found)
-            self._done[assignment] = CopySearch(attempts, pairs)
+            self._done[assignment] = TypeAdapter(CopySearch).validate_python(
+                {"attempts": attempts, **found}
+            )
         except (GraderError, OSError) as error:
             self._done[assignment] = CopySearch(attempts, problem=str(error))
         finally:

@@ -17,7 +17,9 @@ LISTED = 300
 def copying(visit: Visit, assignment: str) -> HTMLResponse:
     listed = visit.book.current_attempts(assignment)
     waiting = {each.student.id for each in visit.book.standings(assignment) if each.waiting}
-    attempts = {who: attempt for who, attempt in listed.items() if attempt and who not in waiting}
+    # A team's one submission is compared once, under its first member.
+    left_out = waiting.union(*(team[1:] for team in visit.book.teams(assignment).values()))
+    attempts = {who: attempt for who, attempt in listed.items() if attempt and who not in left_out}
     visit.shared.comparer.catch_up(assignment, attempts)
     comparison = visit.shared.comparer.latest(assignment)
     working = comparison.attempts != attempts
@@ -38,6 +40,6 @@ def pair(visit: Visit, assignment: str, first: str, second: str) -> HTMLResponse
                 for who, lines in zip(found.students, found.lines, strict=True)
             ]
             return page(
-                visit, "pair", assignment, pairs=comparison.pairs, number=number, sides=sides
+                visit, "pair", assignment, comparison=comparison, number=number, sides=sides
             )
     raise GraderError("That pair is no longer listed. Open “Possible copying” again.")

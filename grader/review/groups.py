@@ -6,8 +6,7 @@ from collections.abc import Collection, Hashable, Iterable
 from dataclasses import dataclass
 from functools import cache
 
-from grader.errors import GraderError
-from grader.gradebook import Answer, Mark, QuestionStanding
+from grader.gradebook import Answer, QuestionStanding
 from grader.results.record import Text, Verdict
 
 
@@ -34,24 +33,20 @@ class Group:
         return self.answer.standing
 
     @property
-    def versions(self) -> dict[str, int]:
-        return {member: answer.version for member, answer in self.members.items()}
-
-    @property
-    def mark(self) -> Mark:
-        """What an edit builds on. A mark given to an earlier answer is not that."""
-        standing = self.standing
-        return standing.mark if standing.mark and not standing.stale else Mark()
-
-    @property
     def marked(self) -> bool:
-        return self.mark.score is not None or bool(self.standing.comments or self.standing.items)
+        return self.standing.counted_mark.score is not None or bool(self.standing.comments)
 
     @property
     def unread(self) -> bool:
         """Whether points were lost on a real attempt that no person has looked at."""
         settled = self.standing.verdict in (Verdict.CORRECT, Verdict.NOT_ATTEMPTED)
-        return not settled and not self.marked
+        return (not settled or bool(self.answer.problem)) and not self.marked
+
+    def is_like(self, answer: Answer) -> bool:
+        """Whether that answer would be in this group, but for its mark or a split."""
+        own = self.answer
+        alike = (own.likeness, own.problem) == (answer.likeness, answer.problem)
+        return alike and bool(own.likeness) and not own.split
 
     def wordings(self) -> list[list[str]]:
         """The members by the exact text of their answer, the commonest first."""
@@ -68,16 +63,14 @@ def grouped(assignment: str, answers: Iterable[Answer]) -> list[Group]:
     for member in sorted(by_alias):
         answer = by_alias[member]
         standing = answer.standing
-        key = (answer.likeness or member, answer.split, standing.mark, standing.stale)
-        groups[key][member] = answer
+        work = (answer.likeness or member, answer.problem)
+        groups[work, answer.split, standing.mark, standing.stale][member] = answer
     return [Group(members) for members in sorted(groups.values(), key=len, reverse=True)]
 
 
 def position(groups: list[Group], member: str) -> int:
-    for number, group in enumerate(groups):
-        if member in group.members:
-            return number
-    raise GraderError("That student has no answer to this question. Open the question again.")
+    """Of the member's group, or -1."""
+    return next((n for n, group in enumerate(groups) if member in group.members), -1)
 
 
 def next_unmarked(groups: list[Group], after: int, taken: Collection[str]) -> Group | None:
@@ -91,8 +84,7 @@ def next_unmarked(groups: list[Group], after: int, taken: Collection[str]) -> Gr
 
 def marked_twin(groups: list[Group], group: Group) -> Group | None:
     """The same answer, already marked: as when a student is graded after the others."""
-    likeness = group.answer.likeness
-    if group.marked or group.answer.split or not likeness:
+    if group.marked or group.answer.split:
         return None
-    twins = (g for g in groups if g.answer.likeness == likeness and not g.answer.split)
-    return next((twin for twin in twins if twin.marked), None)
+    twins = (twin for twin in groups if twin.is_like(group.answer) and twin.marked)
+    return next((twin for twin in twins if not twin.standing.doubted), None)

@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+from collections.abc import Iterable
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ from grader.errors import GraderError
 from grader.gradebook import Gradebook
 from grader.log import keep_log
 from grader.reports import write_reports
+from grader.results.record import Verdict
 
 
 def run_job(job: str, root: Path, *arguments: object) -> Any:
@@ -34,12 +36,29 @@ def _reports(course: Course, owed: dict[str, list[str]]) -> None:
         write_reports(course, name, students)
 
 
-def _similarity(course: Course, name: str, attempts: dict[str, int]) -> list[dict[str, Any]]:
+def _similarity(course: Course, name: str, attempts: dict[str, int]) -> dict[str, Any]:
+    from grader.review.identical import identical_files
     from grader.review.similarity import similar_pairs
 
     with Gradebook.open(course) as book:
-        cells = {who: book.result(name, who, attempt).cells for who, attempt in attempts.items()}
-        return [asdict(pair) for pair in similar_pairs(cells, book.outline(name))]
+        cells, tried = {}, set()
+        for who, attempt in attempts.items():
+            result = book.result(name, who, attempt)
+            cells[who] = result.cells
+            if any(question.verdict is not Verdict.NOT_ATTEMPTED for question in result.questions):
+                tried.add(who)
+        submissions, outline = book.submissions(name), book.outline(name)
+    # Members of one team may each have uploaded their own copy.
+    teams = {each.student.id: each.lms.get("team") or object() for each in submissions}
+
+    def apart(students: Iterable[str]) -> bool:
+        return len({teams.get(who, who) for who in students}) > 1
+
+    same = identical_files({s.student.id: s for s in submissions if s.student.id in tried}, cells)
+    return {
+        "pairs": [asdict(pair) for pair in similar_pairs(cells, outline) if apart(pair.students)],
+        "identical": list(filter(apart, same)),
+    }
 
 
 def _main() -> None:

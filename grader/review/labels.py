@@ -9,6 +9,8 @@ _LONGEST = 160
 
 def label(book: Gradebook, assignment: str, asked: QuestionOutline, answer: Answer) -> str:
     verdict = answer.standing.automatic_verdict
+    if answer.problem:
+        return f"Not all graded: {answer.problem}"[:_LONGEST]
     if verdict is Verdict.NOT_ATTEMPTED:
         return "(no answer)"
     said = ""

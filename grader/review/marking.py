@@ -1,118 +1,198 @@
 """Changes to marks and groups."""
 
 import secrets
+from collections.abc import Callable, Collection
 from dataclasses import replace
+from functools import partial
 
 from fastapi import APIRouter
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from grader.errors import GraderError
-from grader.gradebook import Answer, ConflictError, Mark
+from grader.gradebook import Answer, ConflictError, Gradebook, Mark, QuestionStanding, Stamp
 from grader.reports.pages import counted
-from grader.review.groups import Group, alias, grouped, position
-from grader.review.replies import Done, Number, OnQuestion, Prose
+from grader.review import facts
+from grader.review.edits import UNCHANGED, Number, OnQuestion, Prose, change
+from grader.review.groups import grouped
+from grader.review.ledger import Done
+from grader.review.rubric import seen_item
 from grader.review.shared import Visit
 
-router = APIRouter(prefix="/do")
+router = APIRouter()
 
 
-class MarkEdit(OnQuestion):
-    """The members and their answer as the TA saw them, and the parts of the mark to change."""
-
-    versions: dict[str, int] = Field(min_length=1)  # by alias
-    likeness: str
+class OnAnswers(OnQuestion):
+    members: list[str] = Field(min_length=1)  # by alias
     why: Prose = ""
-    score: Number = None
-    comment: Prose = ""
-    items: tuple[int, ...] = ()
 
 
-class Undo(BaseModel):
-    assignment: str
-    change: int
+class Score(OnAnswers):
+    score: Number
+    comment: Prose | None = None  # None leaves it as it is
 
 
-class Split(OnQuestion):
-    members: list[str] = Field(min_length=1)
-    batch: int | None = None  # 0 is the group itself; None is a new batch
+class Comment(OnAnswers):
+    comment: Prose
 
 
-class StrayMark(OnQuestion):
-    student: str
+class Apply(OnAnswers):
+    item: int
+    on: bool
 
 
-@router.post("/mark")
-def mark(visit: Visit, edit: MarkEdit) -> Done:
-    book, place = visit.book, (edit.assignment, edit.question)
-    changes = edit.model_dump(include=edit.model_fields_set & {"score", "comment", "items"})
-    with book.atomic():
-        group = _still_as_seen(grouped(edit.assignment, book.answers(*place)), edit)
-        rubric = {item.id for item in book.rubric(*place).items}
-        if not rubric.union(group.mark.items).issuperset(edit.items):
-            raise ConflictError("Someone has just deleted that rubric item.")
-        seen = (group.members[member].student.id for member in edit.versions)
-        students = book.with_teammates(*place, seen)
-        marks = dict.fromkeys(students, replace(group.mark, **changes))
-        saved = book.set_marks(*place, marks, visit.stamp(edit.why))
-    return _saved(visit, edit.assignment, students, saved.change)
+class Copy(OnAnswers):
+    source: str
 
 
-@router.post("/remove-stray")
-def remove_stray(visit: Visit, stray: StrayMark) -> Done:
-    student = visit.shared.student(stray.assignment, stray.student)
-    saved = visit.book.set_marks(stray.assignment, stray.question, {student: None}, visit.stamp())
-    return _saved(visit, stray.assignment, [student], saved.change)
+@change(router, "score")
+def score(visit: Visit, edit: Score) -> Done:
+    def scored(standing: QuestionStanding) -> Mark:
+        comment = standing.counted_mark.comment if edit.comment is None else edit.comment
+        return Mark(edit.score, comment)
+
+    return _mark(visit, edit, scored)
 
 
-@router.post("/undo")
-def undo(visit: Visit, request: Undo) -> Done:
-    saved = visit.book.undo(request.change, visit.stamp("undo"))
-    visit.shared.reports.owe(request.assignment, saved.versions)
-    return Done("Undone")
+@change(router, "comment")
+def comment(visit: Visit, edit: Comment) -> Done:
+    def commented(standing: QuestionStanding) -> Mark:
+        if mark := standing.with_comment(edit.comment):
+            return mark
+        raise GraderError("First keep the earlier mark, or give a new one. Then save the comment.")
+
+    return _mark(visit, edit, commented)
 
 
-@router.post("/split")
-def split(visit: Visit, request: Split) -> Done:
-    book, place = visit.book, (request.assignment, request.question)
-    batch = 1 + secrets.randbits(48) if request.batch is None else request.batch
-    with book.atomic():
-        by_alias = {alias(request.assignment, a.student.id): a for a in book.answers(*place)}
-        if not by_alias.keys() >= set(request.members):
-            raise GraderError("Those students have no answer to this question.")
-        answers = [by_alias[member] for member in request.members]
-        students = book.with_teammates(*place, (answer.student.id for answer in answers))
-        book.set_split(*place, students, batch)
-    who = counted(len(students), "student")
-    message = f"Split out {who}" if batch else f"Put back {who}. Different marks stay apart"
-    return Done(message, {**request.model_dump(), "action": "split", "batch": answers[0].split})
+@change(router, "apply")
+def apply(visit: Visit, edit: Apply) -> Done:
+    def applied(standing: QuestionStanding) -> Mark:
+        mark = standing.counted_mark
+        others = tuple(item for item in mark.items if item != edit.item)
+        return replace(mark, items=others + (edit.item,) * edit.on)
+
+    seen_item(visit, edit, edit.item)
+    return _mark(visit, edit, applied)
 
 
-def _saved(visit: Visit, assignment: str, students: list[str], change: int) -> Done:
-    visit.shared.reports.owe(assignment, students)
-    reverse = {"action": "undo", "assignment": assignment, "change": change}
-    return Done(f"Saved for {counted(len(students), 'student')}", reverse)
+@change(router, "clear")
+def clear(visit: Visit, edit: OnAnswers) -> Done:
+    return _mark(visit, edit, lambda standing: Mark())
 
 
-def _still_as_seen(groups: list[Group], edit: MarkEdit) -> Group:
-    """Those who joined since are no obstacle: they are left unmarked."""
-    group = groups[position(groups, next(iter(edit.versions)))]
-    now = {member: answer for g in groups for member, answer in g.members.items()}
-    for member, version in edit.versions.items():
-        answer = now.get(member)
-        if answer is None or answer.likeness != edit.likeness:
-            raise ConflictError("An answer here was regraded or replaced after you opened it.")
-        if answer.version != version:
-            raise ConflictError(_what_changed(answer))
-        if member not in group.members:
-            raise ConflictError("Someone split this group after you opened it.")
-    return group
+@change(router, "keep")
+def keep(visit: Visit, edit: OnAnswers) -> Done:
+    return _mark(visit, edit, lambda standing: standing.mark or Mark())
 
 
-def _what_changed(answer: Answer) -> str:
-    standing = answer.standing
-    theirs = standing.mark or Mark()
-    if standing.stale or theirs.stamp is None:
-        return "A mark here was removed, or a student handed in again, after you opened it."
-    score = "" if standing.held else f"{standing.score:g} of {standing.max_score:g}"
-    said = ", ".join(filter(None, [score, *(f"“{comment}”" for comment in standing.comments)]))
-    return f"This changed after you opened it. {theirs.stamp.by}'s mark stands: {said}."
+@change(router, "copy")
+def copy(visit: Visit, edit: Copy) -> Done:
+    [source] = _as_seen(visit, edit, [edit.source])
+    return _mark(visit, edit, lambda standing: source.standing.counted_mark)
+
+
+@change(router, "remove-stray")
+def remove_stray(visit: Visit, edit: OnAnswers) -> Done:
+    book, student = visit.book, visit.shared.student(edit.assignment, edit.members[0])
+    if edit.question not in book.standing(edit.assignment, student).stray_marks:
+        return UNCHANGED
+    saved = book.set_marks(*edit.place, {student: None}, visit.stamp())
+    return Done("Mark removed", [student], reverse=partial(book.undo, saved.change))
+
+
+@change(router, "split")
+def split(visit: Visit, edit: OnAnswers) -> Done:
+    answers = _with_teammates(visit.book, edit, _as_seen(visit, edit, edit.members))
+    batch, students = answers[0].split, {answer.student.id for answer in answers}
+    together = {a.student.id for a in visit.book.answers(*edit.place) if a.split == batch}
+    if batch and students == together:
+        return UNCHANGED
+    return _move(visit.book, edit, answers, 1 + secrets.randbits(48), "Split out {}")
+
+
+@change(router, "rejoin")
+def rejoin(visit: Visit, edit: OnAnswers) -> Done:
+    book = visit.book
+    answers = _with_teammates(book, edit, _as_seen(visit, edit, edit.members))
+    own = answers[0]
+    if not own.split:
+        return UNCHANGED
+    groups = grouped(edit.assignment, book.answers(*edit.place))
+    alike = [group.answer for group in groups if group.is_like(own)]
+    home = next((answer for answer in alike if _agree(answer.standing, own.standing)), None)
+    apart = ". Different marks stay apart" if alike and not home else ""
+    done = _move(book, edit, answers, 0, "Put back {}" + apart)
+    if not home or home.standing.mark == own.standing.mark:
+        return done
+    saved = book.share_mark(*edit.place, home.student.id, done.students, visit.stamp())
+    move_back = done.reverse
+    assert move_back
+    return replace(done, reverse=lambda stamp: (book.undo(saved.change, stamp), move_back(stamp)))
+
+
+def _mark(visit: Visit, edit: OnAnswers, new: Callable[[QuestionStanding], Mark]) -> Done:
+    book = visit.book
+    answers = _with_teammates(book, edit, _as_seen(visit, edit, edit.members))
+    marks = {answer.student.id: new(answer.standing) for answer in answers}
+    if all(_has(answer.standing, marks[answer.student.id], edit.why) for answer in answers):
+        return UNCHANGED
+    saved, students = book.set_marks(*edit.place, marks, visit.stamp(edit.why)), list(marks)
+    return Done(
+        f"Saved for {counted(len(students), 'student')}",
+        students,
+        partial(_look, book, edit.place, students),
+        partial(book.undo, saved.change),
+    )
+
+
+def _move(book: Gradebook, edit: OnAnswers, answers: list[Answer], to: int, said: str) -> Done:
+    place, before = edit.place, {answer.student.id: answer.split for answer in answers}
+
+    def move_back(stamp: Stamp) -> None:
+        for student, batch in before.items():
+            book.set_split(*place, [student], batch)
+
+    book.set_split(*place, before, to)
+    message = said.format(counted(len(before), "student"))
+    return Done(message, before, partial(_look, book, place, before), move_back)
+
+
+def _has(standing: QuestionStanding, mark: Mark, why: str) -> bool:
+    """Whether setting it would change nothing."""
+    present = standing.mark or Mark()
+    settled = not standing.stale and standing.moved_from is None
+    same_reason = why in ("", present.stamp and present.stamp.why)
+    return settled and same_reason and present.content == mark.content
+
+
+def _agree(one: QuestionStanding, other: QuestionStanding) -> bool:
+    if one.doubted or other.doubted:
+        return (one.mark, one.stale) == (other.mark, other.stale)
+    gives = [(each.counted_mark.score, each.items, each.comments) for each in (one, other)]
+    return gives[0] == gives[1]
+
+
+def _as_seen(visit: Visit, edit: OnQuestion, members: list[str]) -> list[Answer]:
+    """Those who joined the group since are no obstacle: they are left as they are."""
+    students = visit.shared.students(edit.assignment, members)
+    answers = _answers(visit.book, edit.place, students)
+    if len(answers) < len(students):
+        raise ConflictError("A student here has handed in again, and that is not graded yet.")
+    edit.rely_on(visit, facts.of_answers(edit.assignment, answers))
+    return answers
+
+
+def _with_teammates(book: Gradebook, edit: OnQuestion, answers: list[Answer]) -> list[Answer]:
+    students = [answer.student.id for answer in answers]
+    mates = book.with_teammates(*edit.place, students)[len(students) :]
+    return answers + _answers(book, edit.place, mates)
+
+
+def _answers(book: Gradebook, place: tuple[str, str], students: Collection[str]) -> list[Answer]:
+    if len(students) < 20:  # quicker than reading the class
+        return [answer for student in students for answer in book.answers(*place, student)]
+    wanted = set(students)
+    return [answer for answer in book.answers(*place) if answer.student.id in wanted]
+
+
+def _look(book: Gradebook, place: tuple[str, str], students: Collection[str]) -> facts.Facts:
+    return facts.of_answers(place[0], _answers(book, place, students))

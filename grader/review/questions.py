@@ -9,7 +9,9 @@ from fastapi.responses import HTMLResponse
 
 from grader.errors import GraderError
 from grader.gradebook import QuestionStanding
+from grader.gradebook.rubrics import KEYS
 from grader.grading.status import export_command
+from grader.review import facts
 from grader.review.groups import grouped, marked_twin, next_unmarked, position
 from grader.review.labels import label
 from grader.review.rendering import page
@@ -80,11 +82,16 @@ def question(
         colleagues = visit.shared.colleagues(visit.ta, f"{assignment}/{question}")
         finished = False
         if onward or not at:
-            found = next_unmarked(groups, position(groups, at) if at else -1, colleagues)
+            found = next_unmarked(groups, position(groups, at), colleagues)
             finished = found is None
-            at = found.wordings()[0][0] if found else at or groups[0].wordings()[0][0]
+            if found or position(groups, at) < 0:
+                at = (found or groups[0]).wordings()[0][0]
+        if (number := position(groups, at)) < 0:
+            raise GraderError(
+                "That student has no graded answer to this question. "
+                "They may have just handed in again. Go on to another group."
+            )
         visit.shared.arrive(visit.ta, f"{assignment}/{question}", at)
-        number = position(groups, at)
         group = groups[number]
         result = book.result(assignment, group.members[at].student.id)
         outline, rubric = book.outline(assignment), book.rubric(assignment, question)
@@ -92,15 +99,16 @@ def question(
         start = max(0, number - NEIGHBOURS)
         listed = range(start, min(len(groups), start + 2 * NEIGHBOURS + 1))
         labels = {n: label(book, assignment, asked, groups[n].answer) for n in listed}
-    wordings = group.wordings()
+    wordings, twin = group.wordings(), marked_twin(groups, group)
+    shown = [*group.members.values(), *([twin.answer] if twin else [])]
     return page(
         visit,
         "question",
         assignment,
+        facts.of_answers(assignment, shown) | facts.of_rubric((assignment, question), rubric),
         outline=outline,
         asked=asked,
         result=result,
-        partly_read=bool(result.problem),
         graded=next((graded for graded in result.questions if graded.name == question), None),
         rubric=rubric,
         uses=Counter(item.id for answer in answers for item in answer.standing.items),
@@ -113,7 +121,9 @@ def question(
         at=at,
         wordings=wordings,
         wording=next(n for n, members in enumerate(wordings) if at in members),
-        twin=marked_twin(groups, group),
+        twin=twin,
+        starts=facts.STARTS,
+        keys=KEYS,
         colleagues=colleagues,
         finished=finished,
     )

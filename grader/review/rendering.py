@@ -12,6 +12,7 @@ from markupsafe import Markup
 
 from grader.reports.markup import PageOfCells
 from grader.reports.pages import ENVIRONMENT as _REPORTS
+from grader.review.facts import Facts, states
 from grader.review.groups import alias
 from grader.review.shared import NAME_COOKIE, Visit
 from grader.text import encodable
@@ -19,7 +20,9 @@ from grader.text import encodable
 _ENVIRONMENT = _REPORTS.overlay(loader=PackageLoader("grader.review"))
 
 
-def page(visit: Visit, template: str, assignment: str, **context: object) -> HTMLResponse:
+def page(
+    visit: Visit, template: str, assignment: str, facts: Facts | None = None, /, **context: object
+) -> HTMLResponse:
     def url(path: str, **query: object) -> str:
         query = {"assignment": assignment, "names": visit.names, **query}
         return f"/{path}?{urlencode({key: value for key, value in query.items() if value})}"
@@ -31,8 +34,10 @@ def page(visit: Visit, template: str, assignment: str, **context: object) -> HTM
         ta=visit.ta,
         names=visit.names,
         assignment=assignment,
+        facts=states(facts or {}),
         url=url,
         alias=lambda student: alias(assignment, student),
+        zone=zone,
         local=lambda moment: moment.astimezone(zone),
         report_problem=visit.shared.reports.problem,
         **context,
@@ -41,7 +46,9 @@ def page(visit: Visit, template: str, assignment: str, **context: object) -> HTM
 
 def plain_page(template: str, status: int, message: str = "") -> HTMLResponse:
     """For when there is no TA or no assignment to speak of."""
-    return _filled(template, status, ta="", assignment="", report_problem="", message=message)
+    return _filled(
+        template, status, ta="", assignment="", facts={}, report_problem="", message=message
+    )
 
 
 def _filled(template: str, status: int, **context: object) -> HTMLResponse:

@@ -1,74 +1,125 @@
 """Changes to a question's rubric, which reach everyone who has its items."""
 
-from dataclasses import asdict, replace
+from dataclasses import replace
+from functools import partial
 
 from fastapi import APIRouter
 
 from grader.errors import GraderError
-from grader.gradebook import ConflictError, RubricItem
+from grader.gradebook import ConflictError, Gradebook, RubricItem, Stamp
 from grader.gradebook.model import RubricStart
 from grader.reports.pages import counted
-from grader.review.replies import Done, Number, OnQuestion, Prose
+from grader.review import facts
+from grader.review.edits import UNCHANGED, Number, OnQuestion, Prose, change
+from grader.review.ledger import Done
 from grader.review.shared import Visit
 
-router = APIRouter(prefix="/do")
+router = APIRouter()
 
 
-class ItemEdit(OnQuestion):
-    was: RubricItem | None = None  # None for a new item
-    points: Number = None
-    comment: Prose = ""
-    deleted: bool = False
-    only_if_unused: bool = False
+class NewItem(OnQuestion):
+    points: Number
+    comment: Prose
+
+    def check(self) -> None:
+        if not self.comment:
+            raise GraderError("A rubric item needs a comment, which tells the student its cause.")
+
+
+class OnItem(OnQuestion):
+    item: int
+
+
+class ItemEdit(NewItem, OnItem):
+    pass
 
 
 class StartEdit(OnQuestion):
-    was: RubricStart
     start: RubricStart
 
 
-@router.post("/item")
-def item(visit: Visit, edit: ItemEdit) -> Done:
-    book, place = visit.book, (edit.assignment, edit.question)
-    reverse = {"action": "item", **edit.model_dump(include={"assignment", "question"})}
-    if not edit.deleted and not edit.comment:
-        raise GraderError("A rubric item needs a comment, which tells the student what it is for.")
-    if edit.was is None:
-        added = book.add_item(*place, edit.points or 0, edit.comment, visit.stamp())
-        reverse |= {"was": asdict(added), "deleted": True, "only_if_unused": True}
-        return Done("Item added", reverse)
-    with book.atomic():
-        # An item that was edited and then put back is as it was seen, whatever its version.
-        items = book.rubric(*place).items
-        was = next((i for i in items if replace(i, version=edit.was.version) == edit.was), edit.was)
-        holders = _holders(visit, edit, was.id)
-        if holders and edit.only_if_unused:
+def seen_item(visit: Visit, edit: OnQuestion, item_id: int) -> RubricItem:
+    item = _find(visit.book, edit.place, item_id)
+    if item is None:
+        raise ConflictError("Someone has deleted that rubric item.")
+    edit.rely_on(visit, _look(visit.book, edit.place, item.number))
+    return item
+
+
+@change(router, "add-item")
+def add_item(visit: Visit, edit: NewItem) -> Done:
+    book, place = visit.book, edit.place
+    edit.check()
+    for item in book.rubric(*place).items:
+        if (item.points, item.comment) == (edit.points, edit.comment):
+            return Done(f"That is item {item.number} already")
+    added = book.add_item(*place, edit.points, edit.comment, visit.stamp())
+
+    def remove(stamp: Stamp) -> None:
+        if _holders(book, place, added.id):
             raise ConflictError("That item is now in use. Delete it under “Edit the rubric”.")
-        new = was if edit.deleted else replace(was, points=edit.points or 0, comment=edit.comment)
-        saved = book.save_item(new, visit.stamp(), deleted=edit.deleted)
-    visit.shared.reports.owe(edit.assignment, holders)
-    reverse |= {"was": asdict(saved), "points": was.points, "comment": was.comment}
-    what = "deleted" if edit.deleted else "saved"
-    return Done(f"Item {what} for {counted(len(holders), 'student')}", reverse)
+        book.save_item(_find(book, place, added.id) or added, stamp, deleted=True)
+
+    return Done(f"Item {added.number} added", (), partial(_look, book, place, added.number), remove)
 
 
-@router.post("/start")
+@change(router, "edit-item")
+def edit_item(visit: Visit, edit: ItemEdit) -> Done:
+    edit.check()
+    was = seen_item(visit, edit, edit.item)
+    new = replace(was, points=edit.points, comment=edit.comment)
+    return UNCHANGED if new == was else _save(visit, edit.place, was, new)
+
+
+@change(router, "delete-item")
+def delete_item(visit: Visit, edit: OnItem) -> Done:
+    if _find(visit.book, edit.place, edit.item) is None:
+        return Done("Already deleted")
+    return _save(visit, edit.place, seen_item(visit, edit, edit.item), None)
+
+
+@change(router, "start")
 def start(visit: Visit, edit: StartEdit) -> Done:
-    book, place = visit.book, (edit.assignment, edit.question)
-    with book.atomic():
-        if book.rubric(*place).start != edit.was:
-            raise ConflictError("Someone has just changed what the rubric starts from.")
-        book.set_rubric_start(*place, edit.start, visit.stamp())
-        holders = _holders(visit, edit)
-    visit.shared.reports.owe(edit.assignment, holders)
-    reverse = {**edit.model_dump(), "action": "start", "was": edit.start, "start": edit.was}
-    return Done(f"Rubric saved for {counted(len(holders), 'student')}", reverse)
+    book, place = visit.book, edit.place
+    was = book.rubric(*place)
+    edit.rely_on(visit, facts.of_start(place, was))
+    if was.start == edit.start:
+        return UNCHANGED
+    book.set_rubric_start(*place, edit.start, visit.stamp())
+    holders = _holders(book, place)
+    return Done(
+        f"Rubric saved for {counted(len(holders), 'student')}",
+        holders,
+        lambda: facts.of_start(place, book.rubric(*place)),
+        partial(book.set_rubric_start, *place, was.start),
+    )
 
 
-def _holders(visit: Visit, place: OnQuestion, item: int | None = None) -> list[str]:
+def _save(visit: Visit, place: tuple[str, str], was: RubricItem, new: RubricItem | None) -> Done:
+    book = visit.book
+    book.save_item(new or was, visit.stamp(), deleted=new is None)
+    holders = _holders(book, place, was.id)
+    what = "saved" if new else "deleted"
+    return Done(
+        f"Item {was.number} {what} for {counted(len(holders), 'student')}",
+        holders,
+        partial(_look, book, place, was.number),
+        partial(book.restore_item, was),
+    )
+
+
+def _find(book: Gradebook, place: tuple[str, str], item_id: int) -> RubricItem | None:
+    return next((item for item in book.rubric(*place).items if item.id == item_id), None)
+
+
+def _look(book: Gradebook, place: tuple[str, str], number: int) -> facts.Facts:
+    return facts.of_item(place, book.rubric(*place), number)
+
+
+def _holders(book: Gradebook, place: tuple[str, str], item: int | None = None) -> list[str]:
     """The students who have this item, or any."""
     return [
         answer.student.id
-        for answer in visit.book.answers(place.assignment, place.question)
+        for answer in book.answers(*place)
         if (mark := answer.standing.mark) and (item in mark.items if item else mark.items)
     ]

@@ -1,6 +1,7 @@
 """What all requests share, and who is asking."""
 
 import time
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Annotated
 from urllib.parse import unquote
@@ -12,6 +13,7 @@ from grader.errors import GraderError
 from grader.gradebook import Gradebook, Stamp
 from grader.review.background import Comparer, ReportWriter
 from grader.review.groups import alias
+from grader.review.ledger import Ledger
 
 NAME_COOKIE = "grader-ta"
 _PRESENT_SECONDS = 20  # an open page reports in every few seconds
@@ -26,6 +28,7 @@ class Shared:
         self.book = book
         self.reports = ReportWriter(book.course.root)
         self.comparer = Comparer(book.course.root)
+        self.ledger = Ledger()
         self._places: dict[str, tuple[str, str, float]] = {}  # question, alias and time, by TA
         self._settings_time: float | None = None
 
@@ -37,12 +40,17 @@ class Shared:
         if changed != self._settings_time:
             self.book.course, self._settings_time = Course.find(root), changed
 
+    def students(self, assignment: str, aliases: Iterable[str]) -> list[str]:
+        """The ids behind aliases."""
+        ids = {alias(assignment, who): who for who in self.book.current_attempts(assignment)}
+        try:
+            return [ids[each] for each in dict.fromkeys(aliases)]
+        except KeyError:
+            advice = "Pick one from the list."
+            raise GraderError(f"There is no such student in `{assignment}`. {advice}") from None
+
     def student(self, assignment: str, wanted: str) -> str:
-        """The id behind an alias."""
-        for student in self.book.current_attempts(assignment):
-            if alias(assignment, student) == wanted:
-                return student
-        raise GraderError(f"There is no such student in `{assignment}`. Pick one from the list.")
+        return self.students(assignment, [wanted])[0]
 
     def arrive(self, ta: str, question: str, member: str) -> None:
         self._places[ta] = (question, member, time.monotonic())

@@ -1,10 +1,14 @@
-"""Runs the real `grader review`."""
+"""Runs the real `grader review`, and uses its page as a TA does."""
 
 import re
 import signal
 import subprocess
 import sys
 from contextlib import contextmanager
+
+from playwright.sync_api import expect
+
+expect.set_options(timeout=30_000)
 
 
 @contextmanager
@@ -23,3 +27,30 @@ def serving(root, stop=signal.SIGINT):
             assert server.returncode == 0 and "Traceback" not in said, said
         finally:
             server.kill()
+
+
+@contextmanager
+def ta(browser, address, name):
+    with browser.new_context() as context:
+        page = context.new_page()
+        troubles = []
+        page.on("pageerror", lambda error: troubles.append(error))
+        page.on("request", lambda r: r.url.startswith(address[:17]) or troubles.append(r.url))
+        page.on("response", lambda r: r.status < 500 or troubles.append(r.url))
+        page.on("dialog", lambda dialog: dialog.accept())
+        page.goto(address)
+        page.wait_for_url(lambda url: "token" not in url)
+        page.get_by_label("Your name").fill(name)
+        page.keyboard.press("Enter")
+        page.wait_for_selector("#progress, #assignments")
+        page.wait_for_load_state()
+        yield page
+        assert not troubles
+
+
+def keys(page, *presses):
+    """Types without waiting for the page between keys, as a fast TA does."""
+    for press in presses:
+        named = press.startswith(("Arrow", "Escape", "Tab", "Shift+", "Backspace"))
+        (page.keyboard.press if named else page.keyboard.type)(press)
+    page.wait_for_selector("body:not([aria-busy=true])")

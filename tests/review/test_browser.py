@@ -3,7 +3,6 @@
 import signal
 import zipfile
 from base64 import b64encode
-from contextlib import contextmanager
 from dataclasses import replace
 
 import pytest
@@ -16,10 +15,8 @@ from grader.review.groups import alias
 from grader.roster import Student
 from tests.gradebook.samples import LATE_POLICY, TA, course_with, hand_in, result
 from tests.review.classroom import record_class, simulate
-from tests.review.serving import serving
+from tests.review.serving import keys, serving, ta
 from tests.support import RIGHT, TINY, Sample
-
-expect.set_options(timeout=30_000)
 
 ESSAY = """
 # --- markdown
@@ -31,30 +28,6 @@ Twice is more.
 # ---
 q = grader.question("why", points=4, manual=True)
 """
-
-
-@contextmanager
-def ta(browser, address, name):
-    with browser.new_context() as context:
-        page = context.new_page()
-        troubles = []
-        page.on("pageerror", lambda error: troubles.append(error))
-        page.on("request", lambda r: r.url.startswith(address[:17]) or troubles.append(r.url))
-        page.goto(address)
-        page.wait_for_url(lambda url: "token" not in url)
-        page.get_by_label("Your name").fill(name)
-        page.keyboard.press("Enter")
-        page.wait_for_selector("#progress")
-        page.wait_for_load_state()
-        yield page
-        assert not troubles
-
-
-def keys(page, *presses):
-    """Types without waiting for the page between keys, as a fast TA does."""
-    for press in presses:
-        (page.keyboard.press if press.startswith(("Arrow", "Esc")) else page.keyboard.type)(press)
-    page.wait_for_selector("body:not([aria-busy=true])")
 
 
 def test_two_tas_mark_by_keyboard_and_the_marks_outlast_a_regrade(browser, tmp_path):
@@ -81,7 +54,7 @@ def test_two_tas_mark_by_keyboard_and_the_marks_outlast_a_regrade(browser, tmp_p
         keys(ada, "2")
         keys(bjorn, "p2\n")
         expect(bjorn.locator("#failure")).to_contain_text("Ada's mark stands: 4 of 4")
-        expect(bjorn.locator("#failure")).to_contain_text("Your score: 2")
+        expect(bjorn.locator("#failure")).to_contain_text("Your points: 2")
         keys(bjorn, "0")
         expect(bjorn.locator("#score-now")).to_have_text("4")
 
@@ -139,7 +112,7 @@ def test_a_failed_save_stops_the_keys_and_can_be_tried_again(room):
     page = visit(room, "question?question=why&")
     page.route("**/do/*", lambda route: route.abort(), times=1)
     keys(page, "cA long comment.\n")
-    expect(page.locator("#failure")).to_contain_text("Not saved. The server did not answer")
+    expect(page.locator("#failure")).to_contain_text("This may not be saved. The server did not")
     keys(page, "f")
     assert why(room, "s0001").mark is None
     page.click("#retry")
@@ -169,10 +142,12 @@ def test_an_answer_that_changes_just_after_a_save_is_pointed_out(room):
         route.fulfill(response=saved)
 
     page = visit(room, "question?question=why&", "s0006")
-    page.route("**/do/mark", resubmit, times=1)
+    page.route("**/do/score", resubmit, times=1)
     keys(page, "0")
-    expect(page.locator("#failure")).to_contain_text("Saved, but this answer has just changed.")
+    expect(page.locator("#outdated")).to_be_visible()
     expect(page.locator("#theirs")).to_contain_text("Second thoughts.")
+    keys(page, "f")
+    expect(page.locator("#failure")).to_contain_text("handed in another answer after Ada's mark")
 
 
 def test_leaving_a_field_saves_it_and_the_click_that_left_it_counts(room):
@@ -205,7 +180,7 @@ def test_an_appeal_and_an_extension_on_the_students_page(room):
     keys(page, "\n")
     expect(page.locator("#history")).to_contain_text("score 1.5, “On appeal.” (asked twice)")
     with page.context.expect_page() as opened:
-        keys(page, "r")
+        keys(page, "v")
     with opened.value as report:
         expect(report.locator("main")).to_contain_text("On appeal.")
         expect(report.locator("main")).to_contain_text("extended to 29 March")

@@ -1,27 +1,37 @@
 import html
 import json
 import re
-from dataclasses import asdict
+from dataclasses import replace
+from uuid import uuid4
 
 import pytest
 
 from grader.errors import GraderError
 from grader.gradebook import Mark
+from grader.results.record import Text, Verdict
 from grader.review.groups import alias
 from grader.roster import Student, Submission
 from tests.gradebook.samples import LATE_POLICY, TA, hand_in, outline, result
+from tests.review.test_similarity import ODD
 
 
-def opened(client, who="s1", question="essay"):
-    """What the page would send with a mark."""
-    page = client.get(f"/question?assignment=hw&question={question}&at={alias('hw', who)}").text
-    return json.loads(html.unescape(re.search(r'id="mark" data-body="(.*?)"', page, re.S)[1]))
+def opened(client, who="s1", page="question"):
+    """What the page would send with a change."""
+    text = client.get(f"/{page}?assignment=hw&question=essay&at={alias('hw', who)}").text
+    found = re.search(r'<main.*?data-facts="(.*?)".*?data-body="(.*?)"', text, re.S)
+    seen, body = (json.loads(html.unescape(part)) for part in found.groups())
+    return {"seen": seen, **body}
 
 
 def do(client, action, status=200, **body):
-    reply = client.post(f"/do/{action}", json={"assignment": "hw", "question": "essay", **body})
+    body = {"id": str(uuid4()), "assignment": "hw", "question": "essay", **body}
+    reply = client.post(f"/do/{action}", json=body)
     assert reply.status_code == status, reply.text
-    return reply.json() if status == 200 else reply.text
+    return reply.json() | {"id": body["id"]} if status == 200 else reply.text
+
+
+def undo(client, done, status=200):
+    return do(client, "undo", status, of=done["id"])
 
 
 def scores(book):
@@ -29,33 +39,51 @@ def scores(book):
 
 
 def test_one_mark_covers_the_group_and_can_be_undone(client, book):
-    done = do(client, "mark", **opened(client), score=" 2,5 ")
+    done = do(client, "score", **opened(client), score=" 2,5 ")
     assert done["message"] == "Saved for 3 students"
-    commented = do(client, "mark", **opened(client), comment="Say more.")
+    commented = do(client, "comment", **opened(client), comment="Say more.")
     assert scores(book) == [2.5, 2.5, 2.5, None]
-    do(client, **commented["undo"])
-    do(client, **done["undo"])
+    undo(client, commented)
+    undo(client, done)
     assert scores(book) == [None] * 4
+    assert "restarted" in undo(client, {"id": "unknown"}, 409)
+
+
+def test_a_repeated_request_gets_the_same_reply_and_changes_nothing(client, book):
+    request = opened(client) | {"id": "once", "score": 1}
+    first = do(client, "score", **request)
+    book.set_marks("hw", "essay", {"s1": Mark(2)}, TA)
+    assert do(client, "score", **request) == first
+    assert scores(book) == [2, 1, 1, None]
+
+
+def test_only_an_unmarked_answer_or_ones_own_mark_may_be_changed_unseen(client, book):
+    for score in (1, 2):
+        do(client, "score", **opened(client) | {"seen": {}}, score=score)
+    book.set_marks("hw", "essay", {"s4": Mark(3)}, TA)
+    said = do(client, "score", 409, **opened(client, "s4") | {"seen": {}}, score=0)
+    assert said == "The page had not shown you this yet. tam's mark stands: 3 of 4."
+    assert scores(book) == [2, 2, 2, 3]
 
 
 def test_a_team_is_split_out_and_marked_together(client, book):
     for who in ("s1", "s2"):
         book.enrol("hw", Student(who), {"team": "Red"})
     assert 'id="team"' in client.get(f"/student?assignment=hw&at={alias('hw', 's1')}").text
-    seen = opened(client)
-    appeal = seen | {"versions": {alias("hw", "s1"): seen["versions"][alias("hw", "s1")]}}
-    done = do(client, "mark", **appeal, score=3)
+    done = do(client, "score", **opened(client, page="student"), score=3)
     assert scores(book) == [3, 3, None, None]
-    do(client, **done["undo"])
+    undo(client, done)
     assert scores(book) == [None] * 4
-    assert do(client, "split", members=[alias("hw", "s2")])["message"] == "Split out 2 students"
-    assert opened(client)["versions"].keys() == {alias("hw", "s1"), alias("hw", "s2")}
+    one = {"members": [alias("hw", "s2")]}
+    assert do(client, "split", **opened(client) | one)["message"] == "Split out 2 students"
+    assert do(client, "split", **opened(client) | one)["message"] == "Already saved"
+    assert set(opened(client)["members"]) == {alias("hw", "s1"), alias("hw", "s2")}
 
 
 def test_the_next_step_is_given_once_all_is_marked(client, book):
     assert "grader export" not in client.get("/").text
     for who in ("s1", "s4"):
-        do(client, "mark", **opened(client, who), score=1)
+        do(client, "score", **opened(client, who), score=1)
     assert "grader export hw --to csv" in client.get("/").text
 
 
@@ -85,100 +113,113 @@ def test_a_comparison_that_fails_says_why(client, shared, book):
 @pytest.mark.parametrize(
     "meanwhile, said",
     [
-        (lambda b: hand_in(b, "s2", result(essay="Changed."), b"2"), "regraded or replaced"),
-        (lambda b: hand_in(b, "s2", result(essay="Read anew.")), "regraded or replaced"),
-        (lambda b: hand_in(b, "s2", data=b"2"), "handed in again"),
+        (lambda b: hand_in(b, "s2", result(essay="Changed."), b"2"), "regraded, replaced"),
+        (lambda b: hand_in(b, "s2", result(essay="Read anew.")), "regraded, replaced"),
+        (lambda b: b.receive("hw", Submission(Student("s2"), dict)), "is not graded yet"),
         (lambda b: b.set_marks("hw", "essay", {"s2": Mark(1, "Hm")}, TA), "tam's mark stands: 1"),
-        (lambda b: b.set_split("hw", "essay", ["s2"], 1), "split this group"),
+        (lambda b: b.set_split("hw", "essay", ["s2"], 1), "split out"),
     ],
 )
 def test_a_mark_is_refused_if_the_group_changed_after_it_was_opened(client, book, meanwhile, said):
     seen = opened(client)
     meanwhile(book)
-    assert said in do(client, "mark", 409, **seen, score=4)
+    assert said in do(client, "score", 409, **seen, score=4)
     assert 4 not in scores(book)
 
 
 def test_a_student_graded_meanwhile_is_left_out_and_offered_the_same_mark(client, book):
     seen = opened(client)
     hand_in(book, "s5")
-    do(client, "mark", **seen, score=3)
+    do(client, "score", **seen, score=3)
     assert scores(book) == [3, 3, 3, None, None]
     page = client.get(f"/question?assignment=hw&question=essay&at={alias('hw', 's5')}")
     assert "The same answer from 3 other students" in page.text
 
 
 def test_undo_leaves_a_colleagues_later_mark(client, book):
-    done = do(client, "mark", **opened(client), score=3)
+    done = do(client, "score", **opened(client), score=3)
     book.set_marks("hw", "essay", {"s1": Mark(1)}, TA)
-    assert "by tam" in do(client, status=409, **done["undo"])
+    assert "tam's mark stands" in undo(client, done, 409)
     assert scores(book) == [1, 3, 3, None]
 
 
 def test_a_comment_does_not_revive_a_mark_on_an_earlier_answer(client, book):
-    do(client, "mark", **opened(client, "s4"), score=4)
+    do(client, "score", **opened(client, "s4"), score=4)
     hand_in(book, "s4", result(essay="Worse."), b"2")
     assert (
         "Keep that mark"
         in client.get("/question?assignment=hw&question=essay&at=" + alias("hw", "s4")).text
     )
-    do(client, "mark", **opened(client, "s4"), comment="Hm")
+    assert "First keep" in do(client, "comment", 400, **opened(client, "s4"), comment="Hm")
     assert scores(book)[3] is None
 
 
 def test_those_split_out_together_are_marked_together(client, book):
-    done = do(client, "split", members=[alias("hw", "s1"), alias("hw", "s2")])
-    assert len(opened(client)["versions"]) == 2
-    do(client, **done["undo"])
-    assert len(opened(client)["versions"]) == 3
+    two = {"members": [alias("hw", "s1"), alias("hw", "s2")]}
+    done = do(client, "split", **opened(client) | two)
+    assert len(opened(client)["members"]) == 2
+    undo(client, done)
+    assert len(opened(client)["members"]) == 3
+    do(client, "split", **opened(client) | two)
+    do(client, "score", **opened(client), score=1)
+    assert "Different marks stay apart" in do(client, "rejoin", **opened(client))["message"]
 
 
 def test_rubric_changes_reach_everyone_and_undo_in_order(client, book):
-    added = do(client, "item", points="−1", comment="Vague")
+    added = do(client, "add-item", points="−1", comment="Vague")
+    assert do(client, "add-item", points=-1, comment="Vague")["message"] == "That is item 1 already"
     [item] = book.rubric("hw", "essay").items
-    do(client, "mark", **opened(client), items=[item.id])
+    do(client, "apply", **opened(client), item=item.id, on=True)
     assert (
         "To deduct, start items from full"
         in client.get(f"/question?assignment=hw&question=essay&at={alias('hw', 's1')}").text
     )
-    started = do(client, "start", was="automatic", start="full")
-    edited = do(client, "item", was=asdict(item), points="-2", comment="Vague")
+    old = opened(client, "s4") | {"item": item.id}
+    started = do(client, "start", **old, start="full")
+    edited = do(client, "edit-item", **old, points="-2", comment="Vague")
     assert scores(book) == [2, 2, 2, None]
-    assert "now: -2 Vague" in do(client, "item", 409, was=asdict(item), points=1, comment="Old")
-    assert "starts from" in do(client, "start", 409, was="automatic", start="zero")
+    assert "is now -2 “Vague”" in do(client, "edit-item", 409, **old, points=1, comment="Old")
+    assert "is now -2 “Vague”" in do(client, "apply", 409, **old, on=True)
+    assert "now start from full marks" in do(client, "start", 409, **old, start="zero")
 
-    seen = opened(client, "s4")
-    deleted = do(client, "item", was=edited["undo"]["was"], deleted=True)
-    assert "deleted that" in do(client, "mark", 409, **seen, items=[item.id])
+    deleted = do(client, "delete-item", **opened(client), item=item.id)
+    assert do(client, "delete-item", **old)["message"] == "Already deleted"
+    assert "deleted that" in do(client, "apply", 409, **old, on=True)
     for done, score in ((deleted, 2), (edited, 3), (started, 0)):
-        do(client, **done["undo"])
+        undo(client, done)
         assert scores(book)[0] == score
-    assert "in use" in do(client, status=409, **added["undo"])
+    assert "in use" in undo(client, added, 409)
 
 
 def test_extensions_and_excuses(client, book):
-    s1 = {"student": alias("hw", "s1"), "why": "ill"}
-    done = do(client, "extend", **s1, was={}, until="2027-04-02 12:00", days="")
+    def s1():
+        return opened(client, page="student") | {"why": "ill"}
+
+    old = s1()
+    done = do(client, "extend", **old, until="2027-04-02 12:00", days="")
     assert book.standing("hw", "s1").due.day == 2
-    assert "just changed" in do(client, "extend", 409, **s1, was={}, days="2")
-    do(client, **done["undo"])
+    assert "until 2 April 2027, 12:00 BST" in do(client, "extend", 409, **old, days="2")
+    page = client.get(f"/student?assignment=hw&at={alias('hw', 's1')}").text
+    assert 'value="2027-04-02 12:00"' in page
+    undo(client, do(client, "remove-extension", **s1()))
+    undo(client, done)
     assert book.standing("hw", "s1").extension is None
-    done = do(client, "excuse", **s1, excused=True)
+    done = do(client, "excuse", **old, excused=True)
     assert book.standing("hw", "s1").excused.by == "Ada"
-    assert "just changed" in do(client, "excuse", 409, **s1, excused=True)
-    do(client, **done["undo"])
+    assert "now excused" in do(client, "excuse", 409, **old, excused=True)
+    undo(client, done)
     assert not book.standing("hw", "s1").excused
 
 
 @pytest.mark.parametrize(
     "action, body, said",
     [
-        ("mark", {"score": "2,500"}, "Check “Points”. It should be a valid number."),
-        ("mark", {"score": "nan"}, "finite"),
-        ("mark", {"score": 5}, "“Essay” is scored from 0 to 4"),
-        ("mark", {"comment": "x" * 10_001}, "at most 10000"),
-        ("item", {"points": 1, "comment": " "}, "needs a comment"),
-        ("split", {"members": ["nobody"]}, "have no answer"),
+        ("score", {"score": "2,500"}, "Check “Points”. It should be a valid number."),
+        ("score", {"score": "nan"}, "finite"),
+        ("score", {"score": 5}, "“Essay” is scored from 0 to 4"),
+        ("comment", {"comment": "x" * 10_001}, "at most 10000"),
+        ("add-item", {"points": 1, "comment": " "}, "needs a comment"),
+        ("split", {"members": ["nobody"]}, "no such student"),
         ("extend", {"why": " ", "days": 1}, "Give the reason"),
         ("extend", {}, "or a number of days."),
         ("extend", {"days": 1, "until": "2027-04-02"}, "not both"),
@@ -187,18 +228,65 @@ def test_extensions_and_excuses(client, book):
     ],
 )
 def test_mistakes_are_explained(client, book, action, body, said):
-    usual = {"student": alias("hw", "s1"), "why": "ill", "was": {}} if action == "extend" else {}
-    assert said in do(client, action, 400, **(opened(client) | usual | body))
+    request = opened(client, page="student") | {"why": "ill"} | body
+    assert said in do(client, action, 400, **request)
     assert not book.history("hw", "s1")
 
 
+def test_search_ignores_accents_and_order_and_the_list_has_pages(client, book):
+    for who, name in {"a": "Zoë Ng", "b": "Smith, Anna", "c": "Łukasz Søndergård"}.items():
+        book.enrol("hw", Student(who, name), {})
+    for typed, name in {"zoe": "Zoë", "Anna Smith": "Smith,", "sondergard, lukasz": "Łu"}.items():
+        page = client.get("/students", params={"assignment": "hw", "find": typed}).text
+        assert "1 student." in page and name in page
+    with book.atomic():
+        for number in range(100):
+            book.enrol("hw", Student(f"t{number:02}"), {})
+    first = client.get("/students?assignment=hw").text
+    assert "1 to 100 of 107 students" in first and "t99" not in first
+    onward = re.search('id="key-ArrowRight" href="(.*?)"', first)[1]
+    assert "t99" in client.get(html.unescape(onward)).text
+
+
+def test_an_excused_student_has_no_penalty(client, book):
+    hand_in(book, at="2027-03-29T09:00Z")
+    pages = (f"/student?assignment=hw&at={alias('hw', 's1')}", "/students?assignment=hw")
+    assert all("2 days late" in client.get(page).text for page in pages)
+    book.excuse("hw", "s1", True, TA)
+    assert not any("days late" in client.get(page).text for page in pages)
+
+
+def test_identical_files_are_listed_but_not_a_teams_or_an_untouched_stub(client, shared, book):
+    def sent(who, code, data, team="", verdict=None):
+        graded = replace(result(0, code), cells=(Text("code", code),))
+        if verdict:
+            blank = tuple(replace(question, verdict=verdict) for question in graded.questions)
+            graded = replace(graded, questions=blank)
+        hand_in(book, who, graded, data, lms={"team": team})
+
+    for who in ("copier", "source"):
+        sent(who, "x = -1", b"rare")
+    sent("honest", "x = -1", b"typed alone")
+    for who in ("red1", "red2"):
+        sent(who, ODD, b"ours", "Red")
+    sent("red3", ODD, b"ours, saved again", "Red")
+    for who in ("idle1", "idle2"):
+        sent(who, "x = ...", b"stub", verdict=Verdict.NOT_ATTEMPTED)
+    client.get("/copying?assignment=hw")
+    with shared.comparer._busy:
+        found = shared.comparer.latest("hw")
+    assert (found.pairs, found.identical, found.problem) == ([], [["copier", "source"]], "")
+    page = client.get("/copying?assignment=hw&names=1").text
+    assert "Identical files" in page and "copier" in page
+
+
 def test_a_mark_on_a_removed_question_can_be_dropped(client, book):
-    do(client, "mark", **opened(client), score=1)
+    do(client, "score", **opened(client), score=1)
     book.save_outline(outline(code=6))
     assert (
         "no longer a question" in client.get(f"/student?assignment=hw&at={alias('hw', 's1')}").text
     )
-    do(client, "remove-stray", student=alias("hw", "s1"))
+    do(client, "remove-stray", members=[alias("hw", "s1")])
     assert not book.standing("hw", "s1").held
 
 
@@ -219,7 +307,7 @@ def test_pages_for_absent_students_and_things(client, book):
         "/students?assignment=hw&held=1": "4 students.",
         "/progress?assignment=nope": "There is no assignment",
         "/question?assignment=empty&question=code": "has been graded yet",
-        "/question?assignment=hw&question=code&at=nobody": "has no answer",
+        "/question?assignment=hw&question=code&at=nobody": "has no graded answer",
         "/question?assignment=hw&question=code": "Nothing is left to mark",
         "/pair?assignment=hw&first=a&second=b": "no longer listed",
     }.items():
@@ -237,7 +325,7 @@ def test_reports_that_cannot_be_written_are_shown_and_tried_again(client, shared
     obstacle = book.course.root / "reports"
     obstacle.touch()
     with pytest.raises(GraderError, match="report files are out of date"), shared.reports.running():
-        do(client, "mark", **opened(client), score=3, comment="Well put.")
+        do(client, "score", **opened(client), score=3, comment="Well put.")
     assert "report files are out of date" in client.get("/").text
     obstacle.unlink()
     with shared.reports.running():

@@ -5,11 +5,11 @@ import pytest
 
 from grader.cli import review
 from grader.errors import GraderError
-from grader.review import copying, marking, questions, rubric, server, students
+from grader.review import copying, deadlines, edits, marking, questions, rubric, server, students
 
 ROUTES = [
     (method, route.path)
-    for module in (copying, marking, questions, rubric, students)
+    for module in (copying, deadlines, edits, marking, questions, rubric, students)
     for route in module.router.routes
     for method in route.methods
 ] + [("GET", path) for path in ("/review.js", "/review.css", "/docs", "/nowhere")]

@@ -1,141 +1,81 @@
-// The server renders every page. This sends changes, swaps pages in, and reads the keyboard.
+// Turns keys, clicks and typing into steps, and takes them one at a time, in order.
 //   data-body     a request, merged over those of the enclosing elements and a form's fields
 //   data-key      the key that presses or focuses an element
-//   data-instant  a form that saves when a changed field is left
-//   data-swapped  replaced when a page loads; data-live is also replaced on a timer
-"use strict";
+//   data-instant  a form that saves when it is left
+//   data-swapped  brought up to date when a page loads; data-live also on a timer
+import { $, $$, FIELDS, Failure, acknowledge, arrive, drafts, go, here } from "./desk.js";
+import { poll, quoted, refresh, resetFields, saving, say, undo, unsaved } from "./desk.js";
 
-const POLL_MS = 4000;
-const TIMEOUT_MS = 45000; // longer than the server waits for the gradebook
-const FIELDS = "input, textarea, select";
-const TYPING_KEY = /^(.|Arrow.*|Enter|Tab|Backspace|Escape)$/u;
+const TYPING_KEY = /^(.|Arrow.*|Enter|Tab|Backspace|Delete|Home|End|Escape)$/u;
 
-const $ = (selector, root = document) => root.querySelector(selector);
-const $$ = (selector, root = document) => [...root.querySelectorAll(selector)];
-const keyed = (key) => $(`[data-key="${CSS.escape(key)}"]:not([hidden] *)`);
-const initial = (field) => field.defaultValue ?? $("[selected]", field).value;
-const edited = (root) => $$(`form[data-body] :is(${FIELDS})`, root).filter((field) => field.value !== initial(field));
+const keyed = (key) => $(`[data-key="${CSS.escape(key)}"]:not([hidden])`);
+const inField = () => document.activeElement.matches(FIELDS);
 
-const undoable = [];
+// A step is a function, or a key that must wait for the page that it was meant for.
 let queue = [];
-let loads = 0;
-let retry = null;
-let pointing = false;
+let busy = false;
+let pressedAt = null; // of the key that is being played
+let failure = null;
 
-class Refusal extends Error {
-  constructor(message, status) {
-    super(message);
-    this.status = status;
-  }
-}
+const now = () => pressedAt ?? performance.now();
 
-// Steps run one at a time, each on the page that the last one left, however fast the typing.
 async function enqueue(step) {
   queue.push(step);
-  if (queue.length > 1) return;
-  document.body.ariaBusy = "true";
+  if (busy) return;
+  document.body.ariaBusy = busy = true;
   while (queue.length) {
+    const next = queue.shift();
     try {
-      await queue[0]();
-      queue.shift();
+      if (typeof next === "function") await next();
+      else play(next);
     } catch (error) {
-      const dropped = queue.slice(1).some((next) => next !== flush) ? "\nWhat you pressed after that was ignored." : "";
-      queue = [];
-      fail(error.message + dropped);
+      fail(error);
     }
   }
-  document.body.ariaBusy = "false";
+  document.body.ariaBusy = busy = false;
 }
 
-function say(message, kind = "") {
-  $("#status").textContent = message;
-  $("#status").className = kind;
+// The steps that a key gives rise to come before the keys that followed it.
+function play(press) {
+  const later = queue.splice(0);
+  pressedAt = press.at;
+  try {
+    if (inField()) type(document.activeElement, press);
+    else command(press);
+  } finally {
+    pressedAt = null;
+    queue.push(...later);
+  }
 }
 
-function fail(message) {
+// Nothing more is done until the failure has been seen, and nothing typed is lost without a word.
+function fail(error) {
+  const dropped = queue.splice(0);
+  const typed = dropped.map(({ text, key }) => text ?? (key === "Enter" ? "\n" : "")).join("").trim();
+  const sent = [...drafts.keys()].filter((field) => drafts.get(field) === "sent");
+  let message = error.message + quoted(sent);
+  if (dropped.length) message += `\nWhat you pressed after that was ignored${typed ? `: ${typed}` : "."}`;
+  for (const field of sent) {
+    // A box that shows the mark goes back to showing it. A comment is worth keeping.
+    if (field.matches("[data-instant] :not(textarea)")) drafts.delete(field);
+    else drafts.set(field, "refused");
+  }
+  resetFields();
+  failure = Object.assign(error, { fields: error.fields ?? sent });
   $("#failure p").textContent = message;
-  $("#retry").hidden = !retry;
+  $("#retry").textContent = error.offer?.label;
+  $("#retry").hidden = !error.offer;
   $("#failure").hidden = false;
 }
 
 function dismiss() {
+  failure = null;
   $("#failure").hidden = true;
-  retry = null;
 }
 
-const parse = (html) => new DOMParser().parseFromString(html, "text/html");
-
-async function ask(url, options = {}) {
-  let response, text;
-  try {
-    response = await fetch(url, { ...options, signal: AbortSignal.timeout(TIMEOUT_MS) });
-    text = await response.text();
-  } catch {
-    throw new Refusal("The server did not answer. Check `grader review` and your tunnel.");
-  }
-  if (response.ok) return text;
-  const isPage = response.headers.get("content-type")?.includes("html");
-  throw new Refusal(isPage ? $("#error", parse(text)).textContent : text, response.status);
-}
-
-async function load(url, { moving = false, sent = [] } = {}) {
-  const page = parse(await ask(url));
-  const focused = document.activeElement;
-  const typed = moving ? [] : edited().filter((field) => !sent.includes(field));
-  const opened = $$("details[open]").map((details) => details.id);
-  const panes = moving ? ["#group-list"] : ["#group-list", ".answer", ".marking"];
-  const scrolled = panes.map((pane) => [pane, $(pane)?.scrollTop]);
-  loads += 1;
-  for (const part of $$("[data-swapped]", page)) document.getElementById(part.id).replaceWith(part);
-  document.title = page.title;
-  history[moving ? "pushState" : "replaceState"](null, "", $("main").dataset.url ?? url);
-
-  for (const id of opened) document.getElementById(id)?.setAttribute("open", "");
-  for (const field of typed) successor(field).value = field.value;
-  for (const [pane, top] of scrolled) $(pane)?.scrollTo(0, top);
-  if (moving) scrollTo(0, 0);
-  successor(focused).focus({ preventScroll: true });
-  arrive();
-}
-
-function arrive() {
-  $("#group-list [aria-current]")?.scrollIntoView({ block: "nearest" });
-  // So that Page Down scrolls the answer.
-  if (document.activeElement === document.body) $(".answer")?.focus({ preventScroll: true });
-}
-
-async function save({ action, ...body }, { fields = [], undoing = false } = {}) {
-  const subject = $("main").dataset.subject;
-  say("Saving…");
-  let done;
-  try {
-    const headers = { "content-type": "application/json" };
-    done = JSON.parse(await ask(`/do/${action}`, { method: "POST", headers, body: JSON.stringify(body) }));
-  } catch (error) {
-    say("Not saved", "unsaved");
-    const again = () => save({ action, ...body }, { fields, undoing });
-    retry = error.status < 500 && error.status !== 401 ? null : again;
-    const typed = fields.filter((field) => field.value);
-    const yours = typed.map((field) => `\nYour ${field.name}: ${field.value}`).join("");
-    for (const field of fields) field.dataset.refused = "";
-    if (error.status === 409) await load(location.href, { sent: fields });
-    throw new Error(`Not saved. ${error.message.replaceAll("`", "")}${yours}`);
-  }
-  if (done.undo && !undoing) undoable.push({ request: done.undo, url: location.href });
-  say(`✓ ${undoing ? "Undone" : done.message}`, "saved");
-  await load(location.href, { sent: fields }).catch((error) => {
-    throw new Error(`Saved, but the page is out of date. ${error.message}`);
-  });
-  if ($("main").dataset.subject !== subject) {
-    throw new Error("Saved, but this answer has just changed. Look again.");
-  }
-}
-
-async function undo() {
-  const last = undoable.at(-1);
-  if (!last) return say("Nothing to undo");
-  if (last.url !== location.href) await load(last.url, { moving: true });
-  await save(undoable.pop().request, { undoing: true });
+function carryOn() {
+  if (failure.conflict) acknowledge();
+  dismiss();
 }
 
 function requestOf(element) {
@@ -143,91 +83,153 @@ function requestOf(element) {
   return holder ? { ...requestOf(holder.parentElement), ...JSON.parse(holder.dataset.body) } : {};
 }
 
-// An earlier step may have replaced the element that was clicked or typed in.
-function successor(element) {
-  if (element.isConnected) return element;
-  return document.getElementById(element.id) ?? keyed(element.dataset.key ?? "") ?? element;
-}
-
-async function submit(field) {
-  const { form } = successor(field);
-  if (form.contains(document.activeElement)) document.activeElement.blur();
-  if (form.matches("[data-instant]") && !edited(form).length) return;
+function send(form) {
   const fields = $$(FIELDS, form);
   const values = Object.fromEntries(fields.map(({ name, value }) => [name, value]));
-  await save({ ...requestOf(form), ...values }, { fields });
+  enqueue(saving({ ...requestOf(form), ...values }, now(), fields));
 }
 
-// Saves the fields that were changed and then left.
-async function flush() {
-  for (const field of edited()) {
-    const left = field.form.matches("[data-instant]") && !field.form.contains(document.activeElement);
-    if (left && !("refused" in field.dataset)) await submit(field);
+// Saves the instant forms that were typed in, except that of the field which the TA is in.
+function flush(focused = null) {
+  for (const [{ form }, state] of drafts) {
+    const left = !(focused?.matches(FIELDS) && focused.form === form);
+    if (!failure && state === "typed" && form.matches("[data-instant]") && left) send(form);
   }
 }
 
-async function activate(element) {
-  if (element.matches(FIELDS)) {
-    element.focus();
-    if (element.matches("input")) element.select();
-    else element.setSelectionRange?.(element.value.length, element.value.length);
-  } else if (element.matches("summary, [target]")) {
-    element.click();
-    $(FIELDS, element.parentElement)?.focus();
-  } else if (element.matches("a")) await load(element.href, { moving: true });
-  else if (element.matches("[data-undo]")) await undo();
-  else await save(requestOf(element));
+function focus(element) {
+  element?.focus();
+  if (element?.matches("input")) element.select();
+  else element?.setSelectionRange?.(element.value.length, element.value.length);
 }
 
-// A key that was pressed while the page was busy may turn out to be meant for a field.
-async function press(key) {
-  const field = document.activeElement;
-  if (!field.matches("input, textarea")) {
-    await flush();
-    if (keyed(key)) await activate(keyed(key));
-  } else if (key === "Enter") {
-    if (field.form.reportValidity()) await submit(field);
-  } else if (key === "Escape") field.blur();
-  else if (key === "Tab") field.nextElementSibling?.focus();
-  else if (key === "Backspace") document.execCommand("delete");
-  else if (key.length === 1) document.execCommand("insertText", false, key);
+function activate(element) {
+  const { href, dataset } = element;
+  if (dataset.refusal) throw new Failure(dataset.refusal);
+  if (element.matches(FIELDS)) focus(element);
+  else if (element.matches("summary, [target]")) {
+    element.click();
+    if (element.parentElement.open) focus($(FIELDS, element.parentElement));
+  } else if (href) enqueue(() => go(href));
+  else if (element.id === "undo") enqueue(undo);
+  else if (element.id === "outdated") enqueue(() => refresh().then(() => acknowledge()));
+  else if (dataset.forget) enqueue(() => setName(dataset.forget, ""));
+  else enqueue(saving(requestOf(element), now()));
 }
+
+function command(press) {
+  const { key, repeat } = press;
+  const focused = document.activeElement;
+  if (key === "Tab") tab(press);
+  else if (key === "Enter" || key === " ") focused.closest("a, button, summary")?.click();
+  else if (key && !repeat && keyed(key)) {
+    // What was typed is saved first, and the key then means what that has left.
+    flush();
+    if (queue.length) queue.push(press);
+    else activate(keyed(key));
+  }
+}
+
+// The browser does all of this itself, except for keys that came while the page was busy.
+function type(field, press) {
+  const { key, text = key === "Enter" && press.shiftKey && field.matches("textarea") ? "\n" : "" } = press;
+  const { selectionStart: start, selectionEnd: end, value } = field;
+  const step = { ArrowLeft: -1, ArrowRight: 1, ArrowUp: -1, ArrowDown: 1 }[key] ?? 0;
+  if (key === "Escape") leave(field);
+  else if (key === "Tab") tab(press);
+  else if (key === "Enter" && !text) field.form.requestSubmit();
+  else if (field.matches("select")) {
+    field.selectedIndex = Math.max(0, Math.min(field.length - 1, field.selectedIndex + step));
+    drafted(field);
+  } else if (text) document.execCommand("insertText", false, text);
+  else if (key === "Backspace") document.execCommand("delete");
+  else if (key === "Delete") document.execCommand("forwardDelete");
+  else if (start !== null) {
+    const places = { ArrowLeft: start - (start === end), ArrowRight: end + (start === end), Home: 0, End: value.length };
+    const place = Math.max(0, places[key] ?? end);
+    field.setSelectionRange(place, place);
+  }
+}
+
+function tab({ shiftKey }) {
+  const from = document.activeElement;
+  const stops = $$(`a, button, summary, [tabindex], ${FIELDS}`).filter(
+    (each) => each === from || (each.tabIndex >= 0 && each.checkVisibility()),
+  );
+  focus(stops[stops.indexOf(from) + (shiftKey ? -1 : 1)]);
+}
+
+function leave(field) {
+  field.blur();
+  flush();
+}
+
+function drafted(field) {
+  if (field.value || field.defaultValue) drafts.set(field, "typed");
+  else drafts.delete(field);
+  say(drafts.size ? "Not saved yet: press Enter" : "");
+}
+
+// AltGr and Option type signs, such as [ and ]. With a plain letter or an arrow, Alt is the browser's.
+function isShortcut({ key, altKey, ctrlKey, metaKey }) {
+  return metaKey || (altKey ? !/^[^a-z\d]$/iu.test(key) : ctrlKey);
+}
+
+const mustWait = () => (inField() ? queue.some((step) => typeof step !== "function") : busy);
+let stepping = false; // through a <select> by key, which reports every option on the way
 
 document.addEventListener("keydown", (event) => {
-  if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
-  const { key, target } = event;
-  pointing = false;
-  if (!$("#failure").hidden) {
-    // Nothing more is marked until the failure has been seen.
-    if (key === "Escape") dismiss();
-  } else if (target.matches(FIELDS)) {
-    if (key === "Escape") target.blur();
-    if (key === "Enter" && !event.shiftKey && target.form.matches("[data-body]")) {
+  if (isShortcut(event) || event.isComposing) return;
+  const { key, shiftKey, target } = event;
+  const press = { key, shiftKey, at: now(), text: [...key].length === 1 ? key : undefined };
+  stepping = target.matches("select");
+  if (failure && key === "Escape") carryOn();
+  else if (mustWait()) {
+    if (!TYPING_KEY.test(key)) return;
+    event.preventDefault();
+    enqueue({ ...press, repeat: event.repeat });
+  } else if (inField()) {
+    if (key === "Escape") leave(target);
+    if (key === "Enter" && !shiftKey && target.form?.matches("[data-body]")) {
       event.preventDefault();
       target.form.requestSubmit();
     }
-  } else if (queue.length ? TYPING_KEY.test(key) : keyed(key)) {
+  } else if (!failure && keyed(key)) {
     event.preventDefault();
-    if (!event.repeat || (key.startsWith("Arrow") && !queue.length)) enqueue(() => press(key));
+    enqueue({ ...press, repeat: event.repeat && !key.startsWith("Arrow") });
   }
 });
 
-document.addEventListener("click", (event) => {
-  const element = event.target.closest("a[href^='/']:not([target]), button[type='button']");
-  pointing = false;
-  enqueue(flush);
-  if (!element || event.ctrlKey || event.metaKey || event.shiftKey) return;
+document.addEventListener("keyup", () => (stepping = false));
+
+document.addEventListener("paste", (event) => {
+  if (!mustWait()) return;
   event.preventDefault();
-  const again = element.id === "retry" && retry;
-  dismiss();
-  if (again) enqueue(again);
-  else if (element.dataset.forget) setName(element.dataset.forget, "");
-  else if (!element.closest("#failure")) enqueue(() => activate(successor(element)));
+  enqueue({ text: event.clipboardData.getData("text"), at: now() });
+});
+
+document.addEventListener("click", (event) => {
+  const element = event.target.closest("a[href^='/']:not([target], [download]), button");
+  if (!element || event.ctrlKey || event.metaKey || event.shiftKey) return;
+  // The second half of a double click would land on whatever the first half put there.
+  if (event.detail > 1) return event.preventDefault();
+  if (element.type === "submit") return;
+  event.preventDefault();
+  if (element.id === "dismiss") carryOn();
+  else if (element.id === "retry") {
+    const { step } = failure.offer;
+    dismiss();
+    enqueue(step);
+  } else if (failure) $("#dismiss").focus({ focusVisible: true });
+  else {
+    flush();
+    activate(element);
+  }
 });
 
 function setName(cookie, name) {
   document.cookie = `${cookie}=${encodeURIComponent(name)}; Path=/; SameSite=Strict; Max-Age=31536000`;
-  location.reload();
+  setTimeout(() => location.reload());
 }
 
 document.addEventListener("submit", (event) => {
@@ -235,47 +237,37 @@ document.addEventListener("submit", (event) => {
   if (!form.matches("[data-body], [data-remember]")) return;
   event.preventDefault();
   if (form.dataset.remember) return setName(form.dataset.remember, form.elements.name.value);
+  // Only a corrected form shows that its failure has been seen.
+  if (failure && !failure.fields.some((field) => field.form === form)) return;
   dismiss();
-  enqueue(() => submit($(FIELDS, form)));
+  flush($(FIELDS, form));
+  send(form);
+  if (form.contains(document.activeElement)) document.activeElement.blur();
 });
 
 document.addEventListener("input", ({ target }) => {
   if (!target.form?.matches("[data-body]")) return;
-  delete target.dataset.refused;
-  if (target.matches("select")) target.form.requestSubmit();
-  else say("Not saved yet: press Enter");
+  drafted(target);
+  if (target.matches("select") && !stepping) target.form.requestSubmit();
 });
 
-// Saving between a button's press and its release would swap the button away and lose the click.
-document.addEventListener("pointerdown", () => (pointing = true));
-document.addEventListener("focusout", ({ target }) => {
-  if (!pointing && target.form) setTimeout(() => enqueue(flush));
+document.addEventListener("focusout", ({ target, relatedTarget }) => {
+  // A field stays the active one when it is the window that is left.
+  if (target.form && target !== document.activeElement) flush(relatedTarget);
 });
 
-addEventListener("popstate", () => location.reload());
+addEventListener("popstate", () => {
+  const to = location.href;
+  if (to.split("#")[0] === here.split("#")[0]) return;
+  const stay = () => history.pushState(null, "", here);
+  if (failure) return stay();
+  flush();
+  enqueue(() => go(to, "replaceState").catch((error) => (stay(), Promise.reject(error))));
+});
+
 addEventListener("beforeunload", (event) => {
-  if (queue.length || edited().length || retry) event.preventDefault();
+  if (busy || unsaved().length || failure?.offer) event.preventDefault();
 });
-
-// Others' progress appears by itself. The open answer and its mark never change under the TA.
-async function poll() {
-  const before = loads;
-  try {
-    const page = document.hidden || queue.length ? null : parse(await ask(location.href));
-    if (page && loads === before && !queue.length) {
-      for (const fresh of $$("[data-live]", page)) {
-        const shown = document.getElementById(fresh.id);
-        if (shown && shown.innerHTML !== fresh.innerHTML) shown.replaceChildren(...fresh.childNodes);
-      }
-      const state = (root) => $("#mark", root).dataset.body + $("#mark", root).dataset.state;
-      if ($("#mark", page)) $("#outdated").hidden = state(page) === state(document);
-      if ($("#status").matches(".offline")) say("");
-    }
-  } catch (error) {
-    if (error.status !== 400) say("Not connected", "unsaved offline");
-  }
-  setTimeout(poll, $("[data-impatient]") ? POLL_MS / 8 : POLL_MS);
-}
 
 const address = new URL(location.href);
 if (address.searchParams.has("token")) {
@@ -283,7 +275,7 @@ if (address.searchParams.has("token")) {
   address.searchParams.delete("token");
   location.replace(address);
 } else {
-  history.replaceState(null, "", $("main").dataset.url ?? location.href);
-  arrive();
-  setTimeout(poll, POLL_MS / 4);
+  acknowledge();
+  arrive(location.href);
+  setTimeout(poll, 1000, () => busy);
 }

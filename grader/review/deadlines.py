@@ -1,0 +1,87 @@
+"""Extensions and excuses."""
+
+from functools import partial
+from typing import Annotated
+
+from fastapi import APIRouter
+from pydantic import BeforeValidator
+
+from grader.course import parse_deadline
+from grader.errors import GraderError
+from grader.gradebook import Extension
+from grader.review import facts
+from grader.review.edits import UNCHANGED, Edit, Prose, change
+from grader.review.ledger import Done
+from grader.review.shared import Visit
+
+router = APIRouter()
+
+
+class Decision(Edit):
+    student: str
+    why: Prose = ""
+
+    def whom(self, visit: Visit) -> str:
+        if not self.why:
+            raise GraderError("Give the reason, for the history.")
+        return visit.shared.student(self.assignment, self.student)
+
+
+class ExtensionEdit(Decision):
+    until: Prose = ""
+    days: Annotated[int, BeforeValidator(lambda typed: typed or 0)] = 0
+
+
+class ExcuseEdit(Decision):
+    excused: bool
+
+
+@change(router, "extend")
+def extend(visit: Visit, edit: ExtensionEdit) -> Done:
+    if bool(edit.until) == bool(edit.days):
+        raise GraderError(
+            f"Give a new deadline or a number of days{', not both' * bool(edit.days)}."
+        )
+    zone = visit.book.course.settings.timezone
+    try:
+        until = parse_deadline(edit.until, zone) if edit.until else None
+    except ValueError as error:
+        raise GraderError(str(error)) from None
+    return _set_extension(visit, edit, Extension(until, edit.days))
+
+
+@change(router, "remove-extension")
+def remove_extension(visit: Visit, edit: Decision) -> Done:
+    return _set_extension(visit, edit, None)
+
+
+@change(router, "excuse")
+def excuse(visit: Visit, edit: ExcuseEdit) -> Done:
+    book, name, who = visit.book, edit.assignment, edit.whom(visit)
+    standing = book.standing(name, who)
+    edit.rely_on(visit, facts.of_excuse(name, standing))
+    if bool(standing.excused) == edit.excused:
+        return UNCHANGED
+    book.excuse(name, who, edit.excused, visit.stamp(edit.why))
+    return Done(
+        "Excused" if edit.excused else "Excuse removed",
+        [who],
+        lambda: facts.of_excuse(name, book.standing(name, who)),
+        partial(book.excuse, name, who, not edit.excused),
+    )
+
+
+def _set_extension(visit: Visit, edit: Decision, new: Extension | None) -> Done:
+    book, name, who = visit.book, edit.assignment, edit.whom(visit)
+    standing = book.standing(name, who)
+    edit.rely_on(visit, facts.of_extension(name, standing))
+    was = standing.extension
+    if new == (was and Extension(was.until, was.days)):
+        return UNCHANGED
+    book.extend(name, who, new, visit.stamp(edit.why))
+    return Done(
+        "Extension saved" if new else "Extension removed",
+        [who],
+        lambda: facts.of_extension(name, book.standing(name, who)),
+        partial(book.extend, name, who, was),
+    )
