@@ -16,7 +16,8 @@ def import_(
     path: Annotated[
         Path,
         typer.Argument(
-            metavar="PATH", help="An nbgrader source folder or course, or an Otter master notebook."
+            metavar="PATH",
+            help="An nbgrader source folder or course, an Otter master, or a module.",
         ),
     ],
     name: Annotated[

@@ -10,9 +10,18 @@ from grader.assignment import code
 from grader.assignment.definitions import definitions
 from grader.assignment.model import Module
 from grader.assignment.named import read_module, to_fill
-from grader.errors import errors_at
+from grader.assignment.notebook_file import FileCell
+from grader.errors import GraderError, errors_at
 from grader.interop.importing.answers import Line, marked
-from grader.interop.importing.model import OldAssignment, OldCell, OldQuestion, Step, steps_in, tree
+from grader.interop.importing.model import (
+    Draft,
+    OldAssignment,
+    OldCell,
+    OldQuestion,
+    Step,
+    steps_in,
+    tree,
+)
 from grader.interop.importing.steps import is_import
 from grader.text import decoded
 
@@ -21,8 +30,11 @@ _IMPLICIT = re.compile(r"__\w+__|forward|call")  # methods that are called witho
 
 def adopt_modules(
     source: OldAssignment, files: dict[str, Path], lines_of: Callable[[str], list[Line]]
-) -> None:
-    """Of these `files`, those with markers that students' code imports, directly or not."""
+) -> list[str]:
+    """Of these `files`, those with markers that students' code imports, directly or not.
+
+    Returns all that it imports.
+    """
     tests = [test for draft in source.drafts for test in draft.tests if not test.hidden]
     cells = [cell for draft in source.drafts for cell in draft.cells]
     imported, texts = _imported(tree(steps_in([*cells, *tests]))), dict[str, str]()
@@ -38,6 +50,31 @@ def adopt_modules(
         _Owners(source, texts).assign()
         for draft in source.drafts:
             draft.modules = tuple(source.modules.values())
+    return list(texts)
+
+
+def lone_module(path: Path, lines_of: Callable[[str], list[Line]]) -> OldAssignment:
+    """With no tests, each answer becomes a question to which the author can add checks."""
+    if not path.stem.isidentifier():
+        raise GraderError(f"{path} cannot be imported by that name. Use letters, digits and `_`.")
+    draft = Draft(path, [OldCell(1, FileCell("code", f"import {path.stem}"))])
+    source = OldAssignment([draft])
+    files = {each.name: each for each in path.parent.glob("*.py") if each.is_file()}
+    used = adopt_modules(source, files, lines_of)
+    if path.name not in source.modules:
+        raise GraderError(f"{path} has no solution markers, so students would have nothing to do.")
+    source.files = {name: files[name] for name in used if name not in source.modules}
+    answers = [answer for question in draft.questions for answer in question.answer]
+    names = (answer.rpartition("::")[2].removesuffix(".py") for answer in answers)
+    draft.items[1:] = [
+        OldQuestion(1, name, 1, manual=True, answer=[answer])
+        for name, answer in zip(names, answers, strict=True)
+    ]
+    draft.notes = [
+        f"No notebook tests {path.name}, so each answer is a manual question. Give it checks in "
+        f"{path.stem}.ipynb, and remove `manual=True`."
+    ]
+    return source
 
 
 def _name(path: str) -> str:

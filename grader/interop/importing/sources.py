@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from itertools import product
 from pathlib import Path
@@ -15,7 +16,7 @@ from grader.grading.leaks import holds_marker
 from grader.interop.importing import autotest, nbgrader, otter, otter_code
 from grader.interop.importing.answers import harmless
 from grader.interop.importing.model import Draft, OldAssignment, OldCell, tree
-from grader.interop.importing.modules import adopt_modules
+from grader.interop.importing.modules import adopt_modules, lone_module
 from grader.interop.importing.otter_tests import saved_outputs
 from grader.interop.importing.settings import read_nbgrader_config
 from grader.interop.importing.steps import steps_of
@@ -26,6 +27,7 @@ _COPY = re.compile(r"(?:Copy of )?(.+?)(?:-Copy\d+| ?\(\d+\)| -? ?[Cc]opy(?: \d+
 _KERNEL = re.compile(rb'"language":\s*"(?!python)([\w+#-]+)"', re.IGNORECASE)
 _QUOTED = re.compile(r"""["'(](?:\./)?([\w][\w ./-]{0,200})["')]""")
 _HIDDEN_INPUTS = "hidden/inputs"
+_DEEPEST_MODULE = 4  # folders, counting its notebook's
 
 
 def find_sources(path: Path, name: str | None) -> dict[str, Path]:
@@ -33,7 +35,7 @@ def find_sources(path: Path, name: str | None) -> dict[str, Path]:
     if not path.exists():
         raise GraderError(f"There is no {path}. Give an nbgrader folder or an Otter notebook.")
     path = Path(os.path.abspath(path))  # noqa: PTH100 (a link keeps its own name)
-    found = _found_at(path)
+    found = _holding(path) if _is_module(path) else _found_at(path)
     if not found and path.is_dir():
         course = path / "source" if (path / "source").is_dir() else path
         for folder in filter(Path.is_dir, _entries(course)):
@@ -57,7 +59,24 @@ def find_sources(path: Path, name: str | None) -> dict[str, Path]:
 def read_source(path: Path) -> OldAssignment:
     if path.is_dir():
         return _read_nbgrader(path, None)
+    if _is_module(path):
+        return lone_module(path, nbgrader.Dialect({}, {}).module_lines)
     return _read_otter(path) if otter.is_master(_cells(path)) else _read_nbgrader(path.parent, path)
+
+
+def _is_module(path: Path) -> bool:
+    return path.suffix == ".py" and path.is_file()
+
+
+def _holding(module: Path) -> dict[str, Path]:
+    """The assignments whose tests this module answers, or else the module alone."""
+    for folder in module.parents[:_DEEPEST_MODULE]:
+        place = module.relative_to(folder).as_posix()
+        with suppress(GraderError, OSError):  # a neighbour that cannot be read is not its own
+            near = _found_at(folder).items()
+            if found := {name: at for name, at in near if place in read_source(at).modules}:
+                return found
+    return {module.stem: module}
 
 
 def _entries(folder: Path) -> list[Path]:

@@ -2,6 +2,7 @@
 
 import pytest
 
+from grader.interop.importing import find_sources
 from tests.interop.importing.old_notebooks import nbgrader_stub, notebook, save
 from tests.support import Sample
 
@@ -92,3 +93,25 @@ def test_otters_markers_in_a_module(imported, module, owned):
     outcome, questions = imported(OTTER, {"tools.py": module})
     assert outcome.problems == []
     assert [(each.home, each.name) for each in questions["cube"].answer] == [("tools.py", owned)]
+
+
+def test_a_module_stands_for_the_assignment_that_tests_it(tmp_path):
+    save(tmp_path / "hw/hw.ipynb", notebook(NBGRADER))
+    save(tmp_path / "hw/pkg/tools.py", MODULE)
+    assert find_sources(tmp_path / "hw/pkg/tools.py", None) == {"hw": tmp_path / "hw"}
+
+
+def test_a_module_with_no_tests_gets_a_question_for_each_answer(tmp_path):
+    files = {"tools.py": f"import given\n{MODULE}", "given.py": "N = 1", "a-b.py": MODULE}
+    for name, text in files.items():
+        save(tmp_path / "old" / name, text)
+    sample = Sample.make(tmp_path / "new")
+    told = sample.run("import", tmp_path / "old/tools.py").stdout
+    assert "4 questions (4 manual)" in told
+    assert "No notebook tests tools.py" in told
+    sample.run("build", "tools")
+    handed_out = {path.name: path.read_text() for path in sample.root.glob("exercises/tools/*")}
+    assert handed_out.keys() == {"tools.ipynb", "tools.py", "given.py"}
+    assert "x * x" not in handed_out["tools.py"]
+    for name, words in (("given.py", "no solution markers"), ("a-b.py", "by that name")):
+        assert words in sample.run("import", tmp_path / "old" / name, status=2).stderr
