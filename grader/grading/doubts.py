@@ -1,7 +1,9 @@
 """Lost marks that only a person can settle."""
 
+import re
 from collections.abc import Sequence
 
+from grader import libraries
 from grader.assignment import code
 from grader.grading.repairs import cells_named
 from grader.grading.tries import Tries
@@ -33,6 +35,8 @@ def doubt(tries: Tries, result: QuestionResult, replaced: Sequence[Question]) ->
             f"This uses {listed(f'`{module}`' for module in sorted(lacking))}, which grading does "
             "not have, so staff will look at it."
         )
+    if name in match.attempted and _lacks_a_download(tries, name):
+        return "This loads a model or file that grading does not have, so staff will look at it."
     steps: set[str] = set()
     for base in replaced:
         steps |= _steps_read(tries, name, base.name)
@@ -60,6 +64,14 @@ def _modules_lacking(tries: Tries, question: str) -> set[str]:
             if module in tries.first.missing and (alias.name == "*" or code.binds(alias) & read):
                 lacking.add(module)
     return lacking
+
+
+def _lacks_a_download(tries: Tries, question: str) -> bool:
+    """Such as `gpt2`, where the reference has loaded that model as `openai-community/gpt2`."""
+    run = tries.best[question].run
+    outcomes = (*run.causes(tries.examiner.keys[question]).values(), run.failure(question))
+    errors = "\n".join(str(each.raised) for each in outcomes if each and each.raised)
+    return any(re.search(library.fails_to_fetch, errors) for library in libraries.ALL)
 
 
 def _steps_read(tries: Tries, question: str, base: str) -> set[str]:

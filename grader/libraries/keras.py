@@ -16,6 +16,7 @@ _GENERATOR = "global_seed_generator"  # behind `keras.random`; made on first use
 class Keras(Library):
     home = ".keras"  # without it, Keras downloads to /tmp
     inherited = ("KERAS_BACKEND",)
+    fails_to_fetch = "URL fetch failure"
     has_random_weights = True
     copyable = False
 

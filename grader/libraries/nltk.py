@@ -6,6 +6,7 @@ from grader.libraries.adapter import Library
 
 
 class Nltk(Library):
+    fails_to_fetch = "use the NLTK Downloader"
     shares_whole_cache = True  # it refuses a file that links to somewhere outside its corpus
 
     def preload(self, imported: set[str], text: str) -> set[str]:

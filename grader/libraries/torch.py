@@ -10,6 +10,7 @@ _LOSS_WORDS = ("_loss", "cross_entropy", "kl_div")
 
 
 class Torch(Library):
+    fails_to_fetch = "there is no internet connection"
     has_random_weights = True
 
     def preload(self, imported: set[str], text: str) -> set[str]:

@@ -201,8 +201,13 @@ text += " " + reader.raw("n/n") + " " + open(weights).read()"""
         assert "HF_TOKEN" not in os.environ and not os.path.exists("nltk_data/corpora/set/mine")
         TOTAL = sum(int(word) for word in text.split())"""
     sample.submit("ann", {"TOTAL =": answer}, files={"nltk_data/corpora/set/mine": "1"})
+    others = ('hf_hub_download("model", "onnx/weights")', 'nltk.data.find("corpora/other")')
+    for number, load in enumerate(others):
+        sample.submit(f"other{number}", {"TOTAL =": f"TOTAL = len({load})"})
     sample.grade()
     assert sample.export()["ann"]["score"] == 1
+    for number in range(len(others)):
+        assert "a model or file that grading does not have" in sample.report(f"other{number}")
     assert sum(path.endswith((".zip", "weights")) for path in server.requests) == 3
     store = downloads.kept(sample.root / ".grader/fetched/hw")
     large = [name for name, path in store.items() if path.stat().st_size > 10**6]
