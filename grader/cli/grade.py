@@ -94,6 +94,7 @@ def grade_with(
         for mistake in prepared.findings.uncaught:
             warn(mistake)
         new = []
+        before = book.standings(name) if name in book.assignments() else []
         if received:
             new = batch.receive(book, prepared, submissions, received.save, replace)
         else:
@@ -122,7 +123,7 @@ def grade_with(
         f"{time.monotonic() - started:.1f} s; "
         f"{count(runs.count - ran_before, 'notebook')} had to run."
     )
-    _print_class(standings, changes)
+    _print_class(before, standings, changes)
     section("The grader failed on these. Put the cause right, and run the command again:", faults)
     section(
         "These files are an earlier attempt. The later one counts, unless you add --replace:",
@@ -134,7 +135,32 @@ def grade_with(
     print(f"Reports: {index}")
 
 
-def _print_class(standings: list["Standing"], changes: list["Change"]) -> None:
+def _moves(before: list["Standing"], after: list["Standing"], changes: list["Change"]) -> list[str]:
+    """Each final score that moved, and then its parts. Marks and lateness count in both."""
+
+    def parts(standing: "Standing") -> dict[str, float]:
+        return {q.name: q.score for q in standing.questions} | {"late penalty": -standing.penalty}
+
+    def move(old: float, new: float) -> str:
+        return f"{old or 0:.4g} to {new or 0:.4g} ({round(new - old, 6) or 0:+.4g})"
+
+    earlier, lines = {s.student.id: s for s in before if not s.missing}, []
+    for now in (standing for standing in after if standing.student.id in earlier):
+        then, who = earlier[now.student.id], label(now.student)
+        total, old, new = move(then.score, now.score), parts(then), parts(now)
+        if then.waiting or any(q.needs_regrade for q in then.questions):
+            # A run was interrupted, and only the automatic scores from before it are known.
+            own = [change for change in changes if change.student.id == now.student.id]
+            total = f"now {now.score:.4g}"
+            old = {f"the checks of {c.question}": c.before or 0 for c in own}
+            new = {f"the checks of {c.question}": c.after or 0 for c in own}
+        pairs = {part: (old.get(part, 0), new.get(part, 0)) for part in new | old}
+        if moved := [f"{who}, {p}: {move(a, b)}" for p, (a, b) in pairs.items() if round(b - a, 6)]:
+            lines += [f"{who}: {total} in all" + ", so far" * bool(now.held), *moved]
+    return lines
+
+
+def _print_class(before: list["Standing"], standings: list["Standing"], changes: list["Change"]) -> None:
     from grader.results.record import Verdict
 
     if read := [s for s in standings if not (s.missing or s.problem or s.faulty)]:
@@ -144,14 +170,7 @@ def _print_class(standings: list["Standing"], changes: list["Change"]) -> None:
             f"lowest {min(scores):.4g}, highest {max(scores):.4g}."
         )
     changes = print_changes_under_marks(standings, changes)
-    section(
-        "Scores that moved:",
-        [
-            f"{label(c.student)}, {c.question}: "
-            f"{c.before or 0:.4g} to {c.after or 0:.4g} ({c.delta:+.4g})"
-            for c in sorted(changes, key=lambda change: change.student.id)
-        ],
-    )
+    section("Scores that moved:", _moves(before, standings, changes))
     section(
         "Could not be graded, or not in full:",
         [f"{label(s.student)}: {s.problem}" for s in standings if s.problem],
