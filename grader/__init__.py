@@ -33,4 +33,4 @@ def __getattr__(name: str) -> object:
 
 
 if "IPython" in sys.modules:
-    import_module("grader.kernel.authoring").register_magics()
+    import_module("grader.kernel.authoring").set_up_shell()

@@ -7,17 +7,20 @@ import warnings
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 
-from grader.assignment.magics import as_python
+from grader.assignment.magics import as_python, without_magics
 from grader.errors import GraderError
 from grader.remembering import Remembered
 
 # These only time or mute the code under them, which still runs and defines its names.
 WRAPPING_MAGICS = ("time", "capture", "prun")
 WRAPPING_MAGIC = re.compile(rf"\A(\s*(?:#.*\n\s*)*)%%({'|'.join(WRAPPING_MAGICS)})\b(.*)")
-_MAGIC_LINE = re.compile(r"^([ \t]*)(?:\w{1,80} *= *)?[!%].*", re.MULTILINE)
 SEEDING_CALLS = {"seed", "set_random_seed", "set_seed", "manual_seed"}
 GENERATOR_CALLS = {"default_rng", "Generator", "RandomState", "Random", "SeedGenerator"}
 GENERATOR_CALLS |= {"from_seed"}
+_CLOCK_CALLS = re.compile(
+    r"(time\.)?(time|perf_counter|process_time|monotonic)(_ns)?|(timeit\.)?(timeit|default_timer)"
+    r"|timeit\.repeat|(.*\.)?(date(time)?|Timestamp)\.((utc)?now|today)"
+)
 READING_CALLS = re.compile(
     r"(im)?read.*|load.*|.*from_?(txt|file|csv|directory)|open|listdir|walk|i?glob|iterdir"
     r"|exists|is_?(file|dir)|connect|.*File|ImageFolder|get_file"
@@ -91,10 +94,9 @@ def parse_python(source: str) -> ast.Module | None:
 
 def syntax_error(source: str) -> SyntaxError:
     """What is wrong with a cell that `parse` refused."""
-    python = _MAGIC_LINE.sub(r"\1pass", source)
     try:
         with alone():
-            ast.parse(python)
+            ast.parse(without_magics(source))
     except SyntaxError as error:
         return error
     except (ValueError, RecursionError, MemoryError):
@@ -226,11 +228,11 @@ def imports(node: ast.AST | None) -> set[str]:
     return modules
 
 
-def imports_by_alias(node: ast.AST | None) -> Iterator[tuple[ast.alias, str]]:
-    """Each imported name, with its top-level module."""
-    for child in ast.walk(node) if node else ():
-        for alias in child.names if isinstance(child, ast.Import | ast.ImportFrom) else ():
-            yield alias, (getattr(child, "module", None) or alias.name).partition(".")[0]
+def imports_by_alias(nodes: Iterable[ast.AST]) -> Iterator[tuple[ast.alias, str]]:
+    """Each name that these nodes import, with its top-level module."""
+    for node in nodes:
+        for alias in node.names if isinstance(node, ast.Import | ast.ImportFrom) else ():
+            yield alias, (getattr(node, "module", None) or alias.name).partition(".")[0]
 
 
 def spare_imports(block: ast.AST | None, missing: Collection[str]) -> set[ast.alias]:
@@ -256,6 +258,11 @@ def calls(node: ast.AST | None) -> set[str]:
 def called(call: ast.Call) -> str:
     """The last part of the function's name: `seed` for `np.random.seed(0)`."""
     return str(getattr(call.func, "attr", None) or getattr(call.func, "id", ""))
+
+
+def reads_clock(node: ast.AST | None) -> bool:
+    found = (child for child in ast.walk(node or ast.Pass()) if isinstance(child, ast.Call))
+    return any(_CLOCK_CALLS.fullmatch(ast.unparse(call.func)) for call in found)
 
 
 def writes_file(call: ast.Call) -> bool:

@@ -13,7 +13,17 @@ STRING = r"""
 _TOKEN = re.compile(rf"\#[^\n]* | {STRING} | \\. | [=()\[\]{{}}\n]", re.VERBOSE | re.DOTALL)
 # Quotes and brackets mean nothing in these.
 _COMMAND = re.compile(r"(?:[ \t]*+[!%?,;/]|=[ \t]*+[!%])(?:\\\n|.)*+\n?")
+_MAGIC = r"(?:\w{1,80} *= *)?(?:%%?[a-zA-Z]|![a-zA-Z./~$])"
+# Narrower than jupytext's idea, which makes a command of the comment `# copy the array`.
+MAYBE_COMMENTED = re.compile(rf"^[ \t#]*+{_MAGIC}", re.MULTILINE)
+# With a space too, but an indented `% n` or a `!= n` goes on from the line above.
+_MAGIC_LINE = re.compile(rf"^([ \t]*)(?:{_MAGIC}|(?:\w{{1,80}} *= *)?!(?!=)|^%).*", re.MULTILINE)
 _LONGEST_QUESTION = 500  # characters in a line that ends in `?`, which IPython is slow to read
+
+
+def without_magics(source: str) -> str:
+    """With `pass` for each. Unlike `as_python`, it is safe on broken code."""
+    return _MAGIC_LINE.sub(r"\1pass", source)
 
 
 def as_python(source: str) -> str:

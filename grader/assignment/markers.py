@@ -15,6 +15,10 @@ _BLOCK = r"(?P<edge>BEGIN|END)[ _\t]*SOLUTIONS?\b"
 _CODE_BLOCK = re.compile(rf"[ \t]*#[#=\- \t]*{_BLOCK}", re.IGNORECASE)
 _MARKDOWN_BLOCK = re.compile(rf"[#=*<!\- \t]*{_BLOCK}[#=*>\- \t]*$", re.IGNORECASE)
 _LINE = re.compile(r"(?<!#)#++[ \t]*SOLUTION\b")
+_PICTURE = re.compile(
+    r"""(?:!\[[^]]*]\(\s*<?|<img\b[^>]*?\bsrc\s*=\s*["']?)(?:\./)?([^)"'>?#\n]+)""", re.IGNORECASE
+)
+_CODE_SPAN = re.compile(r"(`++).*?\1|<!--.*?-->", re.DOTALL)
 _LABELLED = re.compile(r"""\s*(\w+\s*=(?!=)\s*|(["']).*?\2\s*:\s*)?""")
 
 
@@ -52,6 +56,13 @@ def shows(source: str, attachment: str) -> int:
     return len(
         re.findall(rf"attachment:{re.escape(unquote(attachment))}(?![\w.-])", unquote(source))
     )
+
+
+def pictures_in(text: str) -> set[str]:
+    """The paths of the files that this Markdown shows."""
+    targets = _PICTURE.findall(_CODE_SPAN.sub("", text))
+    paths = (re.sub(r"\s+\w+=.*", "", target).strip() for target in targets)
+    return {unquote(path) for path in paths if not re.match(r"\w+:|//", path)}
 
 
 def _blocks(source: str, pattern: re.Pattern[str]) -> list[tuple[int, int, str]]:

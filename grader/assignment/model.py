@@ -1,11 +1,13 @@
 """An assignment, as read from its folder under solutions/."""
 
+import ast
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
 from typing import Literal
 
+from grader.assignment import code
 from grader.assignment.source import Source
 from grader.results.spec import Named, Question
 
@@ -28,6 +30,11 @@ class Cell:
     names: tuple[str, ...] = ()  # what an answer defines for checks and later cells
     attachments: dict[str, dict[str, str]] = field(default_factory=dict)
     is_shared: bool = False  # questions own its definitions, through `answer=`
+
+    @property
+    def tree(self) -> ast.Module | None:
+        """Of its solution, if that is code."""
+        return code.parse(self.solution) if self.kind == "code" else None
 
 
 @dataclass(frozen=True)
@@ -65,6 +72,7 @@ class Notebook:
     variants: tuple[Variant, ...] = ()
     modules: tuple[Module, ...] = ()  # all of the assignment's
     source: Source = field(default_factory=Source)
+    warnings: tuple[str, ...] = ()  # for its author
 
     def home(self, named: Named) -> Cell | Module:
         homes: tuple[Cell | Module, ...] = (*self.modules, *self.cells)
@@ -72,6 +80,9 @@ class Notebook:
 
     def code_cells(self, *roles: Role) -> list[Cell]:
         return [cell for cell in self.cells if cell.kind == "code" and cell.role in roles]
+
+    def cell_of(self, question: str) -> Cell:
+        return next(c for c in self.cells if c.role is Role.QUESTION and c.question == question)
 
     def answers(self, question: str) -> list[Cell]:
         return [c for c in self.cells if c.role is Role.ANSWER and c.question == question]

@@ -61,15 +61,11 @@ def imported_answers(notebook: Notebook, node: ast.AST | None) -> set[str]:
     ours = {
         part for module in notebook.modules for part in module.id.removesuffix(".py").split("/")
     }
-    imports = (
-        part for part in code.same_scope(node) if isinstance(part, ast.Import | ast.ImportFrom)
-    )
     names = set()
-    for statement in imports:
-        for alias in statement.names:
-            if (getattr(statement, "module", None) or alias.name).partition(".")[0] in ours:
-                every = (name for module in notebook.modules for name in definitions(module.stub))
-                names |= {*every} if alias.name == "*" else code.binds(alias)
+    for alias, origin in code.imports_by_alias(code.same_scope(node)):
+        if origin in ours:
+            every = (name for module in notebook.modules for name in definitions(module.stub))
+            names |= {*every} if alias.name == "*" else code.binds(alias)
     return names
 
 

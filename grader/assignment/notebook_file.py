@@ -1,5 +1,6 @@
 """Reads and writes the cells of an .ipynb file. Nothing else in it matters, or can fail."""
 
+import codecs
 import json
 import re
 from collections.abc import Sequence
@@ -45,18 +46,25 @@ def _why_not_json(data: bytes, error: Exception) -> str:
     if start.startswith(b"version https://git-lfs"):
         return "is a Git LFS pointer, not the notebook itself"
     if start.startswith((b"{", b"<<<<<<<")):
-        return _damage(data, error)
+        return damage(data) or _why_broken(data, error)
     return "is not a notebook" if data.strip() else "is empty"
 
 
-def _damage(data: bytes, error: Exception) -> str:
+def damage(data: bytes) -> str:
+    """What a merge or an editor did to a notebook's file, if anything, to follow its name."""
     if marker := _MERGE_MARKER.search(data):
         line = data.count(b"\n", 0, marker.start()) + 1
         return f"has an unresolved Git merge conflict, at line {line}. Resolve it in a text editor"
+    try:
+        codecs.utf_8_decode(data)  # which allows a file that was cut short within a character
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        return f"is not in UTF-8, as line {line} shows. Save it as UTF-8 in a text editor"
+    return ""
+
+
+def _why_broken(data: bytes, error: Exception) -> str:
     match error:
-        case UnicodeDecodeError() if error.end < len(error.object):
-            line = error.object.count(b"\n", 0, error.start) + 1
-            return f"is not in UTF-8, as line {line} shows. Save it as UTF-8 in a text editor"
         case json.JSONDecodeError(msg=problem, doc=text, pos=place) if "}" in text[
             place:
         ] and not problem.startswith("Unterminated"):

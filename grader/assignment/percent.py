@@ -11,14 +11,13 @@ from itertools import pairwise
 from typing import Any
 
 from grader.assignment import code
+from grader.assignment.magics import MAYBE_COMMENTED
 from grader.assignment.notebook_file import FileCell
 from grader.errors import GraderError
 
 MARKER = re.compile(r"^[ \t]*#[ \t]*%%+(?!\S)", re.MULTILINE)
 _HEADER = re.compile(r"(?:#!.*\n)?(?:#.{0,8}coding[:=].*\n)?(?:# ---\n(?:#.*\n)*?# ---\n)?")
 _NO_COMMENTED_MAGICS = re.compile(r"format_name: hydrogen|comment_magics: false")
-# Narrower than jupytext's idea, which makes a command of the comment `# copy the array`.
-_MAGIC = re.compile(r"^[ \t#]*+(?:%%?[a-zA-Z]|![a-zA-Z./~$]|\w+ *= *[%!][a-zA-Z])", re.MULTILINE)
 _LONGEST_MARKER = 500
 _FENCE_WORK = 10**6  # jupytext reads the rest of a text cell again at each code fence
 
@@ -51,7 +50,7 @@ def _cell(marker: str, body: str, restores_magics: bool, line: int) -> FileCell:
     cells = _read(f"{marker}\n{body}", False, line)
     kind, metadata = cells[0].cell_type, cells[0].metadata
     source = "\n".join(cell.source for cell in cells)  # it also splits at `# In[1]:`
-    if kind == "code" and restores_magics and _MAGIC.search(body):
+    if kind == "code" and restores_magics and MAYBE_COMMENTED.search(body):
         restored = "\n".join(cell.source for cell in _read(f"{marker}\n{body}", True, line))
         source = "\n".join(_with_magics(source, restored))
     name = metadata.get("id")
@@ -73,6 +72,6 @@ def _read(text: str, comment_magics: bool, line: int) -> Any:
 def _with_magics(plain: str, restored: str) -> Iterator[str]:
     continues = False
     for old, new in zip(plain.split("\n"), restored.split("\n"), strict=True):
-        is_magic = continues or bool(_MAGIC.match(new))
+        is_magic = continues or bool(MAYBE_COMMENTED.match(new))
         continues = is_magic and new.endswith("\\")
         yield new if is_magic else old

@@ -5,6 +5,7 @@ import builtins
 import copy
 import posixpath
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, fields, replace
 from typing import Any
@@ -17,7 +18,7 @@ from grader.assignment.options import (
     constant,
     read_options,
 )
-from grader.errors import GraderError
+from grader.errors import GraderError, choices
 from grader.results.spec import EARNED, Check, Named, Question
 from grader.results.tiers import Tiers
 from grader.values import Rule
@@ -26,6 +27,7 @@ _DECLARES = re.compile(
     r"^[^#\n]*\bgrader\.question\s*\(|^[ \t]*\w+\s*=\s*question\s*\(", re.MULTILINE
 )
 _DECORATES = re.compile(r"^\s*@\s*\w+\.(check|assertion|judge)\b", re.MULTILINE)
+_LACKS_AT = re.compile(r"(?!grader\.)\w+\.(check|assertion|judge)\b(?=\(|$)")
 _Function = ast.FunctionDef | ast.AsyncFunctionDef
 
 
@@ -68,23 +70,27 @@ def read_question(tree: ast.Module) -> Question:
     questions: list[QuestionOptions] = []
     declared: dict[str, _Declared] = {}
     helpers: list[ast.stmt] = []
+    variables: set[str] = set()  # `q`, and the checks and judges
     for statement in tree.body:
+        _refuse_near_decorator(statement, variables)
         match statement:
             case ast.Assign(value=ast.Call() as call) | ast.Expr(value=ast.Call() as call) if (
                 ast.unparse(call.func) in ("grader.question", "question")
             ):
                 questions.append(read_options(QuestionOptions, call, constants))
+                variables |= code.binds(statement)
             case ast.FunctionDef() | ast.AsyncFunctionDef() if _DECORATES.match(
                 _first_decorator(statement)
             ):
                 _declare(statement, declared, constants)
+                variables.add(statement.name)
             case _ if _DECORATES.search(ast.unparse(statement)):
                 raise GraderError(
                     f"the check on line {statement.lineno} must be a plain function at the top "
                     "level of the cell, with `@q.check` as its first decorator. For many inputs, "
                     "use `cases=`."
                 )
-            case ast.Expr(value=ast.Constant()):
+            case _ if _only_looks(statement, variables, helpers):
                 pass
             case _:
                 helpers.append(statement)
@@ -98,6 +104,52 @@ def read_question(tree: ast.Module) -> Question:
             "Give each question a cell of its own."
         )
     return _assemble(questions[0], list(declared.values()), helpers)
+
+
+def idle_lines(tree: ast.Module, question: Question) -> Iterator[str]:
+    """Warnings of what looks like a check, but is none."""
+    sources = (source for check in question.checks for source in (check.source, check.judge or ""))
+    used = set[str]().union(*(code.binds(code.parse(source)) for source in sources))
+    for node in tree.body:
+        if isinstance(node, ast.Assert) and code.reads(node).isdisjoint(used):
+            yield f"the `assert` on line {node.lineno} never runs in grading. Make it a check."
+        elif isinstance(node, _Function) and not _DECORATES.match(_first_decorator(node)):
+            decorator = "NAME.judge" if len(node.args.args) == 2 else "q.check"
+            if node.name not in used:
+                yield (
+                    f"`{node.name}`, on line {node.lineno}, is no check, and no check uses it. "
+                    f"Put `@{decorator}` above it, or delete it."
+                )
+
+
+def _refuse_near_decorator(statement: ast.stmt, variables: set[str]) -> None:
+    match statement:
+        case ast.Expr(value) if _root(value) in variables and (
+            bare := _LACKS_AT.match(ast.unparse(value))
+        ):
+            raise GraderError(
+                f"line {statement.lineno} lacks its `@`. Write `@{bare[0]}` above the function."
+            )
+        case ast.FunctionDef(decorator_list=[first, *_]) if _root(first) in variables:
+            if not _DECORATES.match(written := _first_decorator(statement).partition("(")[0]):
+                meant = choices(written.rpartition(".")[2], ("check", "assertion", "judge"))
+                raise GraderError(f"there is no `{written}`, as on line {first.lineno}. {meant}")
+
+
+def _only_looks(statement: ast.stmt, checks: set[str], helpers: list[ast.stmt]) -> bool:
+    """Whether it shows a value, such as a check's, and changes nothing."""
+    if code.binds(statement) or code.changes(statement, surely=True):
+        return False
+    if any(code.changes(statement) & code.binds(helper) for helper in helpers):
+        return False
+    match statement:
+        case ast.Expr(value=ast.Call() as call) if code.called(call) in (
+            "print",
+            "display",
+            "show",
+        ):
+            return True
+    return bool(code.reads(statement) & checks) or not code.calls(statement)
 
 
 def _first_decorator(function: _Function) -> str:
@@ -262,7 +314,7 @@ def _touches(helper: ast.stmt, private: set[str]) -> set[str]:
     if not changed and not code.calls(helper) <= {"print", "display"}:
         raise GraderError(
             f"line {helper.lineno} would never run in grading, since it defines nothing that a "
-            "check can use. Move it into a check, or into a cell of its own."
+            "check can use. Move it into a check, or into a cell that students are to get."
         )
     return changed
 

@@ -5,12 +5,13 @@ import re
 from collections.abc import Callable
 from dataclasses import replace
 
-from grader.assignment import code, markers
+from grader.assignment import code, markers, misplaced
 from grader.assignment.model import Cell, Module, Notebook, Role, Variant
 from grader.assignment.named import located, overlap, refuse_unowned, with_variant
 from grader.assignment.notebook_file import VALID_ID, FileCell
-from grader.assignment.question_cell import is_question, read_question
+from grader.assignment.question_cell import idle_lines, is_question, read_question
 from grader.assignment.source import Source
+from grader.assignment.try_outs import without_try_outs
 from grader.errors import GraderError, choices, nearest
 from grader.results.spec import Question, bases_of
 
@@ -32,6 +33,7 @@ def read_solution(
     cells: list[Cell] = []
     questions: dict[str, Question] = {}
     variants: list[tuple[int, str, str, str | None]] = []
+    warnings: list[str] = []
     for number, file_cell in enumerate(file_cells, 1):
         with origin.errors_at(number):
             source = file_cell.source
@@ -46,12 +48,8 @@ def read_solution(
                 answer = tuple(located(named, module_at, cells) for named in question.answer)
                 question = replace(question, answer=answer)
                 _verify_links(question, questions)
-                has_cells = not all(c.role is Role.GIVEN or c.question for c in cells)
-                if question.builds_on and not (has_cells or answer or question.files):
-                    raise GraderError(
-                        f"`{question.name}` has `builds_on` but no answer of its own, so "
-                        "follow-through would give its marks away. Remove `builds_on`."
-                    )
+                idle = idle_lines(code.valid(source), question)
+                warnings += (origin.placed(number, warning) for warning in idle)
                 questions[question.name] = question
                 cell = replace(cell, stub=f'grader.check("{question.name}")', solution="")
                 cells = [
@@ -60,7 +58,8 @@ def read_solution(
                 ]
             else:
                 cells.append(cell)
-    _verify_complete(origin, cells, questions)
+    cells, tried = without_try_outs(cells, questions, origin)
+    _verify_complete(Notebook(name, tuple(cells), tuple(questions.values()), source=origin))
     homes = dict.fromkeys(
         named.home for question in questions.values() for named in question.answer
     )
@@ -72,11 +71,8 @@ def read_solution(
     modules = tuple(module_at(home) for home in homes if home.endswith(".py"))
     completed = tuple(_completed(question, cells) for question in questions.values())
     notebook = Notebook(name, tuple(cells), completed, modules=modules, source=origin)
-    placed = []
-    for number, *variant in variants:
-        with origin.errors_at(number):
-            placed.append(place_variant(notebook, number, *variant))  # type: ignore[arg-type]
-    return replace(notebook, variants=tuple(placed))
+    placed = tuple(place_variant(notebook, *variant) for variant in variants)
+    return replace(notebook, variants=placed, warnings=(*warnings, *tried))
 
 
 def _cell(file_cell: FileCell, number: int, taken: set[str]) -> Cell:
@@ -136,17 +132,28 @@ def _verify_links(question: Question, earlier: dict[str, Question]) -> None:
             )
 
 
-def _verify_complete(origin: Source, cells: list[Cell], questions: dict[str, Question]) -> None:
-    for cell in cells:
-        if cell.role is Role.ANSWER and cell.question is None:
+def _verify_complete(notebook: Notebook) -> None:
+    at = notebook.source.at
+    for question in notebook.questions:
+        if question.builds_on and not misplaced.has_answer(notebook, question):
+            remedy = misplaced.move_below(notebook, question) or "Remove `builds_on`."
             raise GraderError(
-                f"{origin.at(cell.number)}: no question owns this answer. "
-                'Add a code cell below it with `q = grader.question("name")` and its checks.'
+                misplaced.unmarked(notebook, question, misplaced.read_by(question.checks))
+                or f"{at(notebook.cell_of(question.name).number)}: `{question.name}` has "
+                "`builds_on` but no answer of its own, so follow-through would give its marks "
+                f"away. {remedy}"
             )
-    if not questions:
+    for cell in notebook.cells:
+        if cell.role is Role.ANSWER and cell.question is None:
+            add = 'Add a code cell below it with `q = grader.question("name")` and its checks.'
+            moves = (misplaced.move_below(notebook, question) for question in notebook.questions)
+            remedy = next(filter(None, moves), add)
+            raise GraderError(f"{at(cell.number)}: no question owns this answer. {remedy}")
+    if not notebook.questions:
         raise GraderError(
-            f"{origin.path} has no questions. Add a code cell with `grader.question(...)`, "
-            "or move the notebook into a subfolder to hand it out as a plain file."
+            f"{notebook.source.path} has no questions. Add a code cell with "
+            "`grader.question(...)`, or move the notebook into a subfolder to hand it out as a "
+            "plain file."
         )
 
 
@@ -155,7 +162,7 @@ def _with_names(cells: list[Cell], questions: list[Question]) -> list[Cell]:
     used = set[str]().union(
         *(code.reads(code.parse(c.source)) for q in questions for c in q.checks)
     )
-    imported = set[str]().union(*(code.imported_names(_tree(cell)) for cell in cells))
+    imported = set[str]().union(*(code.imported_names(cell.tree) for cell in cells))
     named = []
     for cell in reversed(cells):
         if cell.kind == "code" and cell.role is not Role.QUESTION:
@@ -170,10 +177,6 @@ def _with_names(cells: list[Cell], questions: list[Question]) -> list[Cell]:
             used |= code.reads(solution) - (code.binds(solution) if cell.question else set())
         named.append(cell)
     return named[::-1]
-
-
-def _tree(cell: Cell) -> ast.Module | None:
-    return code.parse(cell.solution) if cell.kind == "code" else None
 
 
 def _touched(tree: ast.Module | None) -> set[str]:
@@ -202,7 +205,10 @@ def place_variant(
     for owner in (asked, *reversed(bases_of(asked, notebook.questions))):
         if placed := with_variant(notebook, owner, source):
             return Variant(number, question, *placed, hint)
-    defined = _touched(code.parse(source))
+    if (tree := code.parse(source)) is None and len(notebook.answers(question)) != 1:
+        with notebook.source.errors_at(number):
+            code.valid(f"\n{source}")  # which is why it seems to define nothing
+    defined = _touched(tree)
     answers = [
         cell
         for cell in notebook.cells
@@ -220,12 +226,16 @@ def place_variant(
         default=None,
     )
     if target is None or not defined & {*target.names}:
+        checked = defined & misplaced.read_by(asked.checks)
         if len(own) != 1:
             wanted = [*(n.name or n.home for n in asked.answer), *(n for c in own for n in c.names)]
             names = ", ".join(f"`{name}`" for name in wanted) or "none"
+            remedy = misplaced.move_below(notebook, asked)
             raise GraderError(
-                f"this variant defines none of the names that the answers to `{question}` do "
-                f"({names}). Make it a whole replacement for one answer."
+                misplaced.unmarked(notebook, asked, checked if own else defined)
+                or f"{notebook.source.at(number)}: this variant defines none of the names that "
+                f"the answers to `{question}` do ({names}). "
+                f"{remedy or 'Make it a whole replacement for one answer.'}"
             )
         target = own[0]
     kept = {*target.names} - defined

@@ -21,8 +21,10 @@ class Source:
         return self.path.rpartition("/")[2]
 
     def at(self, cell: int, line: int = 1) -> str:
-        where = f"line {self.lines[cell - 1] + line - 1}" if self.lines else f"cell {cell}"
-        return f"{self.path}, {where}"
+        return f"{self.path}, {self.within(cell, line)}"
+
+    def within(self, cell: int, line: int = 1) -> str:
+        return f"line {self.lines[cell - 1] + line - 1}" if self.lines else f"cell {cell}"
 
     def with_lines(self, message: str) -> str:
         """In text, `cell 3, line 2` becomes a line of the file."""
@@ -40,12 +42,13 @@ class Source:
         try:
             yield
         except GraderError as error:
-            where, message = self.at(cell), str(error)
-            if self.lines and not message.startswith("solutions/"):  # else they are a module's
-                above = self.lines[cell - 1] - 1
-                message = _LINE.sub(
-                    lambda m: f"line {above + int(m[1])}" if m[1] else m[0], message
-                )
-                if line := next(filter(None, _LINE.findall(message)), None):
-                    where = f"{self.path}, line {line}"
-            raise GraderError(f"{where}: {message}") from None
+            raise GraderError(self.placed(cell, str(error))) from None
+
+    def placed(self, cell: int, message: str) -> str:
+        where = self.at(cell)
+        if self.lines and not message.startswith("solutions/"):  # else they are a module's
+            above = self.lines[cell - 1] - 1
+            message = _LINE.sub(lambda m: f"line {above + int(m[1])}" if m[1] else m[0], message)
+            if line := next(filter(None, _LINE.findall(message)), None):
+                where = f"{self.path}, line {line}"
+        return f"{where}: {message}"

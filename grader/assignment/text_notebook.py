@@ -8,21 +8,26 @@ from dataclasses import replace
 from pathlib import Path
 
 from grader.assignment import code, markers
-from grader.assignment.notebook_file import FileCell, read_cells
+from grader.assignment.notebook_file import FileCell, damage, read_cells
 from grader.assignment.percent import MARKER, percent_cells
 from grader.assignment.question_cell import is_question, read_question
 from grader.assignment.source import Source
 from grader.errors import GraderError, errors_at
-from grader.text import with_plain_line_ends
+from grader.text import decoded
 
-_CONFLICT = re.compile(r"^(<{7}|>{7}) ", re.MULTILINE)
 _VARIANT = re.compile(r"\A[# ]+(?=%%(?:mistake|alternative)\b)")
 _PAIRED = re.compile(rb'^(#     formats:|\s*"formats":) .*ipynb', re.MULTILINE)
 
 
 def read_text_notebook(path: Path, place: str) -> tuple[list[FileCell], Source]:
+    if why := damage(data := path.read_bytes()):
+        raise GraderError(f"{place} {why}.")
+    if not MARKER.search(text := decoded(data)):
+        raise GraderError(
+            f"{place} has no cells. Start each with a line `# %%` or `# %% [markdown]`."
+        )
     with errors_at(place):
-        numbered = list(percent_cells(_text(path.read_bytes()), restores_magics=True))
+        numbered = list(percent_cells(text, restores_magics=True))
     cells = [_with_variant_magic(cell) for _, cell in numbered]
     source = Source(place, tuple(line for line, _ in numbered))
     for number, cell in enumerate(cells, 1):
@@ -31,20 +36,6 @@ def read_text_notebook(path: Path, place: str) -> tuple[list[FileCell], Source]:
     if (pair := path.with_suffix(".ipynb")).is_file():
         _refuse_other_edits(path, pair, cells, place)
     return _with_ids(cells), source
-
-
-def _text(data: bytes) -> str:
-    try:
-        text = with_plain_line_ends(data.decode("utf-8-sig"))
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise GraderError(f"line {line} is not in UTF-8. Save the file in that encoding.") from None
-    if conflict := _CONFLICT.search(text):
-        line = text.count("\n", 0, conflict.start()) + 1
-        raise GraderError(f"line {line} has an unresolved Git merge conflict. Resolve it.")
-    if not MARKER.search(text):
-        raise GraderError("it has no cells. Start each with a line `# %%` or `# %% [markdown]`.")
-    return text
 
 
 def _with_variant_magic(cell: FileCell) -> FileCell:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from grader import values
+from grader.assignment import code
 from grader.assignment.model import Variant
 from grader.errors import VerificationError
 from grader.grading.reference import Reference
@@ -40,10 +41,10 @@ class AnswerKey:
         ]
         again, *mistaken = reference.runs.in_order(jobs)
         self._verify_as_submitted(again)
-        self.mistake_results = [
-            self._learn(variant, tries.best[variant.question])
-            for variant, tries in zip(self.mistakes, mistaken, strict=True)
-        ]
+        pairs = zip(self.mistakes, mistaken, strict=True)
+        self.mistake_tries = [tries.best[variant.question] for variant, tries in pairs]
+        for variant, best in zip(self.mistakes, self.mistake_tries, strict=True):
+            self._learn(variant, best)
 
     @property
     def examiner(self) -> Examiner:
@@ -130,9 +131,14 @@ class AnswerKey:
         for name, key in self.keys.items():
             if check := first_failure(again.first.score(key)):
                 cause = (
-                    "a second run of the reference disagrees with the first. Seed what is random "
-                    "(as in `np.random.default_rng(0)`), or give the check `noisy=True`"
+                    "Seed what is random (as in `np.random.default_rng(0)`), or give the check "
+                    "`noisy=True`"
                 )
+                used = [statement.text for statement in again.best[name].used]
+                used += [each.source for each in key.question.checks if each.name == check.name]
+                if any(code.reads_clock(code.parse(source)) for source in used):
+                    cause = "The value depends on the clock. Check something that does not"
+                cause = f"a second run of the reference disagrees with the first. {cause}"
             elif check := first_failure(again.best[name].result):
                 cause = (
                     "handed in by a student, the reference's answer would count as no attempt. "
@@ -151,13 +157,12 @@ class AnswerKey:
         failures = (first_failure(run.score(noisy)) for run in self._samples[1:])
         return next(filter(None, failures), None)
 
-    def _learn(self, variant: Variant, best: Try) -> QuestionResult:
+    def _learn(self, variant: Variant, best: Try) -> None:
         key, result = self.keys[variant.question], best.result
         fails = tuple(c.name for c in result.checks if c.verdict is not Verdict.CORRECT)
         if fails:
             mistake = Mistake.of(variant.hint or "", best.run.causes(key), fails)
             self.keys[variant.question] = replace(key, mistakes=(*key.mistakes, mistake))
-        return result
 
 
 def _shortfall(check: CheckResult) -> str:

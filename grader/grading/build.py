@@ -1,7 +1,6 @@
 """Verifies an assignment and writes its exercise."""
 
 import re
-from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -27,9 +26,10 @@ class Prepared:
     findings: Findings
 
 
-def prepare(course: Course, name: str, runs: Runs, withheld: Collection[str] = ()) -> Prepared:
+def prepare(course: Course, name: str, runs: Runs, without_copies: bool = False) -> Prepared:
     """Everything that grading needs. After a build, all of its runs come from the cache."""
     assignment = read_assignment(course.solution(name))
+    withheld = _stray_copies(course, assignment) if without_copies else set()
     offered = replace(assignment, files=tuple(f for f in assignment.files if f not in withheld))
     limits, store = course.settings.limits_of(name), downloads.store_of(course, name)
     keys, findings = [], Findings()
@@ -64,7 +64,7 @@ def verified(course: Course, name: str, runs: Runs) -> Prepared:
 def ready_to_grade(course: Course, name: str, runs: Runs) -> Prepared:
     """Unlike `verified`, it allows a leak, and a mistake that an instructor may have forgiven."""
     try:
-        prepared = prepare(course, name, runs, _stray_copies(course, name))
+        prepared = prepare(course, name, runs, without_copies=True)
     except VerificationError as error:
         raise GraderError(
             f"Nobody was graded, since the reference does not earn full marks here.\n{error}"
@@ -84,9 +84,9 @@ def build(course: Course, name: str, runs: Runs) -> Prepared:
     return prepared
 
 
-def _stray_copies(course: Course, name: str) -> set[str]:
+def _stray_copies(course: Course, assignment: Assignment) -> set[str]:
     """Solutions saved in the folder since it was handed out, which students' code could print."""
-    assignment = read_assignment(course.solution(name))
+    name = assignment.name
     secrets, copies = Secrets(assignment, course.settings.limits_of(name)), set()
     cells = (cell for notebook in assignment.notebooks for cell in notebook.cells)
     sources = [cell.solution for cell in cells if cell.kind == "code"]

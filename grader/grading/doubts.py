@@ -1,5 +1,6 @@
 """Lost marks that only a person can settle."""
 
+import ast
 import re
 from collections.abc import Sequence
 
@@ -60,7 +61,7 @@ def _modules_lacking(tries: Tries, question: str) -> set[str]:
     read.update(*(code_tokens(text.source) for text in match.named.get(question, ())))
     lacking = set()
     for source in (*sources, *map(match.work.source, modules)) if tries.first.missing else ():
-        for alias, module in code.imports_by_alias(code.parse(source)):
+        for alias, module in code.imports_by_alias(ast.walk(code.parse(source) or ast.Pass())):
             if module in tries.first.missing and (alias.name == "*" or code.binds(alias) & read):
                 lacking.add(module)
     return lacking

@@ -1,13 +1,15 @@
 """Runs a solution notebook, and says exactly what is wrong when it cannot serve as the key."""
 
+import ast
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from grader import values
+from grader.assignment import code, markers, misplaced
 from grader.assignment.folder import file_digest, place, reference_files
-from grader.assignment.model import Assignment, Notebook, Role
+from grader.assignment.model import Assignment, Notebook
 from grader.errors import GraderError, VerificationError
 from grader.grading import downloads
 from grader.grading.run_result import RunResult
@@ -19,6 +21,7 @@ from grader.planning.planner import Materials, Plan, Planner
 from grader.results.check_scoring import explain_failure
 from grader.results.key import Expected
 from grader.results.observation import Outcome
+from grader.results.spec import Check
 from grader.runner.executor import Executor
 
 _MISSING_HERE = ("FileNotFoundError", "PermissionError", "URLError", "OSError", "ConnectionError")
@@ -58,10 +61,7 @@ class Reference:
         return self.notebook.source.at(number)
 
     def at_question(self, question: str) -> str:
-        cells = (
-            c for c in self.notebook.cells if c.role is Role.QUESTION and c.question == question
-        )
-        return self.at_cell(next(cells).number)
+        return self.at_cell(self.notebook.cell_of(question).number)
 
     def warnings(self) -> Iterator[str]:
         for step, piece in self.plan.pieces.items():
@@ -72,29 +72,34 @@ class Reference:
                     yield self._skip_message(self.result, step, (piece.cell or 0) + 1, skipped)
 
     def faults_in(self, run: RunResult) -> Iterator[str]:
+        prompts = (cell.stub for cell in self.notebook.cells if cell.kind == "markdown")
+        unmeant = {*self.assignment.files}.difference(*map(markers.pictures_in, prompts))
         for step, piece in run.plan.pieces.items():
             seen, number = run.seen[step], (piece.cell or 0) + 1
             for skipped in filter(_is_fatal, seen.skipped):
                 remedy = "Install what it needs where the grader is installed, or remove the line."
                 yield f"{self._skip_message(run, step, number, skipped)} {remedy}"
-            for path in filter(self.assignment.files.__contains__, seen.made):
+            for path in filter(unmeant.__contains__, seen.made):
                 yield (
                     f"{self.at_cell(number)} writes `{path}`, and an earlier copy lies in the "
                     "folder, from where students would get it. Delete it. A file or folder whose "
                     "name starts with a dot is never handed out."
                 )
             if seen.outcome.failed and not self._raises_on_purpose(piece, seen.outcome):
-                yield self._failure(run, self.at_cell(number), "the reference", seen.outcome)
-        outcomes = ((q, *pair) for q in run.plan.places for pair in run.outcomes(q).items())
-        for question, check, outcome in outcomes:
-            where = self.at_question(question)
-            if outcome.failed:
-                yield self._failure(run, where, f"the check `{check}`", outcome)
-            for why in filter(None, map(values.unusable, Expected(outcome.values).values)):
-                yield (
-                    f"{where}: the check `{check}` returns {why}. A check must `return` the value "
-                    "to compare; the grader does the comparing."
-                )
+                yield self._failure(run, number, "the reference", seen.outcome)
+        for question in (q for q in self.notebook.questions if q.name in run.plan.places):
+            number, outcomes = (
+                self.notebook.cell_of(question.name).number,
+                run.outcomes(question.name),
+            )
+            move = misplaced.move_below(self.notebook, question)
+            for check in (check for check in question.checks if check.name in outcomes):
+                what, outcome = f"the check `{check.name}`", outcomes[check.name]
+                if outcome.failed:
+                    yield self._failure(run, number, what, outcome, move or _clock_remedy(check))
+                for why in filter(None, map(values.unusable, Expected(outcome.values).values)):
+                    remedy = move or _value_remedy(check, why)
+                    yield f"{self.at_cell(number)}: {what} returns {why}. {remedy}"
 
     def _raises_on_purpose(self, piece: Piece, outcome: Outcome) -> bool:
         """Other tools' notebooks may show an error in a given cell, and go on."""
@@ -142,7 +147,11 @@ class Reference:
             f"{self.notebook.source.at(number, line)}: `{text}` was passed over: {skipped.reason}."
         )
 
-    def _failure(self, run: RunResult, where: str, what: str, outcome: Outcome) -> str:
+    def _failure(
+        self, run: RunResult, number: int, what: str, outcome: Outcome, likely: str = ""
+    ) -> str:
+        """`likely` is the remedy if the error itself suggests none."""
+        where = self.at_cell(number)
         trace = explain_failure(outcome, run.context).trace
         lines = [f"    {self.notebook.source.with_lines(at.place)}: {at.code}" for at in trace]
         if outcome.raised is None:
@@ -154,16 +163,36 @@ class Reference:
         remedy = "Correct it, so that the notebook runs from top to bottom and each check returns."
         if outcome.raised.type == "AssertionError":
             remedy = "The reference fails its own test. Correct the solution or the test."
+        remedy = likely or remedy
         if "running event loop" in outcome.raised.message:
             remedy = "A notebook has a loop already. In a cell, use `await`."
-        if outcome.raised.missing:
-            remedy += " A name made in a question cell is private to that question's checks."
+        if missing := outcome.raised.missing:
+            remedy = misplaced.why_undefined(
+                self.notebook, missing, number, outcome.raised.lookalike
+            )
         if outcome.raised.type == "FileNotFoundError":
             remedy = (
                 f"Put the file in {place(self.assignment.folder)} and read it by its name. Of "
                 "hidden/, cells see nothing, hidden checks see inputs/, and their judges see all."
             )
         return "\n".join([f"{where}: {what} raised {outcome.raised}", *lines, remedy])
+
+
+def _clock_remedy(check: Check) -> str:
+    remedy = "It reads the clock, so it may pass only on some machines or days. Remove that part."
+    return remedy if code.reads_clock(code.parse(check.source)) else ""
+
+
+def _value_remedy(check: Check, why: str) -> str:
+    function = code.body(check.source)[-1]
+    returned = [node.value for node in ast.walk(function) if isinstance(node, ast.Return)]
+    if not any(returned):
+        return "A check must `return` the value to compare; the grader does the comparing."
+    if "`None`" in why:
+        return "Does what it calls lack a `return`, or only print, draw or change something?"
+    if "`function`" in why or "`method`" in why:
+        return "Call it, and return the result."
+    return "Return something that tells right from wrong: numbers, text, or a container of them."
 
 
 def materials_of(assignment: Assignment, store: Path, executor: Executor) -> Materials:

@@ -6,11 +6,14 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from grader import libraries, values
+from grader.assignment import code, misplaced
 from grader.assignment.model import Notebook, Role, Variant
 from grader.assignment.named import blanked
 from grader.grading.answer_key import AnswerKey, first_failure, staff_text
+from grader.grading.slips import slips
 from grader.grading.tries import Tries
 from grader.kernel.randomness import Seeds
+from grader.results.record import Verdict
 from grader.results.scoring import passed
 from grader.results.spec import Question
 
@@ -39,32 +42,40 @@ def verify(key: AnswerKey, findings: Findings) -> None:
     for variant, tries in zip(alternatives, tried, strict=False):
         for name, best in tries.best.items():
             if check := first_failure(best.result):
+                remedy = "If it is right, loosen the check; if not, make it a `%%mistake`."
+                if check.verdict in (Verdict.ERROR, Verdict.NOT_ATTEMPTED):
+                    remedy = "It gives the check no value. Correct it."
                 findings.problems.append(
                     f"{key.reference.at_cell(variant.number)}: this alternative loses points on "
-                    f"`{name}`. If it is right, loosen the check; if not, make it a `%%mistake`.\n"
-                    f"{_in_variant(notebook, variant, staff_text(check))}"
+                    f"`{name}`. {remedy}\n{_in_variant(notebook, variant, staff_text(check))}"
                 )
                 break
     for question, tries in zip(built_on, tried[len(alternatives) :], strict=True):
         what = "an untouched answer on top of the reference's earlier ones"
         findings.problems += _free_marks(key, question, tries, what)
-    for variant, result in zip(key.mistakes, key.mistake_results, strict=True):
-        if passed(result) or 0 < result.max_score <= result.score:
+    for variant, best in zip(key.mistakes, key.mistake_tries, strict=True):
+        if passed(best.result) or 0 < best.result.max_score <= best.result.score:
             findings.uncaught.append(
                 f"{key.reference.at_cell(variant.number)}: this mistake loses no points on "
-                f"`{variant.question}`. Add a check that catches it, or, if it is in fact right, "
-                "make it an `%%alternative`."
+                f"`{variant.question}`. {_uncaught_remedy(notebook, variant)}"
             )
     for question, finding in _left_to_chance(key):
         (findings.warnings if question.imported else findings.problems).append(finding)
     for question, finding in key.doubtful_zeros():
         (findings.warnings if question.imported else findings.uncaught).append(finding)
-    findings.warnings += [*key.reference.warnings(), *_forgeable(key)]
+    findings.warnings += [*key.reference.warnings(), *slips(key), *_forgeable(key)]
+
+
+def _uncaught_remedy(notebook: Notebook, variant: Variant) -> str:
+    for cell in notebook.cells:
+        if cell.id == variant.replaces and cell.question != variant.question and not cell.is_shared:
+            return f"It stands in for an answer to `{cell.question}`. Move it right below that."
+    return "Add a check that catches it, or, if it is in fact right, make it an `%%alternative`."
 
 
 def _in_variant(notebook: Notebook, variant: Variant, text: str) -> str:
     """It ran in the place of an answer cell, whose lines are not its own."""
-    for cell in notebook.cells if notebook.source.lines else ():
+    for cell in notebook.cells:
         if cell.id == variant.replaces:
             text = re.sub(rf"\bcell {cell.number}, line \d+", "the alternative", text)
     return notebook.source.with_lines(text)
@@ -96,14 +107,22 @@ def _untouched(notebook: Notebook) -> dict[str, str | None]:
 
 def _free_marks(key: AnswerKey, question: Question, tries: Tries, what: str) -> list[str]:
     result = tries.best[question.name].result
-    earning = [f"`{check.name}`" for check in result.checks if check.score and result.score]
+    free = {check.name for check in result.checks if check.score and result.score}
+    earning = [check for check in question.checks if check.name in free]
     if not earning:
         return []
-    return [
-        f"{key.reference.at_question(question.name)}: {what} earns points from "
-        f"{', '.join(earning)}. Check something that needs the student's answer, mark the "
-        "solution with `### BEGIN SOLUTION`, or make a rule `required=True`."
-    ]
+    notebook = key.notebook
+    # The data that an answer works on is no forgotten answer.
+    data = set[str]().union(*(code.reads(cell.tree) for cell in notebook.answers(question.name)))
+    names = misplaced.read_by(earning) - (data - misplaced.given_functions(notebook))
+    names -= misplaced.read_by(check for check in question.checks if check.name not in free)
+    blame = misplaced.unmarked(notebook, question, names)
+    found = f"{what} earns points from {', '.join(f'`{check.name}`' for check in earning)}"
+    remedy = "check something that needs the student's answer, or make a rule `required=True`."
+    if blame:
+        return [f"{blame}\nAs it is, {found}. If the cell is meant to be given, {remedy}"]
+    remedy = misplaced.move_below(notebook, question) or f"Mark the solution, {remedy}"
+    return [f"{key.reference.at_question(question.name)}: {found}. {remedy}"]
 
 
 def _forgeable(key: AnswerKey) -> Iterator[str]:

@@ -7,6 +7,7 @@ from itertools import pairwise
 
 from grader.assignment import code
 from grader.assignment.definitions import definitions, with_definition
+from grader.assignment.magics import without_magics
 from grader.assignment.model import Module
 from grader.planning.dependencies import Dependencies
 from grader.planning.lexing import lines_in_strings
@@ -14,7 +15,6 @@ from grader.planning.statements import Kind, Statement, statements_of
 from grader.remembering import Remembered
 
 _HEADER = re.compile(r"([ \t]*)(?:(?:async )?def[ \t]+(\w+)|class\b|@\w)")
-_MAGIC = re.compile(r"^([ \t]*)(?:%%?|!)[A-Za-z.].*", re.MULTILINE)
 _GUARD = 'with __import__("contextlib").suppress(Exception, SystemExit): '
 _MOST_STRAY_LINES = 50
 
@@ -95,7 +95,7 @@ def _raising(lines: list[str], first: int) -> list[str]:
 def mended(module: Module, source: str, raised: bool, as_given: bool) -> tuple[str, list[str]]:
     """Also says what was done. `raised`: the first run had errors. `as_given` undoes edits."""
     repairs, path = [], module.id
-    python = source if code.parse_python(source) else _MAGIC.sub(r"\1pass", source)
+    python = source if code.parse_python(source) else without_magics(source)
     if (sound := compilable(python)) != source:
         repairs.append(f"a syntax error in `{path}` did not stop the code around it")
     if code.compile_error(source := sound):

@@ -148,7 +148,7 @@ def test_a_failing_reference_and_a_leak_point_to_their_lines(tmp_path):
 
 
 def test_a_file_without_cells_or_a_folder_is_explained(tmp_path):
-    with pytest.raises(GraderError, match="it has no cells"):
+    with pytest.raises(GraderError, match="py has no cells"):
         read(tmp_path, "import grader\nq = grader.question('a')")
     (tmp_path / "solutions/loose.py").write_text(TEXT)
     with pytest.raises(GraderError, match=r"Move solutions/loose\.py"):
