@@ -56,7 +56,8 @@ class DeclaredCheck:
         if "rng" in inspect.signature(self._function).parameters and not (args or kwargs):
             seed = seed_for("rng", self._question, self._function.__name__, 0)
             kwargs = {"rng": np.random.default_rng(seed)}
-        with gallery.showing(gallery.take(self._question, _ALL_PLOTS, again=False)), allowing_run():
+        drawn = gallery.take(self._question, _ALL_PLOTS, again=False)
+        with gallery.showing(drawn), allowing_run(getattr(self._function, "__globals__", {})):
             return self._function(*args, **kwargs)
 
     def judge(self, function: Function) -> Function:

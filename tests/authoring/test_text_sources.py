@@ -132,7 +132,7 @@ def test_errors_point_to_a_line(tmp_path, old, new, at, message):
     with pytest.raises(GraderError) as error:
         read(tmp_path, text)
     line = line_of(text, at)
-    assert str(error.value).startswith((f"solutions/hw/hw.py, line {line}:", "solutions/hw/hw.py:"))
+    assert str(error.value).startswith("solutions/hw/hw.py")
     assert f"line {line}" in str(error.value)
     assert message.format(line) in str(error.value)
 

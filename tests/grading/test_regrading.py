@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 from contextlib import closing
 
 import pytest
@@ -134,3 +135,28 @@ def test_cold_kernels_without_a_cache_give_the_same_results(sample):
             for path in sample.submissions.iterdir()
         }
     assert cold == sample.results()
+
+
+def test_a_late_resubmission_is_reported_by_its_final_score(tmp_path):
+    late = '[late]\npercent_per_day = 25\n[assignments.hw]\ndue = "2027-03-01 12:00"'
+    sample = Sample.make(tmp_path, settings=f'timezone = "UTC"\n{late}').build()
+
+    def hand_in(answers, day):
+        path = sample.submit("ann", answers, {"notes.txt": ""})
+        (path.parents[1] / "timestamp.txt").write_text(f"2027-03-0{day} 11:00:00 UTC")
+        path.parent.rename(path.parents[1] / "hw")
+        (path.parents[1] / "timestamp.txt").rename(path.parents[1] / "hw/timestamp.txt")
+        printed = sample.grade().stdout
+        shutil.rmtree(sample.submissions)
+        return printed
+
+    hand_in({"TOTAL =": "TOTAL = 7"}, 1)
+    assert (
+        "  ann: 6 to 2.5 (-3.5) in all\n"
+        "  ann, double: 0 to 4 (+4)\n"
+        "  ann, late penalty: 0 to -7.5 (-7.5)\n"
+    ) in hand_in(RIGHT, 4)
+
+    sample.run("override", "hw", "ann", "total", "--score", "6", "--why", "Seen")
+    sample.write(TINY.replace("TOTAL = xs.sum()", "TOTAL = xs.max()"))
+    assert "moved" not in sample.run("grade", "hw").stdout
