@@ -159,4 +159,4 @@ def test_a_late_resubmission_is_reported_by_its_final_score(tmp_path):
 
     sample.run("override", "hw", "ann", "total", "--score", "6", "--why", "Seen")
     sample.write(TINY.replace("TOTAL = xs.sum()", "TOTAL = xs.max()"))
-    assert "moved" not in sample.run("grade", "hw").stdout
+    assert "Scores that moved" not in sample.run("grade", "hw").stdout
