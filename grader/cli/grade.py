@@ -160,7 +160,9 @@ def _moves(before: list["Standing"], after: list["Standing"], changes: list["Cha
     return lines
 
 
-def _print_class(before: list["Standing"], standings: list["Standing"], changes: list["Change"]) -> None:
+def _print_class(
+    before: list["Standing"], standings: list["Standing"], changes: list["Change"]
+) -> None:
     from grader.results.record import Verdict
 
     if read := [s for s in standings if not (s.missing or s.problem or s.faulty)]:
