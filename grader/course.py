@@ -2,8 +2,10 @@
 
 import re
 import tomllib
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from datetime import UTC, date, datetime, timedelta, timezone, tzinfo
+from email.policy import SMTP
 from pathlib import Path
 from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
@@ -111,6 +113,26 @@ def _address(address: str) -> str:
     return address
 
 
+def is_email(text: str) -> bool:
+    """One plain address, in the ASCII that every mail server takes."""
+    word = r"[\w!#$%&'*+/=?^`{|}~-]+"
+    return bool(re.fullmatch(rf"{word}(\.{word})*@[\w-]+(\.[\w-]+)*", text, re.ASCII))
+
+
+def _sender(text: str) -> str:
+    with suppress(ValueError, IndexError, AttributeError):  # the parser's, on malformed text
+        [address] = SMTP.header_factory("From", text).addresses
+        if is_email(address.addr_spec) and address.addr_spec in text and text.isprintable():
+            return text.strip()
+    raise ValueError(f'`{text}` is not one email address. Write "ML 101 <ml101@example.org>".')
+
+
+def _host(text: str) -> str:
+    if not re.fullmatch(r"[\w-]+(\.[\w-]+)*\.?|[\da-f]*(:[\da-f]*){2,}", text.strip()):
+        raise ValueError("Give only the server's name, such as smtp.example.org. `port` is a key.")
+    return text.strip()
+
+
 def _not_boolean(value: object) -> object:
     if isinstance(value, bool):
         raise ValueError("It must be a number, not true or false.")
@@ -118,14 +140,22 @@ def _not_boolean(value: object) -> object:
 
 
 Amount = Annotated[float, BeforeValidator(_not_boolean), Field(ge=0, allow_inf_nan=False)]
+Count = Annotated[int, BeforeValidator(_not_boolean), Field(ge=0)]
+AttemptRule = Annotated[Literal["latest", "best"], BeforeValidator(lambda word: str(word).lower())]
 
 
 def _refuse_unknown_keys(table: object, valid: list[str]) -> None:
     for key in table if isinstance(table, dict) else ():
         if key not in valid:
             advice = choices(key, valid)
-            if key in Settings.model_fields:
+            if key == "password":
+                advice = "Take it out: it is asked for when needed, and never kept in the course."
+            elif key == "drop_lowest":
+                advice = "Under [categories], write NAME = {share = 60, drop_lowest = 1}."
+            elif key in Settings.model_fields:
                 advice = "It belongs at the top of the file, above every [table]."
+            elif key in LatePolicy.model_fields:
+                advice = "It belongs under [late]."
             elif key in _LIMITS:
                 advice = "It belongs under [limits], or [assignments.NAME.limits]."
             raise ValueError(f"There is no key `{key}` here. {advice}")
@@ -156,12 +186,36 @@ class LatePolicy(_Table):
     grace_minutes: Annotated[Amount, Field(le=525_600)] = 0
     percent_per_day: Annotated[Amount, Field(le=100)] = 0  # of the assignment's full marks
     max_percent: Annotated[Amount, Field(le=100)] = 100
+    free_days: Count = 0  # each student's allowance for the term
+
+
+class Category(_Table):
+    share: Amount  # of the course total
+    drop_lowest: Count = 0
+
+
+def _categories(table: object) -> object:
+    """A bare number is a category's share."""
+    if not isinstance(table, dict):
+        return table
+    if isinstance(table.get("drop_lowest"), int):  # it would pass for a category's name
+        _refuse_unknown_keys({"drop_lowest": 0}, [])
+    return {name: v if isinstance(v, dict) else {"share": v} for name, v in table.items()}
+
+
+class MailSettings(_Table):
+    host: Annotated[str, AfterValidator(_host)]
+    sender: Annotated[str, AfterValidator(_sender)]
+    port: Annotated[Count, Field(ge=1, le=65535)] = 587
+    user: str | None = None
 
 
 class AssignmentSettings(_Table):
     due: datetime | None = None  # zone-aware
     weight: Amount = 1  # relative to the others in its category
     category: str | None = None
+    attempt: AttemptRule | None = None
+    free_days: Count | None = None  # the most of the allowance that may be spent on it
     limits: Annotated[Limits | None, BeforeValidator(_limits)] = None
 
     @field_validator("due", mode="before")
@@ -208,7 +262,10 @@ class Settings(_Table):
     limits: Annotated[Limits, BeforeValidator(_limits)] = Limits()
     late: LatePolicy = LatePolicy()
     lms: LmsSettings | None = None
-    categories: dict[str, Amount] = {}  # each one's share of the course total
+    attempt: AttemptRule = "latest"
+    same_class: bool = False  # however far apart its work and its due dates lie
+    mail: MailSettings | None = None
+    categories: Annotated[dict[str, Category], BeforeValidator(_categories)] = {}
     assignments: dict[str, AssignmentSettings] = {}
 
     def of(self, assignment: str) -> AssignmentSettings:
@@ -216,6 +273,16 @@ class Settings(_Table):
 
     def limits_of(self, assignment: str) -> Limits:
         return self.of(assignment).limits or self.limits
+
+    def counts_best(self, assignment: str) -> bool:
+        return (self.of(assignment).attempt or self.attempt) == "best"
+
+    def free_days_on(self, assignment: str) -> int:
+        """The most late days that it can take. Work that is not in the total takes none."""
+        own = self.of(assignment)
+        if own.free_days is None:
+            return self.late.free_days if own.weight else 0
+        return min(own.free_days, self.late.free_days)
 
     @field_validator("version", mode="before")
     @classmethod
@@ -245,6 +312,11 @@ class Settings(_Table):
     ) -> dict[str, AssignmentSettings]:
         categories = info.data.get("categories", {})
         for name, assignment in assignments.items():
+            if assignment.free_days and not info.data.get("late", LatePolicy()).free_days:
+                raise ValueError(
+                    f"`free_days` of `{name}` only limits the term's allowance, and there is "
+                    "none. Set `free_days` under [late]."
+                )
             if assignment.category is not None and assignment.category not in categories:
                 raise ValueError(
                     f"The category of `{name}`, `{assignment.category}`, is not under "

@@ -14,15 +14,24 @@ if TYPE_CHECKING:
     from grader.grading.runs import Runs
 
 
-def init(folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where to make it.")]) -> None:
-    """Make a new course, with one example assignment.
+def init(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where to make it.")],
+    old: Annotated[
+        Path | None,
+        typer.Option("--from", metavar="OLD", help="Copy this course, without students or dates."),
+    ] = None,
+) -> None:
+    """Make a new course, with one example assignment or from last year's.
 
     Example: grader init my-course
     """
-    from grader.demo.new_course import init_course
+    from grader.demo.new_course import init_course, init_next_course
 
-    init_course(folder)
-    print(f"Made a course in {folder}. Each assignment is a folder under solutions/.")
+    if old:
+        print(*init_next_course(folder, old), sep="\n")
+    else:
+        init_course(folder)
+        print(f"Made a course in {folder}. Each assignment is a folder under solutions/.")
     print(f"Next: cd {folder}, then `grader build`.")
 
 

@@ -183,7 +183,7 @@ def _export_table(book: "Gradebook", name: str | None, to: Format, output: Path 
         outline = book.outline(name)
         table = tables.assignment_table(outline, book.standings(name), book.metrics(outline))
     elif names := book.assignments():
-        table = tables.course_table(names, lms.course_totals(book))
+        table = tables.course_table(names, lms.course_totals(book), book.course.settings)
     else:
         raise GraderError("Nothing is graded yet. Run `grader grade NAME SUBMISSIONS`.")
     if (

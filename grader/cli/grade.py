@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from grader.cli.marks import print_changes_under_marks
+from grader.cli.marks import print_changes_under_marks, rewrite_reports
 from grader.cli.output import count, label, progress, section, warn, working
 from grader.errors import GraderError
 
@@ -15,6 +15,12 @@ if TYPE_CHECKING:
     from grader.course import Course
     from grader.gradebook import Change, Standing
     from grader.grading.runs import Runs
+
+_ANOTHER_COUNTS = {
+    "latest": "These files are an earlier attempt. The later one counts, unless you add --replace:",
+    "best": "These files do not count, as another attempt is the best:",
+    "chosen": "These files do not count, as another attempt was chosen with `grader choose`:",
+}
 
 
 def grade(
@@ -77,7 +83,6 @@ def grade_with(
     from grader.grading import batch
     from grader.grading.build import ready_to_grade
     from grader.interop.lms import intake
-    from grader.reports import write_reports
 
     started = time.monotonic()
     with ExitStack() as stack:
@@ -107,15 +112,18 @@ def grade_with(
             c for moved in progress(graded, len(submissions), f"Grading {name}") for c in moved
         ]
         counting = {each.student.id: each.stored_as for each in book.submissions(name)}
-        older = [label(each.student) for each in new if each.stored_as != counting[each.student.id]]
+        others = {each.student.id for each in new if each.stored_as != counting[each.student.id]}
         standings = book.standings(name)
+        # A change is in the latest attempt, and says nothing where another may count.
+        several = {s.student.id for s in standings if s.counts_as != "latest" and s.attempts > 1}
+        changes = [change for change in changes if change.student.id not in several]
         faults = [
             f"{label(s.student)}: {book.result(name, s.student.id).fault}"
             for s in standings
             if s.faulty
         ]
     with working("Writing reports"):
-        index = write_reports(course, name) / "index.html"
+        folder, tell = rewrite_reports(course, name)
 
     system = f" from {received.system}" if received and received.system != "folder" else ""
     print(
@@ -125,14 +133,14 @@ def grade_with(
     )
     _print_class(before, standings, changes)
     section("The grader failed on these. Put the cause right, and run the command again:", faults)
-    section(
-        "These files are an earlier attempt. The later one counts, unless you add --replace:",
-        older,
-    )
+    for rule, heading in _ANOTHER_COUNTS.items():
+        passed_over = (s for s in standings if s.student.id in others and s.counts_as == rule)
+        section(heading, [label(s.student) for s in passed_over])
+    tell()
     if received:
         section("Files that match nobody:", received.unmatched)
         section("Notes:", received.notes)
-    print(f"Reports: {index}")
+    print(f"Reports: {folder / 'index.html'}")
 
 
 def _moves(before: list["Standing"], after: list["Standing"], changes: list["Change"]) -> list[str]:

@@ -1,17 +1,18 @@
-"""Staff decisions on one student: overrides, extensions and excuses."""
+"""Staff decisions on one student: overrides, extensions, excuses and the attempt that counts."""
 
 import getpass
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from grader.cli.output import label, section
+from grader.cli.output import count, label, section
 from grader.errors import GraderError, choices
 
 if TYPE_CHECKING:
+    from grader.course import Course
     from grader.gradebook import Change, Gradebook, Mark, QuestionStanding, Stamp, Standing
 
 Name = Annotated[str, typer.Argument(metavar="NAME", help="The assignment.")]
@@ -110,6 +111,74 @@ def excuse(name: Name, student: Who, why: Why, by: By = None, remove: Remove = F
         book.excuse(name, who, not remove, stamp)
 
 
+def choose(
+    name: Name,
+    student: Who,
+    attempt: Annotated[
+        int | None, typer.Option(help="Its number. Leave it out to list their attempts.")
+    ] = None,
+    why: Why = "",
+    by: By = None,
+    remove: Remove = False,
+    alone: Annotated[
+        bool, typer.Option("--alone", help="Leave out the others who share this submission.")
+    ] = False,
+) -> None:
+    """Choose which of a student's or team's attempts counts, in place of the latest or best.
+
+    Example: grader choose knn s01 --attempt 1 --why "the second was the wrong file"
+    """
+    if attempt is None and not remove:
+        _list_attempts(name, student)
+        return
+    if attempt is not None and remove:
+        raise GraderError("Give either --attempt or --remove.")
+    with _deciding(name, student, by, why) as (book, who, stamp), book.atomic():
+        standing, own = book.standing(name, who), book.attempts(name, who)
+        if not own:
+            raise GraderError(f"`{who}` has handed in nothing for `{name}`.")
+        if attempt is not None and not 1 <= attempt <= len(own):
+            raise GraderError(f"`{who}` has {count(len(own), 'attempt')}. Count from 1.")
+        chosen = standing.attempt or 0 if attempt is None else own[attempt - 1].id
+        team = {who: chosen} if alone else book.same_attempts(name, who, chosen)
+        reached = [m for m in team if m == who or not remove or book.standing(name, m).choice]
+        for mate in reached:
+            book.choose(name, mate, None if remove else team[mate], stamp)
+    if mates := [mate for mate in reached if mate != who]:
+        print(f"The same goes for their team: {', '.join(mates)}. --alone leaves them out.")
+
+
+def _list_attempts(name: str, student: str) -> None:
+    from grader.course import Course
+    from grader.gradebook import Gradebook
+
+    with Gradebook.open(Course.find(Path.cwd())) as book:
+        found, zone = book.find_student(student), book.course.settings.timezone
+        standing, attempts = book.standing(name, found.id), book.attempts(name, found.id)
+    print(f"{label(found)} has {count(len(attempts), 'attempt')} at {name}.")
+    for number, each in enumerate(attempts, 1):
+        time = (each.submitted_at or each.recorded_at).astimezone(zone)
+        came = f"{'handed in' if each.submitted_at else 'received'} {time:%Y-%m-%d %H:%M}"
+        counts = f" It counts, as the {standing.counts_as} one." * each.current
+        print(f"  {number}: {came}, {count(each.score, 'automatic point')}.{counts}")
+
+
+def rewrite_reports(
+    course: "Course", name: str, students: Iterable[str] | None = None
+) -> tuple[Path, Callable[[], None]]:
+    """Gives the folder, and what prints the scores that moved in other assignments."""
+    from grader.reports import write_reports
+
+    lines = []
+
+    def moved(other: str, now: "Standing", before: float) -> None:
+        lines.append(f"{label(now.student)}, {other}: {before:.4g} to {now.score:.4g}")
+
+    folder = write_reports(course, name, students, moved)
+    heading = "Late days moved these scores too. Their reports are rewritten; send them again:"
+    return folder, lambda: section(heading, lines)
+
+
 def print_changes_under_marks(
     standings: list["Standing"], changes: list["Change"]
 ) -> list["Change"]:
@@ -141,24 +210,29 @@ def _deciding(
     """Finds the student, lets the command decide, and prints the outcome."""
     from grader.course import Course
     from grader.gradebook import Gradebook, Stamp
-    from grader.reports import write_reports
 
     if not why.strip():
         raise GraderError("--why is empty. Give the reason, for the history.")
     course = Course.find(Path.cwd())
     with Gradebook.open(course) as book:
         found = book.find_student(student)
+        graded = name in book.assignments()
+        counted = book.current_attempts(name).get(found.id) if graded else None
         yield book, found.id, Stamp(by or getpass.getuser(), why)
         event = book.history(name, found.id)[-1]
         print(f"{label(found)}, {' '.join(filter(None, [name, event.question]))}: {event.what}.")
-        if name in book.assignments():
-            write_reports(course, name, book.teams(name).get(found.id, [found.id]))
+        if graded:
+            _, tell = rewrite_reports(course, name, book.teams(name).get(found.id, [found.id]))
             standing = book.standing(name, found.id)
+            if standing.attempt != counted and standing.counts_as != "chosen":
+                number = [each.current for each in book.attempts(name, found.id)].index(True) + 1
+                print(f"Attempt {number} is now the one that counts, as the {standing.counts_as}.")
             if not standing.excused:
                 late = f", after {standing.penalty:g} off for lateness" if standing.penalty else ""
                 print(f"The score is now {standing.score:g} of {standing.max_score:g}{late}.")
             if standing.held:
                 print(f"Held back from LMS exports: {standing.held}.")
+            tell()
 
 
 def _edited(present: "QuestionStanding", score: float | None, comment: str | None) -> "Mark":

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from grader.cli.marks import Name
+from grader.cli.marks import Name, rewrite_reports
 
 
 def report(name: Name) -> None:
@@ -11,9 +11,9 @@ def report(name: Name) -> None:
     Example: grader report knn
     """
     from grader.course import Course
-    from grader.reports import write_reports
     from grader.reports.file_names import INDEX
 
-    folder = write_reports(Course.find(Path.cwd()), name)
+    folder, tell = rewrite_reports(Course.find(Path.cwd()), name)
+    tell()
     print(f"The students' reports are in {folder}")
     print(f"The page for staff only is {folder / INDEX}")

@@ -2,7 +2,7 @@
 
 import json
 from collections import UserDict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import closing
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -13,10 +13,12 @@ from typing import Any, NamedTuple
 
 from grader.errors import GraderError
 from grader.gradebook.codec import Blobs, dump, read_blob, read_result
+from grader.gradebook.counting import Counting
 from grader.gradebook.database import Database
+from grader.gradebook.entries import entries, time_of
 from grader.gradebook.likeness import likeness
 from grader.gradebook.model import Attempt, Change
-from grader.gradebook.register import Register, student_of
+from grader.gradebook.register import student_of
 from grader.results.record import Result
 from grader.roster import Submission
 
@@ -26,15 +28,11 @@ class _Listing(NamedTuple):
     refused: str  # a table of the other paths and their causes
 
 
-def time_of(stored: str | None) -> datetime | None:
-    return datetime.fromisoformat(stored) if stored else None
-
-
-class Attempts(Register):
+class Attempts(Counting):
     def receive(self, assignment: str, submission: Submission, counts: bool = False) -> Submission:
         """Keeps its files, ungraded unless they are known. The result reads them from here.
 
-        With `counts` it becomes the current attempt, even if another is later.
+        With `counts` it takes the place of the student's other attempts, later or better.
         """
         blobs = Blobs()
         listing = _listing(submission.read(), blobs)
@@ -61,7 +59,7 @@ class Attempts(Register):
             attempt = _receive(db, assignment, submission, listing, blobs)
             blobs.save(db, attempt)
             db.execute(
-                "UPDATE attempts SET result = ?, problem = ? WHERE id = ?",
+                "UPDATE attempts SET result = ?, problem = ?, outdated = 0 WHERE id = ?",
                 [digest, dump(result.problem), attempt],
             )
             db.execute("DELETE FROM scores WHERE attempt = ?", [attempt])
@@ -72,10 +70,15 @@ class Attempts(Register):
                     for q, answer in zip(result.questions, answers, strict=True)
                 ],
             )
-            if attempt != (enrolment := self._enrolment(db, assignment, who))["attempt"]:
+            if attempt != (enrolment := self._enrolment(db, assignment, who))["graded"]:
+                _carry_marks(db, {**enrolment}, attempt)
+            if attempt != enrolment["attempt"]:
                 return []
-            if attempt != enrolment["graded"]:
-                _carry_marks(db, {**enrolment})
+            db.execute(
+                """UPDATE enrolments SET graded = attempt, revision = revision + 1
+                WHERE assignment = ? AND student = ? AND graded IS NOT attempt""",
+                [assignment, who],
+            )
         after = {question.name: question.score for question in result.questions}
         changes = [
             Change(student_of(enrolment), name, before.get(name), after.get(name))
@@ -84,40 +87,50 @@ class Attempts(Register):
         return [change for change in changes if change.delta] if before else []
 
     def submissions(self, assignment: str) -> list[Submission]:
-        """Each student's current attempt. `read` works in any thread, and after closing."""
+        """Each student's attempt that counts. `read` works in any thread, and after closing."""
         with self._database.transaction() as db:
-            self._questions(assignment)
-            rows = db.execute(
-                """SELECT e.student, name, email, lms, files, refused, submitted_at
-                FROM enrolments e
-                JOIN students s ON s.id = e.student JOIN attempts a ON a.id = e.attempt
-                WHERE e.assignment = ? ORDER BY e.student""",
-                [assignment],
-            )
-            return [
-                Submission(
-                    student_of(row),
-                    partial(
-                        _read_files, self._database.path, _Listing(row["files"], row["refused"])
-                    ),
-                    time_of(row["submitted_at"]),
-                    json.loads(row["lms"]),
-                    row["files"],
-                )
-                for row in rows
-            ]
+            return self._submissions(db, self.current_attempts(assignment).values())
 
-    def current_attempts(self, assignment: str) -> dict[str, int | None]:
-        """The id of the attempt that counts, for everyone listed. None if nothing was handed in."""
+    def contenders(self, assignment: str) -> list[Submission]:
+        """All that must be graded: each student's latest attempt, and any that could count."""
         with self._database.transaction() as db:
-            self._questions(assignment)
-            query = "SELECT student, attempt FROM enrolments WHERE assignment = ?"
-            return dict(db.execute(query, [assignment]))
+            listed = entries(db, self.course.settings, assignment)
+            ids = {work.id for entry in listed for work in (entry.latest, *entry.rivals) if work}
+            return self._submissions(db, ids)
+
+    def outdate(self, assignment: str) -> None:
+        """Before a regrade. An earlier attempt that it passes over cannot count until the next."""
+        with self._database.transaction(write=True) as db:
+            db.execute(
+                """UPDATE attempts SET outdated = 1 WHERE assignment = :name AND id NOT IN
+                (SELECT attempt FROM enrolments WHERE assignment = :name AND attempt NOT NULL)""",
+                {"name": assignment},
+            )
+
+    def _submissions(self, db: Connection, attempts: Iterable[int | None]) -> list[Submission]:
+        rows = db.execute(
+            """SELECT student, name, email, lms, files, refused, submitted_at
+            FROM attempts a JOIN enrolments USING (assignment, student)
+            JOIN students s ON s.id = student
+            WHERE a.id IN (SELECT value FROM json_each(?)) ORDER BY student, a.id""",
+            [dump(list(attempts))],
+        )
+        return [
+            Submission(
+                student_of(row),
+                partial(_read_files, self._database.path, _Listing(row["files"], row["refused"])),
+                time_of(row["submitted_at"]),
+                json.loads(row["lms"]),
+                row["files"],
+            )
+            for row in rows
+        ]
 
     def attempts(self, assignment: str, student: str) -> list[Attempt]:
         """In the order that they were first received."""
         with self._database.transaction() as db:
-            current = self._enrolment(db, assignment, student)["attempt"]
+            self._enrolment(db, assignment, student)
+            current = self._counting(assignment, student)[student]
             rows = db.execute(
                 "SELECT * FROM attempts WHERE assignment = ? AND student = ? ORDER BY id",
                 [assignment, student],
@@ -136,7 +149,8 @@ class Attempts(Register):
     def result(self, assignment: str, student: str, attempt: int | None = None) -> Result:
         """The grader's own result, without people's marks, for the current or a given attempt."""
         with self._database.transaction() as db:
-            attempt = attempt or self._enrolment(db, assignment, student)["attempt"]
+            self._enrolment(db, assignment, student)
+            attempt = attempt or self._counting(assignment, student)[student]
             row = db.execute(
                 "SELECT result FROM attempts WHERE id = ? AND assignment = ? AND student = ?",
                 [attempt, assignment, student],
@@ -187,14 +201,20 @@ def _receive(
     others = f"SELECT max(latest) FROM attempts WHERE {theirs} AND files != :files"
     [rival] = db.execute(others, fields).fetchone()
     db.execute(
-        """INSERT INTO attempts VALUES
-        (NULL, :assignment, :student, :files, NULL, :time, :seconds, :now, NULL, :refused)
+        """INSERT INTO attempts
+        (assignment, student, files, submitted_at, first_at, latest, recorded_at, refused)
+        VALUES (:assignment, :student, :files, :time, :time, :seconds, :now, :refused)
         ON CONFLICT (assignment, student, files) DO UPDATE SET
         submitted_at = coalesce(:time, submitted_at), refused = :refused,
+        first_at = coalesce(first_at, :time),
         latest = coalesce(max(latest, :seconds), latest, :seconds)""",
         fields | {"now": datetime.now(UTC).isoformat()},
     )
     attempt: int = known["id"] if known else db.execute("SELECT last_insert_rowid()").fetchone()[0]
+    fields["attempt"] = attempt
+    if counts:
+        db.execute(f"UPDATE attempts SET withdrawn = id != :attempt WHERE {theirs}", fields)
+        db.execute("UPDATE attempts SET first_at = submitted_at WHERE id = :attempt", fields)
     if known:
         stated = [each for each in (known["latest"], rival) if each is not None]
         counts |= bool(seconds and stated and seconds > max(stated))
@@ -205,26 +225,20 @@ def _receive(
         db.execute(
             f"""UPDATE enrolments SET attempt = :attempt, revision = revision + 1
             WHERE {theirs} AND attempt IS NOT :attempt""",
-            fields | {"attempt": attempt},
+            fields,
         )
     return attempt
 
 
-def _carry_marks(db: Connection, enrolment: Mapping[str, object]) -> None:
-    # Marks follow unchanged answers; those left behind are stale. This is settled once, so that
-    # no later regrade can unsettle it. The same text can score anew through a changed helper.
+def _carry_marks(db: Connection, enrolment: Mapping[str, object], attempt: int) -> None:
+    # Marks follow unchanged answers. They are copied, so that no later regrade can unsettle
+    # that. The same text can score anew through a changed helper.
     db.execute(
-        """UPDATE marks SET attempt = :attempt
-        WHERE assignment = :assignment AND student = :student AND EXISTS (
-            SELECT 1 FROM scores was JOIN scores now USING (question, answer, score)
-            WHERE was.attempt = marks.attempt AND now.attempt = :attempt
-            AND question = marks.question)""",
-        enrolment,
-    )
-    db.execute(
-        """UPDATE enrolments SET graded = attempt, revision = revision + 1
-        WHERE assignment = :assignment AND student = :student""",
-        enrolment,
+        """INSERT OR IGNORE INTO attempt_marks SELECT now.attempt, question, mark
+        FROM attempts JOIN attempt_marks ON attempt_marks.attempt = id
+        JOIN scores was USING (attempt, question) JOIN scores now USING (question, answer, score)
+        WHERE assignment = ? AND student = ? AND now.attempt = ? ORDER BY id DESC""",
+        [enrolment["assignment"], enrolment["student"], attempt],
     )
 
 

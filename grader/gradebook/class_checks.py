@@ -7,13 +7,13 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
-from grader.gradebook.register import Register
+from grader.gradebook.counting import Counting
 from grader.results.record import Outline, QuestionResult, Verdict
 
 _QUESTION = TypeAdapter(QuestionResult)
 
 
-class ClassChecks(Register):
+class ClassChecks(Counting):
     def failures(self, assignment: str) -> Iterator[tuple[str, QuestionResult]]:
         """Each student's id with each question that they attempted and failed a check of.
 
@@ -34,15 +34,11 @@ class ClassChecks(Register):
         return {metric.name: found[metric.question, metric.check] for metric in outline.metrics}
 
     def _attempted(self, assignment: str) -> Iterator[tuple[str, dict[str, Any]]]:
-        with self._database.transaction() as db:
-            query = "SELECT student FROM enrolments WHERE assignment = ? ORDER BY student"
-            students = [student for (student,) in db.execute(query, [assignment])]
-        for student in students:
+        for student, attempt in sorted(self.current_attempts(assignment).items()):
             with self._database.transaction() as db:  # one each, so that marks are saved meanwhile
                 row = db.execute(
-                    """SELECT data FROM enrolments e JOIN attempts a ON a.id = e.attempt
-                    JOIN blobs ON digest = result WHERE e.assignment = ? AND e.student = ?""",
-                    [assignment, student],
+                    "SELECT data FROM attempts JOIN blobs ON digest = result WHERE id = ?",
+                    [attempt],
                 ).fetchone()
             for fields in json.loads(row[0])["questions"] if row else ():
                 if fields["verdict"] != Verdict.NOT_ATTEMPTED:

@@ -5,14 +5,16 @@ import random
 import sqlite3
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
+from typing import Any, TypeVar, cast
 
 from grader.errors import GraderError
 from grader.gradebook.schema import APPLICATION_ID, MIGRATIONS
 
 LOCK_WAIT_SECONDS = 30.0
+T = TypeVar("T")
 
 _NOT_A_GRADEBOOK = "is not a gradebook. Move it away, or restore the gradebook from a backup."
 _NO_ACCESS = "cannot be opened or written. Check its permissions, and its folder's."
@@ -37,12 +39,25 @@ class Database:
         self._connection: sqlite3.Connection | None = None
         self._on_disk = False
         self._rest_until = 0.0
+        self._remembered: dict[Hashable, Any] = {}
+        self._remembered_at = (0, 0)
 
     def close(self) -> None:
         with self._lock:
             if self._connection:
                 self._connection.close()
             self._connection, self._on_disk = None, False
+            self._remembered = {}
+
+    def remembered(self, key: Hashable, work_out: Callable[[], T]) -> T:
+        """Works a thing out once, until anyone writes to the gradebook."""
+        with self.transaction() as db:
+            now = (db.execute("PRAGMA data_version").fetchone()[0], db.total_changes)
+            if now != self._remembered_at:
+                self._remembered, self._remembered_at = {}, now
+            if key not in self._remembered:
+                self._remembered[key] = work_out()
+            return cast(T, self._remembered[key])
 
     @contextmanager
     def transaction(
@@ -72,6 +87,9 @@ class Database:
                 if failure := _FAILURES.get(_code(error)):
                     raise GraderError(f"{self.path} {failure}") from error
                 raise
+            finally:
+                if write:  # a rollback changes neither of the counts that `remembered` goes by
+                    self._remembered = {}
 
     def _connect(self, create: bool) -> sqlite3.Connection:
         if self._connection and self._on_disk:

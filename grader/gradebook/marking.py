@@ -1,4 +1,4 @@
-"""People's decisions: marks, extensions and excuses. Each goes into the history."""
+"""People's decisions: marks, extensions, excuses and choices. Each goes into the history."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
@@ -8,8 +8,11 @@ from typing import NamedTuple
 
 from grader.errors import GraderError
 from grader.gradebook.codec import dump, load
+from grader.gradebook.counting import Counting
+from grader.gradebook.entries import entries
 from grader.gradebook.model import ConflictError, Event, Extension, Mark, Saved, Stamp
-from grader.gradebook.register import Register, log
+from grader.gradebook.questions import StoredMark, stored_marks
+from grader.gradebook.register import log
 from grader.values.wording import count
 
 LONGEST_EXTENSION_DAYS = 3650
@@ -24,6 +27,7 @@ class _Slot(NamedTuple):
     current_attempt: int | None
     version: int
     automatic: float
+    files: bytes | None
 
     @property
     def mark(self) -> Mark | None:
@@ -43,7 +47,7 @@ class _Slot(NamedTuple):
         return len({replace(mark, automatic=None) for mark in marks}) == 1
 
 
-class Marking(Register):
+class Marking(Counting):
     def set_marks(
         self,
         assignment: str,
@@ -62,8 +66,7 @@ class Marking(Register):
             if versions is not None:
                 _refuse(db, [s for who, s in slots.items() if s.version != versions.get(who)])
             for student in marks:
-                enrolment = self._enrolment(db, assignment, student)
-                if enrolment["attempt"] != enrolment["graded"]:
+                if entries(db, self.course.settings, assignment, student)[0].waiting:
                     raise GraderError(
                         f"The work of `{student}` was received, and is not graded yet. "
                         f"Mark it after `grader grade {assignment}`."
@@ -105,9 +108,11 @@ class Marking(Register):
         with self._database.transaction() as db:
             teams = self.teams(assignment)
             for student in teams.keys() & reached.keys():
-                own = self._slot(db, assignment, student, question).decision
+                own = self._slot(db, assignment, student, question)
                 for mate in teams[student]:
-                    if self._slot(db, assignment, mate, question).decision == own:
+                    theirs = self._slot(db, assignment, mate, question)
+                    # Their own extensions or late days can make different attempts the best.
+                    if (theirs.decision, theirs.files) == (own.decision, own.files):
                         reached[mate] = None
         return list(reached)
 
@@ -117,7 +122,10 @@ class Marking(Register):
             rows = db.execute("SELECT * FROM history WHERE change = ?", [change]).fetchall()
             if not rows:
                 raise GraderError("There is no such change to undo.")
-            slots = [self._slot(db, r["assignment"], r["student"], r["question"]) for r in rows]
+            slots = [
+                self._slot(db, r["assignment"], r["student"], r["question"], r["attempt"])
+                for r in rows
+            ]
             pairs = list(zip(slots, rows, strict=True))
             _refuse(db, [slot for slot, row in pairs if not slot.holds(row["new_mark"])])
             return _write(db, [(s, row["old_mark"], row["old_attempt"]) for s, row in pairs], stamp)
@@ -163,13 +171,34 @@ class Marking(Register):
         stored, what = (dump(stamp), "excused") if excused else (None, "excuse removed")
         self._decide(assignment, student, "excused", stored, what, stamp)
 
+    def choose(self, assignment: str, student: str, attempt: int | None, stamp: Stamp) -> None:
+        """Makes the attempt with this id count, whatever else comes. None takes that back."""
+        with self._database.transaction(write=True) as db:
+            query = "SELECT id FROM attempts WHERE assignment = ? AND student = ? ORDER BY id"
+            own = [row[0] for row in db.execute(query, [assignment, student])]
+            if attempt is not None and attempt not in own:
+                raise GraderError(f"`{student}` has no such submission to `{assignment}`.")
+            what = f"attempt {own.index(attempt) + 1} chosen" if attempt else "choice removed"
+            self._decide(assignment, student, "chosen", attempt, what, stamp)
+
+    def same_attempts(self, assignment: str, student: str, attempt: int) -> dict[str, int]:
+        """For them and each teammate who also handed in its files, the id of their own attempt."""
+        team = self.teams(assignment).get(student, [student])
+        with self._database.transaction() as db:
+            rows = db.execute(
+                """SELECT student, id FROM attempts WHERE assignment = ?
+                AND files = (SELECT files FROM attempts WHERE id = ?)""",
+                [assignment, attempt],
+            )
+            return {who: own for who, own in rows if who in team}
+
     def _require_assignment(self, assignment: str) -> None:
         """Extensions and excuses are often given before any grading."""
         if assignment not in self.course.assignments():
             self._questions(assignment)
 
     def _decide(
-        self, assignment: str, who: str, column: str, stored: str | None, what: str, stamp: Stamp
+        self, assignment: str, who: str, column: str, stored: object, what: str, stamp: Stamp
     ) -> None:
         self._require_assignment(assignment)
         student = self.find_student(who)
@@ -183,20 +212,29 @@ class Marking(Register):
             )
             log(db, assignment, Event(student.id, "", what, stamp))
 
-    def _slot(self, db: Connection, assignment: str, student: str, question: str) -> _Slot:
+    def _slot(
+        self,
+        db: Connection,
+        assignment: str,
+        student: str,
+        question: str,
+        marked: int | None = None,
+    ) -> _Slot:
+        """In the attempt that counts, or in the one that was `marked` if several can count."""
         key = (assignment, student, question)
         enrolment = self._enrolment(db, assignment, student)
-        stored, attempt, version = db.execute(
-            """SELECT mark, attempt, version FROM marks
-            WHERE assignment = ? AND student = ? AND question = ?""",
-            key,
-        ).fetchone() or (None, None, 0)
-        current, version = enrolment["attempt"], version + enrolment["revision"]
+        if not (enrolment["chosen"] or self.course.settings.counts_best(assignment)):
+            current = enrolment["attempt"]
+        else:
+            current = marked or self._counting(assignment, student)[student]
+        mark = stored_marks(db, assignment, student, current).get(question, StoredMark())
+        version = mark.edition(enrolment["revision"], current, enrolment["attempt"])
+        [files] = db.execute("SELECT max(files) FROM attempts WHERE id = ?", [current]).fetchone()
         (automatic,) = db.execute(
             "SELECT total(score) FROM scores WHERE attempt = ? AND question = ?",
             [current, question],
         ).fetchone()
-        return _Slot(key, stored, attempt, current, version, automatic)
+        return _Slot(key, mark.stored, mark.attempt, current, version, automatic, files)
 
     def _validate(self, db: Connection, assignment: str, question: str, mark: Mark) -> None:
         _, title, points, _ = self._question(assignment, question)
@@ -237,6 +275,17 @@ def _refuse(db: Connection, slots: list[_Slot]) -> None:
         )
 
 
+def _alike(db: Connection, slot: _Slot) -> set[int]:
+    """The attempt, and the student's others that have the same answer and automatic score."""
+    rows = db.execute(
+        """SELECT id FROM attempts JOIN scores other ON other.attempt = id
+        JOIN scores this USING (question, answer, score)
+        WHERE assignment = ? AND student = ? AND question = ? AND this.attempt = ?""",
+        [*slot.key, slot.current_attempt],
+    )
+    return {row[0] for row in rows} | ({slot.current_attempt} if slot.current_attempt else set())
+
+
 def _write(
     db: Connection, writes: list[tuple[_Slot, str | None, int | None]], stamp: Stamp
 ) -> Saved:
@@ -249,9 +298,16 @@ def _write(
             version = version + 1""",
             [*slot.key, stored, attempt],
         )
+        for alike in _alike(db, slot):
+            key = [alike, slot.key[2]]
+            db.execute("DELETE FROM attempt_marks WHERE attempt = ? AND question = ?", key)
+            # Unless an undo puts back a mark that was another attempt's.
+            if attempt == slot.current_attempt:
+                db.execute("INSERT INTO attempt_marks VALUES (?, ?, ?)", [*key, stored])
         what = _describe(db, load(Mark, stored)) if stored else "mark removed"
+        marks = [slot.stored, slot.marked_attempt, stored, slot.current_attempt]
         db.execute(
-            "INSERT INTO history VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            [*slot.key, what, dump(stamp), change, slot.stored, slot.marked_attempt, stored],
+            "INSERT INTO history VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            [*slot.key, what, dump(stamp), change, *marks],
         )
     return Saved(change, {slot.key[1]: slot.version + 1 for slot, _, _ in writes})

@@ -126,7 +126,7 @@ class Attempt:
     submitted_at: datetime | None
     recorded_at: datetime
     score: float  # automatic, when it was last graded
-    current: bool
+    current: bool  # it is the one that counts
 
 
 @dataclass(frozen=True)
@@ -201,6 +201,18 @@ class Answer:
     problem: str = ""  # why their files could not all be graded, if that may have cost marks here
 
 
+AttemptChoice = Literal["latest", "best", "chosen"]
+
+
+@dataclass(frozen=True, slots=True)
+class LateDays:
+    """Of the term's allowance, `late.free_days`."""
+
+    spent: int  # on this assignment
+    left: int  # after it, and all that were due before it
+    allowance: int
+
+
 @dataclass(frozen=True, slots=True)
 class Standing:
     """Where one student stands on one assignment. Times are in the course's zone."""
@@ -221,6 +233,13 @@ class Standing:
     score: float  # final, after the penalty; it does not count when `excused`
     max_score: float  # without bonus questions, so `score` may exceed it
     held: str  # why the score must not go to an LMS yet
+    attempt: int | None = None  # the id of the one that counts
+    attempts: int = 0
+    counts_as: AttemptChoice = "latest"
+    choice: Stamp | None = None  # who chose it
+    last_submitted_at: datetime | None = None  # of the latest attempt, which may not count
+    late_days: LateDays | None = None  # None without an allowance or a deadline
+    late_doubt: str = ""  # the part of `held` that says why the penalty may be wrong
 
     @property
     def faulty(self) -> bool:
@@ -233,3 +252,6 @@ class Total:
     scores: Mapping[str, float | None]  # final, by assignment; None where excused
     percent: float | None  # None when nothing counts
     held: str
+    dropped: tuple[str, ...] = ()  # the assignments that `drop_lowest` leaves out
+    unknown: tuple[str, ...] = ()  # those whose score the grader has yet to give
+    late_days_left: int | None = None

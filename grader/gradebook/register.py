@@ -117,7 +117,9 @@ class Register:
                 own = self._enrolment(db, row["assignment"], student.id)
                 key |= {c: _later(db, student.id, own[c], row[c]) for c in ("attempt", "graded")}
                 db.execute(
-                    """UPDATE enrolments SET lms = json_patch(:lms, lms),
+                    """UPDATE enrolments SET chosen = coalesce(
+                        chosen, (SELECT id FROM attempts WHERE id = :chosen AND student = :new)),
+                    lms = json_patch(:lms, lms),
                     attempt = :attempt, graded = :graded,
                     revision = revision + :revision + 1,
                     extension = coalesce(extension, :extension),

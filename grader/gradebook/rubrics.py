@@ -27,6 +27,23 @@ class Rubrics(Register):
             )
             return Rubric(start[0] if start else "automatic", tuple(RubricItem(*r) for r in rows))
 
+    def copy_rubrics(self, old: "Rubrics") -> int:
+        """Into a new gradebook, with no trace of who had them. Says how many questions have one."""
+        with old._database.transaction() as db:
+            starts = db.execute("SELECT assignment, question, start FROM rubrics").fetchall()
+            items = db.execute(
+                """SELECT assignment, question, points, comment, number FROM rubric_items
+                WHERE NOT deleted ORDER BY id"""
+            ).fetchall()
+        with self._database.transaction(write=True, create=bool(starts or items)) as db:
+            db.executemany("INSERT INTO rubrics VALUES (?, ?, ?)", starts)
+            db.executemany(
+                """INSERT INTO rubric_items (assignment, question, points, comment, number)
+                VALUES (?, ?, ?, ?, ?)""",
+                items,
+            )
+        return len({row[:2] for row in (*starts, *items)})
+
     def set_rubric_start(
         self, assignment: str, question: str, start: RubricStart, stamp: Stamp
     ) -> None:

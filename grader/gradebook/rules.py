@@ -1,7 +1,7 @@
 """How marks, deadlines and weights turn automatic scores into final ones. Pure functions."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
@@ -40,6 +40,15 @@ def with_mark(
     return replace(question, held=held)
 
 
+def has_unseen_loss(questions: Sequence[QuestionStanding]) -> bool:
+    """Whether marks were lost, and nobody has looked at why.
+
+    Marking a written answer says nothing about work that the grader may have missed.
+    """
+    short = [q for q in questions if q.automatic_verdict.falls_short]
+    return bool(short) and not any(q.mark and q.mark.score is not None for q in short)
+
+
 def deadline(due: datetime | None, extension: Extension | None) -> datetime | None:
     if due is None or extension is None:
         return due
@@ -67,6 +76,17 @@ def penalty(days: int, earned: float, max_score: float, policy: LatePolicy) -> f
     return round(min(earned, max(earned, max_score) * percent / 100), 6)
 
 
+def dropped(fractions: Mapping[str, float], settings: Settings) -> list[str]:
+    """Each category's lowest, and of equals the heaviest. One is always kept."""
+    weights = {name: settings.of(name).weight for name in fractions}
+    ranked = sorted(fractions, key=lambda name: (round(fractions[name], 9), -weights[name], name))
+    found = []
+    for title, category in settings.categories.items():
+        own = [name for name in ranked if weights[name] and settings.of(name).category == title]
+        found += own[:-1][: category.drop_lowest]
+    return sorted(found)
+
+
 def course_percent(fractions: Mapping[str, float], settings: Settings) -> float | None:
     """The weighted mean of each category, and then of the categories that have any work."""
     by_category: dict[str | None, list[tuple[float, float]]] = {}
@@ -81,7 +101,7 @@ def course_percent(fractions: Mapping[str, float], settings: Settings) -> float 
             )
         by_category.setdefault(assignment.category, []).append((fraction, assignment.weight))
     means = [
-        (_mean(pairs), 1 if category is None else settings.categories[category])
+        (_mean(pairs), 1 if category is None else settings.categories[category].share)
         for category, pairs in by_category.items()
     ]
     return round(100 * _mean(means), 6) if any(share for _, share in means) else None

@@ -65,5 +65,24 @@ MIGRATIONS: list[tuple[str, ...]] = [
         """UPDATE marks SET mark = json_set(mark, '$.automatic', (
             SELECT total(score) FROM scores
             WHERE attempt = marks.attempt AND question = marks.question)) WHERE mark NOT NULL""",
+        # `attempt` is now the latest. Another counts if staff have `chosen` it, or as the best.
+        "ALTER TABLE enrolments ADD COLUMN chosen INTEGER",
+        # The first time stated for these files; whether they missed a regrade; and whether
+        # `--replace` put others in their place.
+        "ALTER TABLE attempts ADD COLUMN first_at TEXT",
+        "ALTER TABLE attempts ADD COLUMN outdated INTEGER NOT NULL DEFAULT 0",
+        "ALTER TABLE attempts ADD COLUMN withdrawn INTEGER NOT NULL DEFAULT 0",
+        """UPDATE attempts SET first_at = submitted_at,
+            outdated = id NOT IN (SELECT attempt FROM enrolments WHERE attempt NOT NULL)""",
+        # `marks` has the last mark given, and this each attempt's own. NULL: it was removed.
+        """CREATE TABLE attempt_marks (
+            attempt INTEGER, question TEXT, mark TEXT,
+            PRIMARY KEY (attempt, question)) WITHOUT ROWID""",
+        """INSERT OR IGNORE INTO attempt_marks SELECT attempt, question, mark FROM marks
+            WHERE attempt NOT NULL AND mark NOT NULL""",
+        "ALTER TABLE history ADD COLUMN attempt INTEGER",  # the one that was marked
+        """CREATE TABLE mailings (
+            assignment TEXT, address TEXT, report BLOB, confirmed INTEGER,
+            PRIMARY KEY (assignment, address)) WITHOUT ROWID""",
     ),
 ]

@@ -2,7 +2,7 @@
 
 import hashlib
 import logging
-from collections.abc import Callable, Generator, Iterable, Mapping
+from collections.abc import Callable, Collection, Generator, Iterable, Mapping
 from dataclasses import replace
 from functools import partial
 
@@ -111,7 +111,7 @@ def _may_earn_more(examiner: Examiner, rival: HandedIn, graded: Graded) -> bool:
 def receive(
     book: Gradebook,
     prepared: Prepared,
-    submissions: Iterable[Submission],
+    submissions: Collection[Submission],
     enrol: Callable[[], None],
     counts: bool,
 ) -> list[Submission]:
@@ -119,14 +119,17 @@ def receive(
     with book.atomic(create=True):
         book.save_outline(outline(prepared))
         enrol()
+        book.refuse_new_class(prepared.assignment.name, submissions)
         return [book.receive(prepared.assignment.name, each, counts) for each in submissions]
 
 
 def to_grade(book: Gradebook, assignment: Assignment, new: list[Submission]) -> list[Submission]:
     """The new ones, and any that still wait or were graded by other checks. Else everyone."""
     name, is_current = assignment.name, bool(new) and is_finished(book, assignment)
+    if not is_current:
+        book.outdate(name)
     done = {s.student.id for s in book.standings(name) if is_current and not s.waiting}
-    counting = (kept for kept in book.submissions(name) if kept.student.id not in done)
+    counting = (kept for kept in book.contenders(name) if kept.student.id not in done)
     return list({(each.student.id, each.stored_as): each for each in (*new, *counting)}.values())
 
 

@@ -8,6 +8,7 @@ from typing import Any
 
 import pandas as pd
 
+from grader.course import Settings
 from grader.gradebook import QuestionStanding, Standing, Total
 from grader.interop.formulas import as_text
 from grader.results.record import Outline, Verdict
@@ -56,30 +57,35 @@ def assignment_table(
         | {"metrics": {name: values.get(standing.student.id) for name, values in metrics.items()}}
         for standing in standings
     ]
+    # A rule's columns appear only where it is in use.
+    outcome = _OUTCOME + ["free_days_used", "free_days_left"] * any(s.late_days for s in standings)
+    outcome += ["attempt", "attempts"] * any(s.counts_as != "latest" for s in standings)
     rows = [
         [
             *(student[key] for key in _PERSON),
             *(None if q.verdict.pending else q.score for q in standing.questions),
-            *(student[key] for key in _OUTCOME),
+            *(student[key] for key in outcome),
             *student["metrics"].values(),
         ]
         for student, standing in zip(students, standings, strict=True)
     ]
     document = {"assignment": outline.name, "max_score": outline.max_score, "students": students}
-    return Table(_frame(rows, (q.name for q in outline.questions), [*_OUTCOME, *metrics]), document)
+    return Table(_frame(rows, (q.name for q in outline.questions), [*outcome, *metrics]), document)
 
 
-def course_table(names: Sequence[str], totals: Sequence[Total]) -> Table:
-    students = [
-        asdict(t.student) | {"scores": dict(t.scores), "percent": t.percent, "held": t.held}
-        for t in totals
-    ]
-    rows = [
-        [*astuple(t.student), *(t.scores[name] for name in names), t.percent, t.held]
-        for t in totals
-    ]
+def course_table(names: Sequence[str], totals: Sequence[Total], settings: Settings) -> Table:
+    last = ["percent", "held"]
+    last += ["dropped"] * any(category.drop_lowest for category in settings.categories.values())
+    last += ["free_days_left"] * bool(settings.late.free_days)
+    students, rows = [], []
+    for t in totals:
+        facts = {"percent": t.percent, "held": t.held, "free_days_left": t.late_days_left}
+        listed, joined = facts | {"dropped": t.dropped}, facts | {"dropped": ", ".join(t.dropped)}
+        scores = {name: t.scores[name] for name in names}
+        students.append(asdict(t.student) | {"scores": scores} | {key: listed[key] for key in last})
+        rows.append([*astuple(t.student), *scores.values(), *(joined[key] for key in last)])
     document = {"assignments": list(names), "students": students}
-    return Table(_frame(rows, names, ["percent", "held"]), document)
+    return Table(_frame(rows, names, last), document)
 
 
 def _frame(rows: list[list[Any]], scores: Iterable[str], last: list[str]) -> pd.DataFrame:
@@ -95,6 +101,10 @@ def _student(standing: Standing) -> dict[str, Any]:
         "penalty": standing.penalty,
         "submitted_at": time.isoformat(timespec="seconds") if time else None,
         "days_late": standing.days_late,
+        "free_days_used": standing.late_days and standing.late_days.spent,
+        "free_days_left": standing.late_days and standing.late_days.left,
+        "attempt": None if standing.missing else standing.counts_as,
+        "attempts": standing.attempts,
         "status": _status(standing),
         "held": standing.held,
         "questions": [_question(question) for question in standing.questions],

@@ -22,6 +22,7 @@ _KINDS = {
         "Held for a decision",
         "Keep or change each mark in `grader review`, or with `grader override`.",
     ),
+    "late": ("The late penalty is not sure", "Each is held until its cause is put right."),
     "marking": ("Waiting to be marked", "Mark them in `grader review`."),
     "missing": ("Nothing handed in", "They score zero, unless you run `grader excuse`."),
 }
@@ -60,6 +61,8 @@ def decisions(outline: Outline, standings: Sequence[Standing]) -> list[DecisionR
         if standing.extension and standing.due:
             what = f"Extended to {time(standing.due)}"
             found.append(DecisionRow(student, what, standing.extension.stamp))
+        if standing.choice:
+            found.append(DecisionRow(student, "Attempt chosen", standing.choice))
         for q in standing.questions:
             if q.mark and not q.stale and q.name not in manual:
                 moved = f"{number(q.automatic_score)} changed to {number(q.score)}"
@@ -92,5 +95,7 @@ def _concerns_of(standing: Standing) -> Iterator[tuple[str, str]]:
     )
     if doubtful_mark:
         yield "held", standing.held
+    if standing.late_doubt:
+        yield "late", standing.late_doubt
     if standing.missing and not scored:
         yield "missing", standing.held

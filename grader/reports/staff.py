@@ -72,6 +72,7 @@ def _status(standing: Standing) -> str:
         return "excused"
     late = f"{counted(standing.days_late, 'day')} late"
     late += f" (−{number(standing.penalty)})" if standing.penalty else ""
+    late += f", {free.spent} free" if (free := standing.late_days) and free.spent else ""
     words = {
         "missing": standing.missing,
         "file problem": standing.problem,

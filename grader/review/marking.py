@@ -135,6 +135,7 @@ def _mark(visit: Visit, edit: OnAnswers, new: Callable[[QuestionStanding], Mark]
     marks = {answer.student.id: new(answer.standing) for answer in answers}
     if all(_has(answer.standing, marks[answer.student.id], edit.why) for answer in answers):
         return UNCHANGED
+    book.keep_open(edit.assignment, marks, visit.ta)
     saved, students = book.set_marks(*edit.place, marks, visit.stamp(edit.why)), list(marks)
     return Done(
         f"Saved for {counted(len(students), 'student')}",

@@ -86,6 +86,10 @@ def summary(standing: Standing, maximum: float | None = None) -> list[str]:
         lines += [f"• {comment}" for comment in q.comments]
     if standing.penalty:
         lines.append(f"{counted(standing.days_late, 'day')} late: {standing.penalty:g} off.")
+    if free := standing.late_days:
+        lines.append(f"Free late days: {free.spent} used here, {free.left} left.")
+    if standing.counts_as != "latest" and standing.attempts > 1:
+        lines.append(f"This is the {standing.counts_as} one of {standing.attempts} attempts.")
     total = f"Total: {standing.score:g} of {standing.max_score:g}"
     if maximum and standing.max_score not in (0, maximum):
         total += f", which is {_scaled(standing, maximum)} of {maximum:g}"

@@ -183,7 +183,7 @@ def _outdated(book: Gradebook, standing: Standing, listed: datetime | None) -> s
         return ""
     if standing.missing:
         return "the worksheet shows a submission that was not graded" * sent_nothing(standing)
-    policy, graded = book.course.settings.late, standing.submitted_at
+    policy, graded = book.course.settings.late, standing.last_submitted_at
     if graded and listed.timestamp() - graded.timestamp() > timedelta(minutes=1).total_seconds():
         return "the worksheet shows a later submission: grade a new download"
     if not graded and policy.percent_per_day and rules.days_late(listed, standing.due, policy):

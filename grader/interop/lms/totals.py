@@ -18,7 +18,6 @@ def course_totals(book: Gradebook) -> list[Total]:
     for enrolment in enrolments:
         if enrolment.handed_in or "participant" in enrolment.lms:
             placed[enrolment.student.id].add(enrolment.assignment)
-    faults = _faults(book)
     totals = []
     for total in book.totals():
         who = total.student.id
@@ -27,20 +26,12 @@ def course_totals(book: Gradebook) -> list[Total]:
             names = provisional.get(who) or ", ".join(sorted(doubtful))
             why = f"{names}: grade it again with a --worksheet that has emails or ids"
             total = replace(total, held="; ".join(filter(None, [total.held, why])))
-        totals.append(_without(total, doubtful | faults[who], counted))
+        totals.append(_without(total, doubtful.union(total.unknown), counted))
     return totals
-
-
-def _faults(book: Gradebook) -> dict[str, set[str]]:
-    faults = defaultdict(set)
-    for name in book.assignments():
-        for standing in book.standings(name):
-            if standing.held and standing.faulty:
-                faults[standing.student.id].add(name)
-    return faults
 
 
 def _without(total: Total, unknown: set[str], counted: Iterable[str]) -> Total:
     scores = {name: None if name in unknown else score for name, score in total.scores.items()}
-    percent = total.percent if unknown.isdisjoint(counted) else None
-    return replace(total, scores=scores, percent=percent)
+    if unknown.isdisjoint(counted):
+        return replace(total, scores=scores)
+    return replace(total, scores=scores, percent=None, dropped=())

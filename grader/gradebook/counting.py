@@ -1,0 +1,231 @@
+"""Which attempt counts, and which late days it takes. Both are worked out when read."""
+
+import time
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from sqlite3 import Connection
+from typing import NamedTuple
+
+from grader.course import Course
+from grader.gradebook import lms_deadlines, rules
+from grader.gradebook.entries import Entry, Work, entries
+from grader.gradebook.model import LateDays, QuestionStanding
+from grader.gradebook.questions import Paper, scored
+from grader.gradebook.rubrics import Rubrics
+
+_OPEN_SECONDS = 120
+
+
+class Counted(NamedTuple):
+    entry: Entry
+    work: Work | None
+    days_late: int
+    late_days: LateDays | None
+    held: list[str]
+
+
+class _Balance(NamedTuple):
+    """A student's late days. While earlier work is unsettled, only their range is sure."""
+
+    left: int
+    fewest: int
+    most: int
+    unsettled: tuple[str, ...] = ()
+
+    def after(self, name: str, wanted: int, fewest: int, most: int) -> "_Balance":
+        return _Balance(
+            max(0, self.left - wanted),
+            max(0, self.fewest - most),
+            max(0, self.most - fewest),
+            self.unsettled + (name,) * (fewest != most),
+        )
+
+
+_Turn = tuple[float, str]  # a deadline and its assignment: the order in which days are spent
+
+
+class Counting(Rubrics):
+    def __init__(self, course: Course) -> None:
+        super().__init__(course)
+        self._open: dict[str, tuple[float, str, Mapping[str, int | None]]] = {}  # by marker
+
+    def current_attempts(self, assignment: str) -> dict[str, int | None]:
+        """The id of the attempt that counts, for everyone listed. None if nothing was handed in."""
+        return self._counting(assignment, None)
+
+    def keep_open(self, assignment: str, students: Iterable[str], marker: str) -> None:
+        """Call it before marking step by step, so that a half-made mark brings up no other attempt.
+
+        It lasts until the marker moves on or pauses, and only this object sees it.
+        """
+        if self.course.settings.counts_best(assignment):
+            attempts = {who: self._counting(assignment, who).get(who) for who in students}
+            self._open[marker] = (time.monotonic() + _OPEN_SECONDS, assignment, attempts)
+
+    def _counting(self, assignment: str, student: str | None) -> dict[str, int | None]:
+        with self._database.transaction() as db:
+            if self.course.settings.counts_best(assignment):
+                counted = self._counted(db, assignment, student)
+                return {c.entry.student.id: c.work.id if c.work else None for c in counted}
+            self._assignment(assignment, "name")
+            query = "SELECT student, coalesce(chosen, attempt) FROM enrolments WHERE assignment = ?"
+            if student is None:
+                return dict(db.execute(query, [assignment]))
+            return dict(db.execute(f"{query} AND student = ?", [assignment, student]))
+
+    def _paper(self, assignment: str) -> Paper:
+        return self._database.remembered(
+            ("paper", assignment),
+            lambda: {
+                name: (question, self.rubric(assignment, name))
+                for name, question in self._questions(assignment).items()
+            },
+        )
+
+    def _counted(self, db: Connection, assignment: str, student: str | None) -> list[Counted]:
+        """For everyone listed, by id, or for one."""
+        settings, paper = self.course.settings, self._paper(assignment)
+        ledger = self._ledger(db, student) if settings.late.free_days else {}
+        kept_open = {
+            attempt
+            for until, name, attempts in list(self._open.values())
+            if name == assignment and until > time.monotonic()
+            for attempt in attempts.values()
+        }
+        counted = []
+        for entry in entries(db, settings, assignment, student):
+            balance = self._opening_balance()
+            for turn, after in ledger.get(entry.student.id, ()):
+                if entry.due and turn < (entry.due.timestamp(), assignment):
+                    balance = after
+            work, held = self._best(db, paper, entry, balance.left)[0], self._doubts(entry, balance)
+            for rival in entry.rivals if not entry.waiting else ():
+                if rival.id in kept_open and rival != work:
+                    work, held = rival, [*held, "another attempt takes its place after marking"]
+                    break
+            spent = min(self._wanted(entry, work), balance.left)
+            late_days = LateDays(spent, balance.left - spent, settings.late.free_days)
+            shown = late_days if entry.due and settings.late.free_days else None
+            counted.append(Counted(entry, work, self._days_late(entry, work), shown, held))
+        return counted
+
+    def _best(
+        self, db: Connection, paper: Paper, entry: Entry, left: int
+    ) -> tuple[Work | None, bool]:
+        """The attempt that could score most, and whether its score is settled.
+
+        An unmarked answer is taken at its full points. So it comes up for marking only if it
+        might win, and once the leader is all marked, no other can beat it.
+        """
+        if len(entry.rivals) < 2:
+            return (entry.rivals[0] if entry.rivals else None), True
+        if entry.waiting:
+            return entry.latest, False
+        full = sum(asked.points for asked, _ in paper.values() if not asked.bonus)
+        ranked = []
+        for recency, work in enumerate(entry.rivals):
+            questions, _ = scored(db, paper, entry, work)
+            # Files that could not be read may hide better work, unless they were replaced.
+            unread = (
+                recency == len(entry.rivals) - 1
+                and work.problem
+                and rules.has_unseen_loss(questions)
+            )
+            sure = sum(question.score for question in questions)
+            most = sum(q.max_score if unread or _is_open(q) else q.score for q in questions)
+            spent = min(self._wanted(entry, work), left)
+            days = self._days_late(entry, work) - spent
+            most, sure = (
+                round(earned - rules.penalty(days, earned, full, self.course.settings.late), 6)
+                for earned in (most, sure)
+            )
+            ranked.append((most, -spent, sure, recency))
+        most, _, sure, recency = max(ranked)
+        return entry.rivals[recency], most == sure
+
+    def _ledger(
+        self, db: Connection, student: str | None
+    ) -> Mapping[str, list[tuple[_Turn, _Balance]]]:
+        """For each student, their balance after each assignment that may have taken from it."""
+        return self._database.remembered(
+            ("ledger", self.course.root, student, repr(self.course.settings)),
+            lambda: self._spend(db, student),
+        )
+
+    def _spend(
+        self, db: Connection, student: str | None
+    ) -> dict[str, list[tuple[_Turn, _Balance]]]:
+        settings, graded = self.course.settings, self.assignments()
+        turns: dict[str, dict[_Turn, Entry | None]] = defaultdict(dict)
+        for name in filter(settings.free_days_on, graded):
+            for each in entries(db, settings, name, student):
+                theirs = turns[each.student.id]
+                if each.due and any(self._range(each)):
+                    theirs[each.due.timestamp(), name] = each
+        for name, own in settings.assignments.items():
+            ungraded = name not in graded and (self.course.root / "solutions" / name).is_dir()
+            if own.due and ungraded and settings.free_days_on(name):
+                listed = {e.student.id: e for e in entries(db, settings, name, student)}
+                for who, theirs in turns.items():
+                    if who not in listed or not listed[who].excused:
+                        due = (listed[who].due if who in listed else None) or own.due
+                        theirs[due.timestamp(), name] = None
+        ledger = defaultdict(list)
+        for who, theirs in turns.items():
+            balance = self._opening_balance()
+            for turn in sorted(theirs):
+                name, entry = turn[1], theirs[turn]
+                if entry is None:
+                    balance = balance.after(name, 0, 0, settings.free_days_on(name))
+                else:
+                    work, settled = self._best(db, self._paper(name), entry, balance.left)
+                    wanted = self._wanted(entry, work)
+                    sure = settled and not self._doubts(entry, balance)
+                    span = (wanted, wanted) if sure else self._range(entry)
+                    balance = balance.after(name, wanted, *span)
+                ledger[who].append((turn, balance))
+        return ledger
+
+    def _opening_balance(self) -> _Balance:
+        allowance = self.course.settings.late.free_days
+        return _Balance(allowance, allowance, allowance)
+
+    def _days_late(self, entry: Entry, work: Work | None) -> int:
+        submitted_at = work.submitted_at if work else None
+        return rules.days_late(submitted_at, entry.due, self.course.settings.late)
+
+    def _wanted(self, entry: Entry, work: Work | None) -> int:
+        """The late days that it takes, if there are enough."""
+        most = 0 if entry.excused else self.course.settings.free_days_on(entry.assignment)
+        return most and min(most, self._days_late(entry, work))
+
+    def _range(self, entry: Entry) -> tuple[int, int]:
+        """The fewest and the most that it may turn out to take."""
+        if not entry.excused and self._disputes(entry):
+            return 0, self.course.settings.free_days_on(entry.assignment)
+        wanted = [self._wanted(entry, work) for work in entry.rivals] or [0]
+        return min(wanted), max(wanted)
+
+    def _disputes(self, entry: Entry) -> list[str]:
+        policy, latest = self.course.settings.late, entry.latest
+        if latest is None or not policy.percent_per_day:
+            return []
+        return lms_deadlines.disputes(
+            latest.submitted_at, entry.due, entry.extension, entry.lms, policy
+        )
+
+    def _doubts(self, entry: Entry, balance: _Balance) -> list[str]:
+        """Why its penalty may be wrong."""
+        doubts = self._disputes(entry)
+        if not (balance.unsettled and self.course.settings.late.percent_per_day):
+            return doubts
+        wanted = self._range(entry)[1]
+        if min(wanted, balance.fewest) == min(wanted, balance.most):
+            return doubts
+        names = ", ".join(f"`{name}`" for name in balance.unsettled)
+        return [*doubts, f"its late days depend on earlier work that is not final: {names}"]
+
+
+def _is_open(question: QuestionStanding) -> bool:
+    """Whether a person or a regrade has yet to give the question its score."""
+    return question.verdict.pending or bool(question.held and not question.stale)

@@ -1,0 +1,100 @@
+"""One student's place on one assignment: their deadline, and the attempts that could count."""
+
+import json
+from collections import defaultdict
+from collections.abc import Mapping
+from datetime import datetime
+from sqlite3 import Connection, Row
+from typing import NamedTuple
+
+from grader.course import Settings
+from grader.gradebook import lms_deadlines
+from grader.gradebook.codec import load
+from grader.gradebook.model import AttemptChoice, Extension, LmsDeadline, Stamp
+from grader.gradebook.register import student_of
+from grader.roster import Student
+
+
+class Work(NamedTuple):
+    """An attempt, as the rules see it."""
+
+    id: int
+    submitted_at: datetime | None
+    problem: str
+
+
+class Entry(NamedTuple):
+    assignment: str
+    student: Student
+    lms: Mapping[str, str]
+    extension: Extension | None
+    excused: Stamp | None
+    due: datetime | None  # theirs
+    rule: AttemptChoice
+    latest: Work | None
+    rivals: list[Work]  # those that could count, the latest last
+    attempts: int
+    waiting: bool  # the latest, or a rival, has yet to be graded
+    revision: int
+
+
+def time_of(stored: str | None) -> datetime | None:
+    return datetime.fromisoformat(stored) if stored else None
+
+
+def entries(
+    db: Connection, settings: Settings, assignment: str, student: str | None = None
+) -> list[Entry]:
+    """Of everyone listed, by id, or of one."""
+    where = "WHERE assignment = :name" + ("" if student is None else " AND student = :who")
+    key = {"name": assignment, "who": student}
+    attempts = defaultdict(list)
+    for row in db.execute(
+        f"""SELECT id, student, submitted_at, first_at, problem, withdrawn,
+            result IS NULL OR outdated AS ungraded
+        FROM attempts {where} ORDER BY latest, id""",
+        key,
+    ):
+        attempts[row["student"]].append(row)
+    rows = db.execute(
+        f"SELECT * FROM enrolments JOIN students ON id = student {where} ORDER BY student", key
+    )
+    return [_entry(settings, row, attempts[row["student"]]) for row in rows]
+
+
+def _entry(settings: Settings, row: Row, attempts: list[Row]) -> Entry:
+    lms = json.loads(row["lms"])
+    extension = load(Extension, row["extension"]) if row["extension"] else None
+    latest = [each for each in attempts if each["id"] == row["attempt"]]
+    earlier = [each for each in attempts if each["id"] != row["attempt"] and not each["withdrawn"]]
+    rule: AttemptChoice
+    if rivals := [each for each in attempts if each["id"] == row["chosen"]]:
+        rule = "chosen"
+    elif settings.counts_best(row["assignment"]):
+        rule, rivals = "best", earlier + latest
+    else:
+        rule, rivals = "latest", latest
+    return Entry(
+        row["assignment"],
+        student_of(row),
+        lms,
+        extension,
+        load(Stamp, row["excused"]) if row["excused"] else None,
+        lms_deadlines.deadline(settings, row["assignment"], extension, LmsDeadline.among(lms)),
+        rule,
+        _work(settings, latest[0], "latest") if latest else None,
+        [_work(settings, each, rule) for each in rivals],
+        len({each["id"] for each in earlier + latest + rivals}),
+        row["attempt"] != row["graded"] or any(each["ungraded"] for each in rivals),
+        row["revision"],
+    )
+
+
+def _work(settings: Settings, row: Row, rule: AttemptChoice) -> Work:
+    time = time_of(row["submitted_at"])
+    # Handing the same files in again does not take back the first time that they came.
+    if rule != "latest" and time and (first := time_of(row["first_at"])):
+        time = min(time, first)
+    if time and settings.timezone:
+        time = time.astimezone(settings.timezone)
+    return Work(row["id"], time, json.loads(row["problem"]) if row["problem"] else "")

@@ -1,0 +1,1 @@
+"""Returns reports by email, where there is no LMS."""

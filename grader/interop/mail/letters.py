@@ -1,0 +1,134 @@
+"""Who is owed a report, what their message says, and sending it once."""
+
+import hashlib
+from collections import Counter, defaultdict
+from collections.abc import Collection
+from dataclasses import dataclass
+from email.message import EmailMessage
+from email.policy import SMTP
+from email.utils import formatdate, make_msgid
+from functools import partial
+
+from grader.course import MailSettings, is_email
+from grader.gradebook import Gradebook, Standing
+from grader.gradebook.codec import dump
+from grader.gradebook.mailings import Mailing
+from grader.interop.lms.grades import summary
+from grader.interop.mail.server import MailServer, Refused, Unanswered
+from grader.reports import student_page
+from grader.roster import Student
+from grader.text import encodable, printable
+
+UNSURE = "May have been sent, as the server never answered. Ask them, or use --again STUDENT"
+_POLICY = SMTP.clone(cte_type="7bit")
+
+
+@dataclass(frozen=True)
+class Letter:
+    student: Student
+    address: str
+    report: bytes  # a digest
+    earlier: Mailing | None
+
+
+@dataclass(frozen=True)
+class Outbox:
+    letters: list[Letter]
+    had: int  # those who already have their report as it stands
+    left_out: dict[str, list[tuple[Student, str]]]  # by cause, each with their own detail
+
+
+def outbox(book: Gradebook, name: str, again: Collection[str], zero_missing: bool) -> Outbox:
+    with book.snapshot():
+        standings, sent = book.standings(name), book.mailings(name)
+    owners = Counter(_address(standing.student).lower() for standing in standings)
+    letters, had, left_out = [], 0, defaultdict(list)
+    for standing in standings:
+        student, address = standing.student, _address(standing.student)
+        report, earlier = _digest(standing), sent.get(address.lower())
+        marked = any(question.mark for question in standing.questions)
+        if standing.held:
+            left_out["Held back"].append((student, standing.held))
+        elif standing.excused:
+            left_out["Excused, so not mailed"].append((student, ""))
+        elif standing.missing and not (marked or zero_missing):
+            left_out["Sent nothing, so not mailed without --zero-missing"].append((student, ""))
+        elif not address:
+            cause = "No usable email address. Give `grader grade` a --worksheet that has theirs"
+            left_out[cause].append((student, student.email))
+        elif owners[address.lower()] > 1:
+            left_out["Not mailed, as they share an address"].append((student, address))
+        elif earlier is None or earlier.report != report or student.id in again:
+            letters.append(Letter(student, address, report, earlier))
+        elif earlier.confirmed:
+            had += 1
+        else:
+            left_out[UNSURE].append((student, address))
+    return Outbox(letters, had, left_out)
+
+
+def message_of(
+    book: Gradebook, name: str, letter: Letter, settings: MailSettings
+) -> EmailMessage | None:
+    """None if the report has changed since the letter was listed, or is now held."""
+    who = letter.student.id
+    with book.snapshot():
+        standing = book.standing(name, who)
+        if standing.held or _digest(standing) != letter.report:
+            return None
+        title, page = book.outline(name).title, student_page(book, name, who)
+    replaces = letter.earlier and letter.earlier.report != letter.report
+    title = printable(title).replace("`", "")
+    lines = [f"Your report on {title} is attached. Open it in a browser."]
+    lines += ["It replaces the one that you were sent before."] if replaces else []
+    message = EmailMessage(_POLICY)
+    message["From"], message["To"] = settings.sender, letter.address
+    message["Subject"] = f"{title}: your {'updated ' if replaces else ''}report"
+    message["Date"] = formatdate(localtime=True)
+    message["Message-ID"] = make_msgid(domain=message["From"].addresses[0].domain)
+    message["Auto-Submitted"] = "auto-generated"  # no out-of-office replies
+    message.set_content(encodable("\n".join([*lines, "", *summary(standing)])))
+    message.add_attachment(
+        page.encode(), "text", "html", filename=f"{name}-report.html", params={"charset": "utf-8"}
+    )
+    return message
+
+
+def post(
+    book: Gradebook, name: str, letter: Letter, settings: MailSettings, server: MailServer
+) -> tuple[str, str] | None:
+    """Sends one. If that may not have worked, gives the cause and any detail."""
+    note = partial(book.note_mailing, name, letter.address.lower())
+    message = message_of(book, name, letter, settings)
+    if message is None or book.mailings(name, letter.address.lower()) != _as_listed(letter):
+        return "Not sent, as something changed after the preview. Run the command again", ""
+    try:
+        # Noted before it leaves, so that not even a kill can lead to a second copy.
+        server.send(message, letter.address, partial(note, Mailing(letter.report, False)))
+    except Refused as refusal:
+        note(letter.earlier)
+        return "Refused by the server. The next run tries them again", str(refusal)
+    except Unanswered:
+        return UNSURE, letter.address
+    note(Mailing(letter.report, True))
+    return None
+
+
+def _as_listed(letter: Letter) -> dict[str, Mailing]:
+    return {letter.address.lower(): letter.earlier} if letter.earlier else {}
+
+
+def _address(student: Student) -> str:
+    address = (student.email or student.id).strip()
+    return address if is_email(address) else ""
+
+
+def _digest(standing: Standing) -> bytes:
+    """Of what a report decides. Not of its page, which any regrade or upgrade may reword."""
+    questions = [
+        (q.name, float(q.score), float(q.max_score), q.comments) for q in standing.questions
+    ]
+    late = [standing.days_late, float(standing.penalty), standing.late_days]
+    return hashlib.sha256(
+        dump([standing.attempt, questions, late, bool(standing.excused)]).encode()
+    ).digest()

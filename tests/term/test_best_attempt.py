@@ -1,0 +1,193 @@
+from datetime import timedelta
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from grader.errors import GraderError
+from grader.gradebook import ConflictError, Extension, Gradebook, Mark, counting
+from grader.reports import student_page
+from grader.roster import Student, Submission
+from tests.gradebook.samples import TA, course_with
+from tests.support import RIGHT, TINY, Sample, run_grader
+from tests.term.samples import DUE, give, term
+
+BEST = term('attempt = "best"')
+
+
+def seen(book, who="ann"):
+    standing = book.standing("a", who)
+    number = [each.current for each in book.attempts("a", who)].index(True) + 1
+    return number, standing.score, standing.held
+
+
+def test_the_best_after_penalties_counts_everywhere(opened):
+    book = opened(BEST)
+    give(book, "a", 7, late=-1)
+    give(book, "a", 9, late=1)  # 8
+    give(book, "a", 10, late=3)  # 7
+    assert seen(book) == (2, 8, "")
+    assert book.result("a", "ann").score == book.answers("a", "code")[0].standing.score == 9
+    assert book.submissions("a")[0].read() == {"work.ipynb": b"9 1 None"}
+    assert book.standing("a", "ann").last_submitted_at == DUE["a"] + timedelta(days=3)
+    assert "The best of your 3 attempts counts" in student_page(book, "a", "ann")
+    assert seen(opened(term())) == seen(opened(term('attempt = "best"', a='attempt = "latest"')))
+    assert seen(opened(term())) == (3, 7, "")
+    book.extend("a", "ann", Extension(days=2), TA)
+    assert seen(book) == (3, 9, "")  # a tie with the second, and the later one counts
+
+
+def test_the_same_files_again_keep_their_first_time(opened):
+    book = opened(BEST)
+    give(book, "a", 9, code="same")
+    give(book, "a", 9, late=4, code="same")
+    assert (seen(book), seen(opened(term()))) == ((1, 9, ""), (1, 5, ""))
+
+
+def test_each_attempt_keeps_its_marks_and_is_marked_only_if_it_could_win(opened):
+    book = opened(BEST)
+    give(book, "a", 1, late=-3, essay="Draft.")  # at most 5, so it is never marked
+    give(book, "a", 5, late=-2, essay="Good.")
+    give(book, "a", 6, late=-1, essay="Worse.")
+    assert seen(book) == (3, 6, "`essay` needs marking")
+    versions = book.set_marks("a", "essay", {"ann": Mark(1, "Thin.")}, TA).versions
+    assert seen(book) == (2, 5, "`essay` needs marking")  # 7, and the second could have 9
+    with pytest.raises(ConflictError):
+        book.set_marks("a", "essay", {"ann": Mark(2)}, TA, versions)
+    saved = book.set_marks("a", "essay", {"ann": Mark(1.5)}, TA)
+    assert seen(book) == (3, 7, "")  # above 6.5
+    assert book.standing("a", "ann").questions[1].comments == ("Thin.",)
+    book.undo(saved.change, TA)
+    assert seen(book) == (2, 5, "`essay` needs marking")
+    book.set_marks("a", "essay", {"ann": Mark(3)}, TA)
+    assert seen(book) == (2, 8, "")
+    give(book, "a", 6, essay="Good.")  # the same essay has the same mark
+    assert seen(book) == (4, 9, "")
+
+
+def test_a_marker_can_finish_a_mark_before_another_attempt_comes_up(opened, monkeypatch):
+    book = opened(BEST)
+    give(book, "a", 6, late=-1, essay="One.")
+    give(book, "a", 6, essay="Two.")
+    for score in (1, 2, 3):
+        assert book.answers("a", "essay")[0].text[0].source == "Two."
+        book.keep_open("a", ["ann"], "tam")
+        book.set_marks("a", "essay", {"ann": Mark(score)}, TA)
+    assert seen(book) == (2, 9, "another attempt takes its place after marking")
+    assert seen(opened(BEST)) == (1, 6, "`essay` needs marking")
+    monkeypatch.setattr(counting, "_OPEN_SECONDS", 0)
+    book.keep_open("a", ["ann"], "tam")
+    assert book.answers("a", "essay")[0].text[0].source == "One."
+
+
+@pytest.mark.parametrize(("mark", "end"), [(None, (1, 9, "")), (Mark(0), (2, 2, ""))])
+def test_a_deduction_is_not_shed_by_another_attempt_unseen(opened, mark, end):
+    book = opened(BEST)
+    give(book, "a", 9, late=-1)
+    give(book, "a", 10)
+    book.set_marks("a", "code", {"ann": Mark(2, "Hard-coded.")}, TA)
+    assert seen(book) == (1, 9, "a mark took points off `code` in another attempt")
+    assert "Another answer of yours was marked." in student_page(book, "a", "ann")
+    book.set_marks("a", "code", {"ann": mark}, TA)
+    assert seen(book) == end
+
+
+def test_an_unreadable_attempt_holds_only_while_it_is_the_latest(opened):
+    book = opened(BEST)
+    give(book, "a", 6, late=-2)
+    give(book, "a", 0, late=-1, problem="It is a PDF.")
+    assert "It is a PDF." in seen(book)[2]
+    give(book, "a", 5)
+    assert seen(book) == (1, 6, "")
+
+
+def test_replace_takes_the_other_attempts_out_of_the_running(opened):
+    book = opened(BEST)
+    give(book, "a", 10, late=-1)  # from the wrong folder
+    give(book, "a", 4)
+    [right] = [each for each in book.contenders("a") if each.submitted_at == DUE["a"]]
+    book.receive("a", right, counts=True)
+    assert seen(book) == (2, 4, "")
+    book.receive("a", Submission(Student("ann"), lambda: {"new.ipynb": b""}))
+    assert seen(book) == (3, 0, "it was received, and is not graded yet")
+
+
+def test_a_mark_reaches_only_teammates_for_whom_the_same_attempt_counts(opened):
+    book = opened(BEST)
+    for who in ("ann", "bob", "cy"):
+        give(book, "a", 7, who=who, lms={"team": "t"})
+        give(book, "a", 8, late=2, who=who, lms={"team": "t"})
+    book.extend("a", "cy", Extension(days=2), TA)
+    assert [standing.score for standing in book.standings("a")] == [7, 7, 8]
+    assert book.with_teammates("a", "code", ["ann"]) == ["ann", "bob"]
+
+
+def test_staff_choose_an_attempt(opened):
+    book = opened(term())
+    for who in ("ann", "bob"):
+        give(book, "a", 9, who=who, lms={"team": "t"})
+        give(book, "a", 4, late=1, who=who, lms={"team": "t"})
+    book.enrol("a", Student("cy"), {})
+
+    def choose(*args, status=0):
+        done = run_grader("choose", "a", *args, cwd=book.course.root, status=status)
+        return done.stdout + done.stderr
+
+    assert choose("ann").splitlines()[1:] == [
+        "  1: handed in 2027-03-01 12:00, 9 automatic points.",
+        "  2: handed in 2027-03-02 12:00, 4 automatic points. It counts, as the latest one.",
+    ]
+    why = ("--why", "wrong file", "--by", "tam")
+    assert "has 2 attempts" in choose("ann", "--attempt", 3, *why, status=2)
+    assert "handed in nothing" in choose("cy", "--attempt", 1, *why, status=2)
+    assert "either" in choose("ann", "--attempt", 1, "--remove", *why, status=2)
+    said = choose("ann", "--attempt", 1, *why)
+    assert "attempt 1 chosen" in said and "now 9 of 10" in said and "their team: bob" in said
+    reports = book.course.reports("a")
+    assert "chosen to count by <bdi>tam</bdi>" in (reports / "bob.html").read_text()
+    assert "wrong file" in (reports / "index.html").read_text()
+    give(book, "a", 10, late=2)
+    assert seen(book) == seen(book, "bob") == (1, 9, "")
+    book.merge("bob", Student("1002"))
+    assert seen(book, "1002") == (1, 9, "")
+    assert "Attempt 3 is now the one that counts" in choose("ann", "--remove", *why)
+    with pytest.raises(GraderError, match="no such submission"):
+        book.choose("a", "ann", book.attempts("a", "1002")[0].id, TA)
+
+
+def test_a_fixed_check_regrades_every_attempt_that_could_count(tmp_path):
+    sample = Sample.make(tmp_path).build()
+    sample.submit("ann", RIGHT | {"TOTAL =": "TOTAL = 8"})
+    sample.grade()
+    sample.submit("ann", {"TOTAL =": "TOTAL = 7"})
+    sample.grade()
+    sample.write(TINY.replace("xs.sum()", "xs.sum() + 1"))
+    sample.run("grade", "hw")
+    # The first attempt, 4 by the old check, missed that regrade. It is not trusted.
+    (tmp_path / "course.toml").write_text('attempt = "best"')
+    assert "not graded yet" in sample.export()["ann"]["held"]
+    assert "grader grade hw\n" in sample.run("status").stdout
+    sample.run("grade", "hw")
+    keys = ("score", "held", "attempt", "attempts")
+    assert list(map(sample.export()["ann"].get, keys)) == [10, "", "best", 2]
+    sample.write(TINY)
+    sample.grade()  # 4 for the first, and 6 for the second
+    assert sample.export()["ann"]["score"] == 6
+    sample.submit("ann", {})
+    said = sample.grade().stdout
+    assert "another attempt is the best:\n  ann" in said and "moved" not in said
+
+
+ATTEMPT = st.tuples(st.integers(0, 6), st.integers(0, 4), st.integers(0, 3))
+
+
+@settings(max_examples=25)
+@given(st.lists(ATTEMPT, min_size=2, max_size=4))
+def test_marking_what_comes_up_ends_at_the_true_best(tmp_path_factory, attempts):
+    with Gradebook.open(course_with(tmp_path_factory.mktemp("course"), BEST)) as book:
+        for number, (score, worth, late) in enumerate(attempts):
+            give(book, "a", score, late, essay=str(worth), code=str(number))
+        for _ in attempts:
+            if (answer := book.answers("a", "essay")[0]).standing.held:
+                book.set_marks("a", "essay", {"ann": Mark(int(answer.text[0].source))}, TA)
+        assert seen(book)[1:] == (max(0, *(s + w - late for s, w, late in attempts)), "")
