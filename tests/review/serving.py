@@ -4,9 +4,15 @@ import re
 import signal
 import subprocess
 import sys
+import threading
 from contextlib import contextmanager
 
+import uvicorn
 from playwright.sync_api import expect
+
+from grader.review.app import guarded_app
+from grader.review.server import _listen
+from grader.review.shared import Shared
 
 expect.set_options(timeout=30_000)
 
@@ -27,6 +33,21 @@ def serving(root, stop=signal.SIGINT):
             assert server.returncode == 0 and "Traceback" not in said, said
         finally:
             server.kill()
+
+
+@contextmanager
+def serving_without_reports(book):
+    """The same app from a thread. Rewriting the reports would take most of a test's time."""
+    app = guarded_app(Shared(book), "secret")
+    server = uvicorn.Server(uvicorn.Config(app, log_level="warning", lifespan="off", ws="none"))
+    with _listen(0) as listener:
+        thread = threading.Thread(target=server.run, args=([listener],))
+        thread.start()
+        try:
+            yield f"http://127.0.0.1:{listener.getsockname()[1]}/?token=secret"
+        finally:
+            server.should_exit = True
+            thread.join()
 
 
 @contextmanager
@@ -54,3 +75,15 @@ def keys(page, *presses):
         named = press.startswith(("Arrow", "Escape", "Tab", "Shift+", "Backspace"))
         (page.keyboard.press if named else page.keyboard.type)(press)
     page.wait_for_selector("body:not([aria-busy=true])")
+
+
+def slow_down(page, milliseconds):
+    """Delays each request and each reply, until the page is next opened afresh."""
+    page.evaluate(
+        """delay => {
+            const direct = (window.direct ??= window.fetch);
+            const pause = () => new Promise((resume) => setTimeout(resume, delay / 2));
+            window.fetch = (...request) => pause().then(() => direct(...request)).finally(pause);
+        }""",
+        milliseconds,
+    )

@@ -26,21 +26,43 @@ async function enqueue(step) {
   while (queue.length) {
     const next = queue.shift();
     try {
-      if (typeof next === "function") await next();
-      else play(next);
+      if (typeof next === "function") {
+        park();
+        await next();
+      } else play(next);
     } catch (error) {
       fail(error);
     }
   }
+  unpark();
   document.body.ariaBusy = busy = false;
+}
+
+// Accents and other composed letters go only to something editable, so while keys wait, that has
+// the focus.
+let parked = null;
+
+function park() {
+  if (!keysWait() || inField() || document.activeElement === $("#catcher")) return;
+  parked = document.activeElement;
+  $("#catcher").focus({ preventScroll: true });
+}
+
+function unpark() {
+  if (document.activeElement !== $("#catcher")) return;
+  $("#catcher").blur();
+  getSelection().removeAllRanges();
+  (parked.isConnected ? parked : $("#answer"))?.focus({ preventScroll: true });
 }
 
 // The steps that a key gives rise to come before the keys that followed it.
 function play(press) {
   const later = queue.splice(0);
+  unpark();
   pressedAt = press.at;
   try {
-    if (inField()) type(document.activeElement, press);
+    if (press.field) enter(press.field);
+    else if (inField()) type(document.activeElement, press);
     else command(press);
   } finally {
     pressedAt = null;
@@ -103,6 +125,11 @@ function focus(element) {
   else element?.setSelectionRange?.(element.value.length, element.value.length);
 }
 
+function enter(field) {
+  if (!field.isConnected) throw new Failure("The box that you clicked is no longer on the page.");
+  focus(field);
+}
+
 function activate(element) {
   const { href, dataset } = element;
   if (dataset.refusal) throw new Failure(dataset.refusal);
@@ -161,6 +188,7 @@ function tab({ shiftKey }) {
 
 function leave(field) {
   field.blur();
+  getSelection().removeAllRanges(); // or Chromium sends the next composed letter back into it
   flush();
 }
 
@@ -175,19 +203,18 @@ function isShortcut({ key, altKey, ctrlKey, metaKey }) {
   return metaKey || (altKey ? !/^[^a-z\d]$/iu.test(key) : ctrlKey);
 }
 
-const mustWait = () => (inField() ? queue.some((step) => typeof step !== "function") : busy);
+const keysWait = () => queue.some((step) => typeof step !== "function");
+const mustWait = () => (inField() ? keysWait() : busy);
 let stepping = false; // through a <select> by key, which reports every option on the way
 
 document.addEventListener("keydown", (event) => {
   if (isShortcut(event) || event.isComposing) return;
   const { key, shiftKey, target } = event;
-  const press = { key, shiftKey, at: now(), text: [...key].length === 1 ? key : undefined };
+  const press = { key, shiftKey, text: [...key].length === 1 ? key : undefined };
   stepping = target.matches("select");
   if (failure && key === "Escape") carryOn();
   else if (mustWait()) {
-    if (!TYPING_KEY.test(key)) return;
-    event.preventDefault();
-    enqueue({ ...press, repeat: event.repeat });
+    if (TYPING_KEY.test(key)) wait(event, { ...press, repeat: event.repeat });
   } else if (inField()) {
     if (key === "Escape") leave(target);
     if (key === "Enter" && !shiftKey && target.form?.matches("[data-body]")) {
@@ -195,17 +222,34 @@ document.addEventListener("keydown", (event) => {
       target.form.requestSubmit();
     }
   } else if (!failure && keyed(key)) {
-    event.preventDefault();
-    enqueue({ ...press, repeat: event.repeat && !key.startsWith("Arrow") });
+    wait(event, { ...press, repeat: event.repeat && !key.startsWith("Arrow") });
   }
 });
 
 document.addEventListener("keyup", () => (stepping = false));
 
-document.addEventListener("paste", (event) => {
-  if (!mustWait()) return;
+// Text that comes without a key, and a click into a box, take their turn too.
+function wait(event, press) {
   event.preventDefault();
-  enqueue({ text: event.clipboardData.getData("text"), at: now() });
+  enqueue({ ...press, at: now() });
+  park();
+}
+
+document.addEventListener("paste", (event) => {
+  if (mustWait()) wait(event, { text: event.clipboardData.getData("text") });
+});
+
+document.addEventListener("beforeinput", (event) => {
+  if (mustWait() && event.inputType === "insertText") wait(event, { text: event.data });
+});
+
+$("#catcher").addEventListener("compositionend", (event) => {
+  event.target.replaceChildren();
+  wait(event, { text: event.data });
+});
+
+document.addEventListener("mousedown", (event) => {
+  if (keysWait() && event.target.matches(FIELDS)) wait(event, { field: event.target });
 });
 
 document.addEventListener("click", (event) => {
@@ -242,7 +286,7 @@ document.addEventListener("submit", (event) => {
   dismiss();
   flush($(FIELDS, form));
   send(form);
-  if (form.contains(document.activeElement)) document.activeElement.blur();
+  if (form.contains(document.activeElement)) leave(document.activeElement);
 });
 
 document.addEventListener("input", ({ target }) => {
