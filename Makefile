@@ -30,5 +30,5 @@ bench: .venv/installed
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet uv
 	$(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode \
-		--editable ".[tensorflow,cluster,review,dev]"
+		--editable ".[tensorflow,cluster,review,charts,dev]"
 	touch $@

@@ -23,6 +23,7 @@ class FileCell:
     id: str | None = None
     metadata: dict[str, Any] = field(default_factory=dict)
     attachments: dict[str, Any] = field(default_factory=dict)
+    outputs: Sequence[Any] = field(default=(), compare=False, repr=False)  # as they were saved
 
 
 def read_cells(data: bytes, name: object = "The file") -> list[FileCell]:
@@ -87,6 +88,7 @@ def _cell(cell: dict[str, Any]) -> FileCell:
         id=cell_id if isinstance(cell_id, str) else None,
         metadata=metadata,
         attachments=_mapping(cell.get("attachments")),
+        outputs=outputs if isinstance(outputs := cell.get("outputs"), list) else (),
     )
 
 

@@ -8,7 +8,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
-from sqlite3 import Connection
+from sqlite3 import Connection, Row
 from typing import Any, NamedTuple
 
 from grader.errors import GraderError
@@ -16,7 +16,7 @@ from grader.gradebook.codec import Blobs, dump, read_blob, read_result
 from grader.gradebook.counting import Counting
 from grader.gradebook.database import Database
 from grader.gradebook.entries import entries, time_of
-from grader.gradebook.likeness import likeness
+from grader.gradebook.likeness import evidence, likeness, typed
 from grader.gradebook.model import Attempt, Change
 from grader.gradebook.register import student_of
 from grader.results.record import Result
@@ -50,7 +50,7 @@ class Attempts(Counting):
         listing, digest = _listing(files, blobs), blobs.add_result(result)
         # NULL equals nothing: a mark on a question without answer cells is on the whole attempt.
         answers = [
-            (likeness(q, result), blobs.add(dump(q.answer).encode()) if q.answer else None)
+            (likeness(q, result), blobs.add(typed(q)) if q.answer else None, evidence(q, result))
             for q in result.questions
         ]
         with self._database.transaction(write=True, create=True) as db:
@@ -64,7 +64,7 @@ class Attempts(Counting):
             )
             db.execute("DELETE FROM scores WHERE attempt = ?", [attempt])
             db.executemany(
-                "INSERT INTO scores VALUES (?, ?, ?, ?, ?, ?, ?)",
+                "INSERT INTO scores VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
                 [
                     (attempt, q.name, q.verdict.value, q.score, q.max_score, *answer)
                     for q, answer in zip(result.questions, answers, strict=True)
@@ -149,15 +149,27 @@ class Attempts(Counting):
     def result(self, assignment: str, student: str, attempt: int | None = None) -> Result:
         """The grader's own result, without people's marks, for the current or a given attempt."""
         with self._database.transaction() as db:
+            digest = self._attempt(assignment, student, attempt)["result"]
+            return read_result(db, digest) if digest else Result(assignment, ())
+
+    def files(
+        self, assignment: str, student: str, attempt: int | None = None
+    ) -> Mapping[str, bytes]:
+        """As they were handed in, for the current or a given attempt."""
+        row = self._attempt(assignment, student, attempt)
+        return _read_files(self._database.path, _Listing(row["files"], row["refused"]))
+
+    def _attempt(self, assignment: str, student: str, attempt: int | None) -> Row:
+        with self._database.transaction() as db:
             self._enrolment(db, assignment, student)
             attempt = attempt or self._counting(assignment, student)[student]
-            row = db.execute(
-                "SELECT result FROM attempts WHERE id = ? AND assignment = ? AND student = ?",
+            row: Row | None = db.execute(
+                "SELECT * FROM attempts WHERE id = ? AND assignment = ? AND student = ?",
                 [attempt, assignment, student],
             ).fetchone()
-            if row is None:
-                raise GraderError(f"`{student}` has no such submission to `{assignment}`.")
-            return read_result(db, row[0]) if row[0] else Result(assignment, ())
+        if row is None:
+            raise GraderError(f"`{student}` has no such submission to `{assignment}`.")
+        return row
 
 
 def _scores(db: Connection, attempt: int | None) -> dict[str, float]:
@@ -236,7 +248,8 @@ def _carry_marks(db: Connection, enrolment: Mapping[str, object], attempt: int) 
     db.execute(
         """INSERT OR IGNORE INTO attempt_marks SELECT now.attempt, question, mark
         FROM attempts JOIN attempt_marks ON attempt_marks.attempt = id
-        JOIN scores was USING (attempt, question) JOIN scores now USING (question, answer, score)
+        JOIN scores was USING (attempt, question)
+        JOIN scores now USING (question, answer, evidence, score)
         WHERE assignment = ? AND student = ? AND now.attempt = ? ORDER BY id DESC""",
         [enrolment["assignment"], enrolment["student"], attempt],
     )

@@ -77,7 +77,8 @@ class Blobs:
     def add_result(self, result: Result) -> bytes:
         def without_data(value: object) -> object:
             if isinstance(value, Output) and len(value.data) > 500:
-                return {"mime": value.mime, "blob": self.add(dump(value.data).encode()).hex()}
+                blob = self.add(dump(value.data).encode()).hex()
+                return vars(value) | {"data": "", "blob": blob}
             return vars(value)
 
         return self.add(json.dumps(result, default=without_data).encode())

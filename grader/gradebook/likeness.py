@@ -4,10 +4,12 @@ import hashlib
 from collections.abc import Iterable
 
 from grader.gradebook.codec import dump
-from grader.results.record import CheckResult, QuestionResult, Result, Text, Verdict
+from grader.results.record import CheckResult, Output, QuestionResult, Result, Text, Verdict
 
 # Values that any number of different mistakes lead to.
 _UNTELLING = {"", "None", "True", "False", "nan", "0", "[]", "{}"}
+# These differ as the versions of the code in a group do.
+_FROM_THE_CODE = ("text/plain", "error", "note")
 
 
 def likeness(question: QuestionResult, result: Result) -> str:
@@ -17,16 +19,46 @@ def likeness(question: QuestionResult, result: Result) -> str:
     if question.verdict is Verdict.NOT_ATTEMPTED and not question.answer:
         seen: object = None
     elif question.manual:
-        seen = (_tidied(cells), question.outputs, question.values_digest)
+        seen = (_tidied(cells), _as_seen(question.outputs), question.values_digest)
     else:
         prose = _tidied(cell for cell in question.answer if cell.kind == "markdown")
-        figures = [output for output in question.outputs if output.mime != "text/plain"]
+        figures = _as_seen(
+            o for o in question.outputs if o.saved or o.digest or o.mime not in _FROM_THE_CODE
+        )
         seen = (_behaviour(question) or (_tidied(cells), question.values_digest), prose, figures)
+    if others := evidence(question, result):
+        seen = (seen, others)
     if result.problem and question.verdict.falls_short:  # a mark on it would end the student's hold
         seen = (seen, result.problem)
     checks = [(check.name, check.verdict, check.score) for check in question.checks]
     outcome = (question.verdict, question.score, question.max_score, question.note, checks)
     return hashlib.sha256(dump((outcome, seen)).encode()).hexdigest()[:32]
+
+
+def typed(question: QuestionResult) -> bytes:
+    """The text of its answer. Stored marks rest on these very bytes."""
+    return dump([{"kind": cell.kind, "source": cell.source} for cell in question.answer]).encode()
+
+
+def evidence(question: QuestionResult, result: Result) -> str:
+    """A digest of what was handed in for it besides that text. Empty if nothing was."""
+    cells = question.answer or result.cells * question.manual
+    pictures = _as_seen(picture for cell in cells for picture in cell.pictures)
+    saved = _as_seen(output for output in question.outputs if output.saved and question.manual)
+    # The text already names each of `files=` by its digest.
+    files = sorted(f.digest for f in result.files_of(question) if f.path not in question.files)
+    found = (pictures, saved, files)
+    return hashlib.sha256(dump(found).encode()).hexdigest()[:32] if any(found) else ""
+
+
+def _as_seen(outputs: Iterable[Output]) -> list[object]:
+    """Without cells' numbers. What was converted counts as its original, whoever converted it."""
+    return [
+        (output.saved, output.digest or output.data)
+        if output.saved or output.digest
+        else {"mime": output.mime, "data": output.data}
+        for output in outputs
+    ]
 
 
 def _behaviour(question: QuestionResult) -> str:

@@ -84,5 +84,7 @@ MIGRATIONS: list[tuple[str, ...]] = [
         """CREATE TABLE mailings (
             assignment TEXT, address TEXT, report BLOB, confirmed INTEGER,
             PRIMARY KEY (assignment, address)) WITHOUT ROWID""",
+        # A digest of the pictures, files and saved outputs that a mark also rests on.
+        "ALTER TABLE scores ADD COLUMN evidence TEXT NOT NULL DEFAULT ''",
     ),
 ]

@@ -5,22 +5,26 @@ import logging
 from collections.abc import Callable, Collection, Generator, Iterable, Mapping
 from dataclasses import replace
 from functools import partial
+from posixpath import basename
 
 from grader.assignment import markers
 from grader.assignment.definitions import definitions
 from grader.assignment.folder import file_digest
-from grader.assignment.model import Assignment, Role
+from grader.assignment.model import Assignment, Cell, Role
 from grader.assignment.notebook_file import FileCell
 from grader.course import Course
 from grader.errors import GraderError
 from grader.gradebook import Change, Gradebook
 from grader.grading.answer_key import AnswerKey
 from grader.grading.build import Prepared
+from grader.grading.conversions import with_conversions
+from grader.grading.other_files import OtherFiles
 from grader.grading.runs import Runs
 from grader.grading.stub import given_cells_in, source_digest
 from grader.grading.student import Graded, grade_notebook
 from grader.grading.tries import Examiner, GraderFault, HandedIn
 from grader.limits import Limits
+from grader.planning.pasted import text_of
 from grader.results.record import Outline, QuestionOutline, QuestionResult, Result, Text, Verdict
 from grader.results.scoring import worth
 from grader.results.spec import Question
@@ -37,14 +41,21 @@ class AssignmentGrader:
     def __init__(
         self, prepared: Prepared, limits: Limits, runs: Runs, with_manual: bool = True
     ) -> None:
-        """Without `with_manual`, a written answer that may lie in another file is no problem."""
+        """Without `with_manual` nobody marks: other files are neither a problem nor shown."""
         self.assignment, self._with_manual = prepared.assignment, with_manual
         self._finder = Finder(self.assignment, limits)
         self._examiners = [replace(key.examiner, run=runs.run) for key in prepared.keys]
+        given = self._examiners[0].planner.materials.files
+        self._limits, self._given = limits, {(basename(p), digest) for p, digest in given.items()}
 
     def grade(self, files: Mapping[str, bytes], whose: str = "the student") -> Result:
         try:
-            return self._grade(self._finder.find(files))
+            result = self._grade(found := self._finder.find(files))
+            if not self._with_manual:
+                return result
+            others = OtherFiles(files, self._limits, self._given)
+            result = others.added_to(result, self.assignment, found.files)
+            return with_conversions(self._examiners[0], result)
         except (GraderError, Cancelled):
             raise
         except Exception as error:  # a bug of ours must not stop the class or give a zero
@@ -71,9 +82,7 @@ class AssignmentGrader:
             questions,
             tuple(repairs),
             problem=" ".join(filter(None, dict.fromkeys(problems))),
-            cells=tuple(
-                Text("code" if cell.kind == "code" else "markdown", cell.source) for cell in cells
-            ),
+            cells=tuple(map(text_of, cells)),
             outputs=tuple(output for part in parts for output in part.outputs),
         )
 
@@ -116,8 +125,9 @@ def receive(
     counts: bool,
 ) -> list[Submission]:
     """Stores all or nothing, so that a stopped run leaves nobody with a zero."""
+    outlined = outline(prepared)
     with book.atomic(create=True):
-        book.save_outline(outline(prepared))
+        book.save_outline(outlined)
         enrol()
         book.refuse_new_class(prepared.assignment.name, submissions)
         return [book.receive(prepared.assignment.name, each, counts) for each in submissions]
@@ -194,15 +204,15 @@ def _outline(key: AnswerKey, question: Question) -> QuestionOutline:
                 break
             prompt = []
         elif cell.kind == "markdown":
-            prompt.append(Text("markdown", cell.stub.replace(markers.WRITTEN_PROMPT, "")))
+            prompt.append(_text(cell, cell.stub.replace(markers.WRITTEN_PROMPT, "")))
     reference = []
     for named in question.answer:
         source = key.notebook.home(named).solution
         source = definitions(source)[named.name].text_in(source) if named.name else source
         reference.append(Text("code", markers.without_markers(source, "code")))
     for cell in (cell for cell in key.notebook.answers(question.name) if not cell.is_shared):
-        reference.append(Text(cell.kind, markers.without_markers(cell.solution, cell.kind)))
-    return QuestionOutline(
+        reference.append(_text(cell, markers.without_markers(cell.solution, cell.kind)))
+    asked = QuestionOutline(
         question.name,
         question.title,
         question.points,
@@ -213,6 +223,11 @@ def _outline(key: AnswerKey, question: Question) -> QuestionOutline:
         forgeable=tuple(check.title for check in question.checks if check.assertion),
         bonus=question.bonus,
     )
+    return with_conversions(key.examiner, asked)
+
+
+def _text(cell: Cell, source: str) -> Text:
+    return text_of(FileCell(cell.kind, source, attachments=cell.attachments))
 
 
 def _failed(assignment: Assignment, whose: str, error: Exception) -> Result:

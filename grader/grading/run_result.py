@@ -137,13 +137,21 @@ class RunResult:
 
     def outputs(self, question: str | None) -> tuple[Output, ...]:
         steps = (step for step, piece in self.plan.pieces.items() if piece.shown_with == question)
-        return tuple(
-            replace(out, data=_IN_A_CELL.sub(self._as_typed, out.data))
-            if out.mime == "text/plain"
-            else out
-            for step in steps
-            for out in self.seen[step].outputs
-        )
+        return tuple(output for step in steps for output in self.outputs_of(step))
+
+    def outputs_of(self, step: int) -> Iterator[Output]:
+        """What it put out, then why it ended early, if it did."""
+        for out in self.seen[step].outputs:
+            is_text = out.mime == "text/plain"
+            yield replace(out, data=_IN_A_CELL.sub(self._as_typed, out.data)) if is_text else out
+        outcome, cell = self.seen[step].outcome, self.plan.pieces[step].cell
+        place = "a given cell" if cell is None else f"cell {cell + 1}"
+        if raised := outcome.raised:
+            last = next(filter(None, map(self.locate, raised.frames[::-1])), TraceLine(place, ""))
+            error = _IN_A_CELL.sub(self._as_typed, str(raised))
+            yield Output("error", f"{last.code}\n{error}".strip(), last.place)
+        elif outcome.over_limit:
+            yield Output("error", outcome.over_limit, place)
 
     def notes(self) -> list[str]:
         """What was passed over or stopped in the student's own cells."""

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from grader.assignment import code
 from grader.assignment.model import Notebook
+from grader.grading.cell_outputs import CellOutputs
 from grader.grading.doubts import doubt
 from grader.grading.repairs import cells_named
 from grader.grading.tries import Examiner, HandedIn, Tries, Try
@@ -24,7 +25,8 @@ class Graded:
 
 def grade_notebook(examiner: Examiner, work: HandedIn) -> Graded:
     notebook, tries = examiner.planner.notebook, Tries(examiner, work)
-    match, questions = tries.match, tuple(_results(notebook, tries))
+    shown = CellOutputs(work.work.cells, tries.first, examiner.planner.limits)
+    match, questions = tries.match, tuple(_results(notebook, tries, shown))
     notes = (
         *_about_repairs(tries.best),
         *tries.first.notes(),
@@ -35,10 +37,10 @@ def grade_notebook(examiner: Examiner, work: HandedIn) -> Graded:
     problem = ""
     if earned_nothing and (cells := match.unrecognised()):
         problem = f"No answer was recognised, yet there is code in {cells_named(cells)}."
-    return Graded(questions, notes, tries.first.outputs(None), problem)
+    return Graded(questions, notes, shown.of(None, tries.first, bool(match.attempted)), problem)
 
 
-def _results(notebook: Notebook, tries: Tries) -> Iterator[QuestionResult]:
+def _results(notebook: Notebook, tries: Tries, shown: CellOutputs) -> Iterator[QuestionResult]:
     own = {name: best.result for name, best in tries.best.items()}
     wrong = {name for name, result in own.items() if not passed(result)}
     followed = _follow_through(notebook, tries, own)
@@ -46,7 +48,8 @@ def _results(notebook: Notebook, tries: Tries) -> Iterator[QuestionResult]:
     for question in notebook.questions:
         name, best = question.name, tries.best[question.name]
         answer = tries.match.answer(name, best.used)
-        result = replace(best.result, answer=answer, outputs=best.run.outputs(name))
+        outputs = shown.of(name, best.run, name in tries.match.attempted)
+        result = replace(best.result, answer=answer, outputs=outputs)
         relied_on = _bases(notebook, question, wrong) or _wrong_used(
             notebook, question, answer, own
         )

@@ -3,16 +3,17 @@
 import io
 import re
 import sys
-from base64 import b64encode
 from pathlib import Path
 from typing import Any
 
+from grader.kernel.converting import LIGHT, fitted
+from grader.kernel.displays import chosen, left_out
 from grader.results.record import Output
 from grader.text import encodable
 
-IMAGE_TYPES = ("image/png", "image/jpeg", "image/svg+xml")
 _TEXT_KEPT = 4000  # characters, from each end of a run of printed text
 _OUTPUTS_PER_CELL = 40
+_FOR_NOTES = 20_000  # characters of the room, so that there is some to say that it ran out
 _TERMINAL_CODES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|[^\n]*\r(?=[^\n])|[\x00-\x08\x0b-\x1f]")
 _machine_paths: list[str] = []  # longest first; none in a student's own kernel
 
@@ -32,21 +33,25 @@ def presentable(text: str) -> str:
     return encodable(text)
 
 
+def is_heavy(output: Output) -> bool:
+    """Whether it is a picture that a page should not hold as it is."""
+    is_large = output.mime in ("image/png", "image/jpeg") and len(output.data) > LIGHT
+    return is_large or output.mime == "image/*"
+
+
 class Outputs(io.TextIOBase):
     """Stands in for stdout and stderr. One reply per cell is cheaper than one per print."""
 
     encoding = "utf-8"
 
-    def __init__(self) -> None:
+    def __init__(self, fits_pictures: bool = True) -> None:
         self.room = 0
         self.muted = False
+        self._fits_pictures = fits_pictures
         self._outputs: list[Output] = []
         self._text = ""
         self._omitted = 0
-
-    @property
-    def full(self) -> bool:
-        return self.muted or self.room <= 0 or len(self._outputs) >= _OUTPUTS_PER_CELL
+        self._dropped = 0
 
     def writable(self) -> bool:
         return True
@@ -64,19 +69,44 @@ class Outputs(io.TextIOBase):
             self._shorten()
         return len(text)
 
-    def display(self, data: dict[str, Any]) -> None:
-        mime = next((mime for mime in IMAGE_TYPES if mime in data), None)
-        if mime is None:
-            self.write(f"{data.get('text/plain', '')}\n")
+    def display(self, bundle: dict[str, Any]) -> None:
+        if self.muted:
             return
+        if len(self._outputs) >= _OUTPUTS_PER_CELL:
+            self._dropped += 1
+            return
+        for output in chosen(bundle):
+            if output.mime == "text/plain":
+                self.write(f"{output.data}\n")
+            elif self._fits_pictures and is_heavy(output):  # two photographs would fill the room
+                small = fitted(output.data)
+                self.add(output if small.mime == "note" else small)
+            else:
+                self.add(output)
+
+    def add(self, output: Output) -> None:
         self._end_text()
-        image = data[mime].encode() if mime == "image/svg+xml" else data[mime]
-        self._add(mime, b64encode(image).decode() if isinstance(image, bytes) else str(image))
+        if self.muted:
+            return
+        if len(self._outputs) < _OUTPUTS_PER_CELL and self._size(output) <= self.room - _FOR_NOTES:
+            self._keep(output)
+        else:
+            self._dropped += 1
 
     def take(self) -> tuple[Output, ...]:
         self._end_text()
-        outputs, self._outputs = tuple(self._outputs), []
+        if self._dropped:
+            is_many = len(self._outputs) >= _OUTPUTS_PER_CELL
+            limit = f"{_OUTPUTS_PER_CELL} for a cell" if is_many else "`output_mb` for a notebook"
+            count = f"{self._dropped:,} outputs are" if self._dropped > 1 else "An output is"
+            self._keep(left_out(f"{count} left out, past the limit of {limit}."))
+        outputs, self._outputs, self._dropped = tuple(self._outputs), [], 0
         return outputs
+
+    def clear(self) -> None:
+        """The frames of an animation take no room once they are replaced."""
+        cleared = self.take()
+        self.room += sum(len(output.data) for output in cleared)
 
     def _shorten(self) -> None:
         self._omitted += len(self._text) - 2 * _TEXT_KEPT
@@ -91,9 +121,13 @@ class Outputs(io.TextIOBase):
             text = text[:_TEXT_KEPT] + gap + text[_TEXT_KEPT:]
         self._text, self._omitted = "", 0
         if text.strip():
-            self._add("text/plain", presentable(_TERMINAL_CODES.sub("", text)))
+            self.add(Output("text/plain", presentable(_TERMINAL_CODES.sub("", text))))
 
-    def _add(self, mime: Any, data: str) -> None:
-        if not self.full and len(data) <= self.room:
-            self.room -= len(data)
-            self._outputs.append(Output(mime, data))
+    def _keep(self, output: Output) -> None:
+        if (size := self._size(output)) <= self.room:
+            self.room -= size
+            self._outputs.append(output)
+
+    def _size(self, output: Output) -> int:
+        will_shrink = not self._fits_pictures and is_heavy(output)
+        return min(len(output.data), LIGHT) if will_shrink else len(output.data)

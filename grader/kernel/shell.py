@@ -15,7 +15,8 @@ from IPython.core.interactiveshell import InteractiveShell
 from traitlets.config import Config
 
 from grader import libraries
-from grader.kernel.outputs import IMAGE_TYPES, Outputs
+from grader.kernel.displays import IMAGE_TYPES, RICH_TYPES
+from grader.kernel.outputs import Outputs
 from grader.libraries import Library
 from grader.libraries.matplotlib import INLINE
 
@@ -37,7 +38,7 @@ class _Publisher(DisplayPublisher):
         outputs.display(data)
 
     def clear_output(self, wait: bool = False) -> None:
-        outputs.take()
+        outputs.clear()
 
 
 class Shell(InteractiveShell):
@@ -77,10 +78,9 @@ class Shell(InteractiveShell):
         """Drawing a figure is most of the work in an ordinary notebook, so unseen ones are not."""
         assert self.display_formatter is not None
         outputs.muted = muted
-        for mime in IMAGE_TYPES:
-            self.display_formatter.formatters[mime].enabled = not muted
-        for mime in self.display_formatter.formatters.keys() - {"text/plain", *IMAGE_TYPES}:
-            self.display_formatter.formatters[mime].enabled = False
+        shown = ("text/plain", *(() if muted else (*IMAGE_TYPES, *RICH_TYPES)))
+        for mime, formatter in self.display_formatter.formatters.items():
+            formatter.enabled = mime in shown
 
     def enable_gui(self, gui: str | None = None) -> None:
         """There is no window to drive."""

@@ -13,6 +13,7 @@ from grader.planning.claims import claim_answers, claim_givens
 from grader.planning.dependencies import Dependencies
 from grader.planning.named_answers import Work, written_for
 from grader.planning.parts import Part, read_parts
+from grader.planning.pasted import text_of
 from grader.planning.statements import Kind, Statement
 from grader.planning.template import Slot, Template
 from grader.planning.written import code_in, find_writing
@@ -160,8 +161,7 @@ class Match:
                 source = part.source if whole else "\n".join(s.text for s in shown)
                 texts.append((part.cell, Text("code", source.strip("\n"))))
         for number in prose:
-            cell = self.cells[number]
-            texts.append((number, Text("code" if cell.kind == "code" else "markdown", cell.source)))
+            texts.append((number, text_of(self.cells[number])))
         texts.sort(key=lambda pair: pair[0])
         return (*self.named.get(question, ()), *(text for _, text in texts))
 

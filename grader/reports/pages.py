@@ -1,6 +1,5 @@
 """The Jinja environment, and the frame that lets a page run or load only what it was given."""
 
-import hashlib
 from base64 import b64encode
 from datetime import datetime
 from functools import cache
@@ -9,6 +8,7 @@ from importlib.resources import files
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from grader.reports.charts import chart_policy, chart_script, source_hash
 from grader.reports.markup import STYLESHEET, TERMINAL_CODES, PageOfCells, output_html
 from grader.reports.prose import comment_html
 from grader.results.record import Output, Verdict
@@ -29,27 +29,28 @@ VERDICTS = {
 }
 
 
-def render(page: str, script: str = "", **context: object) -> str:
-    """Fills templates/PAGE.html, with PAGE.css and the named script inside it."""
+def render(page: str, script: str = "", charts: bool = False, **context: object) -> str:
+    """Fills templates/PAGE.html, with PAGE.css and the named script, or the charts', inside it."""
     template = ENVIRONMENT.get_template(f"{page}.html")
-    return encodable(template.render(_frame(page, script), **context, cell_html=PageOfCells()))
+    frame = _frame(page, script, charts and bool(chart_script()))
+    return encodable(template.render(frame, **context, cell_html=PageOfCells()))
 
 
 @cache
-def _frame(page: str, script_name: str) -> dict[str, str]:
+def _frame(page: str, script_name: str, charts: bool) -> dict[str, str]:
     style = STYLESHEET + _asset(f"{page}.css")
     script = script_name and _asset(script_name)
     policy = "default-src 'none'; base-uri 'none'; form-action 'none'; img-src data:"
-    policy += f"; style-src {_hash(style)}" + (script and f"; script-src {_hash(script)}")
+    policy += f"; style-src {source_hash(style)}" + (
+        script and f"; script-src {source_hash(script)}"
+    )
+    if charts:
+        script, policy = chart_script(), chart_policy()
     return {"style": Markup(style), "script": Markup(script), "policy": Markup(policy)}
 
 
 def _asset(name: str) -> str:
     return (files("grader.reports") / "templates" / name).read_text(encoding="utf-8")
-
-
-def _hash(inline: str) -> str:
-    return f"'sha256-{b64encode(hashlib.sha256(inline.encode()).digest()).decode()}'"
 
 
 def number(points: float) -> str:
@@ -58,6 +59,12 @@ def number(points: float) -> str:
 
 def counted(amount: float, noun: str) -> str:
     return f"{number(amount)} {noun}{'s' * (number(amount) != '1')}"
+
+
+def _size(size: int) -> str:
+    if size < 1000:
+        return counted(size, "byte")
+    return f"{size / 1e3:.0f} kB" if size < 999_500 else f"{size / 1e6:.1f} MB"
 
 
 def _day(moment: datetime) -> str:
@@ -95,6 +102,7 @@ ENVIRONMENT.filters.update(
     inline=_inline,
     comment=_comment,
     output=output_html,
+    size=_size,
     picture=_picture,
     number=number,
     metric=metric_text,

@@ -15,28 +15,34 @@ from mdit_py_plugins.amsmath import amsmath_plugin
 from mdit_py_plugins.dollarmath import dollarmath_plugin
 from mdit_py_plugins.dollarmath.index import math_block_dollar
 
+from grader.kernel.simple_html import TAGS, opening, simple_html
+
 LONGEST_FORMULA = 2000  # characters; a longer one is shown as it was typed
 MOST_GROWTH = 30  # characters of HTML for each of Markdown; dense formulas need 20
 
 _TYPED_TAGS = "b i u em strong sub sup br code"
 _TYPED_TAG = re.compile(rf"</?({_TYPED_TAGS.replace(' ', '|')})\s*/?>", re.IGNORECASE)
-_MARKDOWN_TAGS = "p a s hr pre blockquote ul ol li img table thead tbody tr th td"
+# With attributes, each of which has a value.
+_TYPED_LAYOUT = re.compile(
+    r"""<(/?)(img|table|thead|tbody|tr|th|td)((?:\s++[\w-]++=(?:"[^"]*+"|'[^']*+'|[^\s>]++))*+)\s*+/?>""",
+    re.IGNORECASE,
+)
 _MATH_TAGS = """math mrow mi mn mo mtext mspace mstyle mpadded mphantom menclose mfrac msqrt mroot
     msub msup msubsup munder mover munderover mtable mtr mtd"""
 _MATH_ATTRIBUTES = """display displaystyle mathvariant stretchy fence form accent movablelimits
     linethickness columnalign width minsize maxsize lspace rspace"""
-_EMBEDDED_IMAGE = re.compile(r"data:image/(png|jpeg|gif|webp);base64,")
 _BLOCK_END = re.compile(r"\$\$[ \t]*+(\([^)$\n]++\)[ \t]*+)?\n")  # perhaps with a label
 # Nested, these double the formula at each level.
 _EXPANDING = re.compile(r"\\(def|(re)?new(command|environment)|Declare|sideset)")
 
 _CLEANER = nh3.Cleaner(
-    tags=set(f"{_TYPED_TAGS} {_MARKDOWN_TAGS} {_MATH_TAGS}".split()),
-    attributes={"a": {"href"}, "img": {"src", "alt"}, "ol": {"start"}}
+    tags={"a", *TAGS, *_MATH_TAGS.split()},
+    attributes={"a": {"href"}, "img": {"title", "alt"}, "ol": {"start"}}
+    | {cell: {"colspan", "rowspan"} for cell in ("td", "th")}
     | {tag: set(_MATH_ATTRIBUTES.split()) for tag in _MATH_TAGS.split()},
     allowed_classes={"p": {"heading"}},
     set_tag_attribute_values={"table": {"tabindex": "0"}},  # it may need to be scrolled
-    url_schemes={"http", "https", "mailto", "data"},
+    url_schemes={"http", "https", "mailto"},
 )
 
 
@@ -55,8 +61,20 @@ def markdown_html(source: str) -> str | None:
     links = (child for token in tokens for child in token.children or ())
     if sum(len(str(value)) for link in links for value in link.attrs.values()) > room:
         return None
-    html = _CLEANER.clean(_MARKDOWN.renderer.render(tokens, _MARKDOWN.options, {}))
+    html = _clean(_MARKDOWN.renderer.render(tokens, _MARKDOWN.options, {}))
     return f'<div class="prose">{html}</div>' if len(html) <= room else None
+
+
+def displayed_html(source: str) -> str:
+    """Of what a cell displayed as HTML."""
+    # A student's headings must not enter the page's outline.
+    html = re.sub(r"<h\d>", '<p class="heading">', re.sub(r"</h\d>", "</p>", simple_html(source)))
+    return f'<div class="prose">{_clean(html)}</div>'
+
+
+def _clean(html: str) -> str:
+    """A picture's address goes in its `title`, where it loads nothing, for `markup` to look up."""
+    return _CLEANER.clean(html.replace("<img src=", "<img title="))
 
 
 def comment_html(source: str) -> str:
@@ -102,14 +120,13 @@ def _mathml(latex: str, display: str) -> str:
 
 
 def _image(token: Token) -> str:
-    source, description = str(token.attrs["src"]), escape(token.content or "image")
-    if _EMBEDDED_IMAGE.match(source):
-        return f'<img src="{escape(source)}" alt="{description}">'
-    return f"<em>[{description}: not shown, as it is kept outside the text]</em>"
+    return f'<img src="{escape(str(token.attrs["src"]))}" alt="{escape(token.content)}">'
 
 
 def _typed_tag(token: Token) -> str:
     """Any other tag is shown as typed, so that `a<b and c>d` loses no words."""
+    if tag := _TYPED_LAYOUT.fullmatch(token.content):
+        return f"</{tag[2]}>" if tag[1] else opening(tag[2].lower(), tag[3])
     return token.content if _TYPED_TAG.fullmatch(token.content) else escape(token.content)
 
 

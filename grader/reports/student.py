@@ -7,7 +7,7 @@ from grader.errors import GraderError
 from grader.gradebook import Gradebook, QuestionStanding, Standing
 from grader.reports.mistakes import main_mistake
 from grader.reports.pages import render
-from grader.results.record import Outline, QuestionResult, Result, Verdict
+from grader.results.record import PLOTLY, Outline, QuestionResult, Result, Verdict
 
 FIRST_FIXES = 3
 
@@ -65,8 +65,14 @@ def _page(
     checks = (check for question in result.questions for check in question.checks)
     measured = outline.metrics and any(check.metric is not None for check in checks)
     decided = only_scores or any(question.mark for question in standing.questions)
+    outputs = (
+        output
+        for shown in (result.outputs, *(q.outputs for q in result.questions))
+        for output in shown
+    )
     return render(
         "student",
+        charts=any(output.mime == PLOTLY for output in outputs),
         title=outline.title,
         standing=standing,
         result=result,

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import Literal
+from typing import Final, Literal
 
 from grader.results.tiers import Tiers
 
@@ -66,12 +66,32 @@ class CheckResult:
     metric: float | None = None  # of a check with tiers; students see it even if that is hidden
 
 
+PLOTLY: Final = "application/vnd.plotly+json"
+VEGA: Final = "application/vnd.vega+json"
+
+
 @dataclass(frozen=True)
 class Output:
-    """Something that a cell printed or displayed when the grader ran it. Untrusted."""
+    """Something that a cell printed or displayed, or a picture that was handed in. Untrusted."""
 
-    mime: Literal["text/plain", "image/png", "image/jpeg", "image/svg+xml"]
+    mime: Literal[
+        "text/plain",
+        "text/html",
+        "text/markdown",
+        "image/png",
+        "image/jpeg",
+        "image/svg+xml",
+        "image/*",  # until grading has converted it
+        "application/vnd.vega+json",  # likewise
+        "application/vnd.plotly+json",
+        "application/pdf",  # its data is the number of pages
+        "error",  # the line that ended a cell, and the exception
+        "note",  # the grader's words on what is left out
+    ]
     data: str  # text, or base64 for every kind of image
+    place: str = ""  # "cell 7" if it is saved or an error; of a text's picture, its address there
+    saved: bool = False  # it is from the student's own run, not the grader's
+    digest: str = ""  # of what it stands for, if that was converted or left out
 
 
 @dataclass(frozen=True)
@@ -80,6 +100,17 @@ class Text:
 
     kind: Literal["code", "markdown"]
     source: str
+    pictures: tuple[Output, ...] = ()  # attached to it, or handed in and shown by it
+
+
+@dataclass(frozen=True)
+class File:
+    """One that was handed in."""
+
+    path: str  # a zip counts as a folder
+    size: int
+    digest: str
+    shown: tuple[Text | Output, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -97,6 +128,7 @@ class QuestionResult:
     outputs: tuple[Output, ...] = ()  # of the cells since the previous question
     values_digest: str = ""  # equal for students whose checks returned the same values
     bonus: bool = False
+    files: tuple[str, ...] = ()  # the paths of those that its `files=` asks for
 
 
 @dataclass(frozen=True)
@@ -107,6 +139,16 @@ class Result:
     problem: str = ""  # why the files, or some of them, could not be graded
     cells: tuple[Text, ...] = ()  # the whole submission, without saved outputs
     outputs: tuple[Output, ...] = ()  # of the cells after the last question
+    files: tuple[File, ...] = ()  # all but the given ones; none if only notebooks were handed in
+    unlisted: int = 0  # how many more there are
+    beside: tuple[str, ...] = ()  # the paths of those that may be part of any answer marked by hand
+
+    def files_of(self, question: QuestionResult) -> list[File]:
+        """Those that a marker sees with its answer."""
+        has_code = any(cell.kind == "code" for cell in question.answer or self.cells)
+        beside = (path for path in self.beside if has_code or not path.endswith(".py"))
+        paths = {*question.files, *(beside if question.manual else ())}
+        return [file for file in self.files if file.path in paths]
 
     @property
     def fault(self) -> str:

@@ -12,6 +12,7 @@ from grader.assignment.notebook_file import FileCell, read_cells
 from grader.assignment.setup_cell import abridged, handout_in
 from grader.errors import GraderError, errors_at
 from grader.limits import MB, Limits
+from grader.planning.pasted import with_pictures_attached
 from grader.submissions.files import (
     Contents,
     is_checkpoint,
@@ -34,7 +35,7 @@ _RENAMED = re.compile(
 _DOCUMENTS = {".pdf": "a PDF", ".html": "a web page", ".doc": "a Word document"}
 _DOCUMENTS[".docx"] = _DOCUMENTS[".doc"]
 _WRITING = (*_DOCUMENTS, ".odt", ".rtf", ".pages", ".tex", ".md", ".txt")
-_PICTURES = (".jpg", ".jpeg", ".png", ".heic")
+_PICTURES = (".jpg", ".jpeg", ".png", ".heic", ".heif", ".webp", ".avif", ".tif", ".tiff")
 _SAVED_FIGURE = re.compile(r"""savefig\(["']([^"'\n]+)""")
 _MARIMO = re.compile(r"^app = marimo\.App\(", re.MULTILINE)
 _OTHER_ARCHIVES = (".rar", ".7z", ".tar", ".gz", ".tgz")
@@ -67,11 +68,18 @@ class Candidate:
 class Search(ExitStack):
     """The files inside zips can be read until it is closed."""
 
-    def __init__(self, files: Mapping[str, bytes], limits: Limits, given: frozenset[str]) -> None:
+    def __init__(
+        self,
+        files: Mapping[str, bytes],
+        limits: Limits,
+        given: frozenset[str] = frozenset(),
+        given_pictures: frozenset[str] = frozenset(),
+    ) -> None:
         """Data files named in `given` are known to the assignment, and are not opened."""
         super().__init__()
         self._limits = limits
-        self._given = given
+        self._given, self._given_pictures = given, given_pictures
+        self._saved_left = 2 * limits.file_mb * MB  # of notebooks whose saved outputs are held
         # Shared by all the zips inside one another, so that nesting multiplies nothing.
         self._bytes_left = limits.archive_mb * MB
         self._files_left = limits.archive_files
@@ -143,6 +151,10 @@ class Search(ExitStack):
                 raise GraderError(f"`{path}` is a marimo notebook: use `marimo export ipynb`.")
         else:
             cells = read_cells(data, f"`{path}`")
+            cells = [with_pictures_attached(cell, self._given_pictures) for cell in cells]
+            self._saved_left -= len(data)
+            if self._saved_left < 0:
+                cells = [replace(cell, outputs=()) for cell in cells]
         handout = next(filter(None, (handout_in(cell.source) for cell in cells)), "")
         # The data in a setup cell is not the student's code.
         cells = [replace(cell, source=abridged(cell.source)) for cell in cells]

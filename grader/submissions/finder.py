@@ -11,6 +11,7 @@ from grader.limits import Limits
 from grader.planning.match import Match
 from grader.planning.named_answers import Work
 from grader.planning.normal_form import normal_form
+from grader.planning.pasted import DATA_ADDRESS
 from grader.planning.planner import OwnFiles
 from grader.planning.template import Template
 from grader.submissions.answer_files import AnswerFiles
@@ -59,10 +60,12 @@ class Finder:
         self._templates = {notebook.name: Template(notebook) for notebook in assignment.notebooks}
         known = (*assignment.files, *assignment.handed_in)
         self._known = frozenset(PurePosixPath(file).name for file in known)
+        stubs = "\n".join(cell.stub for notebook in assignment.notebooks for cell in notebook.cells)
+        self._pictures = frozenset(address[0] for address in DATA_ADDRESS.finditer(stubs))
 
     def find(self, files: Mapping[str, bytes]) -> Found:
         """Whatever is wrong with the student's files is told in `problem`, never raised."""
-        with Search(files, self._limits, self._known) as search:
+        with Search(files, self._limits, self._known, self._pictures) as search:
             return self._choose(search)
 
     def _choose(self, search: Search) -> Found:

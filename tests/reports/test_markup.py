@@ -66,10 +66,9 @@ def test_colouring_keeps_every_character(pieces):
         ("</div><script>x</script>", "&lt;/div&gt;&lt;script&gt;"),
         ("# Full marks", '<p class="heading">Full marks</p>'),
         ("![plot](https://uni.test/a.png)", "[plot: not shown"),
-        (
-            "![plot](data:image/png;base64,AAAA)",
-            '<img src="data:image/png;base64,AAAA" alt="plot">',
-        ),
+        ("![plot](data:image/png;base64,AAAA)", 'alt="plot" src="data:image/png;base64,AAAA">'),
+        ('<img width=9 src="data:image/gif;base64,AAAA">', 'src="data:image/png;base64,AAAA">'),
+        ("<table><tr><td colspan=2 id=a>1</td></tr></table>", '<td colspan="2">1</td>'),
         ("[notes](https://uni.test)", 'href="https://uni.test" rel="noopener noreferrer"'),
         ("[x](javascript:alert(1))", "[x](javascript:alert(1))"),
         ("half \ud800", "half ?"),
@@ -119,7 +118,6 @@ def test_a_comment_has_formulas_and_code_but_no_other_markup():
 GROWING = {
     "link": "[a]: https://uni.test/" + "a" * 24_000 + "\n\n" + "[a] " * 6000,
     "title": '[a]: b "' + "a" * 24_000 + '"\n\n' + "[a] " * 6000,
-    "image": "[a]: data:image/png;base64," + "a" * 24_000 + "\n\n" + "![a]" * 6000,
     "table": ("|a" * 250 + "\n" + "|-" * 250 + "\n" + "a\n" * 250 + "\n") * 3,
     "formula": "$" + r"\LaTeX" * 300 + "$",
 }
@@ -128,6 +126,11 @@ GROWING = {
 @pytest.mark.parametrize("kind", GROWING)
 def test_markdown_that_would_grow_out_of_proportion_is_shown_as_typed(kind):
     assert words(prose(GROWING[kind])) == "\n" + GROWING[kind]
+
+
+def test_a_picture_that_is_named_many_times_is_shown_once():
+    html = prose("[a]: data:image/png;base64," + "A" * 24_000 + "\n\n" + "![a]" * 600)
+    assert (html.count("<img"), html.count("[a: shown above]")) == (1, 599)
 
 
 def test_ordinary_references_tables_and_blocks_are_formatted():
