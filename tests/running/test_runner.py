@@ -55,7 +55,7 @@ def test_forked_and_ordinary_kernels_observe_the_same(executor):
         runs = [executor.run(work), cold.run(work)]
     forked, ordinary = ([replace(step, seconds=0) for step in run.steps] for run in runs)
     assert forked == ordinary
-    assert [output.mime for output in forked[3].outputs] == ["text/plain", "image/png"]
+    assert [output.mime for output in forked[3].outputs] == ["text/plain", "text/html", "image/png"]
     assert forked[5].outcome.raised.type == "ZeroDivisionError"
     assert len(value(runs[0])[1]) == 3
 
