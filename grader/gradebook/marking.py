@@ -279,7 +279,7 @@ def _alike(db: Connection, slot: _Slot) -> set[int]:
     """The attempt, and the student's others that have the same answer and automatic score."""
     rows = db.execute(
         """SELECT id FROM attempts JOIN scores other ON other.attempt = id
-        JOIN scores this USING (question, answer, score)
+        JOIN scores this USING (question, answer, evidence, score)
         WHERE assignment = ? AND student = ? AND question = ? AND this.attempt = ?""",
         [*slot.key, slot.current_attempt],
     )
