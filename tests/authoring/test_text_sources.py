@@ -182,6 +182,15 @@ def test_an_ipynb_beside_it(tmp_path, header):
         read_assignment(folder)
 
 
+def test_several_notebooks_may_be_text(tmp_path):
+    (folder := tmp_path / "solutions/hw").mkdir(parents=True)
+    (folder / "one.py").write_text(TEXT)
+    (folder / "two.py").write_text(TEXT.replace('question("', 'question("second_'))
+    assignment = read_assignment(folder)
+    assert [notebook.name for notebook in assignment.notebooks] == ["one.ipynb", "two.ipynb"]
+    assert assignment.files == ()
+
+
 def test_a_module_of_the_same_name_is_no_notebook(tmp_path):
     module = "# %%\ndef double(x):\n    return 2 * x  # SOLUTION\n"
     text = "import grader, hw\n# ---\nq = grader.question('a', answer='hw.py', manual=True)"
