@@ -129,7 +129,7 @@ def check(
     notebooks, status = notebooks_for(work), 0
     for notebook in notebooks:
         with working(f"Running {notebook.name}"):
-            feedback = self_check(notebook)
+            feedback = self_check(notebook, work)
         print(f"{notebook.name}\n" * (len(notebooks) > 1) + repr(feedback))
         status |= not feedback.complete
     raise typer.Exit(status)

@@ -7,7 +7,9 @@ from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from grader.assignment import code
 from grader.assignment.handout import Handout
+from grader.assignment.model import Notebook
 from grader.assignment.notebook_file import FileCell, read_cells
 from grader.assignment.setup_cell import abridged
 from grader.errors import GraderError
@@ -18,6 +20,7 @@ from grader.grading.tries import Examiner, HandedIn
 from grader.limits import Limits
 from grader.planning.named_answers import Work
 from grader.planning.planner import Materials, OwnFiles, Planner
+from grader.planning.template import Template
 from grader.results.scoring import listed
 from grader.results.short_forms import Feedback
 from grader.runner.local import LocalExecutor
@@ -55,9 +58,12 @@ def read_stub(path: Path) -> tuple[list[FileCell], Handout]:
     return cells, handout_of(cells)
 
 
-def self_check(path: Path) -> Feedback:
+def self_check(path: Path, named: Path | None = None) -> Feedback:
+    """`named` is what the student asked to check, which may be a script beside the notebook."""
     cells, handout = read_stub(path)
     layout = LAYOUT.validate_json(handout.layout)
+    if named and named != path and named.suffix == ".py" and named.is_file():
+        cells = _as_answers(named, layout.notebook, handout) or cells
     keys = {key.question.name: key for key in handout.keys}
     notebook = replace(layout.notebook, questions=tuple(key.question for key in handout.keys))
     wanted = [module.id for module in notebook.modules]
@@ -83,6 +89,17 @@ def self_check(path: Path) -> Feedback:
                 f"Your changes to `{name}` were not used: grading runs it as it was given."
             )
     return Feedback(graded.questions, (*graded.repairs, *notes), is_complete=not missing)
+
+
+def _as_answers(script: Path, notebook: Notebook, handout: Handout) -> list[FileCell]:
+    """Its cells, if it defines what the notebook asks for, and so stands in for the notebook."""
+    known = (*handout.files, *(module.id for module in notebook.modules))
+    if script.name in (Path(name).name for name in known):
+        return []
+    cells = [*script_cells(decoded(script.read_bytes()))]
+    defined = set[str]().union(*(code.binds(code.parse(cell.source)) for cell in cells))
+    template = Template(notebook)
+    return cells if any(template.names_of(name) & defined for name in template.questions) else []
 
 
 def _beside(path: Path, work: Work, limits: Limits, given: Iterable[str]) -> OwnFiles:

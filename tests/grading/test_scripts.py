@@ -132,3 +132,12 @@ class Model:
     assert scope["Model"]().run() == (3, 4, {"grow": 5}, "b")
     assert scope.keys().isdisjoint({"exp", "SCALE", "grow"})
     assert not hasattr(scope["Model"], "max")
+
+
+def test_check_runs_a_script_that_stands_in_for_the_notebook(tmp_path):
+    sample = Sample.make(tmp_path).build()
+    script = sample.stub_path.with_name("mine.py")
+    script.write_text("def double(x):\n    return x + x\nTOTAL = 7\n")
+    assert sample.run("check", script).stdout.count("✓") == 2
+    script.write_text("def helper(): pass\n")
+    assert "not attempted" in sample.run("check", script, status=1).stdout
