@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from grader import values
+from grader import libraries, values
 from grader.assignment import code, markers, misplaced
 from grader.assignment.folder import file_digest, place, reference_files
 from grader.assignment.model import Assignment, Notebook
@@ -18,6 +18,7 @@ from grader.kernel.program import Observations, Skipped
 from grader.limits import Limits
 from grader.planning.piece import Piece
 from grader.planning.planner import Materials, Plan, Planner
+from grader.planning.set_up import slow_start
 from grader.results.check_scoring import explain_failure
 from grader.results.key import Expected
 from grader.results.observation import Outcome
@@ -50,7 +51,9 @@ class Reference:
             self._retry_with_network()
         if faults := self._faults():
             raise VerificationError(faults[0])
+        # Time allowances come from the plain run, so no mark depends on a shortcut.
         self.students = self.planner.calibrated(self.plan, self.observations)
+        self._speed_up()
 
     def read(self, plan: Plan, observations: Observations) -> RunResult:
         if observations.fault:
@@ -113,6 +116,21 @@ class Reference:
         self.plan = self.planner.plan_reference()
         [self.observations] = self.runs.in_order([partial(self.runs.run, self.plan.program)])
         self.result = self.read(self.plan, self.observations)
+
+    def _speed_up(self) -> None:
+        """Only if every check of the reference then returns exactly what it did."""
+        used = {module.partition(".")[0] for module in self.planner.preload.modules}
+        shortcuts = any(each.has_shortcuts and each.name in used for each in libraries.ALL)
+        faster = self.students.faster(
+            shortcuts, slow_start(self.plan.program.steps, self.observations.steps)
+        )
+        plan = faster.plan_reference()
+        if not (shortcuts or plan.program.set_up):
+            return
+        [observations] = self.runs.in_order([partial(self.runs.run, plan.program)])
+        again = self.read(plan, observations)
+        if all(again.outcomes(name) == self.result.outcomes(name) for name in plan.places):
+            self.planner, self.students = self.planner.faster(shortcuts), faster
 
     def _faults(self) -> list[str]:
         return list(self.faults_in(self.result))

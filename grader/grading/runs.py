@@ -17,6 +17,7 @@ from grader.grading.cache import Cache, program_key
 from grader.kernel.program import Observations, Program
 from grader.runner.executor import Executor
 from grader.runner.local import LocalExecutor
+from grader.runner.replay import is_repeatable
 from grader.sandbox import probe
 
 Item = TypeVar("Item")
@@ -46,7 +47,7 @@ class Runs:
             try:
                 if (observations := self._cache.get(key)) is None:
                     observations = self._execute(program)
-                    if observations.repeatable:
+                    if is_repeatable(observations):
                         self._cache.put(key, observations)
                 mine.set_result(observations)
             except BaseException as error:

@@ -4,7 +4,7 @@ import socket
 from dataclasses import dataclass
 from pathlib import Path
 
-from grader.kernel.program import KernelSettings, Preload
+from grader.kernel.program import KernelSettings, Preload, RunCell
 from grader.limits import Limits
 
 
@@ -43,6 +43,7 @@ class Launch:
     readable: tuple[str, ...]
     environment: dict[str, str]
     confined: bool
+    set_up: tuple[RunCell, ...] = ()  # with these, it runs them unconfined and then forks kernels
 
     @property
     def family(self) -> socket.AddressFamily:

@@ -86,6 +86,7 @@ class KernelSettings:
     constants: tuple[str, ...] = ()  # given data that the reference never changes
     modules: tuple[str, ...] = ()  # the paths of those with answers, which tracebacks show
     handed_in: tuple[str, ...] = ()  # the paths of the files that `files=` asks for
+    shortcuts: bool = False  # whether libraries take theirs
     fetching: tuple[int, ...] | None = None  # to note downloads: the steps that use no answer
 
 
@@ -99,6 +100,7 @@ class Program:
     files: dict[str, str] = field(default_factory=dict)  # digests, by path beside the notebook
     hidden_files: dict[str, str] = field(default_factory=dict)  # there for hidden checks only
     own_files: dict[str, bytes] = field(default_factory=dict)  # the student's, likewise
+    set_up: int = 0  # how many leading steps are the author's alone, and may run once for everyone
 
 
 @dataclass(frozen=True)
@@ -132,10 +134,6 @@ class Observation:
 class Observations:
     steps: tuple[Observation, ...] = ()  # one for each of the program's steps
     fault: str = ""  # why the grader itself could not run the program
-
-    @property
-    def repeatable(self) -> bool:
-        return not self.fault and not any(step.outcome.over_limit for step in self.steps)
 
 
 def cell_file(step: int) -> str:

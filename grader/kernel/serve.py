@@ -13,6 +13,7 @@ from pydantic import TypeAdapter
 
 from grader.kernel.launch import Launch
 from grader.kernel.program import Observation, Request
+from grader.kernel.set_up import SetUp
 from grader.kernel.shell import Shell
 from grader.kernel.steps import Steps
 from grader.sandbox import Confinement
@@ -21,21 +22,25 @@ _REQUEST = TypeAdapter(Request)
 _OBSERVATION = TypeAdapter(Observation)
 
 
-def serve(shell: Shell, launch: Launch, sandbox: Confinement | None) -> NoReturn:
+def serve(
+    shell: Shell, launch: Launch, sandbox: Confinement | None, set_up: SetUp | None = None
+) -> NoReturn:
     """Turns this process into the kernel for one run. The runner ends it."""
     try:
-        _move_in(launch)
+        if not set_up:
+            move_in(launch)
+        resumed = set_up and set_up.resume()
         if sandbox:
             writable = [launch.folder.scratch, launch.folder.sockets]
             sandbox.confine([launch.folder.hidden, *map(Path, launch.readable)], writable)
-        asyncio.run(_listen(shell, launch))
+        asyncio.run(_listen(resumed or Steps(shell, launch.settings, launch.folder), launch))
     except BaseException:
         launch.folder.error.write_text(traceback.format_exc())
     finally:
         os._exit(1)
 
 
-def _move_in(launch: Launch) -> None:
+def move_in(launch: Launch) -> None:
     nothing = os.open(os.devnull, os.O_RDWR)
     for descriptor in (0, 1, 2):
         os.dup2(nothing, descriptor)
@@ -48,13 +53,16 @@ def _move_in(launch: Launch) -> None:
     sys.argv = ["ipykernel_launcher.py"]
 
 
-async def _listen(shell: Shell, launch: Launch) -> None:
-    """It runs in an event loop, as Jupyter's kernel does, for the sake of `await` in a cell."""
-    steps, pid = Steps(shell, launch.settings, launch.folder), os.getpid()
+def answer_door(launch: Launch) -> socket.socket:
     with socket.socket(launch.family) as door:
         door.bind(launch.address)
         door.listen(1)
-        channel = door.accept()[0].makefile("rwb")
+        return door.accept()[0]
+
+
+async def _listen(steps: Steps, launch: Launch) -> None:
+    """It runs in an event loop, as Jupyter's kernel does, for the sake of `await` in a cell."""
+    pid, channel = os.getpid(), answer_door(launch).makefile("rwb")
     if channel.readline().strip() != launch.key.encode():  # anyone can reach a loopback port
         return
     try:

@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import grader
+from grader import libraries
 from grader.kernel import randomness
 from grader.kernel.calling import call_check, run_assertion
 from grader.kernel.cells import Cells
@@ -27,6 +28,7 @@ from grader.kernel.program import (
 from grader.kernel.randomness import all_streams, global_streams, seed_for, seed_globals, states_of
 from grader.kernel.shell import Shell, outputs
 from grader.kernel.snapshots import Snapshots
+from grader.libraries import Library
 from grader.limits import MB
 from grader.results.observation import Outcome
 
@@ -35,7 +37,7 @@ class Steps:
     def __init__(self, shell: Shell, settings: KernelSettings, folder: RunFolder) -> None:
         self._shell, self._live, self._settings = shell, shell.user_ns, settings
         self._hidden = folder.hidden
-        self._cells = Cells(shell, self._seed_new_libraries, settings.modules)
+        self._cells = Cells(shell, self._adopt_new_libraries, settings.modules)
         self._snapshots = Snapshots(self._live, settings.constants)
         self._files = Files(folder.scratch) if settings.reference else None
         paths = (folder.scratch / path for path in settings.handed_in)
@@ -47,7 +49,7 @@ class Steps:
         session.grading = True
         outputs.room = settings.limits.output_mb * MB
         hide_machine_paths(folder.root)
-        seed_globals(global_streams(), seed_for(settings.seeds.cells), settings.seeds)
+        self._adopt(libraries.loaded())
 
     async def carry_out(self, request: Request) -> Observation:
         sys.stdout = sys.stderr = outputs
@@ -120,10 +122,15 @@ class Steps:
         finally:
             outputs.take()
 
-    def _seed_new_libraries(self) -> None:
+    def _adopt_new_libraries(self) -> None:
         if new := self._shell.prepare_libraries():
-            seeds = self._settings.seeds
-            seed_globals(global_streams(new), seed_for(seeds.cells), seeds)
+            self._adopt(new)
+
+    def _adopt(self, new: list[Library]) -> None:
+        seeds = self._settings.seeds
+        seed_globals(global_streams(new), seed_for(seeds.cells), seeds)
+        for library in new if self._settings.shortcuts else ():
+            library.take_shortcuts()
 
     def _restore_handed_in(self) -> None:
         """A cell may have written over a file, from a model that is not the trained one."""

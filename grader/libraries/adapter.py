@@ -51,6 +51,7 @@ class Library:
     inherited: tuple[str, ...] = ()  # the author's environment variables that runs get too
     fails_to_fetch = "URLError"  # words of its error for a file that is not in its cache
     has_random_weights = False  # whether its models start from random numbers
+    has_shortcuts = False
     copyable = True  # whether `copy.deepcopy` of its objects is safe and quick
     wanted_gpu = False  # whether code has asked it for one, and got the CPU
 
@@ -84,6 +85,9 @@ class Library:
 
     def prepare(self, small_models: bool) -> None:
         """Runs once in grading, after the import. It must start no thread."""
+
+    def take_shortcuts(self) -> None:
+        """Makes it compute the same, sooner. Runs after `prepare`, if the reference agrees."""
 
     def plain(self, obj: Any, reserve: Reserve) -> Any:
         """One of its objects in NumPy, pandas or Python, or as `Samples`; any other as it is."""

@@ -18,6 +18,7 @@ class Keras(Library):
     inherited = ("KERAS_BACKEND",)
     fails_to_fetch = "URL fetch failure"
     has_random_weights = True
+    has_shortcuts = True
     copyable = False
 
     def environment(self, small_models: bool) -> dict[str, str]:
@@ -28,6 +29,11 @@ class Keras(Library):
 
     def undeclared_needs(self) -> set[str]:
         return {os.environ.get("KERAS_BACKEND", "tensorflow")}
+
+    def take_shortcuts(self) -> None:
+        from grader.libraries.keras_batches import skip_pipelines
+
+        skip_pipelines(self.module)
 
     def plain(self, obj: Any, reserve: Reserve) -> Any:
         if is_a(obj, "keras.callbacks", "History"):

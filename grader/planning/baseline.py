@@ -22,6 +22,7 @@ class Baseline:
     plots: dict[str, int] = field(default_factory=dict)  # how many each question's answer drew
     afresh: tuple[str, ...] = ()  # questions whose answers make a value, not just change one
     constants: tuple[str, ...] = ()  # given names that no cell changes
+    shortcuts: bool = False  # whether libraries may take theirs, which left its values as they were
 
 
 def baseline_of(

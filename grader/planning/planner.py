@@ -3,6 +3,7 @@
 import posixpath
 import re
 from collections.abc import Collection, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass, field, replace
 
 from grader import libraries
@@ -30,6 +31,7 @@ from grader.planning.match import Match
 from grader.planning.named_answers import Work
 from grader.planning.normal_form import normal_form
 from grader.planning.piece import Piece
+from grader.planning.set_up import shared_start
 from grader.planning.template import Template
 from grader.results.spec import Check
 
@@ -83,6 +85,13 @@ class Planner:
         self.preload = _preload_for(notebook)
         self._is_reference = baseline is None
         self.baseline = baseline or Baseline()
+        self._set_up: Sequence[str] = ()
+
+    def faster(self, shortcuts: bool, set_up: Sequence[str] = ()) -> "Planner":
+        """`set_up` are the leading given cells, to be run once for everyone."""
+        planner = copy(self)
+        planner.baseline, planner._set_up = replace(self.baseline, shortcuts=shortcuts), set_up
+        return planner
 
     def solved(self, answers: Mapping[str, str | None] | None = None, up_to: str = "") -> Work:
         """The stub with the reference's answers or, by id or path, these. None is for no file."""
@@ -166,10 +175,14 @@ class Planner:
             self._is_reference,
             self.baseline.constants,
             modules=tuple(stubs),
+            shortcuts=self.baseline.shortcuts,
             handed_in=tuple(posixpath.join(own.folder, p) for p in sorted(asked & {*answer_files})),
         )
+        theirs = own.files | answers  # which a given cell might read or import
+        shared = [] if theirs else shared_start(steps, self._set_up)
+        steps[: len(shared)] = shared
         program = Program(
-            tuple(steps), settings, self.preload, files, self.materials.hidden, own.files | answers
+            tuple(steps), settings, self.preload, files, self.materials.hidden, theirs, len(shared)
         )
         return replace(plan, program=program)
 

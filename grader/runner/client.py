@@ -4,7 +4,7 @@ import asyncio
 import socket
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
@@ -33,14 +33,22 @@ Channel = tuple[asyncio.StreamReader, asyncio.StreamWriter]
 
 class Connection:
     def __init__(
-        self, launch: Launch, pid: int, channel: Channel, stopping: threading.Event
+        self,
+        launch: Launch,
+        pid: int,
+        channel: Channel,
+        stopping: threading.Event,
+        done: Sequence[Observation],
     ) -> None:
+        self._done = done
         (self._reader, self._writer), self._stopping = channel, stopping
         self._watchdog = Watchdog(pid, launch.folder.scratch, launch.settings.limits)
         self._pid, self._reference = pid, launch.settings.reference
 
     async def execute(self, request: Request) -> Observation:
         """What the step did. After one that is over a limit, the kernel is not to be used."""
+        if request.number < len(self._done):
+            return _bounded(self._done[request.number])
         step = request.step
         self._watchdog.start_step(
             step.seconds, step.shares_time if isinstance(step, RunCell) else ""
@@ -70,7 +78,7 @@ class Connection:
                 raise Cancelled
             if reading.done():
                 return None
-            if not _is_running(self._pid):  # though a child of its may still hold the socket
+            if not is_running(self._pid):  # though a child of its may still hold the socket
                 return CRASHED
             if breach := self._watchdog.breach():
                 return breach
@@ -105,26 +113,30 @@ async def drive(
     pid: int,
     reveal_hidden: Callable[[], None],
     stopping: threading.Event,
+    done: Sequence[Observation] = (),
 ) -> bool:
-    """Connects to a new kernel and takes the program as far as it will go there."""
+    """Connects to a new kernel and takes the program as far as it will go there.
+
+    `done` are of the leading steps, if they ran before the kernel was forked.
+    """
     limit = _most_bytes(launch.settings.limits)
-    reader, writer = await asyncio.open_connection(sock=_reach(launch, pid, stopping), limit=limit)
+    reader, writer = await asyncio.open_connection(sock=reach(launch, pid, stopping), limit=limit)
     try:
         writer.write(f"{launch.key}\n".encode())
         return await replay.run_in(
-            Connection(launch, pid, (reader, writer), stopping), reveal_hidden
+            Connection(launch, pid, (reader, writer), stopping, done), reveal_hidden
         )
     finally:
         writer.transport.abort()
 
 
-def _reach(launch: Launch, pid: int, stopping: threading.Event) -> socket.socket:
+def reach(launch: Launch, pid: int, stopping: threading.Event) -> socket.socket:
     """This happens before any student code runs, and never again."""
     started = time.monotonic()
     while (kernel := socket.socket(launch.family)).connect_ex(launch.address):
         kernel.close()
         waited = time.monotonic() - started
-        if waited > _START_SECONDS or (waited > _POLL_SECONDS and not _is_running(pid)):
+        if waited > _START_SECONDS or (waited > _POLL_SECONDS and not is_running(pid)):
             cause = "it did not answer"
             with suppress(OSError, IndexError):
                 cause = launch.folder.error.read_text().strip().splitlines()[-1]
@@ -134,7 +146,7 @@ def _reach(launch: Launch, pid: int, stopping: threading.Event) -> socket.socket
     return kernel
 
 
-def _is_running(pid: int) -> bool:
+def is_running(pid: int) -> bool:
     try:
         return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
     except psutil.Error:

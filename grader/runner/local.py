@@ -9,7 +9,7 @@ import socket
 import sys
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -23,6 +23,7 @@ from grader.limits import MB, Limits
 from grader.runner.client import drive
 from grader.runner.executor import Cancelled
 from grader.runner.replay import Replay
+from grader.runner.set_ups import SetUps
 from grader.runner.starters import ColdStarter, ForkStarter, StartError
 from grader.runner.workspace import Workspace, link_own_caches, remove
 from grader.sandbox import environment
@@ -129,13 +130,17 @@ class LocalExecutor:
             if self._stopping.is_set():
                 raise Cancelled
             site = self._site(program.preload, program.settings.limits)
-            with site.workspace.folder(program) as (folder, readable):
+            with (
+                site.set_ups.take(program) if site.set_ups else nullcontext() as ready,
+                (ready or site.workspace).folder(program) as (folder, readable),
+            ):
                 if collect and program.settings.fetching is None:  # as in `grader check`
                     link_own_caches(folder)
                 launch = self._launch(program, folder, readable, trusted=bool(collect))
-                with site.starter.kernel(launch) as pid:
+                with (ready or site.starter).kernel(launch) as pid:
                     reveal = partial(site.workspace.reveal_hidden, program, folder)
-                    finished = asyncio.run(drive(replay, launch, pid, reveal, self._stopping))
+                    done = ready.seen if ready else ()
+                    finished = asyncio.run(drive(replay, launch, pid, reveal, self._stopping, done))
                     if _free_bytes() < _LEAST_FREE_BYTES:  # look before its files are deleted
                         raise OSError(errno.ENOSPC, "The disk is full")
                 if collect and finished:
@@ -147,7 +152,7 @@ class LocalExecutor:
         program: Program,
         folder: RunFolder,
         readable: tuple[str, ...],
-        trusted: bool,
+        trusted: bool = False,
     ) -> Launch:
         variables = environment(folder.scratch) | {"MPLCONFIGDIR": str(folder.scratch / ".mpl")}
         if trusted:
@@ -170,10 +175,12 @@ class LocalExecutor:
                 settings = ServerSettings(
                     preload, limits, self.confined, self._protected, root, self._as_other_user
                 )
-                starter = ForkStarter if self._fork else ColdStarter
                 fonts = (self._cache or root) / "matplotlib"
-                site = _Site(root, starter(settings, fonts), Workspace(root, self._offered))
-                self._sites[preload, limits] = site
+                starter = (ForkStarter if self._fork else ColdStarter)(settings, fonts)
+                workspace, set_ups = Workspace(root, self._offered), None
+                if isinstance(starter, ForkStarter) and not self._as_other_user:
+                    set_ups = SetUps(starter, workspace, self._launch, self._stopping)
+                site = self._sites[preload, limits] = _Site(root, starter, workspace, set_ups)
             return site
 
 
@@ -184,8 +191,11 @@ class _Site:
     root: Path
     starter: ForkStarter | ColdStarter
     workspace: Workspace
+    set_ups: SetUps | None
 
     def close(self) -> None:
+        if self.set_ups:
+            self.set_ups.close()
         self.starter.close()
         remove(self.root)
 

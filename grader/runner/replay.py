@@ -18,10 +18,14 @@ from grader.kernel.program import (
 from grader.limits import MB
 from grader.results.observation import Outcome
 from grader.sandbox import exhausted
+from grader.sandbox.watchdog import STARVED
 
 MOST_REPLAYS = 40
 # The machine or another run can cause these, so they count only when they happen again.
-_MAY_BE_THE_MACHINE = (CRASHED, *(exhausted(OSError(n, "")) for n in (errno.EAGAIN, errno.ENOSPC)))
+_MAY_BE_THE_MACHINE = (
+    CRASHED,
+    *(str(exhausted(OSError(n, ""))) for n in (errno.EAGAIN, errno.ENOSPC)),
+)
 
 
 class Kernel(Protocol):
@@ -93,6 +97,14 @@ class Replay:
 
     def _result(self, number: int) -> Observation | None:
         return self._seen.get(number) or self._stopped.get(self._key(number))
+
+
+def is_repeatable(observations: Observations) -> bool:
+    """An endless loop is, but not what a busy or full machine may have caused."""
+    causes = (step.outcome.over_limit for step in observations.steps)
+    return not observations.fault and not any(
+        cause.startswith((*_MAY_BE_THE_MACHINE, STARVED)) for cause in causes
+    )
 
 
 def _is_hidden(step: object) -> bool:

@@ -11,6 +11,7 @@ import sys
 import threading
 import time
 from contextlib import suppress
+from typing import IO, NoReturn
 
 import psutil
 from pydantic import TypeAdapter
@@ -18,11 +19,13 @@ from pydantic import TypeAdapter
 from grader.errors import GraderError
 from grader.kernel.launch import Launch, ServerSettings
 from grader.kernel.preload import prepare
-from grader.kernel.serve import serve
+from grader.kernel.program import Observation
+from grader.kernel.serve import answer_door, move_in, serve
+from grader.kernel.set_up import SetUp
 from grader.kernel.shell import Shell
 from grader.sandbox import Confinement, OtherUser, Sandbox
 
-_LAUNCH = TypeAdapter(Launch)
+_LAUNCH, _SEEN = TypeAdapter(Launch), TypeAdapter(tuple[Observation, ...])
 
 
 def main(mode: str) -> None:
@@ -34,7 +37,11 @@ def main(mode: str) -> None:
     shell = prepare(settings.preload)
     sandbox = _confinement(settings) if settings.confined else None
     if mode == "fork":
-        _fork_kernels(shell, sandbox, replies, settings)
+        try:
+            _fork_kernels(shell, sandbox, sys.stdin, replies)
+        finally:
+            shutil.rmtree(settings.temporary, ignore_errors=True)
+        os._exit(0)
     launch = _LAUNCH.validate_json(sys.stdin.readline())
     os.write(replies, b"%d\n" % os.getpid())
     os.close(replies)
@@ -50,12 +57,16 @@ def _confinement(settings: ServerSettings) -> Confinement:
 
 
 def _fork_kernels(
-    shell: Shell, sandbox: Confinement | None, replies: int, settings: ServerSettings
+    shell: Shell,
+    sandbox: Confinement | None,
+    requests: IO[str],
+    replies: int,
+    set_up: SetUp | None = None,
 ) -> None:
     running: set[int] = set()
     ended: set[int] = set()
     try:
-        for line in sys.stdin:
+        for line in requests:
             if line.strip().isdecimal():
                 running.remove(pid := int(line))
                 _end(pid)
@@ -66,16 +77,31 @@ def _fork_kernels(
             if (pid := _fork()) == 0:
                 os.setsid()
                 os.close(replies)
-                serve(shell, launch, sandbox if launch.confined else None)
-            running.add(pid)
+                if launch.set_up:
+                    _fork_after_set_up(shell, sandbox, launch)
+                serve(shell, launch, sandbox if launch.confined else None, set_up)
+            if not launch.set_up:  # which ends its own kernels, when its own input closes
+                running.add(pid)
             os.write(replies, b"%d\n" % pid)
     finally:
         for pid in running:
             _end(pid)
         if running or sys.exception():
             time.sleep(0.1)  # for the kernels to stop writing
-        shutil.rmtree(settings.temporary, ignore_errors=True)
-    os._exit(0)
+
+
+def _fork_after_set_up(shell: Shell, sandbox: Confinement | None, launch: Launch) -> NoReturn:
+    try:
+        move_in(launch)
+        line = answer_door(launch).detach()  # one descriptor both ways, which each kernel closes
+        set_up = SetUp(shell, launch)
+        with open(line, "wb", closefd=False) as reply:
+            reply.write(_SEEN.dump_json(set_up.seen) + b"\n")
+        if set_up.seen:
+            with open(line, encoding="utf-8", closefd=False) as requests:
+                _fork_kernels(shell, sandbox, requests, line, set_up)
+    finally:
+        os._exit(0)
 
 
 def _fork() -> int:

@@ -78,10 +78,13 @@ class ForkStarter:
     def alive(self) -> bool:
         return self._server.process.poll() is None
 
+    def start(self, launch: Launch) -> int:
+        with self._lock:
+            return self._server.launch(launch)
+
     @contextmanager
     def kernel(self, launch: Launch) -> Iterator[int]:
-        with self._lock:
-            pid = self._server.launch(launch)
+        pid = self.start(launch)
         try:
             yield pid
         finally:

@@ -17,6 +17,7 @@ IDLE_FACTOR = 2
 WALL_FACTOR = 100
 LEAST_IDLE_SECONDS = 5.0
 LONGEST_GAP_SECONDS = 1.0  # between polls; beyond it, the grader or the machine was paused
+STARVED = "It was still running after"
 
 
 class Watchdog:
@@ -120,5 +121,5 @@ class _Step:
             return f"It slept or waited for more than {round(most_idle, 1):g} s."
         most_wall = WALL_FACTOR * max(LEAST_IDLE_SECONDS, self._allowed)
         if self._wall > most_wall:
-            return f"It was still running after {most_wall:.0f} s."
+            return f"{STARVED} {most_wall:.0f} s."
         return None

@@ -79,6 +79,15 @@ def test_what_runs_again(sample, tmp_path):
     assert ran(sample.grade(env=os.environ | {"PYTHONPATH": str(tmp_path / "site")})) == 4
 
 
+def test_an_endless_loop_is_waited_for_once(tmp_path):
+    sample = Sample.make(tmp_path, settings="[limits]\nseconds = 0.5").build()
+    sample.submit("ann", RIGHT | {"TOTAL =": "TOTAL = 0\nwhile TOTAL < 7:\n    TOTAL *= 2"})
+    assert ran(sample.grade()) > 0
+    sample.write(TINY.replace("=4", "=5"))
+    assert ran(sample.grade()) == 0
+    assert [q["verdict"] for q in sample.export()["ann"]["questions"]] == ["correct", "over_limit"]
+
+
 def test_a_late_file_does_not_leave_the_others_on_old_checks(sample):
     sample.grade()
     sample.write(TINY.replace("points=6", "points=8"))

@@ -11,6 +11,7 @@ from grader.kernel.program import KernelSettings, Preload, Program, RunCell, Run
 from grader.limits import Limits
 from grader.results.key import Expected
 from grader.runner.local import LocalExecutor
+from grader.runner.replay import is_repeatable
 from grader.values import to_python
 
 LIMITS = Limits(value_mb=1, output_mb=1)
@@ -124,4 +125,4 @@ def test_a_kernel_that_cannot_start_is_a_fault(monkeypatch):
     with closing(LocalExecutor(confined=False)) as broken:
         observations = broken.run(program("x = 1"))
     assert "could not be run" in observations.fault
-    assert not observations.repeatable
+    assert not is_repeatable(observations)
