@@ -18,7 +18,7 @@ lint: .venv/installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: .venv/installed
+bench: .venv/tested-libraries
 	$(BIN)/python -m benchmarks $(ARGS)
 
 # Only the tests need these. By pip, which honours a machine's own choice of PyTorch build.

@@ -15,6 +15,9 @@ BENCHMARKS = {
     for benchmark in (
         side_by_side.ordinary,
         side_by_side.keras,
+        side_by_side.tables,
+        side_by_side.torch,
+        side_by_side.modules,
         side_by_side.cnn,
         commands.regrade,
         commands.scale,

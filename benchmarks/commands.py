@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from statistics import median
 
+from benchmarks.homework import NOTHING, ORDINARY
 from benchmarks.ours import Cost, Ours, measure
-from benchmarks.workloads import NOTHING, ORDINARY, Task, Workload
+from benchmarks.workloads import Task, Workload
 
 _IMPORT = """
 import time, numpy
@@ -18,7 +19,7 @@ print(time.perf_counter() - started)
 """
 _LIVE = """
 import json, time
-for cell in json.load(open("submissions/s0.ipynb"))["cells"]:
+for cell in json.load(open("submissions/s0/hw.ipynb"))["cells"]:
     source, started = "".join(cell["source"]), time.perf_counter()
     exec(source.replace("plt.show()", ""))
     if source.startswith("grader.check"):
@@ -63,7 +64,7 @@ def start_up(root: Path) -> Iterator[str]:
     yield f"grader build, ordinary: {ours.run('build').seconds:.1f} s"
     yield f"  again: {ours.run('build').seconds:.1f} s"
     ours.submit(range(2))
-    yield f"grader check: {ours.run('check', 'submissions/s1.ipynb').seconds:.1f} s"
+    yield f"grader check: {ours.run('check', 'submissions/s1/hw.ipynb').seconds:.1f} s"
     helps = (ours.run("--help").seconds for _ in range(9))
     yield f"grader --help: {1000 * median(helps):.0f} ms"
     imports = (float(measure(sys.executable, "-c", _IMPORT, cwd=root).output) for _ in range(9))
@@ -76,7 +77,7 @@ def large(root: Path) -> Iterator[str]:
     def one(*given: str, solution: str, test: str) -> Workload:
         task = Task("x", f"x = {solution}", ((test, 1e-6),))
         cells = ("import numpy as np", *given, task)
-        return Workload(cells, lambda n: {"x": f"n = {n}\nx = {solution} + n % 2"})
+        return Workload(cells, answers=lambda n: {"x": f"n = {n}\nx = {solution} + n % 2"})
 
     cells = (f"v{n} = np.arange({n + 1}).sum()\nprint(v{n})" for n in range(200))
     ours = Ours(root / "cells", one(*cells, solution="v199", test="x"))

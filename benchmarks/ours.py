@@ -50,10 +50,13 @@ class Ours:
         cells = [FileCell("code", "import grader")]
         for cell in workload.cells:
             if isinstance(cell, Task):
-                cells += [FileCell("code", cell.marked(), cell.name), _question(cell, points)]
+                cells += [FileCell("code", cell.marked(), cell.name)] * (not cell.module)
+                cells.append(_question(cell, points))
             else:
                 cells.append(FileCell("code", cell))
         write_cells(self.solution / "hw.ipynb", cells)
+        workload.write_modules(self.solution)
+        workload.write_data(self.solution)
 
     def run(self, *arguments: object, status: int = 0) -> Cost:
         return measure(GRADER, *arguments, cwd=self.root, status=status)
@@ -62,9 +65,15 @@ class Ours:
         stub = read_cells((self.root / "exercises/hw/hw.ipynb").read_bytes())
         (self.root / folder).mkdir(exist_ok=True)
         for n in students:
-            typed = {task.name: self.workload.answer(n, task) for task in self.workload.tasks}
-            cells = [replace(cell, source=typed.get(cell.id or "", cell.source)) for cell in stub]
-            write_cells(self.root / folder / f"s{n}.ipynb", cells)
+            typed, cells = self.workload.typed(n), []
+            tasks = {task.name: task for task in self.workload.tasks}
+            for cell in stub:
+                cells.append(replace(cell, source=typed.get(cell.id or "", cell.source)))
+                added = self.workload.added(n, tasks.get(cell.id or "", cell.source))
+                cells += (FileCell("code", source) for source in added)
+            (theirs := self.root / folder / f"s{n}").mkdir(exist_ok=True)
+            write_cells(theirs / "hw.ipynb", cells)
+            self.workload.write_modules(theirs, n)
         return self.root / folder
 
     def grade(self, students: int, *options: str) -> Cost:
@@ -79,7 +88,8 @@ class Ours:
 
 
 def _question(task: Task, points: int) -> FileCell:
-    lines = [f'q = grader.question("{task.name}", points={points * len(task.tests)})']
+    answer = f', answer="{task.module}::{task.name}"' * bool(task.module)
+    lines = [f'q = grader.question("{task.name}", points={points * len(task.tests)}{answer})']
     for n, (expression, tolerance) in enumerate(task.tests):
         hidden = 0 < n == len(task.tests) - 1
         lines += [f"@q.check(hidden={hidden}, rtol=0, atol={tolerance})", f"def test_{n}():"]

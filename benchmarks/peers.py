@@ -12,6 +12,8 @@ from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 
+from nbformat.v4 import new_code_cell
+
 from benchmarks.workloads import Task, Workload
 from grader.assignment.notebook_file import FileCell, write_cells
 from grader.runner.local import cores
@@ -20,8 +22,9 @@ ENVIRONMENT = Path(__file__).parents[1] / ".venv-peers"
 _SHARED = "numpy pandas matplotlib scipy scikit-learn tensorflow keras ipykernel ipython nbclient"
 _NBCLIENT = """
 import sys, nbclient, nbformat
-for path in sys.argv[1:]:
-    nbclient.NotebookClient(nbformat.read(path, 4), allow_errors=True).execute()
+for folder in sys.argv[1:]:
+    notebook, place = nbformat.read(f"{folder}/hw.ipynb", 4), {"metadata": {"path": folder}}
+    nbclient.NotebookClient(notebook, allow_errors=True, resources=place).execute()
 """
 
 
@@ -40,6 +43,9 @@ def install() -> None:
     command = [sys.executable, "-m", "uv", "pip", "install", "--quiet", "--compile-bytecode"]
     python = ["--python", str(ENVIRONMENT / "bin/python")]
     subprocess.run([*command, *python, "nbgrader", "otter-grader", *pins], check=True)
+    # By pip, which honours a machine's own choice of build.
+    torch = f"torch=={version('torch').partition('+')[0]}"
+    subprocess.run([python[1], "-m", "pip", "install", "--quiet", torch], check=True)
 
 
 def run(tool: str, *arguments: object, cwd: Path, check: bool = True) -> str:
@@ -57,6 +63,8 @@ def expected_values(root: Path, workload: Workload) -> dict[str, float]:
         lines.append(cell.marked() if isinstance(cell, Task) else cell)
         for expression, _ in cell.tests if isinstance(cell, Task) else ():
             lines.append(f"found[{expression!r}] = float({expression})")
+    workload.write_data(root)
+    workload.write_modules(root)
     printed = run("python", "-c", "\n".join([*lines, "print(json.dumps(found))"]), cwd=root)
     return dict(json.loads(printed.splitlines()[-1]))
 
@@ -135,9 +143,11 @@ def nbclient(root: Path, workload: Workload, students: int, expected: dict[str, 
     """No scoring. One process for each core drives its share of the notebooks."""
     root.mkdir()
     for n in range(students):
-        sources = (workload.answer(n, c) if isinstance(c, Task) else c for c in workload.cells)
-        write_cells(root / f"s{n}.ipynb", [FileCell("code", source) for source in sources])
-    shares = [[f"s{n}.ipynb" for n in range(core, students, cores())] for core in range(cores())]
+        (theirs := root / f"s{n}").mkdir()
+        write_cells(theirs / "hw.ipynb", [FileCell("code", each) for each in workload.notebook(n)])
+        workload.write_modules(theirs, n)
+        workload.write_data(theirs)
+    shares = [[f"s{n}" for n in range(core, students, cores())] for core in range(cores())]
     seconds = _on_all_cores(lambda c: run("python", "-c", _NBCLIENT, *shares[c], cwd=root), cores())
     return Timed(seconds, {}, _seconds(lambda: run("python", "-c", _NBCLIENT, cwd=root)))
 
@@ -148,13 +158,15 @@ def _assertions(task: Task, expected: dict[str, float]) -> list[str]:
 
 def _submit(stub: Path, path: Path, workload: Workload, student: int) -> None:
     notebook = json.loads(stub.read_text())
-    tasks = iter(workload.tasks)
+    tasks, typed, cells = iter(workload.tasks), workload.typed(student), []
     for cell in notebook["cells"]:
-        metadata = cell["metadata"]
-        if metadata.get("nbgrader", {}).get("solution") or "otter_answer_cell" in metadata.get(
-            "tags", ()
-        ):
-            cell["source"] = workload.answer(student, next(tasks))
+        metadata, part = cell["metadata"], "".join(cell["source"])
+        is_otters = "otter_answer_cell" in metadata.get("tags", ())
+        if metadata.get("nbgrader", {}).get("solution") or is_otters:
+            part = next(tasks)
+            cell["source"] = typed[part.name]
+        cells += [cell, *map(new_code_cell, workload.added(student, part))]
+    notebook["cells"] = cells
     path.parent.mkdir(parents=True)
     path.write_text(json.dumps(notebook))
 

@@ -1,7 +1,9 @@
-"""The assignments that are timed, written once and rendered for each tool."""
+"""An assignment and its class, written once and rendered for each tool."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
+from random import Random
 from textwrap import indent
 
 
@@ -11,10 +13,12 @@ class Task:
     solution: str
     tests: tuple[tuple[str, float], ...]  # an expression and its tolerance; the last is hidden
     header: str = ""  # the `def` line that students are given
+    styles: tuple[str, ...] = ()  # other right answers
+    mistakes: tuple[str, ...] = ()
+    module: str = ""  # the file that it is in, if not in a cell
 
     def marked(self) -> str:
-        body = f"### BEGIN SOLUTION\n{self.solution}\n### END SOLUTION"
-        return self.typed(body)
+        return self.typed(f"### BEGIN SOLUTION\n{self.solution}\n### END SOLUTION")
 
     def typed(self, body: str) -> str:
         return f"{self.header}\n{indent(body, '    ')}" if self.header else body
@@ -22,108 +26,48 @@ class Task:
 
 @dataclass(frozen=True)
 class Workload:
+    """Each student has a style for each task. A third make a mistake, and a third are untidy."""
+
     cells: tuple[str | Task, ...]
-    # A student's answers, by task. Tasks that are left out get the solution.
-    answers: Callable[[int], dict[str, str]]
+    habits: tuple[tuple[int, str], ...] = ()  # a cell to add, after the cell with this index
+    write_data: Callable[[Path], object] = lambda folder: None
+    programs: int = 10**9  # how many different ones the class has at most
+    answers: Callable[[int], dict[str, str]] = lambda student: {}  # by task, in place of a style
 
     @property
     def tasks(self) -> list[Task]:
         return [cell for cell in self.cells if isinstance(cell, Task)]
 
-    def answer(self, student: int, task: Task) -> str:
-        return task.typed(self.answers(student).get(task.name, task.solution))
+    def typed(self, student: int) -> dict[str, str]:
+        """Their answers, by task."""
+        number = student % self.programs
+        chance = Random(number)
+        bodies = {task.name: chance.choice([task.solution, *task.styles]) for task in self.tasks}
+        mistakes = [(task.name, mistake) for task in self.tasks for mistake in task.mistakes]
+        if mistakes and number % 3 == 1:
+            bodies.update([chance.choice(mistakes)])
+        bodies |= self.answers(student)
+        return {task.name: task.typed(bodies[task.name]) for task in self.tasks}
 
+    def added(self, student: int, after: str | Task) -> Iterator[str]:
+        number = student % self.programs
+        if number % 3 == 2:
+            habits = Random(number).sample(self.habits, min(2, len(self.habits)))
+            yield from (source for index, source in habits if self.cells[index] == after)
 
-def _ordinary_answers(n: int) -> dict[str, str]:
-    residual = f"r{n} = y - (m * x + c)\nreturn "
-    return {
-        "d_m": residual + (f"-2 * np.mean(x * r{n})" if n % 5 else f"-2 * np.sum(x * r{n})"),
-        "d_c": residual + (f"-2 * r{n}.mean()" if n % 7 else f"2 * r{n}.mean()"),
-    }
+    def notebook(self, student: int) -> Iterator[str]:
+        """Their code cells, with no tool's own."""
+        typed = self.typed(student)
+        for cell in self.cells:
+            if not (isinstance(cell, Task) and cell.module):
+                yield typed[cell.name] if isinstance(cell, Task) else cell
+            yield from self.added(student, cell)
 
-
-ORDINARY = Workload(
-    (
-        "import matplotlib.pyplot as plt\nimport numpy as np\nimport pandas as pd",
-        "rng = np.random.default_rng(0)\nxs = rng.uniform(-1, 4, 200)\n"
-        "ys = 2 * xs - 1 + rng.normal(0, 0.3, 200)\n"
-        "table = pd.DataFrame({'x': xs, 'y': ys, 'group': rng.integers(0, 4, 200)})\ntable.head()",
-        Task(
-            "means",
-            "return table.groupby('group')['y'].mean()",
-            (("means(table)[0]", 1e-6), ("means(table[:50])[2]", 1e-6)),
-            "def means(table):",
-        ),
-        Task(
-            "d_m",
-            "return -2 * np.mean(x * (y - (m * x + c)))",
-            (("D_m(3, -1, xs, ys)", 1e-6), ("D_m(0.5, 2, xs[:20], ys[:20])", 1e-6)),
-            "def D_m(m, c, x, y):",
-        ),
-        Task(
-            "d_c",
-            "return -2 * np.mean(y - (m * x + c))",
-            (("D_c(3, -1, xs, ys)", 1e-6), ("D_c(0.5, 2, xs[:20], ys[:20])", 1e-6)),
-            "def D_c(m, c, x, y):",
-        ),
-        Task(
-            "mse",
-            "return np.mean((y - (m * x + c)) ** 2)",
-            (("mse(2, -1, xs, ys)", 1e-6), ("mse(0, 0, xs, ys)", 1e-6)),
-            "def mse(m, c, x, y):",
-        ),
-        "m, c, losses = 0.0, 0.0, []\nfor _ in range(200):\n"
-        "    m, c = m - 0.0005 * D_m(m, c, xs, ys), c - 0.0005 * D_c(m, c, xs, ys)\n"
-        "    losses.append(mse(m, c, xs, ys))",
-        "plt.plot(losses)\nplt.xlabel('step')\nplt.ylabel('loss')\nplt.title('Descent')\nplt.show()",
-    ),
-    _ordinary_answers,
-)
-
-_SHAPES = ["[1]", "(1,)", "[1] * 1", "tuple([1])"]
-_LOSSES = ["'mse'", "'mean_squared_error'", "'MSE'", "tf.keras.losses.MeanSquaredError()", "'mae'"]
-
-KERAS = Workload(
-    (
-        "import numpy as np\nimport tensorflow as tf\n"
-        "xs = np.array([-1.0, 0, 1, 2, 3, 4])\nys = 2 * xs - 1",
-        Task("settings", "SHAPE = [1]\nLOSS = 'mse'", (("len(SHAPE)", 0.1), ("SHAPE[0]", 0.1))),
-        "predictions = []\nclass Keep(tf.keras.callbacks.Callback):\n"
-        "    def on_epoch_end(self, epoch, logs=None):\n"
-        "        predictions.append(self.model.predict(xs, verbose=0))\n"
-        "tf.keras.utils.set_random_seed(0)\n"
-        "model = tf.keras.Sequential([tf.keras.Input(SHAPE), tf.keras.layers.Dense(1)])\n"
-        "model.compile(optimizer='sgd', loss=LOSS)\n"
-        "history = model.fit(xs, ys, epochs=300, verbose=0, callbacks=[Keep()])",
-        Task(
-            "result",
-            "final = history.history['loss'][-1]",
-            (("final", 0.01), ("float(predictions[-1][-1, 0])", 0.1)),
-        ),
-    ),
-    lambda n: {"settings": f"SHAPE = {_SHAPES[n % 4]}\nLOSS = {_LOSSES[n % 5]}  # student {n}"},
-)
-
-CNN = Workload(
-    (
-        "import numpy as np\nimport tensorflow as tf\nfrom tensorflow.keras import layers\n"
-        "rng = np.random.default_rng(0)\nlabels = rng.integers(0, 10, 4000)\n"
-        "images = rng.normal(size=(10, 28, 28, 1))[labels] + rng.normal(size=(4000, 28, 28, 1))",
-        Task(
-            "network",
-            "return tf.keras.Sequential([tf.keras.Input((28, 28, 1)),\n"
-            "    layers.Conv2D(32, 3, activation='relu'), layers.MaxPooling2D(),\n"
-            "    layers.Conv2D(64, 3, activation='relu'), layers.MaxPooling2D(),\n"
-            "    layers.Flatten(), layers.Dense(10, activation='softmax')])",
-            (("network().count_params()", 0.5), ("len(network().layers)", 0.5)),
-            "def network():",
-        ),
-        "model = network()\n"
-        "model.compile('adam', 'sparse_categorical_crossentropy', metrics=['acc'])\n"
-        "history = model.fit(images, labels, epochs=4, verbose=0)",
-        Task("result", "acc = history.history['acc'][-1]", (("acc", 0.05), ("1 - acc", 0.05))),
-    ),
-    lambda n: {"result": f"acc{n} = history.history['acc']\nacc = acc{n}[-1]"},
-)
-
-NOTHING = Workload((Task("x", "x = 1", (("x", 0.1),)),), lambda n: {"x": f"x = 1 + 0 * {n}"})
+    def write_modules(self, folder: Path, student: int | None = None) -> None:
+        """A student's, or else the author's."""
+        typed = {} if student is None else self.typed(student)
+        for path in {task.module for task in self.tasks} - {""}:
+            inside: Sequence[Task] = [task for task in self.tasks if task.module == path]
+            functions = (typed.get(task.name, task.marked()) for task in inside)
+            (folder / path).parent.mkdir(parents=True, exist_ok=True)
+            (folder / path).write_text("\n\n".join(["import numpy as np", *functions, ""]))
