@@ -8,6 +8,7 @@ from itertools import accumulate
 from pathlib import Path
 
 from grader.assignment import code
+from grader.kernel.causes.history import History, lines_of
 from grader.kernel.program import CELL_FILE, Observations, RunCell, cell_file
 from grader.planning.dependencies import Dependencies
 from grader.planning.named_answers import Work
@@ -36,7 +37,10 @@ class RunResult:
         self._typed = typed
         self.plan, self.seen = plan, observations.steps
         self._steps = {cell_file(step): step for step in plan.pieces}
-        self.context = Context(self.locate, plan.program.settings.limits, folder)
+        slots = {s.slot for piece in plan.pieces.values() for s in piece.statements if s.slot}
+        checks = (piece.statements[0].needs for piece in plan.pieces.values() if piece.checked)
+        stub_names = set[str]().union(*(slot.binds | slot.names for slot in slots), *checks)
+        self.context = Context(self.locate, plan.program.settings.limits, folder, stub_names)
         self._chosen: dict[str, Place] = {}
 
     def place(self, question: str) -> Place:
@@ -81,6 +85,17 @@ class RunResult:
         return [
             s for step, piece in self.plan.pieces.items() if step <= end for s in piece.statements
         ]
+
+    def history(self, question: str) -> History:
+        """Up to the question's check."""
+        history, end = History(), self.place(question).snapshot
+        for step, piece in ((n, piece) for n, piece in self.plan.pieces.items() if n < end):
+            lines, seen = lines_of(piece.source), self.seen[step]
+            done = seen.done if seen.outcome.failed else len(lines)
+            place = "" if piece.cell is None else f"cell {piece.cell + 1}"
+            history.add(lines[:done], place)
+            history.add(lines[done:], place, str(seen.outcome.raised or seen.outcome.over_limit))
+        return history
 
     @cached_property
     def steps(self) -> dict[Statement, int]:

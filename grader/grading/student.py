@@ -4,14 +4,17 @@ from collections import defaultdict
 from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from grader.assignment import code
 from grader.assignment.model import Notebook
 from grader.grading.cell_outputs import CellOutputs
 from grader.grading.doubts import doubt
+from grader.grading.followed import with_follow_through
 from grader.grading.repairs import cells_named
 from grader.grading.tries import Examiner, HandedIn, Tries, Try
-from grader.results.record import Detail, Output, QuestionResult, Text, Verdict
-from grader.results.scoring import blame_earlier, listed, naming, passed, worth
+from grader.kernel.causes import explained
+from grader.kernel.causes.blame import relied_on
+from grader.kernel.causes.checked import Checked
+from grader.results.record import Output, QuestionResult, Verdict
+from grader.results.scoring import listed, passed, worth
 from grader.results.spec import Question, bases_of
 
 
@@ -42,39 +45,52 @@ def grade_notebook(examiner: Examiner, work: HandedIn) -> Graded:
 
 def _results(notebook: Notebook, tries: Tries, shown: CellOutputs) -> Iterator[QuestionResult]:
     own = {name: best.result for name, best in tries.best.items()}
-    wrong = {name for name, result in own.items() if not passed(result)}
     followed = _follow_through(notebook, tries, own)
+    blank = {name for name, result in own.items() if result.verdict is Verdict.NOT_ATTEMPTED}
+    wrong: set[str] = set()  # even after follow-through
     to_fix: dict[str, list[Question]] = {}  # for each failed question, where its fault lies
     for question in notebook.questions:
         name, best = question.name, tries.best[question.name]
         answer = tries.match.answer(name, best.used)
         outputs = shown.of(name, best.run, name in tries.match.attempted)
         result = replace(best.result, answer=answer, outputs=outputs)
-        relied_on = _bases(notebook, question, wrong) or _wrong_used(
-            notebook, question, answer, own
-        )
-        causes = list({q.name: q for base in relied_on for q in to_fix[base.name]}.values())
-        retried = followed[name].result if name in followed else None
-        if retried and worth(retried) > worth(result):
-            bases = naming(causes or _bases(notebook, question, own))
-            why = ", so that one mistake costs marks once" * bool(causes)
-            note = f"This was tried again on top of a correct answer to {bases}{why}."
-            result = _with_follow_through(result, retried, note)
-        elif retried and causes and not passed(retried):
-            note = f"This fails even on top of a correct answer to {naming(causes)}. {result.note}"
-            result = replace(result, note=note.strip(), hint=retried.hint or result.hint)
-        else:
-            result = blame_earlier(result, causes)
+        retried, replaced = followed.get(name), _bases(notebook, question, wrong)
+        is_better = retried and worth(retried.result) > worth(result)
+        if retried and (is_better or replaced):
+            bases = replaced or _bases(notebook, question, own)
+            key = tries.examiner.keys[name]
+            result = with_follow_through(result, key, best, retried, bases, bool(replaced))
+        hint = (retried.result.hint if retried and replaced else "") or result.hint
+        doubted = doubt(tries, replace(result, hint=hint), replaced if retried else ())
+        causes = replaced
+        if not passed(result):
+            wrong.add(name)
+            causes = [question]
+        if name in wrong - blank:
+            checked = _checked(tries, question)
+            used = relied_on(checked, lambda base: base.name in to_fix)
+            causes = list({q.name: q for base in used for q in to_fix[base.name]}.values())
+            causes = [cause for cause in causes if not (retried and cause in replaced)]
+            result = result if is_better else explained(result, checked, causes, blank)
+            causes = causes or [question]
+        if not passed(own[name]):
+            to_fix[name] = causes
         wanted = dict.fromkeys((*question.files, *question.modules))
         lacking = [f"`{path}`" for path in wanted if path not in tries.match.work.files]
         if lacking and (question.manual or not passed(result)):
             result = replace(
                 result, note=f"Not handed in: {listed(lacking)}. {result.note}".strip()
             )
-        to_fix[name] = causes if passed(result) else [question]
-        if note := doubt(tries, result, causes if retried else ()):
-            result = replace(result, verdict=Verdict.NEEDS_MARKING, note=note)
-        yield result
+        yield replace(result, verdict=Verdict.NEEDS_MARKING, note=doubted) if doubted else result
+
+
+def _checked(tries: Tries, question: Question) -> Checked:
+    run, work = tries.best[question.name].run, tries.match.work
+    notebook = tries.examiner.planner.notebook
+    outcomes = run.causes(tries.examiner.keys[question.name])
+    public = {check.name: outcomes[check.name] for check in question.public().checks}
+    modules = [work.source(module.id) for module in notebook.modules if module.id in work.files]
+    return Checked(notebook, question, run.history(question.name), public, modules)
 
 
 def _about_repairs(best: Mapping[str, Try]) -> Iterator[str]:
@@ -112,45 +128,3 @@ def _follow_through(
 
 def _bases(notebook: Notebook, question: Question, among: Container[str]) -> list[Question]:
     return [base for base in bases_of(question, notebook.questions) if base.name in among]
-
-
-def _wrong_used(
-    notebook: Notebook,
-    question: Question,
-    answer: Sequence[Text],
-    results: Mapping[str, QuestionResult],
-) -> list[Question]:
-    """The failed earlier questions whose names this answer or its public checks use."""
-    if passed(results[question.name]):
-        return []
-    sources = [text.source for text in answer if text.kind == "code"]
-    sources += [check.source for check in question.public().checks]
-    used = set[str]().union(*(code.reads(code.parse(s)) for s in sources)) - {*question.names}
-    earlier = notebook.questions[: notebook.questions.index(question)]
-    return [q for q in earlier if used & {*q.names} and not passed(results[q.name])]
-
-
-def _with_follow_through(own: QuestionResult, retried: QuestionResult, note: str) -> QuestionResult:
-    """Takes no text or value from that run, since it held the reference's code."""
-    still_wrong = Detail("This fails even on top of correct earlier answers.")
-    undecided = Detail("The check could not be decided.")
-    checks = tuple(
-        replace(
-            check,
-            detail=check.detail and (undecided if check.verdict.pending else still_wrong),
-            hint="",
-            staff_detail=None,
-            metric=None,
-        )
-        for check in retried.checks
-    )
-    if retried.verdict is Verdict.GRADER_FAULT:
-        note = f"{retried.note} {note}"
-    return replace(
-        own,
-        verdict=retried.verdict,
-        score=retried.score,
-        checks=checks,
-        hint=retried.hint,
-        note=note,
-    )

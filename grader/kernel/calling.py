@@ -5,10 +5,12 @@ import builtins
 import copy
 import inspect
 import linecache
+import math
 import numbers
 import traceback
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, fields
+from contextlib import suppress
+from dataclasses import dataclass, fields, replace
 from types import CodeType, FrameType
 from typing import Any
 
@@ -17,6 +19,7 @@ import numpy as np
 from grader import values
 from grader.assignment import code as syntax
 from grader.errors import nearest
+from grader.kernel.figures import gallery
 from grader.kernel.outputs import presentable
 from grader.kernel.plain_data import copy_data
 from grader.kernel.randomness import (
@@ -28,6 +31,7 @@ from grader.kernel.randomness import (
     seed_for,
     seed_globals,
 )
+from grader.kernel.slips import Stop, blank_behind, slip_behind
 from grader.kernel.waiting import allowing_run, awaited
 from grader.limits import MB, Limits
 from grader.results.observation import Frame, Outcome, Raised
@@ -81,6 +85,7 @@ def call_check(
     if call.leaves_draws:
         undone = {name: undone[name] for name in ("<random>", "<numpy>", *given)}
     encoded: list[str] = []
+    slip = None
     room = limits.value_mb * MB * 4 // 3  # base64 makes three bytes four
     with draws_undone(undone), allowing_run(names):
         for case in range(call.cases):
@@ -92,22 +97,42 @@ def call_check(
             exec(code, scope)
             result = awaited(_call(scope[call.name], seed_for("rng", *identity)))
             try:
-                encoded.append(values.encode(values.observe(result, limits)))
+                encoded.append(values.encode(seen := values.observe(result, limits)))
             except values.ValueTooLarge as error:
                 return Outcome(over_limit=f"Its result is too large: {error}")
             if (room := room - len(encoded[-1])) < 0:
                 return Outcome(over_limit=f"Its results take more than {limits.value_mb} MB.")
-    return Outcome(tuple(encoded))
+            slip = slip or (blank_behind(code, live) if values.is_placeholder(seen) else None)
+    sizes = _sizes(call.source, [names[name] for name in used])
+    return Outcome(tuple(encoded), slip=slip or gallery.lack(), sizes=sizes)
+
+
+def _sizes(source: str, data: list[Any]) -> tuple[int, ...]:
+    """What a mean might divide by: the lengths of the data that a check names or spells out."""
+    found: set[int] = set()
+    for node in ast.walk(syntax.valid(source)):
+        match node:
+            case ast.List(items) | ast.Tuple(items):
+                found.add(len(items))
+            case ast.Constant(int(number)):
+                found.add(number)
+    for value in data:
+        with suppress(Exception):
+            shape = [len(value)] if type(value) in (list, tuple, dict, set) else value.shape
+            found.update(map(int, [*shape, math.prod(shape)]))
+    return tuple(sorted(size for size in found if 1 < size < 2**31))
 
 
 def describe(
     error: BaseException, names: Mapping[str, Any], is_own: Callable[[FrameType], bool]
-) -> Raised:
+) -> Outcome:
     """The error as inert data, with only the frames that `is_own` accepts."""
+    stack = [Stop(frame, line or 0) for frame, line in traceback.walk_tb(error.__traceback__)]
+    stops = [stop for stop in stack if _file(stop) == _CHECK_FILE or is_own(stop.frame)]
     frames = [
-        Frame(presentable(frame.f_code.co_filename), line or 0, frame.f_code.co_name)
-        for frame, line in traceback.walk_tb(error.__traceback__)
-        if frame.f_code.co_filename != _CHECK_FILE and is_own(frame)
+        Frame(presentable(_file(stop)), stop.line, stop.frame.f_code.co_name)
+        for stop in stops
+        if _file(stop) != _CHECK_FILE
     ]
     try:
         message = error.msg if isinstance(error, SyntaxError) else str(error)
@@ -115,19 +140,27 @@ def describe(
         message = ""
     if type(error) is AssertionError and not message and not frames:
         message = f"`{traceback.extract_tb(error.__traceback__)[-1].line}`"
-    scopes = [frame.f_globals for frame, _ in traceback.walk_tb(error.__traceback__)]
+    scopes = [stop.frame.f_globals for stop in stack]
     # What a module lacks, no cell can define.
     in_module = any(scope.get("__spec__") and scope is not names for scope in scopes[-1:])
     missing = str(error.name or "") if type(error) is NameError and not in_module else ""
     defined = (name for name in names if isinstance(name, str) and not name.startswith("_"))
     lookalike = nearest(missing, defined) if missing else None
-    return Raised(
+    raised = Raised(
         type=type(error).__name__,
         message=presentable(str(message)[:_MESSAGE_LENGTH]),
         frames=tuple(frames[-_FRAMES:]),
         missing=missing,
         lookalike=lookalike if lookalike and lookalike != missing else "",
     )
+    slip = slip_behind(error, stops[-_FRAMES:], stops[-1:] == stack[-1:])
+    if not slip and not frames and isinstance(error, IndexError | ValueError):
+        slip = gallery.lack(is_misread=isinstance(error, IndexError))
+    return Outcome(raised=raised, slip=slip and replace(slip, text=presentable(slip.text)))
+
+
+def _file(stop: Stop) -> str:
+    return stop.frame.f_code.co_filename
 
 
 def _compile(call: Call) -> CodeType:

@@ -62,7 +62,7 @@ class Cells:
     def failure(self, error: BaseException) -> Outcome:
         if limit := exhausted(error):
             return Outcome(over_limit=limit)
-        return Outcome(raised=describe(error, self._shell.user_ns, self._is_own))
+        return describe(error, self._shell.user_ns, self._is_own)
 
     def _is_own(self, frame: FrameType) -> bool:
         file = frame.f_code.co_filename

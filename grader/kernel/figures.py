@@ -14,8 +14,18 @@ from typing import Any, Literal
 from grader.assignment.markers import PLACEHOLDER
 from grader.assignment.model import Cell, Role
 from grader.libraries.matplotlib import Drawing, open_figures, plots_in, read_figure
+from grader.results.observation import Slip
+from grader.values.wording import count
 
 CellRole = Literal["given", "answer", "added"]
+_PARTS = {"lines": "line", "points": "scatter plot", "bars": "bar chart", "images": "image"}
+_PARTS |= {
+    "contours": "contour plot",
+    "titles": "title",
+    "xlabels": "x label",
+    "ylabels": "y label",
+}
+_PARTS |= {"legends": "legend label"}
 
 
 class Roles:
@@ -83,6 +93,7 @@ class Gallery:
         self._open: dict[Any, int] = {}  # figures that a back end leaves open, with their sizes
         self._hooked = False
         self._answer: list[Drawing] = []
+        self._looked_at: list[Drawing] | None = None  # by the latest check, if it asked
 
     def install(self, shell: Any) -> None:
         formatter = shell.display_formatter.mimebundle_formatter
@@ -92,6 +103,7 @@ class Gallery:
         """`key` tells the cell when it runs again. None if nothing does."""
         self._hook_saving()
         self.end_cell()
+        self._looked_at = None
         if self._checked:
             self._unchecked, self._checked = [], False
         self._cell = _RanCell(role, question, key is not None)
@@ -138,7 +150,7 @@ class Gallery:
         """Lets a check see these figures, and discards those that it draws itself."""
         self._hook_saving()
         cell, left_open = self._cell, dict(self._open)
-        self._cell, self._answer = _RanCell(), answer
+        self._cell, self._answer, self._looked_at = _RanCell(), answer, None
         try:
             yield
         finally:
@@ -149,7 +161,19 @@ class Gallery:
 
     def drawn(self) -> list[Drawing]:
         self.end_cell()
-        return [*self._answer, *_read(self._cell.pictures)]
+        self._looked_at = [*self._answer, *_read(self._cell.pictures)]
+        return self._looked_at
+
+    def lack(self, is_misread: bool = False) -> Slip | None:
+        """Why the figures were of no use to the latest check, which perhaps indexed past them."""
+        if self._looked_at == []:
+            return Slip("No figure was found. Draw it with Matplotlib, and run that cell.")
+        if not (self._looked_at and is_misread):
+            return None
+        whole = vars(_joined(self._looked_at))
+        has = [count(len(whole[part]), noun) for part, noun in _PARTS.items() if whole[part]]
+        found = f" It found only: {', '.join(has)}." * bool(has)
+        return Slip(f"The check looked for a part that your figure does not have.{found}")
 
     def _keep(self, figure: Any, saved: Drawing | None = None) -> None:
         if not (plots := plots_in(figure)):
@@ -203,8 +227,12 @@ gallery = Gallery()
 
 def figures() -> Drawing:
     """What Matplotlib drew for this question, and in this check so far."""
+    return _joined(gallery.drawn())
+
+
+def _joined(drawings: list[Drawing]) -> Drawing:
     whole = Drawing()
-    for drawing in gallery.drawn():
+    for drawing in drawings:
         for name, items in vars(drawing).items():
             getattr(whole, name).extend(items)
     return whole

@@ -3,21 +3,28 @@
 import json
 import linecache
 import sys
+import traceback
 from asyncio import CancelledError
 from base64 import b64decode
+from collections.abc import Iterable
 from contextlib import redirect_stdout, suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 from importlib import import_module
 from io import StringIO
 from pathlib import Path
-from types import FrameType
 from typing import Any
 
 from grader.assignment.handout import Handout
-from grader.assignment.model import Cell, Role
+from grader.assignment.model import Cell, Module, Notebook, Role
 from grader.errors import GraderError, choices
 from grader.kernel.calling import Call, call_check, describe, run_assertion
+from grader.kernel.causes import explained, noted
+from grader.kernel.causes.blame import relied_on
+from grader.kernel.causes.obstacles import obstacle
 from grader.kernel.figures import Roles, gallery, only_checks
+from grader.kernel.hooks import Hooks
+from grader.kernel.progress import Progress
 from grader.kernel.reloading import Reloader
 from grader.libraries.matplotlib import Drawing
 from grader.limits import Limits
@@ -25,8 +32,9 @@ from grader.results.check_scoring import Context
 from grader.results.key import Key
 from grader.results.observation import Frame, Outcome
 from grader.results.record import QuestionResult, TraceLine, Verdict
-from grader.results.scoring import blame_earlier, listed, passed, score_question
+from grader.results.scoring import listed, passed, score_question
 from grader.results.short_forms import Feedback
+from grader.results.spec import Question
 
 
 @dataclass
@@ -35,7 +43,9 @@ class _Session:
     plots: dict[str, int] = field(default_factory=dict)  # as in `Baseline`
     roles: Roles = field(default_factory=lambda: Roles(()))
     modules: Reloader = field(default_factory=Reloader)
-    ticked: set[str] = field(default_factory=set)  # when they were last checked by name
+    progress: Progress = field(default_factory=lambda: Progress(Notebook("", (), ())))
+    # When they were last checked by name, with the functions that they then were.
+    ticked: dict[str, list[object]] = field(default_factory=dict)
     grading: bool = False  # the runner calls the checks itself
 
 
@@ -51,12 +61,14 @@ def load(packed: str) -> Feedback | None:
     except GraderError as error:
         return Feedback(notes=(str(error),))
     if not session.keys:
-        _watch_figures()
+        _watch_cells()
     session.keys = {key.question.name: key for key in handout.keys}
     layout = json.loads(handout.layout)
     session.plots = layout["baseline"].get("plots", {})
-    cells = layout["notebook"]["cells"]
-    session.roles = Roles(Cell(**cell | {"role": Role(cell["role"])}) for cell in cells)
+    notebook = _notebook_in(layout["notebook"], handout.keys)
+    session.roles = Roles(notebook.cells)
+    if notebook != session.progress.notebook:
+        session.progress = Progress(notebook, layout["baseline"].get("constants", ()))
     if any(key.question.reads_figures for key in handout.keys):
         with suppress(ImportError):  # now, or a figure that is saved in that same cell is missed
             import_module("matplotlib.figure")
@@ -74,13 +86,19 @@ def load(packed: str) -> Feedback | None:
                 f"Your `{name}` differs from the one that grading uses. "
                 "To get that one, rename yours and run this cell again."
             )
-    stubs = {module["id"]: module["stub"] for module in layout["notebook"].get("modules", ())}
+    stubs = {module.id: module.stub for module in notebook.modules}
     for path in (path for path in map(Path, stubs) if not path.exists()):
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(stubs[path.as_posix()], encoding="utf-8")
     if list(stubs) != list(session.modules.paths.values()):  # else it knows what is out of date
         session.modules = Reloader(stubs)
     return Feedback(notes=("The checks are ready.", *notes))
+
+
+def _notebook_in(fields: dict[str, Any], keys: Iterable[Key]) -> Notebook:
+    cells = (Cell(**cell | {"role": Role(cell["role"])}) for cell in fields["cells"])
+    modules = (Module(**module) for module in fields.get("modules", ()))
+    return Notebook("", tuple(cells), tuple(key.question for key in keys), modules=tuple(modules))
 
 
 def is_grading() -> bool:
@@ -92,7 +110,11 @@ def check(name: str | None = None) -> Feedback | None:
     """Runs the public checks of one question, or of all of them."""
     if session.grading:
         return _Shown()
-    feedback = _feedback(name, sys._getframe(1).f_globals)
+    names = sys._getframe(1).f_globals
+    stack = traceback.walk_stack(sys._getframe(1))
+    lines = [n for frame, n in stack if frame.f_locals is names]  # of the cell that is running
+    session.progress.reach(lines[-1] if lines else 0, names)
+    feedback = _feedback(name, names)
     if shell := _shell():
         # Shown at once, since silence from the middle of a cell would read as a pass.
         import_module("IPython.display").display(feedback)
@@ -118,7 +140,9 @@ def _feedback(name: object, names: dict[str, Any]) -> Feedback:
     checker = _Checker(names, name or "")
     results = tuple(checker.result(each) for each in asked if not faults[each])
     if name:
-        (session.ticked.add if any(map(passed, results)) else session.ticked.discard)(name)
+        session.ticked.pop(name, None)
+        if any(map(passed, results)):
+            session.ticked[name] = checker.functions(name)
     notes = dict.fromkeys(filter(None, (*faults.values(), *session.modules.errors.values())))
     return Feedback(results, tuple(notes), is_complete=not notes)
 
@@ -137,33 +161,52 @@ class _Checker:
     def __init__(self, names: dict[str, Any], asked: str = "") -> None:
         self._names, self._asked = names, asked
         self._results: dict[str, QuestionResult] = {}
+        self._to_fix: dict[str, list[Question]] = {}  # for each question, where its fault lies
 
     def result(self, name: str) -> QuestionResult:
         if name not in self._results:
             self._results[name] = self._score(session.keys[name])
         return self._results[name]
 
+    def functions(self, name: str) -> list[object]:
+        return list(filter(callable, map(self._names.get, session.keys[name].question.names)))
+
+    def _is_wrong(self, question: Question) -> bool:
+        # A later answer may rightly have changed what an earlier check looks at, such as `df`.
+        if session.ticked.get(question.name) == self.functions(question.name):
+            return False
+        self.result(question.name)
+        return bool(self._to_fix.get(question.name))
+
     def _score(self, key: Key) -> QuestionResult:
+        question, progress = key.question, session.progress
         usable = {name for name, expected in key.expected.items() if not expected.needs_seeds}
         live = key.restricted_to(usable)
         name = key.question.name
         drawn = gallery.take(name, session.plots.get(name, 1), again=name == self._asked)
         outcomes = {c.name: self._outcome(Call.of(name, c), drawn) for c in live.question.checks}
-        result = score_question(live, outcomes, Context(_locate))
+        is_untouched = progress.is_untouched(question)
+        context = Context(_locate, stub_names=progress.stub_names)
+        result = score_question(live, outcomes, context, None if is_untouched else True)
         if len(usable) < len(key.expected):
             note = "Some checks depend on random draws, so only `grader check NOTEBOOK` runs them."
             result = replace(result, note=f"{result.note} {note}".strip())
         if lacking := [f"`{path}`" for path in key.question.files if not Path(path).exists()]:
             note = f"Save {listed(lacking)} beside this notebook, to hand in with it."
             return replace(result, verdict=Verdict.NOT_ATTEMPTED, note=note)
-        if passed(result):
-            return result
-        if self._untouched(key, outcomes):
+        checked = progress.checked(question, outcomes, self._names)
+        if passed(result):  # perhaps as an older version, if its cell has since failed
+            return result if is_untouched else noted(result, progress.unrun(checked))
+        self._to_fix[name] = [question]
+        if is_untouched and self._looks_blank(question, outcomes):
             return replace(result, verdict=Verdict.NOT_ATTEMPTED)
-        # A later answer may rightly have changed what an earlier check looks at, such as `df`.
-        bases = (name for name in key.question.builds_on if name not in session.ticked)
-        causes = [name for name in bases if not passed(self.result(name))]
-        return blame_earlier(result, [session.keys[name].question for name in causes])
+        if result.verdict is Verdict.NOT_ATTEMPTED:
+            return result
+        bases = relied_on(checked, self._is_wrong)
+        causes = list({q.name: q for base in bases for q in self._to_fix[base.name]}.values())
+        self._to_fix[name] = causes or ([] if obstacle(checked) else [question])
+        blank = [q.name for q in causes if self.result(q.name).verdict is Verdict.NOT_ATTEMPTED]
+        return explained(noted(result, progress.unrun(checked)), checked, causes, blank)
 
     def _outcome(self, call: Call, drawn: list[Drawing]) -> Outcome:
         try:
@@ -172,26 +215,19 @@ class _Checker:
                     return run_assertion(call, self._names)
                 return call_check(call, self._names, Limits())
         except (Exception, SystemExit, CancelledError) as error:
-            return Outcome(raised=describe(error, self._names, self._is_own))
+            return describe(error, self._names, partial(session.progress.is_own, names=self._names))
 
-    def _is_own(self, frame: FrameType) -> bool:
-        return frame.f_globals is self._names or _module_at(frame.f_code.co_filename) != ""
-
-    def _untouched(self, key: Key, outcomes: dict[str, Outcome]) -> bool:
-        """Whether the answer's names are all still blank, and none is just misspelt."""
-        misspelt = any(o.raised and o.raised.lookalike for o in outcomes.values())
-        names = key.question.names
-        return bool(names) and not misspelt and all(self._names.get(n, ...) is ... for n in names)
+    def _looks_blank(self, question: Question, outcomes: dict[str, Outcome]) -> bool:
+        """Whether its names have no value yet, and none is just misspelt."""
+        similar = {each.raised.lookalike for each in outcomes.values() if each.raised} - {""}
+        is_unset = all(self._names.get(name, ...) is ... for name in question.names)
+        return is_unset and similar <= session.progress.stub_names
 
 
 def _locate(frame: Frame) -> TraceLine:
     code = linecache.getline(frame.file, frame.line).strip()
-    place = (_module_at(frame.file), f"line {frame.line}", f"in {frame.function}")
+    place = (session.progress.module_at(frame.file), f"line {frame.line}", f"in {frame.function}")
     return TraceLine(", ".join(filter(None, place)), code)
-
-
-def _module_at(file: str) -> str:
-    return session.modules.paths.get(Path(file).resolve(), "") if file.endswith(".py") else ""
 
 
 def _shell() -> Any:
@@ -199,10 +235,11 @@ def _shell() -> Any:
     return ipython and ipython.get_ipython()
 
 
-def _watch_figures() -> None:
+def _watch_cells() -> None:
     if shell := _shell():
         gallery.install(shell)
         shell.events.register("pre_run_cell", _start_cell)
+        Hooks(shell, lambda: session.progress)
 
 
 def _start_cell(info: Any) -> None:

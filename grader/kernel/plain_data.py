@@ -36,6 +36,18 @@ def copy_data(value: Any) -> Any:
         return value
 
 
+def is_plain(value: Any, depth: int = 10) -> bool:
+    """Whether it is data all through, so that looking at it runs no code and uses nothing up."""
+    kind = type(value)
+    if kind in (list, tuple, set, dict):
+        items = value.values() if kind is dict else value
+        return depth > 0 and all(is_plain(item, depth - 1) for item in items)
+    if kind is np.ndarray:
+        return not value.dtype.hasobject
+    is_frame = kind.__module__.startswith("pandas") and kind.__name__ in ("DataFrame", "Series")
+    return is_frame or value is None or isinstance(value, str | int | float | np.generic)
+
+
 def fingerprint(value: Any) -> str | None:
     """Text that is equal for equal data, or None for data too large to tell."""
     try:

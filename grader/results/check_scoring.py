@@ -1,7 +1,7 @@
 """Turns one check's outcome into points and an explanation."""
 
 import builtins
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -21,7 +21,7 @@ _HIDDEN_REASONS = {
     Verdict.WRONG: "The result is not the expected one.",
     Verdict.PARTIAL: "The result is partly right.",
     Verdict.OVER_LIMIT: "Your code went over a limit on time, memory or size, or it crashed.",
-    Verdict.NOT_ATTEMPTED: "There is no answer to check yet.",
+    Verdict.NOT_ATTEMPTED: "Your code reached a part that is still blank.",
     Verdict.NEEDS_MARKING: "The result could not be compared, so a person will mark it.",
     Verdict.GRADER_FAULT: "The check's judge gave no verdict.",
 }
@@ -34,6 +34,7 @@ class Context:
     locate: Callable[[Frame], TraceLine | None]  # finds a frame in the student's own text
     limits: Limits = field(default_factory=Limits)
     folder: Path = Path()  # where judges run
+    stub_names: Container[str] = ()  # none of these is a misspelling of another
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,8 @@ def score_check(
     check: Check, expected: Expected, outcome: Outcome, context: Context
 ) -> CheckResult:
     finding = _examine(check, expected, outcome, context)
+    if outcome.slip and finding.detail and not (outcome.failed or finding.verdict.pending):
+        finding = replace(finding, detail=Detail(outcome.slip.text), diagnosis=None)
     result = CheckResult(
         name=check.name,
         title=check.title,
@@ -84,21 +87,19 @@ def explain_failure(outcome: Outcome, context: Context) -> Detail:
         return Detail(f"Your code was stopped. {outcome.over_limit}")
     located = (context.locate(frame) for frame in raised.frames)
     trace = tuple(dict.fromkeys(line for line in located if line))[-_TRACE_LINES:]
-    return Detail(_explain_raised(raised), trace=trace)
+    reason = outcome.slip.text if outcome.slip else _explain_raised(raised, context)
+    return Detail(reason, trace=trace)
 
 
-def _explain_raised(raised: Raised) -> str:
-    if raised.type == "NotImplementedError":
-        return "Your code reached `raise NotImplementedError`. Replace that line with your answer."
-    if raised.missing and raised.lookalike:
-        return (
-            f"`{raised.missing}` is not defined, but `{raised.lookalike}` is. "
-            f"Did you mean `{raised.missing}`?"
-            if not raised.frames
-            else f"`{raised.missing}` is not defined. Did you mean `{raised.lookalike}`?"
-        )
-    if raised.missing:
-        return f"`{raised.missing}` is not defined. Has the cell that defines it been run?"
+def _explain_raised(raised: Raised, context: Context) -> str:
+    if missing := raised.missing:
+        is_asked_for = not raised.frames or missing in context.stub_names
+        if not raised.lookalike or (is_asked_for and raised.lookalike in context.stub_names):
+            return f"`{missing}` is not defined: no code that has run gives it a value."
+        if is_asked_for:
+            found = f"`{missing}` is not defined, but `{raised.lookalike}` is."
+            return f"{found} Did you mean `{missing}`?"
+        return f"`{missing}` is not defined. Did you mean `{raised.lookalike}`?"
     culprit = "Your code" if raised.frames else "Checking your answer"
     return f"{culprit} raised {raised}"
 
@@ -114,7 +115,7 @@ def _safe_type(outcome: Outcome) -> str:
 def _examine(check: Check, expected: Expected, outcome: Outcome, context: Context) -> _Finding:
     if outcome.failed:
         verdict = Verdict.ERROR if outcome.raised else Verdict.OVER_LIMIT
-        if outcome.raised and outcome.raised.type == "NotImplementedError":
+        if outcome.slip and outcome.slip.is_blank:
             verdict = Verdict.NOT_ATTEMPTED
         if outcome.raised and outcome.raised.type == "AssertionError" and not outcome.raised.frames:
             return _Finding(Verdict.WRONG, Detail(f"An assertion failed: {outcome.raised.message}"))
@@ -134,7 +135,7 @@ def _examine(check: Check, expected: Expected, outcome: Outcome, context: Contex
         return _judged(check, got, expected, context)
     if check.tiers:
         return _measured(check.tiers, got, list(map(_own_metric, got)))
-    return _compared(check, got, expected)
+    return _compared(check, got, expected, outcome.sizes)
 
 
 def _asserted(earned: object, points: float) -> _Finding:
@@ -145,7 +146,9 @@ def _asserted(earned: object, points: float) -> _Finding:
     return _Finding(Verdict.of_score(fraction, 1), Detail(reason), fraction)
 
 
-def _compared(check: Check, got: list[Value], expected: Expected) -> _Finding:
+def _compared(
+    check: Check, got: list[Value], expected: Expected, sizes: tuple[int, ...] = ()
+) -> _Finding:
     mismatches = [
         values.compare(value, expected.values[case], check.rule, margin_of(expected, case))
         for case, value in enumerate(got)
@@ -166,7 +169,7 @@ def _compared(check: Check, got: list[Value], expected: Expected) -> _Finding:
         if bounded or check.rule.up_to
         else values.picture(got[case], expected.values[case]),
     )
-    diagnosis = values.diagnose(got, expected.values, check.rule, expected.margins)
+    diagnosis = values.diagnose(got, expected.values, check.rule, expected.margins, sizes)
     return _Finding(Verdict.WRONG, detail, diagnosis=diagnosis)
 
 

@@ -11,6 +11,15 @@ class Frame:
 
 
 @dataclass(frozen=True)
+class Slip:
+    """What went wrong, in plain words. It may quote the student's code and values."""
+
+    text: str
+    culprit: str = ""  # the function or variable at fault, where that is certain
+    is_blank: bool = False  # a placeholder of the stub is still there
+
+
+@dataclass(frozen=True)
 class Raised:
     type: str
     message: str
@@ -29,6 +38,8 @@ class Outcome:
     values: tuple[str, ...] = ()  # encoded, one for each case of a check
     raised: Raised | None = None
     over_limit: str = ""  # a sentence that names the limit
+    slip: Slip | None = None  # why it raised, or why its values are of no use
+    sizes: tuple[int, ...] = ()  # the lengths of the data that a check used
 
     @property
     def failed(self) -> bool:

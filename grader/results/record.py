@@ -1,5 +1,6 @@
 """The one result record that the terminal, notebook, reports and exports all render."""
 
+import re
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Final, Literal
@@ -49,6 +50,11 @@ class Detail:
     expected: str = ""
     trace: tuple[TraceLine, ...] = ()
     picture: str = ""  # an SVG document that the grader drew
+
+    @property
+    def is_of_numbers(self) -> bool:
+        """Whether both values are single numbers, which the reason then quotes."""
+        return all(re.fullmatch(r"-?[\d.]+(e[+-]?\d+)?", v) for v in (self.got, self.expected))
 
 
 @dataclass(frozen=True)

@@ -4,12 +4,12 @@ import hashlib
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
-from grader import values
-from grader.results.check_scoring import Context, margin_of, returned_values, score_check
-from grader.results.key import Key, Mistake
+from grader.results.check_scoring import Context, score_check
+from grader.results.key import Key
+from grader.results.known_mistakes import mistake_hints
 from grader.results.observation import Outcome
 from grader.results.record import CheckResult, Detail, QuestionResult, Verdict
-from grader.results.spec import Check, Question
+from grader.results.spec import Question
 
 _WORST_FIRST = (Verdict.OVER_LIMIT, Verdict.ERROR, Verdict.WRONG, Verdict.NOT_ATTEMPTED)
 
@@ -28,9 +28,12 @@ def score_question(
     score = 0.0 if broken_rules else _total(question, checks)
     verdict = _verdict(question, checks, score, attempted)
     explain = bool(failed) and verdict not in (Verdict.NOT_ATTEMPTED, Verdict.GRADER_FAULT)
-    hint = _mistake_hint(key, outcomes, failed, context) if explain else ""
-    if hint:  # the author knows better than a diagnosis
-        checks = tuple(replace(check, hint="") for check in checks)
+    names = {check.name for check in failed if explain}
+    hint, by_check = mistake_hints(key, outcomes, names, context.limits)
+    checks = tuple(  # the author knows better than a diagnosis
+        replace(check, hint="" if hint else by_check.get(check.name, check.hint))
+        for check in _without_lone_guesses(question, checks)
+    )
     note = ""
     if explain and broken_rules and any(check.score for check in checks):
         note = f"This question earns nothing until “{broken_rules[0].title}” passes."
@@ -83,21 +86,12 @@ def unanswered(result: QuestionResult) -> QuestionResult:
     )
 
 
-def blame_earlier(result: QuestionResult, causes: Sequence[Question]) -> QuestionResult:
-    """Points the student to the earlier wrong answers that this one relies on."""
-    if not causes or passed(result) or result.verdict is Verdict.NOT_ATTEMPTED:
-        return result
-    them = "it" if len(causes) == 1 else "them"
-    note = f"Fix {naming(causes)} first: this question builds on {them}. {result.note}"
-    return replace(result, note=note.strip())
-
-
 def naming(questions: Sequence[Question]) -> str:
     """How a message to a student refers to their answers."""
-    names = [q.names for q in questions]
+    names = [tuple(named.name for named in q.answer) or q.names for q in questions]
     return listed(
-        f"`{q.names[0]}`" if len(q.names) == names.count(q.names) == 1 else f"“{q.title}”"
-        for q in questions
+        f"`{own[0]}`" if len(own) == names.count(own) == 1 and own[0] else f"“{q.title}”"
+        for q, own in zip(questions, names, strict=True)
     )
 
 
@@ -134,42 +128,21 @@ def _verdict(
     return Verdict.ERROR if worst is Verdict.NOT_ATTEMPTED else worst
 
 
-def _mistake_hint(
-    key: Key, outcomes: Mapping[str, Outcome], failed: Sequence[CheckResult], context: Context
-) -> str:
-    """The hint of the mistake that behaves like this answer on every check."""
-    failed_names = {check.name for check in failed}
-    # A noisy check's values say little about the cause, so they count only when nothing else does.
-    steady = [check for check in key.question.checks if not check.noisy]
-    if not any(check.name in failed_names for check in steady):
-        steady = list(key.question.checks)
-    for mistake in key.mistakes:
-        if all(
-            (check.name in failed_names) == (check.name in mistake.fails)
-            and (check.name not in failed_names or _alike(check, key, mistake, outcomes, context))
-            for check in steady
-        ):
-            return mistake.hint
-    return ""
-
-
-def _alike(
-    check: Check, key: Key, mistake: Mistake, outcomes: Mapping[str, Outcome], context: Context
-) -> bool:
-    outcome = outcomes[check.name]
-    if outcome.failed or check.name not in mistake.returned:
-        return outcome.raised is not None and str(outcome.raised) == mistake.raised.get(check.name)
-    try:
-        got = returned_values(outcome, check.cases, context.limits)
-    except values.BadValue:
-        return False
-    rule = replace(check.rule, at_most=None, at_least=None)
-    return not any(
-        values.compare(value, wrong, rule, margin_of(key.expected[check.name], case))
-        for case, (value, wrong) in enumerate(
-            zip(got, mistake.returned[check.name].values, strict=True)
-        )
-    )
+def _without_lone_guesses(question: Question, checks: Sequence[CheckResult]) -> list[CheckResult]:
+    """One number fits a pattern by chance, if other results of the same answer fit none."""
+    pairs = list(zip(question.checks, checks, strict=True))
+    undiagnosed = [
+        question.names_in(check)
+        for check, result in pairs
+        if result.verdict is Verdict.WRONG
+        and not (result.hint or check.judge or check.rule.is_bound)
+    ]
+    return [
+        replace(result, hint="")
+        if result.detail and result.detail.is_of_numbers and question.names_in(check) in undiagnosed
+        else result
+        for check, result in pairs
+    ]
 
 
 def _digest(outcomes: Mapping[str, Outcome]) -> str:

@@ -3,7 +3,7 @@
 import re
 import textwrap
 from base64 import b64encode
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from html import escape
 
 from grader.results.record import CheckResult, Detail, QuestionResult, Verdict
@@ -13,7 +13,6 @@ from grader.results.tiers import metric_text
 _SIGNS = {Verdict.CORRECT: "✓", Verdict.NOT_ATTEMPTED: "○", Verdict.NEEDS_MARKING: "✎"}
 _SIGNS[Verdict.GRADER_FAULT] = "…"
 _COLOURS = {"…": "#777", "✓": "#2e8540", "○": "#777", "✎": "#777", "✗": "#d0452f"}
-_NUMBER = re.compile(r"-?[\d.]+(e[+-]?\d+)?")
 _PRE = '<pre style="margin:.3em 0;white-space:pre-wrap;background:none">{}</pre>'
 
 
@@ -138,14 +137,15 @@ def _advice(result: QuestionResult) -> list[str]:
 def _shown_checks(result: QuestionResult) -> tuple[CheckResult, ...]:
     if result.verdict is Verdict.NOT_ATTEMPTED:
         return ()
-    return tuple(c for c in result.checks if c.metric is not None or not passed(result))
+    shown = [c for c in result.checks if c.metric is not None or not passed(result)]
+    hints = [check.hint for check in shown]
+    return tuple(replace(c, hint="") if c.hint in hints[:n] else c for n, c in enumerate(shown))
 
 
 def _evidence(detail: Detail) -> str:
     lines = [f"{line.place}: {line.code}" for line in detail.trace]
-    in_the_reason = _NUMBER.fullmatch(detail.got) and _NUMBER.fullmatch(detail.expected)
     for label, value in (("Yours:    ", detail.got), ("Expected: ", detail.expected)):
-        if value and not in_the_reason:
+        if value and not detail.is_of_numbers:
             lines.append(label + value.replace("\n", "\n" + " " * len(label)))
     return "\n".join(lines)
 

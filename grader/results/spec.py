@@ -1,5 +1,6 @@
 """What the author asked for: questions and their checks."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
@@ -67,6 +68,10 @@ class Question:
     @property
     def metrics(self) -> list[Metric]:
         return [Metric(self.name, c.name, c.title, c.tiers) for c in self.checks if c.tiers]
+
+    def names_in(self, check: Check) -> set[str]:
+        """Those of the answer's names that the check mentions."""
+        return {*self.names} & {*re.findall(r"\w+", check.source)}
 
     def public(self) -> "Question":
         """Without its hidden checks."""

@@ -96,7 +96,10 @@ def _bounded(seen: Observation) -> Observation:
         texts = (raised.type, raised.message, raised.missing, raised.lookalike)
         kind, message, missing, lookalike = (text[:_LONGEST_TEXT] for text in texts)
         raised = Raised(kind, message, raised.frames[-_MOST_ITEMS:], missing, lookalike)
-    outcome = Outcome(seen.outcome.values, raised, seen.outcome.over_limit[:_LONGEST_TEXT])
+    if slip := seen.outcome.slip:
+        slip = replace(slip, text=slip.text[:_LONGEST_TEXT], culprit=slip.culprit[:_LONGEST_TEXT])
+    limit, sizes = seen.outcome.over_limit[:_LONGEST_TEXT], seen.outcome.sizes[:_MOST_ITEMS]
+    outcome = Outcome(seen.outcome.values, raised, limit, slip, sizes)
     states, paths = (
         {key[:_LONGEST_TEXT]: text[:_LONGEST_TEXT] for key, text in islice(d.items(), _MOST_ITEMS)}
         for d in (seen.states, seen.paths)

@@ -2,8 +2,8 @@
 explain every case, and is made only when chance would hardly do as well."""
 
 import math
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from grader.values.codec import encode
 from grader.values.comparing import DEFAULT_RULE, compare, margins_of, suspects
 from grader.values.grid import Grid, grid_of, shape_of
 from grader.values.inert import Array, Value
-from grader.values.letter_case import folded
+from grader.values.letter_case import DIFFERENCES, folded, has_text, rewritten
 from grader.values.patterns import Diagnosis, Evidence
 from grader.values.tolerance import Rule, Target, target
 from grader.values.wording import code
@@ -38,17 +38,29 @@ def diagnose(
     expected: Sequence[Value],
     rule: Rule = DEFAULT_RULE,
     margins: Sequence[Value | None] | None = None,
+    sizes: Collection[int] = (),
 ) -> Diagnosis | None:
-    """The likely mistake, from all the cases of one failed check."""
+    """The likely mistake, from all the cases of one failed check. `sizes` are of its data."""
     rooms = margins or [None] * len(expected)
     got, expected = ([folded(value, rule) for value in side] for side in (got, expected))
     cases = [_Case(*case, rule) for case in zip(got, expected, rooms, strict=False)]
     with np.errstate(all="ignore"):
-        guess = _guess(cases, rule)
+        guess = _spelling(cases) or _guess(cases, rule, sizes)
     return None if not guess or all(case.passes(case.got) for case in cases) else guess
 
 
-def _guess(cases: list[_Case], rule: Rule) -> Diagnosis | None:
+def _spelling(cases: list[_Case]) -> Diagnosis | None:
+    for change, difference in DIFFERENCES:
+        both = ((case, rewritten(case.got, change)) for case in cases if has_text(case.got))
+        alike = [replace(c, expected=rewritten(c.expected, change)).passes(got) for c, got in both]
+        if len(alike) < len(cases):
+            break
+        if all(alike):
+            return patterns.plain(f"Your text differs from the expected only in {difference}.")
+    return None
+
+
+def _guess(cases: list[_Case], rule: Rule, sizes: Collection[int]) -> Diagnosis | None:
     blocks, misfits = [], []
     for case in cases:
         try:
@@ -66,7 +78,7 @@ def _guess(cases: list[_Case], rule: Rule) -> Diagnosis | None:
     for block, room in blocks:
         if block.path in doubtful and len(doubtful) <= _MOST_PARTS:
             groups.setdefault(block.path, []).append((block, block.target(rule, room)))
-    return _value_mistake(groups, rule) or _same_every_time(cases)
+    return _value_mistake(groups, rule, sizes) or _same_every_time(cases)
 
 
 def _same_every_time(cases: list[_Case]) -> Diagnosis | None:
@@ -90,7 +102,7 @@ def _same_every_time(cases: list[_Case]) -> Diagnosis | None:
 
 
 def _value_mistake(
-    groups: dict[str, list[tuple[CellPair, Target]]], rule: Rule
+    groups: dict[str, list[tuple[CellPair, Target]]], rule: Rule, sizes: Collection[int]
 ) -> Diagnosis | None:
     found = []
     for path, group in groups.items():
@@ -101,7 +113,7 @@ def _value_mistake(
                 continue
             found.append((path, patterns.rearranged(_evidence(group))))
             continue
-        evidence = _evidence(group)
+        evidence = replace(_evidence(group), sizes=sizes)
         if diverged := patterns.diverged(evidence):
             return diverged
         if (
@@ -118,7 +130,7 @@ def _value_mistake(
             found.append((path, whole))
             continue
         for place in range(len(group[0][0].got.data)):
-            part = Evidence([(b.got[place, None], t[place, None]) for b, t in group])
+            part = Evidence([(b.got[place, None], t[place, None]) for b, t in group], sizes)
             if not part.is_right():
                 # One number among several could fit a pattern by chance.
                 found.append(

@@ -1,6 +1,6 @@
 """Ways in which wrong numbers can be related to the right ones."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -53,6 +53,7 @@ class Evidence:
     """One part of the result, in every case."""
 
     cases: list[tuple[Grid, Target]]
+    sizes: Collection[int] = ()  # the lengths of the data that it was worked out from
 
     @cached_property
     def got(self) -> Cells:
@@ -227,6 +228,7 @@ def _factor(evidence: Evidence) -> Diagnosis | None:
     # The larger the factor, the likelier that some whole number fits.
     if (
         whole > 1
+        and whole in (2, 100, *evidence.sizes)  # a mean of six points is not 31 times too small
         and evidence.surprise >= 7 + 2 * np.log2(whole) ** 0.7
         and evidence.fits(got / exact)
     ):

@@ -1,0 +1,53 @@
+"""A question, and the notebook as it stood when that was checked."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from grader.assignment import code
+from grader.assignment.definitions import is_inside
+from grader.assignment.model import Notebook
+from grader.kernel.causes.history import History, Line, Ran, behind
+from grader.results.observation import Outcome
+from grader.results.spec import Question
+
+
+@dataclass
+class Checked:
+    notebook: Notebook
+    question: Question
+    history: History
+    outcomes: Mapping[str, Outcome]  # of its public checks
+    modules: Sequence[str] = ()  # the text of the student's
+    # Whether a name has the value that a given line gave it. Only a live check can tell.
+    is_intact: Callable[[str, Line], bool | None] = lambda name, line: None
+
+    @cached_property
+    def so_far(self) -> Sequence[Question]:
+        """The questions up to and with this one."""
+        names = [question.name for question in self.notebook.questions]
+        return self.notebook.questions[: names.index(self.question.name) + 1]
+
+    @cached_property
+    def names(self) -> set[str]:
+        return read_by_checks(self.question) | {*self.question.names}
+
+    @cached_property
+    def behind(self) -> list[tuple[str, Ran]]:
+        """Each name that the result depends on, and what set it."""
+        return behind(self.history.read_by(self.names))
+
+
+def owner_of(name: str, questions: Sequence[Question]) -> Question | None:
+    """The last of them whose answer includes this function, method or variable."""
+    for question in reversed(questions) if name else ():
+        owned = [named.name for named in question.answer if named.name] or question.names
+        if any(is_inside(name, outer) for outer in owned):
+            return question
+    return None
+
+
+def read_by_checks(question: Question) -> set[str]:
+    """Only the public ones, so that no message tells of a hidden one."""
+    trees = [code.parse(check.source) for check in question.public().checks]
+    return set[str]().union(*(code.reads(tree) - code.binds(tree) for tree in trees))

@@ -1,0 +1,92 @@
+"""What else in the notebook makes a check fail, however right the answer's formula."""
+
+import ast
+from collections.abc import Iterator
+
+from grader.assignment import code
+from grader.assignment.model import Role
+from grader.kernel.causes.checked import Checked, owner_of, read_by_checks
+from grader.kernel.causes.history import Line, Ran, lines_of
+
+_MOST = 3
+
+
+def obstacle(checked: Checked) -> str:
+    found = dict.fromkeys([*_reused_names(checked), *_changed_givens(checked)])
+    return " ".join(list(found)[:_MOST])
+
+
+def early_return(checked: Checked) -> str:
+    own = ((n, ran.line.node) for n, ran in checked.behind if n in checked.question.names)
+    for name, definition in own:
+        nodes = list(ast.walk(definition)) if definition else []
+        ends = (loop.body[-1] for loop in nodes if isinstance(loop, ast.For | ast.While))
+        leaves = any(isinstance(end, ast.Return) for end in ends)
+        if leaves and not any(isinstance(node, ast.Continue) for node in nodes):
+            return (
+                f"In `{name}`, a `return` inside a loop ends that loop in its first round. "
+                "Is it indented too far?"
+            )
+    return ""
+
+
+def _reused_names(checked: Checked) -> Iterator[str]:
+    """As by `for step in range(9)` or `step = step(…)`, below `def step`."""
+    slips = (outcome.slip for outcome in checked.outcomes.values())
+    not_functions = {slip.culprit for slip in slips if slip and not slip.is_blank}
+    for name, ran in checked.behind:
+        node, before = ran.line.node, list(ran.earlier_values(name))
+        if name not in ran.line.binds or isinstance(node, code.DEFINITIONS) or ran.error:
+            continue
+        was_a_function = any(isinstance(line.node, code.DEFINITIONS) for line in before)
+        was_answered = any(not (line.is_blank or _loops_over(line, name)) for line in before)
+        is_lost = was_a_function and name in not_functions
+        is_lost |= was_answered and _loops_over(ran.line, name)
+        if is_lost and owner_of(name, checked.so_far):
+            yield (
+                f"`{name}` is no longer your answer: {_quoted(ran)} gave that name another value. "
+                f"Rename that variable, and run the cell with your `{name}` again."
+            )
+
+
+def _loops_over(line: Line, name: str) -> bool:
+    return isinstance(line.node, ast.For) and name in code.binds(line.node.target)
+
+
+def _changed_givens(checked: Checked) -> Iterator[str]:
+    cells = [cell for cell in checked.notebook.cells if cell.kind == "code"]
+    end = max(n for n, cell in enumerate(cells) if cell.question == checked.question.name)
+    above = {line.key for cell in cells[:end] for line in lines_of(cell.stub)}
+    below = {line.key for cell in cells[end:] for line in lines_of(cell.stub)}
+    givens = {
+        name: line
+        for cell in cells[:end]
+        for line in (lines_of(cell.stub) if cell.role is Role.GIVEN else ())
+        for name in line.binds
+        if not line.is_import and not any(name in q.names for q in checked.so_far)
+    }
+    # A name that only its own cell uses, such as a given loop's, is free for the student to take.
+    shared = set[str]().union(*map(read_by_checks, checked.notebook.questions))
+    for lines in (lines_of(cell.stub) for cell in cells):
+        own = set[str]().union(*(line.binds for line in lines))
+        shared.update(*(line.needs - own | line.later for line in lines))
+    for name, ran in checked.behind:
+        if name not in givens or (is_intact := checked.is_intact(name, givens[name])):
+            continue
+        line, given = ran.line, givens[name]
+        is_set = name in line.binds | code.changes(line.node, surely=True)
+        is_certain = is_intact is False or isinstance(given.node, code.DEFINITIONS)
+        state = f"`{name}` {'is no longer' if is_certain else 'may no longer be'} the given one"
+        restore = f"run the given cell with `{given.text}` again"
+        if name not in shared and not isinstance(given.node, code.DEFINITIONS):
+            continue
+        if is_set and line.key not in above and not ran.error:
+            advice = "Use another name for yours" if name in line.binds else "Work on a copy"
+            advice = "To check this question," if line.key in below else f"{advice}, and"
+            yield f"{state}, because of {_quoted(ran)}. {advice} {restore}."
+        elif is_intact is False and ran is checked.history.latest[name]:
+            yield f"{state}: some code has changed it. To get it back, {restore}."
+
+
+def _quoted(ran: Ran) -> str:
+    return f"`{ran.line.text}`" + f" in {ran.place}" * bool(ran.place)

@@ -1,0 +1,151 @@
+"""What a student has run so far in a live kernel, and what they have yet to answer."""
+
+import ast
+import hashlib
+import math
+import traceback
+from collections.abc import Collection, Mapping
+from pathlib import Path
+from types import FrameType
+from typing import Any
+
+from grader.assignment.definitions import definitions
+from grader.assignment.model import Notebook, Role
+from grader.kernel.causes.checked import Checked, owner_of
+from grader.kernel.causes.history import History, Line, Ran, behind, lines_of
+from grader.kernel.plain_data import fingerprint, is_plain
+from grader.results.observation import Outcome
+from grader.results.spec import Named, Question
+from grader.text import decoded
+
+
+class Progress:
+    def __init__(self, notebook: Notebook, constants: Collection[str] = ()) -> None:
+        """`constants` are the given names that no cell of the solution changes."""
+        self.notebook, self._constants = notebook, {*constants}
+        cells = notebook.code_cells(*Role)
+        self._stub = {line.key for cell in cells for line in lines_of(cell.stub)}
+        self.stub_names = {name for c in cells for line in lines_of(c.stub) for name in line.binds}
+        self.stub_names.update(*(question.names for question in notebook.questions))
+        self._paths = {module.id: Path(module.id).resolve() for module in notebook.modules}
+        self._history = History()
+        self._pending: list[Line] = []  # the rest of the cell that is running
+        self._is_as_given = False  # that cell
+        self._edited: set[str | None] = set()  # the ids of cells that ran with the student's code
+        self._given: dict[tuple[str, str], bytes | None] = {}  # by name, and the line that set it
+        self._waiting: dict[Ran, list[Question]] = {}
+
+    def start_cell(self, source: str, cell_id: str | None) -> None:
+        self._pending = list(lines_of(source))
+        self._is_as_given = all(line.key in self._stub for line in self._pending)
+        (self._edited.discard if self._is_as_given else self._edited.add)(cell_id)
+
+    def reach(self, number: float, names: Mapping[str, Any]) -> None:
+        """The running cell has finished all that stands above this line."""
+        done = [line for line in self._pending if line.end < number]
+        del self._pending[: len(done)]
+        for ran in self._history.add(done):
+            for name in ran.line.binds & self._constants if ran.line.key in self._stub else ():
+                if self._history.latest[name] is ran:
+                    self._given[name, ran.line.key] = _digest(names.get(name))
+
+    def end_cell(self, error: BaseException | None, names: Mapping[str, Any]) -> list[Ran]:
+        """Returns the statements that did not finish."""
+        self.reach(_line_of(error) if error else math.inf, names)
+        rest, self._pending = self._pending, []
+        told = traceback.format_exception_only(error)[-1].strip()[:300] if error else ""
+        return self._history.add(rest, error=told.removesuffix("."))
+
+    def awaited(self, unfinished: list[Ran], failure: Outcome) -> list[Question]:
+        """The blanks that stopped a cell of the stub. None, if something else did."""
+        questions, slip = self.notebook.questions, failure.slip
+        if not (self._is_as_given and unfinished and failure.raised):
+            return []
+        used, needs = behind(unfinished[0].sources), unfinished[0].line.needs
+        names = needs.union(*(ran.line.needs | ran.line.later for _, ran in used))
+        found = [owner_of(name, questions) for name, ran in used if ran.line.is_blank]
+        found += [q for q in questions if names & {*q.names} and self.is_untouched(q)]
+        found += [question for _, ran in used for question in self._waiting.get(ran, ())]
+        if slip and slip.is_blank:
+            found.append(owner_of(slip.culprit, questions))
+        elif slip or any(owner_of(frame.function, questions) for frame in failure.raised.frames):
+            return []
+        awaited = [question for question in questions if question in found]
+        self._waiting |= dict.fromkeys(unfinished, awaited)
+        return awaited
+
+    def checked(
+        self, question: Question, outcomes: Mapping[str, Outcome], names: Mapping[str, Any]
+    ) -> Checked:
+        def is_intact(name: str, line: Line) -> bool | None:
+            given = self._given.get((name, line.key))
+            return None if given is None else _digest(names.get(name)) == given
+
+        modules = list(map(self._module, self._paths))
+        return Checked(self.notebook, question, self._history, outcomes, modules, is_intact)
+
+    def is_untouched(self, question: Question) -> bool:
+        """Whether nothing but the stub's code has run, or been saved, as its answer."""
+        if question.answer:
+            return not any(map(self._differs, question.answer))
+        cells = self.notebook.answers(question.name)
+        if not cells or any(cell.id in self._edited for cell in cells):
+            return False
+        own = [ran for ran in self._history.ran if ran.line.key not in self._stub]
+        if question.names:
+            return all((r.line.binds | r.line.changes).isdisjoint(question.names) for r in own)
+        return all(ran.line.binds for ran in own)  # any other line may have drawn its plot
+
+    def unrun(self, checked: Checked) -> str:
+        """A cell that its checks need, and that has not run to its end."""
+        missing = {each.raised.missing for each in checked.outcomes.values() if each.raised}
+        for name, ran in reversed(checked.behind):
+            is_needed = name in ran.line.binds and (
+                name in missing or name in checked.question.names
+            )
+            if is_needed and ran.error and self._waiting.get(ran):
+                return f"Run the cell with `{ran.line.text}` again, once it has its answers."
+            if is_needed and ran.error:
+                return f"The cell that sets `{name}` failed when it last ran ({ran.error})."
+        for cell in self.notebook.code_cells(Role.GIVEN):
+            for line in lines_of(cell.stub):
+                if any(not owner_of(name, checked.so_far) for name in line.binds & missing):
+                    return f"Run the given cell with `{line.text}` first."
+        return ""
+
+    def is_own(self, frame: FrameType, names: Mapping[str, Any]) -> bool:
+        return frame.f_globals is names or self.module_at(frame.f_code.co_filename) != ""
+
+    def module_at(self, file: str) -> str:
+        """Its path, if it is a module with answers."""
+        return next(
+            (name for name, path in self._paths.items() if path == Path(file).resolve()), ""
+        )
+
+    def _differs(self, named: Named) -> bool:
+        stub = self.notebook.home(named).stub
+        if named.home in self._paths:
+            source = self._module(named.home)
+        else:
+            ran = self._history.latest.get(named.name.partition(".")[0])
+            source = ast.unparse(ran.line.node) if ran and ran.line.node else "" if ran else stub
+        if not named.name:
+            return [line.key for line in lines_of(source)] != [line.key for line in lines_of(stub)]
+        theirs, given = (definitions(text).get(named.name) for text in (source, stub))
+        return (theirs and theirs.code) != (given and given.code)
+
+    def _module(self, path: str) -> str:
+        file = self._paths[path]
+        return decoded(file.read_bytes()) if file.is_file() else ""
+
+
+def _line_of(error: BaseException) -> int:
+    """In the cell that it ended."""
+    stack = traceback.walk_tb(error.__traceback__)
+    in_the_cell = (line for frame, line in stack if frame.f_code.co_name == "<module>")
+    return next(in_the_cell, 0) or 0
+
+
+def _digest(value: object) -> bytes | None:
+    text = fingerprint(value) if is_plain(value) else None
+    return None if text is None else hashlib.sha256(text.encode()).digest()

@@ -1,0 +1,73 @@
+"""Recognises the author's `%%mistake` answers in a student's, by what the checks returned."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+
+from grader import values
+from grader.limits import Limits
+from grader.results.check_scoring import margin_of, returned_values
+from grader.results.key import Key, Mistake
+from grader.results.observation import Outcome
+from grader.results.spec import Check
+
+
+def mistake_hints(
+    key: Key, outcomes: Mapping[str, Outcome], failed: Collection[str], limits: Limits
+) -> tuple[str, dict[str, str]]:
+    """The hints that explain the whole answer. Failing that, those for a part, by check."""
+    question = key.question
+    # A noisy check's values say little about the cause, so they count only when nothing else does.
+    steady = [check for check in question.checks if not check.noisy]
+    if not any(check.name in failed for check in steady):
+        steady = list(question.checks)
+    wrong = {check for check in steady if check.name in failed}
+    caught = [(m, {c for c in steady if c.name in m.fails}) for m in key.mistakes]
+    made, left = [], set(wrong)
+    for mistake, checks in sorted(caught, key=lambda pair: -len(pair[1])):
+        if (
+            checks
+            and checks <= left
+            and all(_alike(c, key, mistake, outcomes, limits) for c in checks)
+        ):
+            made.append((mistake, checks))
+            left -= checks
+    if not left:
+        return " ".join(dict.fromkeys(mistake.hint for mistake, _ in made)), {}
+    # An unknown fault may give the same values by chance, unless it lies in another of the names.
+    unexplained = set[str]().union(*map(question.names_in, left))
+    return "", {
+        check.name: mistake.hint
+        for mistake, checks in made
+        for check in checks
+        if unexplained and (names := question.names_in(check)) and not names & unexplained
+    }
+
+
+def agree(check: Check, key: Key, outcome: Outcome, other: Outcome, limits: Limits) -> bool:
+    """Whether two runs gave this check the same result, within its tolerance."""
+    try:
+        if not other.failed:
+            returned_values(other, check.cases, limits)
+        mistake = Mistake.of("", {check.name: other}, ())
+        return _alike(check, key, mistake, {check.name: outcome}, limits)
+    except values.BadValue:  # neither run is trusted
+        return False
+
+
+def _alike(
+    check: Check, key: Key, mistake: Mistake, outcomes: Mapping[str, Outcome], limits: Limits
+) -> bool:
+    outcome = outcomes[check.name]
+    if outcome.failed or check.name not in mistake.returned:
+        return outcome.raised is not None and str(outcome.raised) == mistake.raised.get(check.name)
+    try:
+        got = returned_values(outcome, check.cases, limits)
+    except values.BadValue:
+        return False
+    rule = replace(check.rule, at_most=None, at_least=None)
+    return not any(
+        values.compare(value, wrong, rule, margin_of(key.expected[check.name], case))
+        for case, (value, wrong) in enumerate(
+            zip(got, mistake.returned[check.name].values, strict=True)
+        )
+    )
