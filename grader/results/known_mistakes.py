@@ -45,6 +45,8 @@ def mistake_hints(
 
 def agree(check: Check, key: Key, outcome: Outcome, other: Outcome, limits: Limits) -> bool:
     """Whether two runs gave this check the same result, within its tolerance."""
+    if outcome.values and outcome.values == other.values:
+        return True
     try:
         if not other.failed:
             returned_values(other, check.cases, limits)

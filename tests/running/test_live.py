@@ -100,7 +100,7 @@ def test_a_student_works_through_the_stub(sample, tmp_path):
         "Total = double(xs).sum()\ngrader.check('total')": "Did you mean `TOTAL`?",
         "TOTAL = Total\ngrader.check('total')": "Fix `double` first",
         "def double(x):\n    x *= 2\n    return x\ngrader.check('double')": "Grading runs more",
-        "def double(x): return x\ngrader.check('total')": "0 of 1 public check passed.\n  ✗",
+        "def double(x): return x\ngrader.check('total')": "Fix `double` first",
         "xs.tolist()": "[1.0, 3.0, 4.0]",
         "plt.plot(xs, 2 * xs); plt.xlabel('x'); plt.show(); 1": "1",
         "grader.check('plot')": "✓ Plot: 1 of 1",

@@ -32,6 +32,8 @@ MISTAKES = [
     ([4, 8, 13, 6], [3, 7, 12, 5], "exactly 1"),
     ([V], [V.mean()], "mean of your values"),
     ([V], [V.sum()], "sum of your values"),
+    ([{"Name": "Ann"}], [{"name": "ann"}], "capital and small letters."),
+    ([["a ", "B"]], [["a", "b"]], "and its spaces"),
     ([10.33], [31 / 3], "rounded to 2 decimal places"),
     ([[1.0, np.nan]], [[1.0, 2.0]], "NaN"),
     ([1e40], [0.5], "blown up"),
@@ -41,7 +43,7 @@ MISTAKES = [
 
 
 def diagnosis(got, expected, **rule):
-    return diagnose(list(map(sent, got)), list(map(sent, expected)), Rule(**rule))
+    return diagnose(list(map(sent, got)), list(map(sent, expected)), Rule(**rule), sizes=[6])
 
 
 @pytest.mark.parametrize(("got", "expected", "words"), MISTAKES)
@@ -54,6 +56,8 @@ def test_mistakes_are_named(got, expected, words):
 def test_no_guess_without_evidence():
     assert diagnosis(V, V) is None
     assert diagnosis([2], [1]) is None
+    assert diagnosis([1 / 3], [31 / 3]) is None  # no mean of six numbers divides by 31
+    assert diagnosis(["walk"], ["run"]) is None
     assert diagnosis([-V[0], 2 * V[1]], V[:2]) is None
     assert diagnosis([2 * V], [V], at_most=9) is None
 

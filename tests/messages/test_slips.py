@@ -1,0 +1,294 @@
+"""Beginners' slips, and what a live check, `grader check` and the report say of each."""
+
+import html
+import json
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from grader.assignment.notebook_file import FileCell
+from grader.grading.self_check import self_check
+from grader.results.short_forms import question_text
+from tests.support import Sample, answered
+
+pytestmark = pytest.mark.xdist_group("slips")
+
+SOLUTION = """
+import grader
+import matplotlib.pyplot as plt
+import numpy as np
+xs = np.array([-1.0, 0.0, 1.0, 2.0, 3.0, 4.0])
+def loss(m):
+    return np.mean((m * xs - 2 * xs) ** 2)
+# ---
+def slope(m, xs):
+    ### BEGIN SOLUTION
+    return 2 * np.mean(xs * (m * xs - 2 * xs))
+    ### END SOLUTION
+# ---
+q = grader.question("slope")
+@q.check
+def at_three(): return slope(3.0, xs)
+@q.check(hidden=True)
+def elsewhere(): return slope(7310.0, np.array([1.0, 3.0]))
+# ---
+def step(m, xs, rate):
+    ### BEGIN SOLUTION
+    return m - rate * slope(m, xs), rate
+    ### END SOLUTION
+# ---
+q = grader.question("step", builds_on=["slope"])
+@q.check
+def once():
+    m, rate = step(3.0, xs, 0.05)
+    return m
+# ---
+def descend(m, xs, rate):
+    ### BEGIN SOLUTION
+    for _ in range(50):
+        m, rate = step(m, xs, rate)
+    return m
+    ### END SOLUTION
+# ---
+reached = descend(0.0, xs, 0.01)
+# ---
+plt.plot(xs, reached * xs);
+# ---
+q = grader.question("descend", builds_on=["step"])
+@q.check
+def slowly(): return descend(0.0, xs, 0.001)
+# ---
+RATE = 0.1  # SOLUTION
+NAME = "gradient descent"  # SOLUTION
+# ---
+print(RATE * 2)
+# ---
+q = grader.question("settings", points=3, builds_on=["descend"])
+@q.check(at_most=1e-6)
+def converges(): return loss(descend(0.0, xs, RATE))
+@q.check
+def named(): return NAME
+@q.check(at_most=1)
+def modest(): return RATE
+# ---
+%%mistake Be bolder.
+RATE = 0.001
+NAME = "gradient descent"
+# ---
+%%mistake That goes uphill.
+RATE = 0.1
+NAME = "gradient ascent"
+# ---
+# draw
+plt.plot(xs, xs**2)  # SOLUTION
+# ---
+q = grader.question("plot")
+@q.check
+def curve(): return grader.figures().lines[0]
+"""
+SLOPE, STEP, DESCEND = "def slope(m, xs):", "def step(m, xs, rate):", "def descend(m, xs, rate):"
+RAISE = "\n    raise NotImplementedError"
+RIGHT = {
+    SLOPE: f"{SLOPE}\n    return 2 * np.mean(xs**2) * (m - 2)",
+    STEP: f"{STEP}\n    return m - slope(m, xs) * rate, rate",
+    DESCEND: f"{DESCEND}\n    for _ in range(50):\n        m, _ = step(m, xs, rate)\n    return m",
+    "RATE = ...": 'RATE = 0.1\nNAME = "gradient descent"',
+    "# draw": "plt.plot(xs, xs * xs);",
+}
+WRONG_SLOPE = {SLOPE: f"{SLOPE}\n    return -2 * np.mean(xs**2) * (m - 2)"}
+EVERYWHERE, UNAIDED, LIVE = ("live", "check", "report"), ("live", "check"), ("live",)
+
+
+def own(question, source):
+    """A cell of the student's, just above that question's check."""
+    return {f'check("{question}")': source}
+
+
+NOTEBOOKS = {
+    "leftovers": {
+        SLOPE: f"{SLOPE}\n    g = 2 * np.mean(xs**2) * (m - 2){RAISE}",
+        "RATE = ...": "RATE = 0.1\nNAME = ...",
+        "# draw": "print(xs * xs)",
+    },
+    "skipped": {SLOPE: None, "# draw": "plt.scatter(xs, xs * xs);"},
+    "wrong_slope": WRONG_SLOPE | {"RATE = ...": 'RATE = 0.001\nNAME = "Gradient Descent"'},
+    "timid": WRONG_SLOPE | {"RATE = ...": 'RATE = 0.001\nNAME = "gradient descent"'},
+    "own_faults": WRONG_SLOPE | {STEP: f"{STEP}\n    return m - rate * slope(m, xs, rate"},
+    "unused": WRONG_SLOPE | {STEP: f"{STEP}\n    return m + rate, rate"},
+    "unimported": WRONG_SLOPE
+    | {
+        STEP: f"{STEP}\n    return math.fsum([m, -rate * slope(m, xs)]), rate",
+        DESCEND: f"{DESCEND}\n    return sqrt(m)",
+    },
+    "no_return": {
+        STEP: f"{STEP}\n    m = m - rate * slope(m, xs)",
+        "RATE = ...": 'RATE = 0.1\nNAME = "gradient  descent "',
+    },
+    "half_returns": {
+        SLOPE: f"{SLOPE}\n    if m < 0:\n        return 1.0",
+        DESCEND: f"{DESCEND}\n    count = ...\n    return m + count",
+    },
+    "one_value": {
+        STEP: f"{STEP}\n    return m - rate * slope(m, xs)",
+        DESCEND: f"{DESCEND}\n    print(m)\n    return ...",
+    },
+    "early_return": {
+        SLOPE: f"{SLOPE}\n    total = 0\n    for x in xs:\n"
+        "        total += 2 * x * x * (m - 2)\n        return total / len(xs)"
+    },
+    "summed": {SLOPE: f"{SLOPE}\n    return 2 * np.sum(xs**2) * (m - 2)"},
+    "two_mistakes": {"RATE = ...": 'RATE = 0.001\nNAME = "gradient ascent"'},
+    "one_known": {"RATE = ...": 'RATE = 0.002\nNAME = "gradient ascent"'},
+    "own_data": own("slope", "xs = np.array([1.0, 2.0])"),
+    "same_data": WRONG_SLOPE | own("slope", "xs = np.arange(-1.0, 5.0)"),
+    "changed_data": own("slope", "def tidy(v):\n    v *= 2\ntidy(xs)"),
+    "reused": own("step", "for step in range(3):\n    print(step)"),
+    "reused_given": own("settings", "loss = loss(2)"),
+    "hidden_builtin": {SLOPE: f"{SLOPE}\n    sum = 0\n    return sum(xs)"},
+    "stale": own("slope", f"{SLOPE}\n    return (1"),
+    "unrun": {"import numpy": "import grader\nimport numpy as np", STEP: "pass"},
+    "all_at_once": {'check("plot")': "grader.check()"},
+    "blank": dict.fromkeys(RIGHT),
+}
+# The notebook, the question, where, what must be said, and what must not.
+SAID = [
+    ("leftovers", "slope", EVERYWHERE, "`slope` reached `raise NotImplementedError`", "no answer"),
+    ("leftovers", "slope", EVERYWHERE, "line 3, in slope", "attempted"),
+    ("leftovers", "settings", UNAIDED, "`NAME` is still `...`", "attempted"),
+    ("leftovers", "settings", ["report"], "`NAME` is still `...`", "NotImplementedError"),
+    ("leftovers", "plot", EVERYWHERE, "No figure was found", "IndexError"),
+    ("skipped", "slope", EVERYWHERE, "ot attempted", "raise"),
+    ("skipped", "descend", UNAIDED, "Answer `slope` first", "attempted"),
+    ("skipped", "plot", EVERYWHERE, "It found only: 1 scatter plot.", "IndexError"),
+    ("wrong_slope", "descend", UNAIDED, "Fix `slope` first", "`step`"),
+    ("wrong_slope", "settings", UNAIDED, "Fix `slope` first", "Hint"),
+    ("wrong_slope", "settings", ["report"], "fails even on top of a correct", "at most"),
+    ("wrong_slope", "settings", ["report"], "only in its capital and small letters.", "Fix"),
+    ("own_faults", "step", EVERYWHERE, "SyntaxError", "`slope`"),
+    ("own_faults", "descend", UNAIDED, "Fix `step` first", "`slope`"),
+    ("unused", "step", EVERYWHERE, "Your result is `3.05`", "`slope`"),
+    ("unimported", "step", EVERYWHERE, "Run `import math`", "`slope`"),
+    ("unimported", "descend", EVERYWHERE, "`sqrt` is not defined, but `np.sqrt` is", "first"),
+    ("no_return", "step", EVERYWHERE, "`step` returns nothing", "NoneType"),
+    ("no_return", "descend", UNAIDED, "Fix `step` first", "NoneType"),
+    ("no_return", "settings", ["report"], "only in its spaces", "NoneType"),
+    ("half_returns", "step", UNAIDED, "`slope` can end without returning a value", "NoneType"),
+    ("half_returns", "descend", EVERYWHERE, "`descend` still has `count = ...`", "ellipsis"),
+    ("one_value", "step", EVERYWHERE, "2 values were expected from `step`", "unpack"),
+    ("one_value", "descend", EVERYWHERE, "`descend` still has `return ...`", "attempted"),
+    ("early_return", "slope", EVERYWHERE, "a `return` inside a loop", "31 times"),
+    ("summed", "slope", EVERYWHERE, "6 times too large: a sum where a mean", "7310"),
+    ("two_mistakes", "settings", EVERYWHERE, "Be bolder. That goes uphill.", "first"),
+    ("one_known", "settings", EVERYWHERE, "That goes uphill.", "bolder"),
+    ("own_data", "slope", LIVE, "`xs` is no longer the given one, because of `xs = np", "Hint"),
+    ("own_data", "step", LIVE, "run the given cell with `xs = np.array([-1.0, 0.0", "first"),
+    ("own_data", "slope", ["check"], "✓", "given"),
+    ("same_data", "slope", LIVE, "The sign is flipped", "given one"),
+    (
+        "same_data",
+        "slope",
+        ["check", "report"],
+        "`xs` may no longer be the given one",
+        "is no longer",
+    ),
+    ("changed_data", "slope", LIVE, "`xs` is no longer the given one: some code has", "Hint"),
+    ("reused", "step", LIVE, "`step` is no longer your answer: `for step in", "TypeError"),
+    ("reused", "descend", LIVE, "`step` is no longer your answer", "first"),
+    ("reused_given", "settings", LIVE, "`loss` is no longer the given one", "TypeError"),
+    ("hidden_builtin", "slope", EVERYWHERE, "hides Python's own `sum`", "callable"),
+    ("stale", "slope", LIVE, "The cell that sets `slope` failed when it last ran (Syn", "✗"),
+    ("unrun", "slope", LIVE, "Run the given cell with `xs = np.array(", "Did you mean"),
+    ("all_at_once", "plot", LIVE, "✓ Plot", "✗"),
+    ("blank", "plot", EVERYWHERE, "ot attempted", "figure"),
+]
+
+
+@pytest.fixture(scope="module")
+def sample(tmp_path_factory):
+    sample = Sample.make(tmp_path_factory.mktemp("slips"), SOLUTION).build()
+    for name, changes in NOTEBOOKS.items():
+        typed = {marker: text for marker, text in (RIGHT | changes).items() if text}
+        added = {m: typed.pop(m) for m in list(typed) if "check(" in m and name != "all_at_once"}
+        cells = answered(sample.stub(), typed)
+        for marker, source in added.items():
+            [at] = [n for n, cell in enumerate(cells) if n and marker in cell.source]
+            cells.insert(at, FileCell("code", source, "own"))
+        sample.submit(name, cells)
+    return sample
+
+
+@pytest.fixture(scope="module")
+def live(sample):
+    """By notebook, and by whether the kernel is told cell ids, as on Colab it is not."""
+    script = Path(__file__).with_name("live_notebooks.py")
+    command = [sys.executable, script, *sample.submissions.glob("*.ipynb")]
+    lines = subprocess.run(command, capture_output=True, text=True, check=True).stdout.splitlines()
+    found = (json.loads(line) for line in lines if line.startswith('["'))
+    return {(name, with_ids): cells for name, with_ids, cells in found}
+
+
+@pytest.fixture(scope="module")
+def checked(sample):
+    wanted = {name for name, _, places, *_ in SAID if "check" in places}
+    return {name: self_check(sample.submissions / f"{name}.ipynb") for name in wanted}
+
+
+@pytest.fixture(scope="module")
+def graded(sample):
+    sample.grade()
+    return sample.results()
+
+
+def cases(place):
+    rows = [(name, asked, *said) for name, asked, places, *said in SAID if place in places]
+    return pytest.mark.parametrize(("name", "question", "said", "unsaid"), rows)
+
+
+@cases("live")
+@pytest.mark.parametrize("with_ids", [True, False])
+def test_a_live_check(live, with_ids, name, question, said, unsaid):
+    asking = (f'grader.check("{question}")', "grader.check()")
+    [text] = [shown for source, shown, _ in live[name, with_ids] if source in asking]
+    assert said in text and unsaid not in text
+
+
+@cases("check")
+def test_the_check_command(checked, name, question, said, unsaid):
+    [text] = [question_text(each) for each in checked[name].questions if each.name == question]
+    assert said in text and unsaid not in text
+
+
+@cases("report")
+def test_the_report(sample, graded, name, question, said, unsaid):
+    number = [each.name for each in graded[name].questions].index(question) + 1
+    section = sample.report(name).partition(f'id="q{number}"')[2]
+    section = re.split("<h3>Your answer|<h3>Output|</section>", section)[0]
+    text = html.unescape(re.sub("<[^>]*>", "", re.sub("</?code>", "`", section)))
+    assert said in text and unsaid not in text
+
+
+def test_a_follow_through_hint_stands_above_no_other_run_s_values(graded):
+    settings = graded["timid"].questions[3]
+    assert settings.hint == "Be bolder."
+    assert [check.detail.got for check in settings.checks if check.detail] == [""]
+
+
+@pytest.mark.parametrize("with_ids", [True, False])
+def test_run_all_on_the_blank_stub_meets_no_error(live, with_ids):
+    cells = live["blank", with_ids]
+    assert all(succeeded for *_, succeeded in cells)
+    waiting = [re.search("waits for your answer to (.*?)\\.", shown) for _, shown, _ in cells]
+    assert [found[1] for found in waiting if found] == ["`descend`", "`descend`", "“Settings”"]
+
+
+def test_a_given_cell_waits_only_for_a_blank(live):
+    def after(name):
+        return next(cell[1:] for cell in live[name, True] if cell[0].startswith("reached ="))
+
+    shown, succeeded = after("leftovers")
+    assert succeeded and "waits for your answer to `slope`. `slope` reached `raise" in shown
+    shown, succeeded = after("no_return")
+    assert not succeeded and shown.startswith("`step` returns nothing")
