@@ -119,7 +119,7 @@ def test_a_student_works_through_the_stub(sample, tmp_path):
         assert message in shown[source]["text/plain"], source
     page = shown["grader.check()"]["text/html"]
     assert "Doubling &lt;b&gt;" in page
-    assert page.count("not attempted yet") == 2
+    assert page.count("not attempted yet") == 3
 
 
 def test_check_command_needs_no_course(sample, tmp_path):
