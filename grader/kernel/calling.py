@@ -5,11 +5,10 @@ import builtins
 import copy
 import inspect
 import linecache
-import math
 import numbers
 import traceback
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import suppress
+from contextlib import nullcontext
 from dataclasses import dataclass, fields, replace
 from types import CodeType, FrameType
 from typing import Any
@@ -31,6 +30,7 @@ from grader.kernel.randomness import (
     seed_for,
     seed_globals,
 )
+from grader.kernel.sizes import sizes_used
 from grader.kernel.slips import Stop, blank_behind, slip_behind
 from grader.kernel.waiting import allowing_run, awaited
 from grader.limits import MB, Limits
@@ -85,7 +85,7 @@ def call_check(
     if call.leaves_draws:
         undone = {name: undone[name] for name in ("<random>", "<numpy>", *given)}
     encoded: list[str] = []
-    slip = None
+    slip, sizes = None, set[int]()
     room = limits.value_mb * MB * 4 // 3  # base64 makes three bytes four
     with draws_undone(undone), allowing_run(names):
         for case in range(call.cases):
@@ -95,7 +95,8 @@ def call_check(
                 stream.seed(seed_for(seeds.checks, name, *identity))
             scope = names | {name: _private(names[name]) for name in used}
             exec(code, scope)
-            result = awaited(_call(scope[call.name], seed_for("rng", *identity)))
+            with sizes_used(_CHECK_FILE, names) if case == 0 else nullcontext(sizes) as sizes:
+                result = awaited(_call(scope[call.name], seed_for("rng", *identity)))
             try:
                 encoded.append(values.encode(seen := values.observe(result, limits)))
             except values.ValueTooLarge as error:
@@ -103,24 +104,7 @@ def call_check(
             if (room := room - len(encoded[-1])) < 0:
                 return Outcome(over_limit=f"Its results take more than {limits.value_mb} MB.")
             slip = slip or (blank_behind(code, live) if values.is_placeholder(seen) else None)
-    sizes = _sizes(call.source, [names[name] for name in used])
-    return Outcome(tuple(encoded), slip=slip or gallery.lack(), sizes=sizes)
-
-
-def _sizes(source: str, data: list[Any]) -> tuple[int, ...]:
-    """What a mean might divide by: the lengths of the data that a check names or spells out."""
-    found: set[int] = set()
-    for node in ast.walk(syntax.valid(source)):
-        match node:
-            case ast.List(items) | ast.Tuple(items):
-                found.add(len(items))
-            case ast.Constant(int(number)):
-                found.add(number)
-    for value in data:
-        with suppress(Exception):
-            shape = [len(value)] if type(value) in (list, tuple, dict, set) else value.shape
-            found.update(map(int, [*shape, math.prod(shape)]))
-    return tuple(sorted(size for size in found if 1 < size < 2**31))
+    return Outcome(tuple(encoded), slip=slip or gallery.lack(), sizes=tuple(sorted(sizes)))
 
 
 def describe(
