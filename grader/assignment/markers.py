@@ -16,7 +16,10 @@ _CODE_BLOCK = re.compile(rf"[ \t]*#[#=\- \t]*{_BLOCK}", re.IGNORECASE)
 _MARKDOWN_BLOCK = re.compile(rf"[#=*<!\- \t]*{_BLOCK}[#=*>\- \t]*$", re.IGNORECASE)
 _LINE = re.compile(r"(?<!#)#++[ \t]*SOLUTION\b")
 _PICTURE = re.compile(
-    r"""(?:!\[[^]]*]\(\s*<?|<img\b[^>]*?\bsrc\s*=\s*["']?)(?:\./)?([^)"'>?#\n]+)""", re.IGNORECASE
+    r"""(?:!\[[^]]*]\(\s*<?|<img\b[^>]*?\bsrc\s*=\s*["']?"""
+    r"|^ *\[[^]]+]: *(?=\S+\.(?:png|jpe?g|gif|svg)\b))"  # as `![text][label]` shows one
+    r"""(?:\./)?([^)"'>?#\n]+)""",
+    re.IGNORECASE | re.MULTILINE,
 )
 _CODE_SPAN = re.compile(r"(`++).*?\1|<!--.*?-->", re.DOTALL)
 _LABELLED = re.compile(r"""\s*(\w+\s*=(?!=)\s*|(["']).*?\2\s*:\s*)?""")

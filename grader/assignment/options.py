@@ -52,6 +52,8 @@ class AssertionOptions(_Options):
     points: _Amount | None = None
     required: bool = False
     timeout: Annotated[_Number, Field(gt=0)] | None = None
+    hint: str | dict[str, str] | None = None
+    success: str | None = None
 
 
 class CheckOptions(AssertionOptions):

@@ -283,6 +283,8 @@ def _check(declared: _Declared, share: float, helpers: list[tuple[ast.stmt, set[
     given: dict[str, Any] = {"points": share, **options.model_dump(exclude_none=True)}
     given["title"] = options.title or docstring or _sentence(function.name)
     given["tiers"] = Tiers.of(options.tiers) if options.tiers else None
+    hint = given.pop("hint", {})
+    given["hints"] = tuple(hint.items()) if isinstance(hint, dict) else ((None, hint),)
     rule = Rule(**{field.name: given.pop(field.name, None) for field in fields(Rule)})
     check = Check(
         name=function.name,

@@ -151,7 +151,10 @@ def _named(trace: Trace) -> str:
 
 def _text_of(key: Key) -> str:
     checks = (f"{c.title}\n{c.source}\n{c.judge or ''}" for c in key.question.checks)
-    return "\n".join([key.question.title, *checks, *(mistake.hint for mistake in key.mistakes)])
+    said = (text for c in key.question.checks for text in (c.success, *dict(c.hints).values()))
+    return "\n".join(
+        [key.question.title, *checks, *said, *(mistake.hint for mistake in key.mistakes)]
+    )
 
 
 def _is_quoted(notebook: Notebook, trace: Trace) -> bool:

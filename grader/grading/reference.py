@@ -75,7 +75,7 @@ class Reference:
                     yield self._skip_message(self.result, step, (piece.cell or 0) + 1, skipped)
 
     def faults_in(self, run: RunResult) -> Iterator[str]:
-        prompts = (cell.stub for cell in self.notebook.cells if cell.kind == "markdown")
+        prompts = (cell.stub for cell in self.notebook.cells)
         unmeant = {*self.assignment.files}.difference(*map(markers.pictures_in, prompts))
         for step, piece in run.plan.pieces.items():
             seen, number = run.seen[step], (piece.cell or 0) + 1

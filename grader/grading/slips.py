@@ -9,7 +9,9 @@ from grader.assignment import code, markers, misplaced
 from grader.assignment.model import Cell, Notebook, Variant
 from grader.grading.answer_key import AnswerKey
 from grader.planning.dependencies import Dependencies
+from grader.results.key import Expected
 from grader.results.observation import Raised
+from grader.results.own_hints import entries
 from grader.results.spec import Question
 
 _QUOTED = re.compile(r"'(\w+)'")
@@ -44,6 +46,9 @@ def _idle_checks(key: AnswerKey, question: Question) -> Iterator[str]:
                 f"{where} gives the same value in all {len(cases)} cases. "
                 "Give it a parameter called `rng`, and draw its inputs from that."
             )
+        keys = entries(Expected(cases).values[0]).keys()
+        for name in (name for name, _ in check.hints if name is not None and name not in keys):
+            yield f"{where} has a hint for `{name}`, but returns no dict with that key."
         if code.reads_clock(code.parse(check.source)):
             yield (
                 f"{where} reads the clock, so a score may depend on when and where it is graded. "

@@ -40,6 +40,7 @@ from grader.results.spec import EARNED, Check
 _CHECK_FILE = "<check>"
 _MESSAGE_LENGTH = 1000
 _FRAMES = 20
+_first_lines: dict[str, int] = {}  # of each check that has run, by its source
 
 
 @dataclass(frozen=True)
@@ -148,8 +149,12 @@ def _file(stop: Stop) -> str:
 
 
 def _compile(call: Call) -> CodeType:
-    remember_source(_CHECK_FILE, call.source)
-    code: CodeType = compile(call.source, _CHECK_FILE, "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT)
+    """Each gets lines of its own in one file, since an assertion may call an earlier one's code."""
+    above = _first_lines.setdefault(call.source, sum(text.count("\n") + 1 for text in _first_lines))
+    remember_source(_CHECK_FILE, "\n".join(_first_lines))
+    code: CodeType = compile(
+        "\n" * above + call.source, _CHECK_FILE, "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
+    )
     return code
 
 

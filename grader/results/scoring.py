@@ -8,6 +8,7 @@ from grader.results.check_scoring import Context, score_check
 from grader.results.key import Key
 from grader.results.known_mistakes import mistake_hints
 from grader.results.observation import Outcome
+from grader.results.own_hints import with_own_hints
 from grader.results.record import CheckResult, Detail, QuestionResult, Verdict
 from grader.results.spec import Question
 
@@ -46,9 +47,9 @@ def score_question(
         score=score,
         max_score=question.points,
         manual=question.manual,
-        checks=checks,
+        checks=with_own_hints(key, checks, outcomes, context) if explain else checks,
         hint=hint,
-        note=note,
+        note=note if failed else " ".join(c.success for c in question.checks if c.success),
         values_digest=_digest(outcomes),
         bonus=question.bonus,
     )

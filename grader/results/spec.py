@@ -30,6 +30,9 @@ class Check:
     # In a stub of format 1, later values follow on from the check's draws from other streams.
     leaves_draws: bool = False
     tiers: Tiers | None = None  # for the judge's number, or else the check's value
+    # Each for one key of the dict that it returns, or with None for any wrong result.
+    hints: tuple[tuple[str | None, str], ...] = ()
+    success: str = ""  # shown once its whole question is right
 
 
 @dataclass(frozen=True)

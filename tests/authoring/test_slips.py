@@ -155,6 +155,13 @@ WARNED = {
         ANSWER,
         "import time\n" + ASK.replace("xs", "time.time() > 0"),
     ),
+    "a hint for no key": (
+        3,
+        "hint for `a`",
+        ANSWER,
+        ASK.replace("check", "check(hint={'a': 'No'})"),
+    ),
+    "a picture by label": (2, "shows `a.png`", "markdown\n![A][a]\n\n[a]: a.png", ANSWER, ASK),
     "a missing picture": (2, "shows `a.png`", 'markdown\n<img src="a.png">', ANSWER, ASK),
     "a try-out in a given cell": (4, "If they need the rest", ANSWER, ASK, "print(xs)\non_three()"),
 }

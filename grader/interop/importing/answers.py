@@ -54,6 +54,7 @@ def add_given(draft: Draft, number: int, cell: FileCell) -> None:
 
 def add_answer(draft: Draft, number: int, cell: FileCell, lines: Sequence[Line]) -> OldCell:
     source = marked(lines, cell.kind)
+    markers.stub_of(source, cell.kind)  # so that a refusal names this cell
     draft.items.append(answer := OldCell(number, replace(cell, source=source), is_answer=True))
     return answer
 

@@ -8,6 +8,7 @@ from grader.assignment import code
 from grader.interop.importing import autotest
 from grader.interop.importing.flow import keep_as_written, propose
 from grader.interop.importing.matching import match
+from grader.interop.importing.messages import message_of, tells_a_secret
 from grader.interop.importing.model import (
     Draft,
     OldCell,
@@ -30,7 +31,8 @@ def convert(draft: Draft, trials: Trials) -> None:
     if first.failed:  # perhaps for want of a download
         trials.fetch(draft)
         [first] = trials.run(draft)
-    _note_hidden_needs(draft, first)
+    _note_hidden_needs(draft, first, trials)
+    _note_secret_messages(draft)
     drawing = {unit for unit, seen in first.seen.items() if seen.states}
     for question in draft.questions:
         _find_partial_credit(question, first)
@@ -44,19 +46,43 @@ def convert(draft: Draft, trials: Trials) -> None:
         for test in draft.tests:
             changed |= _settle(draft, test, trial, again, test in drawing)
         for unit in trial.failed:
-            changed |= unit not in first.failed and _undo_harm(draft, unit)
+            changed |= trial.error(unit) != first.error(unit) and _undo_harm(draft, unit)
 
 
-def _note_hidden_needs(draft: Draft, first: Trial) -> None:
-    hidden: set[str] = set()
-    for test in (test for test in draft.tests if not test.private):
-        if test.hidden:
-            hidden |= code.binds(tree(step for step in test.steps if not is_import(step.node)))
-        elif test in first.failed and (names := borrowed(test.steps) & hidden):
+def _note_hidden_needs(draft: Draft, first: Trial, trials: Trials) -> None:
+    """Reading a hidden test's name is the cause only if the test passes in its old order."""
+    hidden = [test for test in draft.tests if test.hidden and not test.private]
+    if not hidden or not any(test in first.failed for test in draft.tests):
+        return
+    for test in hidden:
+        test.hidden = False
+    [in_order] = trials.run(draft)
+    names: set[str] = set()
+    for test in draft.tests:
+        if test in hidden:
+            test.hidden = True
+            names |= code.binds(tree(step for step in test.steps if not is_import(step.node)))
+        elif test in first.failed and test not in in_order.failed:
+            raised = first.seen[test].outcome.raised
+            is_steady = not code.reads_clock(tree(test.steps))
+            needs = borrowed(test.steps) if is_steady else {raised.missing if raised else ""}
+            if needs & names:
+                draft.note(
+                    test.cell,
+                    f"this test reads `{min(needs & names)}`, which a hidden test above it sets, "
+                    "but hidden tests now run last.",
+                )
+
+
+def _note_secret_messages(draft: Draft) -> None:
+    for question, test in ((q, test) for q in draft.questions for test in q.tests):
+        messages = [test.hint, test.success, *(message_of(test, step) for step in test.steps)]
+        for message in dict.fromkeys(text for text in messages if tells_a_secret(test, text)):
+            question.remarks.append(f"A hidden test's message: {message}")
             draft.note(
                 test.cell,
-                f"this test reads `{min(names)}`, which a hidden test above it sets, but hidden "
-                "tests now run last.",
+                f"“{message}” may give a hidden test away, so it is now a comment. "
+                "For students to see it, make it the check's `hint=`.",
             )
 
 

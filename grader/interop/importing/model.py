@@ -67,6 +67,8 @@ class Test:
     steps: list[Step]
     hidden: bool = False
     title: str = ""  # students see it
+    hint: str = ""  # Otter's failure message
+    success: str = ""
     points: float | None = None  # None for an equal share
     private: bool = False  # its variables are its own, as in Otter
     gives_points: bool = False  # its last expression may be partial credit

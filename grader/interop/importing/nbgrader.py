@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -18,6 +18,7 @@ from grader.interop.importing.steps import is_remark
 
 _MADE_UP_ID = re.compile(r"cell-[0-9a-f]+")
 _LONGEST_TITLE = 90
+_REGIONS = {"SOLUTION": "solution", "HIDDEN TESTS": "test", "MARK SCHEME": "mark_scheme"}
 
 
 @dataclass(frozen=True)
@@ -27,34 +28,44 @@ class Dialect:
     config: Mapping[str, str]
     templates: Templates
 
-    def regions(self, source: str, name: str, key: str) -> list[tuple[str | None, bool]]:
+    def _delimiters(self, name: str) -> tuple[str, str]:
+        begin = self.config.get(f"begin_{_REGIONS[name]}_delimeter", f"BEGIN {name}")
+        return begin, self.config.get(f"end_{_REGIONS[name]}_delimeter", f"END {name}")
+
+    def strays(self, source: str) -> Iterator[str]:
+        """Notes on regions that end without beginning. It refuses those that never end."""
+        for name in _REGIONS:
+            begin, end = self._delimiters(name)
+            if not any(inside for _, inside in self.regions(source, name)) and end in source:
+                yield f"`{end}` has no `{begin}` above it, so it marks nothing."
+
+    def regions(self, source: str, name: str) -> list[tuple[str | None, bool]]:
         """Each line, and whether it is inside such a region. None stands for a region's start."""
-        begin = self.config.get(f"begin_{key}_delimeter", f"BEGIN {name}")
-        end = self.config.get(f"end_{key}_delimeter", f"END {name}")
+        begin, end = self._delimiters(name)
         lines: list[tuple[str | None, bool]] = []
-        inside = False
-        for line in source.split("\n"):
-            if begin in line and inside:
+        opened = 0  # the number of the line
+        for number, line in enumerate(source.split("\n"), 1):
+            if begin in line and opened:
                 break
             if begin in line or end in line:
-                inside = begin in line
-                lines += [(None, True)] * inside
+                opened = number * (begin in line)
+                lines += [(None, True)] * bool(opened)
             else:
-                lines.append((line, inside))
-        if inside:
-            raise GraderError(f"`{begin}` is never closed. Add `{end}` where it ends.")
+                lines.append((line, bool(opened)))
+        if opened:
+            raise GraderError(
+                f"`{begin}` on line {opened} is never closed. Add `{end}` where it ends."
+            )
         return lines
 
-    def split(self, source: str, name: str, key: str) -> tuple[str, str]:
+    def split(self, source: str, name: str) -> tuple[str, str]:
         """The text outside such regions, and the text inside them."""
-        lines = [(line, i) for line, i in self.regions(source, name, key) if line is not None]
+        lines = [(line, i) for line, i in self.regions(source, name) if line is not None]
         outside = "\n".join(line for line, inside in lines if not inside)
         return outside, "\n".join(line for line, inside in lines if inside)
 
     def module_lines(self, source: str) -> list[Line]:
-        regions = self.regions(
-            self.split(source, "HIDDEN TESTS", "test")[0], "SOLUTION", "solution"
-        )
+        regions = self.regions(self.split(source, "HIDDEN TESTS")[0], "SOLUTION")
         lines: list[Line] = []
         for text, inside in regions:  # no tool reads these, so a course may mix in `# SOLUTION`
             lines += [Line(text, None)] if inside else otter_code.lines_of(text or "")
@@ -82,7 +93,9 @@ def read(path: Path, cells: list[FileCell], dialect: Dialect) -> Draft:
             if task and (flags.get("grade") or flags.get("task")):
                 _place_task(draft, *task, owns_answers=not is_test)
                 task = None
-            source, scheme = dialect.split(cell.source, "MARK SCHEME", "mark_scheme")
+            for note in dialect.strays(cell.source):
+                draft.note(number, note)
+            source, scheme = dialect.split(cell.source, "MARK SCHEME")
             name = str(flags.get("grade_id") or "")
             cell = replace(cell, source=source, id=name or cell.id)
             points = (
@@ -121,10 +134,10 @@ def _place_task(draft: Draft, task: OldQuestion, place: int, owns_answers: bool)
 
 
 def _add_cell(draft: Draft, number: int, cell: FileCell, dialect: Dialect) -> None:
-    source, hidden = dialect.split(cell.source, "HIDDEN TESTS", "test")
+    source, hidden = dialect.split(cell.source, "HIDDEN TESTS")
     if hidden.strip() or (cell.kind == "code" and autotest.LINE.search(source)):
         draft.note(number, "its tests were left out, since it is not a test cell.")
-    regions = dialect.regions(source, "SOLUTION", "solution")
+    regions = dialect.regions(source, "SOLUTION")
     if any(inside for _, inside in regions):
         lines = [Line(line, None if inside else line) for line, inside in regions]
         answers.add_answer(draft, number, cell, lines)
@@ -135,15 +148,17 @@ def _add_cell(draft: Draft, number: int, cell: FileCell, dialect: Dialect) -> No
 
 
 def _tests(question: OldQuestion, source: str, dialect: Dialect) -> list[Test]:
+    if dialect.split(source, "SOLUTION")[1]:
+        raise GraderError("this test cell holds a solution. Move that to an answer cell.")
     lines = [
         # A hashed value was a secret, which a public check would give away.
         (line, inside or bool((auto := autotest.LINE.match(line)) and "HASHED" in auto[2]))
-        for line, inside in dialect.regions(source, "HIDDEN TESTS", "test")
+        for line, inside in dialect.regions(source, "HIDDEN TESTS")
         if line is not None
     ]
 
     def steps(texts: list[str]) -> list[Step]:
-        return autotest.steps_with_autotests("\n".join(texts), dialect.templates)
+        return autotest.steps_with_autotests(answers.harmless("\n".join(texts)), dialect.templates)
 
     everything = steps([line for line, _ in lines])
     shown = [line for line, hidden in lines if not hidden]

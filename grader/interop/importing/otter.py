@@ -18,6 +18,8 @@ from grader.interop.importing.settings import read_points, read_yaml
 _BOUNDARY = re.compile(
     r"\s*#\s+(?:(begin|end)\s+(question|prompt|solution|tests)|assignment\s+config)", re.IGNORECASE
 )
+_NOT_RAW = re.compile(r"\s*#\s*BEGIN QUESTION")
+_OLD_FORMAT = re.compile(r"```\s*BEGIN QUESTION")
 _FENCED = re.compile(r"^[ \t]*```otter[ \t]*\n(.*?)\n[ \t]*```[ \t]*$", re.MULTILINE | re.DOTALL)
 _IGNORED_CELL = re.compile(r"##\s*ignore\s*##|#\s*ignore\s*(\n|$)", re.IGNORECASE)
 _NOT_CARRIED = {
@@ -30,7 +32,11 @@ _NOT_CARRIED = {
 
 
 def is_master(cells: list[FileCell]) -> bool:
-    return any(_boundary(cell) == ("begin", "question") for _, cell in _unfenced(cells))
+    """Even one that `read` will refuse."""
+    plain = (cell.source for cell in cells if "nbgrader" not in cell.metadata)
+    return any(_boundary(cell) == ("begin", "question") for _, cell in _unfenced(cells)) or any(
+        _OLD_FORMAT.search(text) or _NOT_RAW.match(text) for text in plain
+    )
 
 
 def read(
@@ -73,7 +79,6 @@ class _Reader:
         self._saved, self._decimals = saved, otter_code.printed_decimals(all_text)
         self._block = ""
         self._points: object = None
-        self._with_messages: list[str] = []  # the cells of the question's tests that have any
         self._written: OldCell | None = None  # the question's cell for an answer in words
 
     def take(self, number: int, cell: FileCell) -> None:
@@ -82,17 +87,24 @@ class _Reader:
         if boundary := _boundary(cell):
             self._cross(number, cell, *boundary)
             return
+        if _OLD_FORMAT.search(cell.source):
+            raise GraderError(
+                "this master is in the format of Otter 3 and earlier, with its questions in "
+                "Markdown. Convert it, in an environment of its own, and import the new notebook:\n"
+                '  pip install "otter-grader<5" "ipython<9" "setuptools<80"\n'
+                "  python -m otter.assign.v0.convert OLD.ipynb NEW.ipynb"
+            )
+        if not self.question and _NOT_RAW.match(cell.source):
+            raise GraderError("`# BEGIN QUESTION` counts only in a raw cell. Make this cell raw.")
         cell = replace(cell, source=otter_code.without_ignored(cell.source))
         if not cell.source.strip() and self._block not in ("prompt", "solution"):
             return
         if self.question and self._block == "tests" and cell.kind == "code":
             saved, doctests = self._saved[number - 1], self._table("tests").get("ok_format")
-            test, messages = read_case(
-                number, cell.source, saved, doctests is not False, self._decimals
+            test = read_case(
+                number, answers.harmless(cell.source), saved, doctests is not False, self._decimals
             )
             self.question.tests.append(test)
-            self.question.remarks += messages
-            self._with_messages += [str(number)] * bool(messages)
         elif cell.kind == "code":
             self._take_code(number, cell)
         else:
@@ -108,11 +120,11 @@ class _Reader:
         if block == "config":
             self._configure(number, read_yaml(cell.source))
         elif inside != expected[edge]:
-            remedy = f"`# END {inside.upper()}`" if inside and edge == "begin" else ""
-            remedy = remedy or f"`# END {self._block.upper()}`" * bool(self._block)
-            remedy = remedy or f"`# BEGIN {(expected[edge]).upper()}`"
+            unclosed = inside if edge == "begin" else self._block
+            lacking = f"END {unclosed}" if unclosed else f"BEGIN {expected[edge]}"
             raise GraderError(
-                f"`# {edge.upper()} {block.upper()}` is out of place. Add {remedy} above it."
+                f"`# {edge.upper()} {block.upper()}` is out of place. "
+                f"Add `# {lacking.upper()}` above it, in a raw cell."
             )
         elif block != "question":
             self._block = block if edge == "begin" else ""
@@ -139,7 +151,7 @@ class _Reader:
         self.question = OldQuestion(number, str(settings["name"]), 0)
         self.question.manual = bool(settings.get("manual"))
         self.question.all_or_nothing = bool(settings.get("all_or_nothing"))
-        self._points, self._with_messages, self._written = settings.get("points"), [], None
+        self._points, self._written = settings.get("points"), None
 
     def _end_question(self, question: OldQuestion) -> None:
         is_number = not isinstance(self._points, list | dict)
@@ -151,9 +163,6 @@ class _Reader:
             if not question.manual:
                 self.draft.note(question.cell, "this question has no tests. It is now manual.")
             question.manual, question.points = True, worth
-        if cells := ", ".join(self._with_messages):
-            note = f"the test messages in cell {cells} are now comments, for staff only."
-            self.draft.note(question.cell, note)
         self.draft.items.append(question)
         self.question = None
 

@@ -60,6 +60,8 @@ def lines_of(source: str) -> list[Line]:
         if begin := _BEGIN.match(text):
             lines.append(EMPTY_REGION if begin[2] else Line(None, f"{begin[1]}..."))
             inside = "SOLUTION"
+        elif edge and edge[2] and not inside:
+            raise GraderError("`# END SOLUTION` has no `# BEGIN SOLUTION` above it. Add that.")
         elif edge:
             # A prompt that is not quoted runs in the reference too.
             inside = "PROMPT" if edge[1] == "BEGIN" and text.lstrip()[0] in "'\"" else ""

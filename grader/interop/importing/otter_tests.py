@@ -54,10 +54,8 @@ def _saved(cell: dict[str, Any]) -> SavedOutput:
     return SavedOutput(bool(outputs or cell.get("execution_count")), printed, result)
 
 
-def read_case(
-    number: int, source: str, saved: SavedOutput, doctests: bool, decimals: int
-) -> tuple[Test, list[str]]:
-    """Also gives its messages. `decimals` is how many an array shows."""
+def read_case(number: int, source: str, saved: SavedOutput, doctests: bool, decimals: int) -> Test:
+    """`decimals` is how many an array shows."""
     settings: dict[str, Any] = {"hidden": bool(_HIDDEN.match(source))}
     source = _HIDDEN.sub("", source)
     if config := _CONFIG.match(source):
@@ -68,8 +66,10 @@ def read_case(
     test = Test(number, steps, hidden=bool(settings["hidden"]), private=True)
     if settings.get("points") is not None:
         test.points = read_points(settings["points"])
-    keys = [key for key in ("success_message", "failure_message") if settings.get(key)]
-    return test, [f"{key}: {settings[key]}" for key in keys]
+    test.hint, test.success = (
+        str(settings.get(key) or "").strip() for key in ("failure_message", "success_message")
+    )
+    return test
 
 
 def price(question: OldQuestion, written: object, at_least: float) -> None:

@@ -41,12 +41,7 @@ def find_sources(path: Path, name: str | None) -> dict[str, Path]:
         for folder in filter(Path.is_dir, _entries(course)):
             found |= _found_at(folder)
     if not found:
-        for notebook in _notebooks(path) if path.is_dir() else ():
-            _cells(notebook)  # one that cannot be read is the likelier cause
-        raise GraderError(
-            f"{path} holds no nbgrader notebook with graded cells, and no Otter master with a raw "
-            "`# BEGIN QUESTION` cell. Give the instructor's version, not the students'."
-        )
+        raise GraderError(f"{path} {_why_none(path)}")
     if name is None:
         return found
     if len(found) > 1 and name not in found:
@@ -54,6 +49,23 @@ def find_sources(path: Path, name: str | None) -> dict[str, Path]:
             f"{path} holds several assignments, so --name must pick one. {choices(name, found)}"
         )
     return {name: found.get(name) or found.popitem()[1]}
+
+
+def _why_none(path: Path) -> str:
+    # One that cannot be read is the likeliest cause, and raises here.
+    notebooks = [_cells(each) for each in (_notebooks(path) if path.is_dir() else [path])]
+    text = "\n".join(cell.source for cells in notebooks for cell in cells)
+    if "grader.question(" in text:
+        return "is in mlgrader's own format already. Copy it to solutions/NAME/."
+    if re.search(r"otter\.Notebook\(|grader\.(check|load)\(", text) and "SOLUTION" not in text:
+        return "is a students' version. Give the instructor's."
+    lacking = (
+        "holds no nbgrader notebook with graded cells, and no Otter master with a raw "
+        "`# BEGIN QUESTION` cell."
+    )
+    if "BEGIN SOLUTION" in text or "# SOLUTION" in text:
+        lacking += " It has solution markers, so its cells' nbgrader metadata may have been lost."
+    return lacking
 
 
 def read_source(path: Path) -> OldAssignment:

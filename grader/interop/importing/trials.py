@@ -34,6 +34,10 @@ class Trial:
     def failed(self) -> list[Unit]:
         return [unit for unit, seen in self.seen.items() if seen.outcome.failed]
 
+    def error(self, unit: Unit) -> str:
+        outcome = self.seen[unit].outcome
+        return outcome.raised.type if outcome.raised else outcome.over_limit
+
 
 class Trials:
     def __init__(self, course: Course, runs: Runs, folder: Path, files: list[str]) -> None:
@@ -76,9 +80,19 @@ class Trials:
             Reference(self._assignment, _read_back(draft), self._limits, self._runs, self._store)
 
 
+@dataclass(frozen=True)
+class _Original(Source):
+    """Names a converted cell by the one that it came from."""
+
+    numbers: tuple[int, ...] = ()
+
+    def within(self, cell: int, line: int = 1) -> str:
+        return f"cell {self.numbers[cell - 1]}"
+
+
 def _read_back(draft: Draft) -> Notebook:
-    cells = write(draft, probing=True)
-    return read_solution(draft.path.name, Source(f"{draft.path.name}, once converted"), cells)
+    origin = _Original(str(draft.path), numbers=tuple(item.cell for item in draft.items))
+    return read_solution(draft.path.name, origin, write(draft, probing=True))
 
 
 def _entries(mapping: Value) -> list[Value]:

@@ -5,12 +5,13 @@ import json
 import re
 import textwrap
 from dataclasses import replace
-from itertools import count
+from itertools import count, takewhile
 
 from grader.assignment import code
 from grader.assignment.notebook_file import VALID_ID, FileCell
 from grader.interop.importing.comparisons import is_literal
 from grader.interop.importing.matching import EXACT
+from grader.interop.importing.messages import options_of
 from grader.interop.importing.model import (
     Comparison,
     Draft,
@@ -74,11 +75,14 @@ class _Writer:
         """A name that the notebook does not use."""
         return self._free(f"{name}_") if name in self._taken else name
 
-    def _decorator(self, kind: str, part: Test, tolerance: str = "") -> str:
+    def _decorator(
+        self, kind: str, part: Test, labels: dict[Step, str], tolerance: str = ""
+    ) -> str:
         title = _title(part)
         options = [f"title={_quoted(title)}"] * bool(title) + [tolerance] * bool(tolerance)
         options += ["hidden=True"] * part.hidden + ["required=True"] * part.required
         options += [f"points={_number(part.points)}"] if part.points is not None else []
+        options += (f"{name}={_quoted(text)}" for name, text in options_of(part, labels).items())
         decorator = f"@{self._free('q')}.{kind}"
         return _call(decorator, options) if options else decorator
 
@@ -90,21 +94,24 @@ class _Writer:
             body = [_def(run, ", ".join(inherited), body), f"{run}()"]
         elif part.gives_points:
             body[-1] = f"return {ast.unparse(part.steps[-1].node)}"
-        return f"{self._decorator('assertion', part)}\n{_def(name, '', body)}"
+        return f"{self._decorator('assertion', part, {})}\n{_def(name, '', body)}"
 
     def _check(self, name: str, part: Test) -> str:
         steps = part.steps if self._probing else _without_unused(part.steps)
         comparisons, labels = list(part.compared.values()), _labels(part)
         alone = [*labels] == steps[-1:] and comparisons[0].stands_alone and not self._probing
+        # Only a key can tie a hint to one of several lines that may fail.
+        alone &= not isinstance(options_of(part, labels).get("hint"), dict)
         body = [f"global {', '.join(inherited)}"] if (inherited := _inherited(steps)) else []
         body += self._body(steps, labels, alone)
         # A check has one tolerance. Where a judge decides, that still explains a failure.
         tolerances = [*dict.fromkeys(each.options for each in comparisons if each.options)]
         tolerance = min(tolerances, key=lambda options: options == EXACT, default="")
-        text = f"{self._decorator('check', part, tolerance)}\n{_def(name, '', body)}"
+        decorator = self._decorator("check", part, {} if alone else labels, tolerance)
+        text = f"{decorator}\n{_def(name, '', body)}"
         if len(tolerances) < 2 and not any(each.needs_judge for each in comparisons):
             return text
-        keys = [""] if alone else [f"[{label}]" for label in labels.values()]
+        keys = [""] if alone else [f"[{_quoted(label)}]" for label in labels.values()]
         judge = _def(self._free("as_before"), "got, expected", _judge(comparisons, keys))
         return f"{text}\n\n@{name}.judge\n{judge}"
 
@@ -119,10 +126,14 @@ class _Writer:
         if alone:
             return [*lines, f"{_remarks(rest[0])}return {found[rest[0]]}"]
         if rest == list(found):
-            items = "".join(f"{_remarks(step)}{labels[step]}: {found[step]},\n" for step in rest)
+            items = "".join(
+                f"{_remarks(step)}{_quoted(labels[step])}: {found[step]},\n" for step in rest
+            )
             return [*lines, f"return {{\n{textwrap.indent(items, '    ')}}}"]
         name = self._free("found")
-        kept = {s: f"{_remarks(s)}{name}[{labels[s]}] = {value}" for s, value in found.items()}
+        kept = {
+            s: f"{_remarks(s)}{name}[{_quoted(labels[s])}] = {value}" for s, value in found.items()
+        }
         return [*lines, f"{name} = {{}}", *(kept.get(s, s.text) for s in rest), f"return {name}"]
 
 
@@ -165,7 +176,7 @@ def _labels(part: Test) -> dict[Step, str]:
     for number, step in enumerate(part.compared, 1):
         text = _subject(part, step)
         text = text if len(text) <= _LONGEST_TITLE else f"{text[: _LONGEST_TITLE - 1]}…"
-        labels[step] = _quoted(f"{text} ({number})" if _quoted(text) in labels.values() else text)
+        labels[step] = f"{text} ({number})" if text in labels.values() else text
     return labels
 
 
@@ -193,16 +204,9 @@ def _title(part: Test) -> str:
 
 
 def _remarks(step: Step) -> str:
-    """The comments above a comparison, and its message."""
-    lines = re.match(r"(?:\s*#.*\n)*", step.text)
-    remarks = [line.strip() for line in (lines[0] if lines else "").split("\n") if line.strip()]
-    match step.node:
-        case (
-            ast.Assert(msg=ast.Constant(value=str(message)))
-            | ast.If(body=[ast.Raise(exc=ast.Call(args=[ast.Constant(value=str(message))]))])
-        ):
-            remarks.append(f"# If wrong: {' '.join(message.split())}")
-    return "".join(f"{remark}\n" for remark in remarks)
+    """The comments above a comparison."""
+    lines = takewhile(lambda line: line[:1] in "#", map(str.strip, step.text.split("\n")))
+    return "".join(f"{line}\n" for line in lines if line)
 
 
 def _def(name: str, parameters: str, body: list[str]) -> str:
@@ -224,7 +228,7 @@ def _call(function: str, arguments: list[str]) -> str:
     return text if len(text) <= _WIDTH else f"{function}(\n    {spread},\n)"
 
 
-def _quoted(text: str) -> str:
+def _quoted(text: str | dict[str, str]) -> str:
     return json.dumps(text, ensure_ascii=False)
 
 

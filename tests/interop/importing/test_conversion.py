@@ -1,5 +1,8 @@
 """What the import learns by running the reference."""
 
+import pytest
+
+from grader.errors import GraderError
 from tests.interop.importing.old_notebooks import notebook, save
 from tests.support import run_grader
 
@@ -102,6 +105,45 @@ def test_a_failing_reference_is_reported_and_the_rest_of_the_course_imported(tmp
     ):
         assert message in done.stdout + done.stderr
     assert sorted(path.name for path in (tmp_path / "solutions").iterdir()) == [*"abcde"]
+
+
+def test_a_hidden_test_is_blamed_only_where_it_is_the_cause(imported):
+    outcome, _ = imported(
+        DOUBLE
+        + """
+# --- test first 1
+import time
+start = time.time()
+assert double(1) == 2
+### BEGIN HIDDEN TESTS
+start = time.time()
+assert double(2) == 4
+### END HIDDEN TESTS
+# --- test fast 1
+double(3)
+assert time.time() - start < 1e-9
+# --- test wrong 1
+assert double(start) < 0
+"""
+    )
+    assert outcome.notes == []
+    [problem] = outcome.problems
+    assert "cell 3: the check `test_1` raised AssertionError" in problem
+    assert "It reads the clock" in problem
+
+
+def test_a_cell_that_cannot_be_converted_is_named_in_the_source(imported):
+    text = DOUBLE + "# --- manual a 1\nx = 1\n# --- code\n@app.check\ndef f(): pass"
+    with pytest.raises(GraderError, match=r"old/hw/hw\.ipynb, cell 3: it has a check"):
+        imported(text)
+
+
+def test_what_only_looks_like_a_marker_does_no_harm(imported):
+    test = "# end solution\nassert double(1) == 2  # SOLUTION is 2\n### END HIDDEN TESTS"
+    outcome, _ = imported(f"{DOUBLE}# --- test t 1\n{test}")
+    assert outcome.problems == []
+    [note] = outcome.notes
+    assert "cell 2: `END HIDDEN TESTS` has no `BEGIN HIDDEN TESTS`" in note
 
 
 def test_a_master_saved_without_outputs_takes_them_from_the_reference(imported):

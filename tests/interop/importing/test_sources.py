@@ -186,7 +186,7 @@ def test_otter_files_and_settings_that_do_not_carry_over(tmp_path):
     ("content", "message"),
     [
         ("# --- code\nx = 1", "holds no nbgrader notebook"),
-        ("# --- answer a\n### BEGIN SOLUTION\nx = 1" + SMALL, "cell 1: `BEGIN SOLUTION` is never"),
+        ("# --- answer a\n### BEGIN SOLUTION\nx = 1" + SMALL, "cell 1: `BEGIN SOLUTION` on line 1"),
         ("# --- answer a\nx = (" + SMALL, "cell 1: line 1 is not valid Python"),
         ("# --- test t -1\npass", "cell 1: `-1.0` is not a number of points"),
         ("# --- test t 1\nif 1:\n    ### AUTOTEST 1\n    pass", "indented AUTOTEST"),
@@ -201,6 +201,20 @@ def test_otter_files_and_settings_that_do_not_carry_over(tmp_path):
         (otter(block("TESTS", priced(3)), "points: 1"), "more than its 1"),
         (otter(block("TESTS", "x"), config="tests: {ok_format: false}"), "must be a function"),
         (otter(block("SOLUTION", "# BEGIN SOLUTION\nx = 1")), "is never closed"),
+        (
+            otter(block("SOLUTION", "x = 1\n# END SOLUTION")),
+            "ipynb, cell 4: `# END SOLUTION` has no",
+        ),
+        ("# --- markdown\nQ\n```\nBEGIN QUESTION\nname: q1\n```", "cell 1: .* Otter 3 and earlier"),
+        ("# --- markdown\n# BEGIN QUESTION\nname: q1", "cell 1: .* only in a raw cell"),
+        (
+            SMALL + "### BEGIN SOLUTION\nx = 1\n### END SOLUTION",
+            "cell 2: this test cell holds a sol",
+        ),
+        (SMALL + "### BEGIN HIDDEN TESTS", "cell 2: `BEGIN HIDDEN TESTS` on line 2 is never"),
+        ("# --- code\ngrader = otter.Notebook('hw.ipynb')", "is a students' version"),
+        ("# --- code\nq = grader.question('a')", "own format already"),
+        ("# --- code\n### BEGIN SOLUTION\n### END SOLUTION", "metadata may have been lost"),
     ],
 )
 def test_mistakes_in_the_source_are_named(tmp_path, content, message):
