@@ -127,5 +127,6 @@ def constant(node: ast.expr, constants: dict[str, Any]) -> Any:
         pass
     raise GraderError(
         f"`{ast.unparse(node)}` cannot be an option's value, since options are read without "
-        "running the notebook. Write the value itself, or a constant set in this cell."
+        'running the notebook. Write the value itself, such as `"text"`, `2` or `True`, or a '
+        "constant set in this cell."
     )

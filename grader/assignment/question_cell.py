@@ -28,6 +28,8 @@ _DECLARES = re.compile(
 )
 _DECORATES = re.compile(r"^\s*@\s*\w+\.(check|assertion|judge)\b", re.MULTILINE)
 _LACKS_AT = re.compile(r"(?!grader\.)\w+\.(check|assertion|judge)\b(?=\(|$)")
+_HIDDEN_REGION = re.compile(r"^#+ *BEGIN HIDDEN TESTS.*?(END HIDDEN TESTS|\Z)", re.M | re.DOTALL)
+_HIDDEN_NAME = re.compile(r"hidden_(test|check)|^(test|check)_hidden_?\d*$")
 _Function = ast.FunctionDef | ast.AsyncFunctionDef
 
 
@@ -60,7 +62,7 @@ def is_question(source: str) -> bool:
     if _DECORATES.search(source):
         raise GraderError(
             "it has a check or a judge but no `grader.question(...)`, so students would see it. "
-            "Move it into its question's cell."
+            "Move it into its question's cell, or start this one with `q = grader.question(...)`."
         )
     return False
 
@@ -106,12 +108,20 @@ def read_question(tree: ast.Module) -> Question:
     return _assemble(questions[0], list(declared.values()), helpers)
 
 
-def idle_lines(tree: ast.Module, question: Question) -> Iterator[str]:
-    """Warnings of what looks like a check, but is none."""
-    sources = (source for check in question.checks for source in (check.source, check.judge or ""))
-    used = set[str]().union(*(code.binds(code.parse(source)) for source in sources))
-    for node in tree.body:
-        if isinstance(node, ast.Assert) and code.reads(node).isdisjoint(used):
+def idle_lines(source: str, question: Question) -> Iterator[str]:
+    """Warnings of what looks like a check, or a hidden one, but is none."""
+    texts = (text for check in question.checks for text in (check.source, check.judge or ""))
+    used = set[str]().union(*(code.binds(code.parse(text)) for text in texts))
+    public = {check.name for check in question.public().checks}
+    regions = [
+        range(source.count("\n", 0, found.start()), source.count("\n", 0, found.end()) + 2)
+        for found in _HIDDEN_REGION.finditer(source)
+    ]
+    for node in code.body(source):
+        if isinstance(node, _Function) and node.name in public:
+            if _HIDDEN_NAME.search(node.name) or any(node.lineno in lines for lines in regions):
+                yield f"`{node.name}`, on line {node.lineno}, is public. Give it `hidden=True`."
+        elif isinstance(node, ast.Assert) and code.reads(node).isdisjoint(used):
             yield f"the `assert` on line {node.lineno} never runs in grading. Make it a check."
         elif isinstance(node, _Function) and not _DECORATES.match(_first_decorator(node)):
             decorator = "NAME.judge" if len(node.args.args) == 2 else "q.check"
@@ -123,6 +133,10 @@ def idle_lines(tree: ast.Module, question: Question) -> Iterator[str]:
 
 
 def _refuse_near_decorator(statement: ast.stmt, variables: set[str]) -> None:
+    for inner in (node for node in ast.walk(statement) if isinstance(node, _Function)):
+        is_nested = inner is not statement and isinstance(statement, _Function)
+        if is_nested and any(_root(node) in variables for node in inner.decorator_list):
+            raise GraderError(f"`{inner.name}`, on line {inner.lineno}, is indented. Unindent it.")
     match statement:
         case ast.Expr(value) if _root(value) in variables and (
             bare := _LACKS_AT.match(ast.unparse(value))

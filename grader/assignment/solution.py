@@ -48,7 +48,7 @@ def read_solution(
                 answer = tuple(located(named, module_at, cells) for named in question.answer)
                 question = replace(question, answer=answer)
                 _verify_links(question, questions)
-                idle = idle_lines(code.valid(source), question)
+                idle = idle_lines(source, question)
                 warnings += (origin.placed(number, warning) for warning in idle)
                 questions[question.name] = question
                 cell = replace(cell, stub=f'grader.check("{question.name}")', solution="")
@@ -107,7 +107,9 @@ def _refuse_misplaced_variant(source: str) -> None:
 
 
 def _variant(magic: re.Match[str], questions: list[str]) -> tuple[str, str, str | None]:
-    kind, hint = magic[1], magic[2].strip()
+    kind, hint = magic[1], magic[2].removeprefix(":").strip()
+    if any(map(_VARIANT.match, magic.string[magic.end() :].split("\n"))):
+        raise GraderError("it holds two variants. Give each a cell of its own.")
     if not questions:
         raise GraderError(f"`%%{kind}` comes before any question. Move it below its question cell.")
     if kind == "mistake" and not hint:

@@ -166,6 +166,8 @@ class AnswerKey:
 
 
 def _shortfall(check: CheckResult) -> str:
+    if check.verdict is Verdict.GRADER_FAULT:
+        return f"the judge of `{check.name}` fails on the reference's own value. Correct the judge"
     if check.metric is not None:
         return (
             f"the reference gets {metric_text(check.metric)} on `{check.name}`, short of the top "

@@ -1,6 +1,7 @@
 """Runs a solution notebook, and says exactly what is wrong when it cannot serve as the key."""
 
 import ast
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
@@ -193,6 +194,10 @@ class Reference:
                 f"Put the file in {place(self.assignment.folder)} and read it by its name. Of "
                 "hidden/, cells see nothing, hidden checks see inputs/, and their judges see all."
             )
+            asked = re.split(r"[\\/ ]", outcome.raised.message.removesuffix(" not found."))[-1]
+            for path in self.assignment.files:
+                if path.rpartition("/")[2].lower() == asked.strip("'").lower():
+                    remedy = f"The assignment has `{path}`. Read it by just that path."
         return "\n".join([f"{where}: {what} raised {outcome.raised}", *lines, remedy])
 
 
@@ -208,6 +213,8 @@ def _value_remedy(check: Check, why: str) -> str:
         return "A check must `return` the value to compare; the grader does the comparing."
     if "`None`" in why:
         return "Does what it calls lack a `return`, or only print, draw or change something?"
+    if "placeholder" in why:
+        return "Write your own answer in the solution; `build` puts the blank in the stub."
     if "`function`" in why or "`method`" in why:
         return "Call it, and return the result."
     return "Return something that tells right from wrong: numbers, text, or a container of them."

@@ -25,6 +25,7 @@ def slips(key: AnswerKey) -> Iterator[str]:
         yield from _idle_checks(key, question)
     if not any(question.imported for question in key.notebook.questions):
         yield from _ownership(key)
+        yield from _untold_names(key)
     yield from _weak_mistakes(key)
 
 
@@ -96,6 +97,20 @@ def _ownership(key: AnswerKey) -> Iterator[str]:
                 f"{at(cell.number)}: no check uses the `{cell.names[0]}` that this answer sets, as "
                 "far as the code shows. Check it, and see that no cell sets it again first."
             )
+
+
+def _untold_names(key: AnswerKey) -> Iterator[str]:
+    notebook = key.notebook
+    texts = [cell.stub for cell in notebook.cells] + [module.stub for module in notebook.modules]
+    told = {*re.findall(r"\w+", "\n".join(texts).replace("\\_", "_"))}
+    for question in notebook.questions:
+        for cell in notebook.answers(question.name):
+            for name in sorted(misplaced.read_by(question.checks) & {*cell.names} - told):
+                yield (
+                    f"{key.reference.at_cell(cell.number)}: `{question.name}` checks `{name}`, a "
+                    "name that only your solution has. Ask for it in the prompt, or leave it "
+                    "outside the markers."
+                )
 
 
 def _goes_by_names(question: Question) -> bool:

@@ -111,17 +111,26 @@ def _free_marks(key: AnswerKey, question: Question, tries: Tries, what: str) -> 
     earning = [check for check in question.checks if check.name in free]
     if not earning:
         return []
-    notebook = key.notebook
+    notebook, read = key.notebook, misplaced.read_by(earning)
+    answers = notebook.answers(question.name)
     # The data that an answer works on is no forgotten answer.
-    data = set[str]().union(*(code.reads(cell.tree) for cell in notebook.answers(question.name)))
-    names = misplaced.read_by(earning) - (data - misplaced.given_functions(notebook))
-    names -= misplaced.read_by(check for check in question.checks if check.name not in free)
-    blame = misplaced.unmarked(notebook, question, names)
+    data = set[str]().union(*(code.reads(cell.tree) for cell in answers))
+    data |= misplaced.read_by(check for check in question.checks if check.name not in free)
+    names = read & {*question.names} or read - (data - misplaced.given_functions(notebook))
     found = f"{what} earns points from {', '.join(f'`{check.name}`' for check in earning)}"
     remedy = "check something that needs the student's answer, or make a rule `required=True`."
-    if blame:
+    if blame := misplaced.unmarked(notebook, question, names):
         return [f"{blame}\nAs it is, {found}. If the cell is meant to be given, {remedy}"]
     remedy = misplaced.move_below(notebook, question) or f"Mark the solution, {remedy}"
+    for cell in answers:
+        own = set[str]().union(*(code.binds(code.parse(check.source)) for check in earning))
+        if hidden := sorted(own & {*cell.names}):
+            remedy = f"This cell sets `{hidden[0]}` itself, which hides the student's. Remove that."
+        elif read & {*cell.names}:
+            remedy = (
+                f"See that the markers at {notebook.source.within(cell.number)} enclose all of the "
+                "solution, or else check more of it, or make a rule `required=True`."
+            )
     return [f"{key.reference.at_question(question.name)}: {found}. {remedy}"]
 
 

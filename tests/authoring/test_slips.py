@@ -29,7 +29,9 @@ def text_of(cells):
 
 @pytest.fixture(scope="module")
 def sample(tmp_path_factory):
-    return Sample.make(tmp_path_factory.mktemp("slips"), files={"figures/goal 1.png": "png"})
+    return Sample.make(
+        tmp_path_factory.mktemp("slips"), files={"figures/goal 1.png": "png", "data/xs.csv": "1"}
+    )
 
 
 @pytest.fixture(scope="module")
@@ -80,6 +82,15 @@ REFUSED = {
     ),
     "no @": (3, "line 5 lacks its `@`", ANSWER, ASK + "q.check(hidden=True)\ndef more(): pass"),
     "@q.chek": (3, "Did you mean `check`?", ANSWER, ASK + "@q.chek\ndef more(): pass"),
+    "an indented check": (3, "is indented", ANSWER, ASK + "    @q.check\n    def more(): pass"),
+    "two mistakes in one": (4, "two variants", ANSWER, ASK, f"{SQUARE}\n{SQUARE}"),
+    "set in the question": (3, "sets `TOTAL` itself", TOTAL, "TOTAL = 7\n" + ASK_TOTAL),
+    "markers around nothing": (
+        *(3, "markers at cell 2 enclose", f"# BEGIN SOLUTION\n# END SOLUTION\n{UNMARKED}", ASK),
+    ),
+    "a blank for a solution": (3, "Write your own answer", "TOTAL = ...  # SOLUTION", ASK_TOTAL),
+    "a judge's typo": (3, "Correct the judge", TOTAL, ASK_TOTAL + "@value.judge\ndef j(a, b): a.x"),
+    "the wrong path": (2, "has `data/xs.csv`", "open('../XS.csv')", ANSWER, ASK),
     "no rng": (3, "a parameter called `rng`", ANSWER, ASK.replace("xs", "rng.normal()")),
     "a misspelt name": (3, "Did you mean `double`?", ANSWER, ASK.replace("double(", "doubel(")),
     "no import": (3, "Define or import `math`", ANSWER.replace("2", "math.e"), ASK),
@@ -162,6 +173,19 @@ WARNED = {
         ASK.replace("check", "check(hint={'a': 'No'})"),
     ),
     "a picture by label": (2, "shows `a.png`", "markdown\n![A][a]\n\n[a]: a.png", ANSWER, ASK),
+    "nbgrader's hidden tests": (
+        3,
+        "`on_three`, on line 4, is public",
+        ANSWER,
+        "# BEGIN HIDDEN TESTS\n" + ASK,
+    ),
+    "hidden only by name": (3, "is public", ANSWER, ASK.replace("on_three", "hidden_test")),
+    "an untold name": (
+        2,
+        "only your solution has",
+        "# BEGIN SOLUTION\nTOTAL = 7\n# END SOLUTION",
+        ASK_TOTAL,
+    ),
     "a missing picture": (2, "shows `a.png`", 'markdown\n<img src="a.png">', ANSWER, ASK),
     "a try-out in a given cell": (4, "If they need the rest", ANSWER, ASK, "print(xs)\non_three()"),
 }
