@@ -126,8 +126,8 @@ def _without_dates(last: Course) -> tuple[str, list[str]]:
     if reminders:
         notes.append("Nothing is late until you set new due dates. course.toml lists the old ones.")
     if lms := settings.pop("lms", None):
-        reminders += ["Put this back with the new course's number:", "[lms]"]
-        reminders += tomlkit.dumps(lms.unwrap()).splitlines()
+        reminders += ["Put this back with the new course's number:"]
+        reminders += tomlkit.dumps({"lms": lms.unwrap()}).splitlines()
         notes.append("[lms] named the old class, so it is now a comment in course.toml.")
     settings.pop("same_class", None)
     head = "".join(f"# {line}\n" for line in reminders) + "\n" * bool(reminders)

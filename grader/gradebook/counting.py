@@ -42,12 +42,13 @@ class _Balance(NamedTuple):
 
 
 _Turn = tuple[float, str]  # a deadline and its assignment: the order in which days are spent
+_Ledger = Mapping[str, list[tuple[_Turn, _Balance]]]
 
 
 class Counting(Rubrics):
     def __init__(self, course: Course) -> None:
         super().__init__(course)
-        self._open: dict[str, tuple[float, str, Mapping[str, int | None]]] = {}  # by marker
+        self._open: dict[str, tuple[float, set[int | None]]] = {}  # a time and attempts, by marker
 
     def current_attempts(self, assignment: str) -> dict[str, int | None]:
         """The id of the attempt that counts, for everyone listed. None if nothing was handed in."""
@@ -59,14 +60,16 @@ class Counting(Rubrics):
         It lasts until the marker moves on or pauses, and only this object sees it.
         """
         if self.course.settings.counts_best(assignment):
-            attempts = {who: self._counting(assignment, who).get(who) for who in students}
-            self._open[marker] = (time.monotonic() + _OPEN_SECONDS, assignment, attempts)
+            attempts = {self._counting(assignment, who).get(who) for who in students}
+            self._open[marker] = (time.monotonic() + _OPEN_SECONDS, attempts)
 
     def _counting(self, assignment: str, student: str | None) -> dict[str, int | None]:
         with self._database.transaction() as db:
             if self.course.settings.counts_best(assignment):
-                counted = self._counted(db, assignment, student)
-                return {c.entry.student.id: c.work.id if c.work else None for c in counted}
+                paper = self._paper(assignment)
+                listed = entries(db, self.course.settings, assignment, student)
+                works = {each.student.id: self._counting_work(db, paper, each) for each in listed}
+                return {who: work.id if work else None for who, work in works.items()}
             self._assignment(assignment, "name")
             query = "SELECT student, coalesce(chosen, attempt) FROM enrolments WHERE assignment = ?"
             if student is None:
@@ -85,29 +88,40 @@ class Counting(Rubrics):
     def _counted(self, db: Connection, assignment: str, student: str | None) -> list[Counted]:
         """For everyone listed, by id, or for one."""
         settings, paper = self.course.settings, self._paper(assignment)
-        ledger = self._ledger(db, student) if settings.late.free_days else {}
-        kept_open = {
-            attempt
-            for until, name, attempts in list(self._open.values())
-            if name == assignment and until > time.monotonic()
-            for attempt in attempts.values()
-        }
-        counted = []
+        ledger, counted = self._ledger(db, student), []
         for entry in entries(db, settings, assignment, student):
-            balance = self._opening_balance()
-            for turn, after in ledger.get(entry.student.id, ()):
-                if entry.due and turn < (entry.due.timestamp(), assignment):
-                    balance = after
+            balance = self._balance(ledger, entry)
             work, held = self._best(db, paper, entry, balance.left)[0], self._doubts(entry, balance)
-            for rival in entry.rivals if not entry.waiting else ():
-                if rival.id in kept_open and rival != work:
-                    work, held = rival, [*held, "another attempt takes its place after marking"]
-                    break
+            if (kept := self._kept_open(entry)) and kept != work:
+                work, held = kept, [*held, "another attempt takes its place after marking"]
             spent = min(self._wanted(entry, work), balance.left)
             late_days = LateDays(spent, balance.left - spent, settings.late.free_days)
             shown = late_days if entry.due and settings.late.free_days else None
             counted.append(Counted(entry, work, self._days_late(entry, work), shown, held))
         return counted
+
+    def _counting_work(self, db: Connection, paper: Paper, entry: Entry) -> Work | None:
+        """As in `_counted`, but it reads the rest of the term only if that could matter."""
+        left = 0
+        if entry.rivals[1:] and any(self._wanted(entry, work) for work in entry.rivals):
+            left = self._balance(self._ledger(db, entry.student.id), entry).left
+        return self._kept_open(entry) or self._best(db, paper, entry, left)[0]
+
+    def _kept_open(self, entry: Entry) -> Work | None:
+        for until, attempts in list(self._open.values()):
+            if until > time.monotonic() and not entry.waiting:
+                for work in entry.rivals:
+                    if work.id in attempts:
+                        return work
+        return None
+
+    def _balance(self, ledger: _Ledger, entry: Entry) -> _Balance:
+        """What the student had when this assignment fell due."""
+        balance = self._opening_balance()
+        for turn, after in ledger.get(entry.student.id, ()):
+            if entry.due and turn < (entry.due.timestamp(), entry.assignment):
+                balance = after
+        return balance
 
     def _best(
         self, db: Connection, paper: Paper, entry: Entry, left: int
@@ -143,18 +157,16 @@ class Counting(Rubrics):
         most, _, sure, recency = max(ranked)
         return entry.rivals[recency], most == sure
 
-    def _ledger(
-        self, db: Connection, student: str | None
-    ) -> Mapping[str, list[tuple[_Turn, _Balance]]]:
+    def _ledger(self, db: Connection, student: str | None) -> _Ledger:
         """For each student, their balance after each assignment that may have taken from it."""
+        if not self.course.settings.late.free_days:
+            return {}
         return self._database.remembered(
-            ("ledger", self.course.root, student, repr(self.course.settings)),
+            ("ledger", student, repr(self.course.settings)),
             lambda: self._spend(db, student),
         )
 
-    def _spend(
-        self, db: Connection, student: str | None
-    ) -> dict[str, list[tuple[_Turn, _Balance]]]:
+    def _spend(self, db: Connection, student: str | None) -> _Ledger:
         settings, graded = self.course.settings, self.assignments()
         turns: dict[str, dict[_Turn, Entry | None]] = defaultdict(dict)
         for name in filter(settings.free_days_on, graded):

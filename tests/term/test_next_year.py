@@ -21,6 +21,14 @@ quiz.due = 2027-04-01
 [assignments.hw]
 due = "25 March 2027 5pm"  # a Thursday
 attempt = "best"
+[lms]
+kind = "moodle"
+url = "http://127.0.0.1"
+course = 42
+[assignments.exam]
+due = 2027-05-01
+[lms.assignments]
+hw = 7
 """
 
 
@@ -46,6 +54,8 @@ def test_the_next_course_has_all_but_the_students_and_the_dates(tmp_path):
     assert (new.settings.late.free_days, new.settings.same_class) == (2, False)
     text = (new.root / "course.toml").read_text()
     assert "# Agreed with the faculty." in text and "It was Thursday 2027-03-25 17:00" in text
+    assert new.settings.lms is new.settings.of("exam").due is None
+    assert "# course = 42" in text and "# [lms.assignments]" in text
     assert (new.solution("hw") / "hidden/labels.csv").read_text() == "1\n"
     assert b"zelda" not in new.gradebook.read_bytes()
     with Gradebook.open(new) as book:

@@ -13,7 +13,7 @@ from grader.course import MailSettings, is_email
 from grader.gradebook import Gradebook, Standing
 from grader.gradebook.codec import dump
 from grader.gradebook.mailings import Mailing
-from grader.interop.lms.grades import summary
+from grader.interop.lms.grades import sent_nothing, summary
 from grader.interop.mail.server import MailServer, Refused, Unanswered
 from grader.reports import student_page
 from grader.roster import Student
@@ -46,12 +46,11 @@ def outbox(book: Gradebook, name: str, again: Collection[str], zero_missing: boo
     for standing in standings:
         student, address = standing.student, _address(standing.student)
         report, earlier = _digest(standing), sent.get(address.lower())
-        marked = any(question.mark for question in standing.questions)
         if standing.held:
             left_out["Held back"].append((student, standing.held))
         elif standing.excused:
             left_out["Excused, so not mailed"].append((student, ""))
-        elif standing.missing and not (marked or zero_missing):
+        elif sent_nothing(standing) and not zero_missing:
             left_out["Sent nothing, so not mailed without --zero-missing"].append((student, ""))
         elif not address:
             cause = "No usable email address. Give `grader grade` a --worksheet that has theirs"
