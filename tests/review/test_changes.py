@@ -49,6 +49,19 @@ def test_one_mark_covers_the_group_and_can_be_undone(client, book):
     assert "restarted" in undo(client, {"id": "unknown"}, 409)
 
 
+def test_a_marker_stays_on_an_attempt_that_their_mark_makes_second_best(client, book):
+    (book.course.root / "course.toml").write_text('attempt = "best"')
+    hand_in(book, "s4", result(essay="Perhaps."), b"2")
+    for score in (1, 3):
+        do(client, "score", **opened(client, "s4"), score=score)
+    assert book.answers("hw", "essay", "s4")[0].text[0].source == "Perhaps."
+    do(client, "score", **opened(client), score=4)
+    assert book.answers("hw", "essay", "s4")[0].text[0].source == "No idea."
+    do(client, "score", **opened(client, "s4"), score=2)
+    do(client, "score", **opened(client), score=3)
+    assert (book.standing("hw", "s4").score, book.standing("hw", "s4").held) == (9, "")
+
+
 def test_a_repeated_request_gets_the_same_reply_and_changes_nothing(client, book):
     request = opened(client) | {"id": "once", "score": 1}
     first = do(client, "score", **request)

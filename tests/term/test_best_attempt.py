@@ -171,8 +171,9 @@ def test_a_fixed_check_regrades_every_attempt_that_could_count(tmp_path):
     keys = ("score", "held", "attempt", "attempts")
     assert list(map(sample.export()["ann"].get, keys)) == [10, "", "best", 2]
     sample.write(TINY)
-    sample.grade()  # 4 for the first, and 6 for the second
+    said = sample.grade().stdout  # 4 for the first, and 6 for the second
     assert sample.export()["ann"]["score"] == 6
+    assert "ann: 10 to 6 (-4) in all\n  ann, double: 4 to 0 (-4)\n" in said
     sample.submit("ann", {})
     said = sample.grade().stdout
     assert "another attempt is the best:\n  ann" in said and "moved" not in said

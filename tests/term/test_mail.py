@@ -4,6 +4,9 @@ import os
 import pty
 import socket
 import ssl
+import subprocess
+import sys
+import time
 from contextlib import ExitStack
 from email import message_from_bytes, policy
 
@@ -143,6 +146,15 @@ def test_a_lost_connection_neither_repeats_nor_skips_anyone(start):
     assert box.readers == ["ann", "bob", "cy"]
     run("--yes", "--again", "ann")
     assert "nothing to send" in run("--yes") and box.readers[3:] == ["ann"]
+
+
+def test_a_killed_command_repeats_nothing(start):
+    box, _ = start()
+    box.mishaps["DATA", "bob"] = [lambda: [command.kill(), time.sleep(0.2)]]
+    command = subprocess.Popen([sys.executable, "-m", "grader", "mail", "a", "--yes"])
+    assert command.wait() == -9
+    assert "use --again STUDENT:\n  bob" in run("--yes")
+    assert box.readers == ["ann", "bob", "cy"]
 
 
 def test_a_refusal_stops_nobody_else_and_is_tried_again(start):

@@ -1,6 +1,7 @@
 import io
 import zipfile
 from dataclasses import replace
+from datetime import timedelta
 
 import pytest
 
@@ -10,7 +11,7 @@ from grader.gradebook import Extension, Mark
 from grader.grading.status import export_command
 from grader.interop.lms import FEEDBACK_STEPS, GRADE_STEPS, grade_file, write_feedback
 from grader.results.record import QuestionResult, Result, Verdict
-from tests.gradebook.samples import TA, hand_in, outline
+from tests.gradebook.samples import TA, course_with, hand_in, outline
 from tests.interop.lms import downloads as d
 from tests.interop.lms.downloads import CLASS, stated
 
@@ -48,6 +49,17 @@ def test_only_final_scores_reach_the_lms(term):
     assert f"(--zero-missing gives 0):\n  {ABSENT.name}" in notes
     assert [name.split("_")[1] for name in feedback(term, "Moodle")[0]] == [C.lms_id]
     assert [row["Grade"] for row in upload(term, zero_missing=True)[0]] == ["10.00", "0.00"]
+
+
+def test_an_earlier_attempt_that_is_the_best_is_uploaded(term):
+    term.take(d.moodle_zip(lambda p: "10", [A]), d.moodle_sheet([A]))
+    first = term.book.standing("hw", A.email).submitted_at
+    later = {"Last_modified_(submission)": lambda p: f"{first + timedelta(days=2):%Y-%m-%d %H:%M}"}
+    term.book.course = course_with(term.book.course.root, 'attempt = "best"\n' + d.SETTINGS)
+    term.take(d.moodle_zip(lambda p: "3", [A]), d.moodle_sheet([A], **later))
+    assert term.book.standing("hw", A.email).last_submitted_at > first
+    [row] = upload(term)[0]
+    assert row["Grade"] == "10.00" and "best one of 2 attempts" in row["Feedback comments"]
 
 
 def test_a_mark_counts_for_a_student_who_sent_nothing(term):
