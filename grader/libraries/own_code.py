@@ -22,9 +22,9 @@ def is_installed(obj: Any) -> bool:
     """Of a function or class: whether it is a package's or Python's, so that its name tells it."""
     module = getattr(obj, "__module__", None) or "builtins"
     folders = Path(getattr(sys.modules.get(module), "__file__", None) or "").parts
-    is_standard = module.partition(".")[0] in sys.stdlib_module_names
+    is_known = module.partition(".")[0] in {*sys.stdlib_module_names, "numpy", "scipy", "sklearn"}
     in_package = bool({"site-packages", "dist-packages"} & {*folders})
-    return module != "__main__" and (is_standard or in_package)
+    return module != "__main__" and (is_known or in_package)
 
 
 def fingerprint(obj: Any) -> str:

@@ -80,6 +80,8 @@ class _Reader:
             settings = {n: v for n, v in settings.items() if n not in (*_WEIGHTING, "smooth_idf")}
         if not is_installed(type(estimator)):
             settings["own_code"] = fingerprint(type(estimator))
+        elif not type(estimator).__module__.startswith("sklearn."):
+            settings["other_library"] = True
         yield kind, settings | {"within": within or "main steps"}
         yield from inner
 

@@ -117,9 +117,10 @@ def parameters(obj: Any) -> Options:
         found = obj.get_params(deep=False)
     else:  # a splitter, such as `KFold`, or a class that may not keep scikit-learn's rules
         names = inspect.signature(type(obj)).parameters
-        kept = {name: getattr(obj, name) for name in names if hasattr(obj, name)}
-        is_whole = len(kept) == len(names)
-        found = kept if is_whole else {n: v for n, v in vars(obj).items() if not n.endswith("_")}
+        found = {name: getattr(obj, name) for name in names if hasattr(obj, name)}
+        if len(found) < len(names):  # it keeps some under other names, among what it has learned
+            rest = {n: v for n, v in vars(obj).items() if not (n in found or n.endswith("_"))}
+            found |= rest if is_installed(type(obj)) else {"state": {"own_code": fingerprint(rest)}}
     return {name: found[name] for name in sorted(found.keys() - _NOT_STRUCTURE)}
 
 

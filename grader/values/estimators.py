@@ -90,6 +90,9 @@ def _firm(step: Step, other: Step) -> dict[str, Value]:
     """The settings in which it surely differs."""
     own, wanted = named(step[1]), named(other[1])
     loose = _LOOSE | ({"inverse_func"} if step[0] == "FunctionTransformer" else set())
+    if "other_library" in own:  # in XGBoost, None stands for a default that may also be written out
+        given = [{n for n in side if not is_just(side[n], None)} for side in (own, wanted)]
+        loose |= own.keys() - (given[0] & given[1])
     return {n: v for n, v in own.items() if n not in loose and not _may_agree(v, wanted.get(n))}
 
 

@@ -14,7 +14,13 @@ from sklearn.feature_selection import SelectKBest, chi2
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import f1_score, make_scorer
-from sklearn.model_selection import GridSearchCV, KFold, RandomizedSearchCV, StratifiedKFold
+from sklearn.model_selection import (
+    GridSearchCV,
+    KFold,
+    RandomizedSearchCV,
+    RepeatedKFold,
+    StratifiedKFold,
+)
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import Pipeline, make_pipeline
@@ -73,6 +79,21 @@ def clipper(at_zero=False):
     return Clip
 
 
+class Boosted(BaseEstimator):
+    __module__ = "pandas"  # as if from an installed package
+    fit = None
+
+    def __init__(self, rounds=None):
+        self.rounds = rounds
+
+
+class Careless(BaseEstimator):
+    fit = None
+
+    def __init__(self, most):
+        self.limit = most
+
+
 def ratio(X):
     """Of the first two columns."""
     return X[:, [0]] / X[:, [1]]
@@ -126,6 +147,7 @@ SAME = [
     (FunctionTransformer(np.square), FunctionTransformer(lambda x, p: x**p, kw_args={"p": 2})),
 ]
 DIFFERENT = [
+    (Boosted(50), Boosted(100), "`rounds=100`"), (search(cv=RepeatedKFold(n_splits=2)), search(cv=RepeatedKFold()), "n_splits=5"),
     (MODEL, make_pipeline(columns(), SVC()), "whose `SVC` has `C=1`, but `2` was expected"),
     (MODEL, make_pipeline(columns(steps=NUMBERS[1]), SVC(C=2)), "0 `SimpleImputer` steps (it should have 1)"),
     (MODEL, SVC(C=2), "scikit-learn estimator with 0"),
@@ -165,6 +187,7 @@ DIFFERENT = [
     (CountVectorizer(tokenizer=lambda text: text.split()), CountVectorizer(), "no `tokenizer`, but should have one"),
 ]
 FOR_A_MARKER = [
+    (Boosted(), Boosted(100)), (Careless(1), Careless(2)),
     (columns(), columns(BY_TYPE)), (columns(), columns([0, 1])), (SVC(), SVC(max_iter=1000)),
     (columns(), each((OneHotEncoder(), ["port"]), remainder=NUMBERS)),
     (scaled(lambda x: x.clip(0, 100)), scaled(lambda x: x.clip(0, 200))),
