@@ -56,15 +56,13 @@ def refuse_unowned(home: Module | Cell, questions: Iterable[Question]) -> None:
             )
 
 
-def imported_answers(notebook: Notebook, node: ast.AST | None) -> set[str]:
+def imported_answers(modules: Sequence[Module], node: ast.AST | None) -> set[str]:
     """The names that this code imports from the modules with answers, or from their packages."""
-    ours = {
-        part for module in notebook.modules for part in module.id.removesuffix(".py").split("/")
-    }
+    ours = {part for module in modules for part in module.id.removesuffix(".py").split("/")}
     names = set()
     for alias, origin in code.imports_by_alias(code.same_scope(node)):
         if origin in ours:
-            every = (name for module in notebook.modules for name in definitions(module.stub))
+            every = (name for module in modules for name in definitions(module.stub))
             names |= {*every} if alias.name == "*" else code.binds(alias)
     return names
 

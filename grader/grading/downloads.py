@@ -43,7 +43,9 @@ def collect(store: Path, home: Path) -> None:
 def public_steps(notebook: Notebook, plan: Plan) -> tuple[int, ...]:
     """Those above the first answer, or use of one in a module. Any later step may reach it."""
     trees = {c.id: code.parse(c.solution) for c in notebook.code_cells(Role.GIVEN, Role.ANSWER)}
-    secret = set[str]().union(*(imported_answers(notebook, tree) for tree in trees.values()))
+    secret = set[str]().union(
+        *(imported_answers(notebook.modules, tree) for tree in trees.values())
+    )
     cells = {step: piece.slot.cell for step, piece in plan.pieces.items() if piece.slot}
 
     def is_public(step: int) -> bool:

@@ -124,7 +124,9 @@ def describe(
     except Exception:
         message = ""
     if type(error) is AssertionError and not message and not frames:
-        message = f"`{traceback.extract_tb(error.__traceback__)[-1].line}`"
+        # The test's own line, and not that of a library which it called.
+        lines = traceback.extract_tb(error.__traceback__)
+        message = "".join([f"`{at.line}`" for at in lines if at.filename == _CHECK_FILE][-1:])
     scopes = [stop.frame.f_globals for stop in stack]
     # What a module lacks, no cell can define.
     in_module = any(scope.get("__spec__") and scope is not names for scope in scopes[-1:])

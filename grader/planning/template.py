@@ -139,7 +139,7 @@ class Template:
         dependencies, theirs, found = Dependencies(everything), set[str](), set()
         for slot in self.slots:
             tree = code.parse(slot.cell.stub) if slot.statements else None
-            theirs |= slot.names | imported_answers(self.notebook, tree)
+            theirs |= slot.names | imported_answers(self.notebook.modules, tree)
             for statement in slot.statements if slot.is_given_code else ():
                 if dependencies.reads[statement] & theirs:
                     found.add(statement)

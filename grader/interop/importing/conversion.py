@@ -8,7 +8,7 @@ from grader.assignment import code
 from grader.interop.importing import autotest
 from grader.interop.importing.flow import keep_as_written, propose
 from grader.interop.importing.matching import match
-from grader.interop.importing.messages import message_of, tells_a_secret
+from grader.interop.importing.messages import withhold_secrets
 from grader.interop.importing.model import (
     Draft,
     OldCell,
@@ -32,7 +32,7 @@ def convert(draft: Draft, trials: Trials) -> None:
         trials.fetch(draft)
         [first] = trials.run(draft)
     _note_hidden_needs(draft, first, trials)
-    _note_secret_messages(draft)
+    withhold_secrets(draft)
     drawing = {unit for unit, seen in first.seen.items() if seen.states}
     for question in draft.questions:
         _find_partial_credit(question, first)
@@ -72,18 +72,6 @@ def _note_hidden_needs(draft: Draft, first: Trial, trials: Trials) -> None:
                     f"this test reads `{min(needs & names)}`, which a hidden test above it sets, "
                     "but hidden tests now run last.",
                 )
-
-
-def _note_secret_messages(draft: Draft) -> None:
-    for question, test in ((q, test) for q in draft.questions for test in q.tests):
-        messages = [test.hint, test.success, *(message_of(test, step) for step in test.steps)]
-        for message in dict.fromkeys(text for text in messages if tells_a_secret(test, text)):
-            question.remarks.append(f"A hidden test's message: {message}")
-            draft.note(
-                test.cell,
-                f"“{message}” may give a hidden test away, so it is now a comment. "
-                "For students to see it, make it the check's `hint=`.",
-            )
 
 
 def _find_partial_credit(question: OldQuestion, first: Trial) -> None:

@@ -8,7 +8,6 @@ from copy import copy
 from typing import Any
 
 from grader.assignment import code
-from grader.assignment.model import Notebook
 from grader.assignment.named import imported_answers
 from grader.assignment.options import constant
 from grader.errors import GraderError
@@ -78,8 +77,8 @@ class _Flow:
         self.students: set[str] = set()
         self.answers = code.binds(tree(steps_in(c for c in draft.cells if c.is_answer)))
         self.answers -= code.imported_names(tree(steps))
-        self._with_modules = Notebook("", (), (), modules=draft.modules)
-        self.answers |= imported_answers(self._with_modules, tree(steps))
+        self._modules = draft.modules
+        self.answers |= imported_answers(self._modules, tree(steps))
         self._constants: dict[str, Any] = {}
         self._aliases = aliases_in(tree(steps))
         statements = {step: copy(statements_of(step.text)[0]) for step in steps}
@@ -126,7 +125,7 @@ class _Flow:
             self.students |= bound | (touched - _MODULES)
         elif isinstance(node, ast.Assign | ast.FunctionDef | ast.Import | ast.ImportFrom):
             self.students -= bound
-            self.students |= imported_answers(self._with_modules, node)
+            self.students |= imported_answers(self._modules, node)
             if isinstance(node, ast.Assign) and isinstance(node.targets[0], ast.Name):
                 with suppress(GraderError):
                     self._constants |= dict.fromkeys(bound, constant(node.value, self._constants))

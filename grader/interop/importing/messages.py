@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 
 from grader.assignment import code
-from grader.interop.importing.model import Step, Test, tree
+from grader.interop.importing.model import Draft, Step, Test, tree
 from grader.interop.importing.steps import can_fail, is_assert
 
 _FIELD = re.compile(r"\{[^{}]*\}|%(\(\w+\))?[-+ #\d.]*[a-z]")
@@ -47,7 +47,7 @@ def _text(node: ast.expr, above: list[ast.stmt]) -> str:
     return "…"
 
 
-def tells_a_secret(test: Test, message: str) -> bool:
+def _tells_a_secret(test: Test, message: str) -> bool:
     """Whether it may quote a hidden test's input or answer: any number, or one of its strings."""
     nodes = ast.walk(tree(test.steps))
     strings = {n.value for n in nodes if isinstance(n, ast.Constant) and isinstance(n.value, str)}
@@ -58,11 +58,23 @@ def tells_a_secret(test: Test, message: str) -> bool:
     return test.hidden and any(re.search(each, message) for each in (r"\d", *quoted))
 
 
+def withhold_secrets(draft: Draft) -> None:
+    for question, test in ((q, test) for q in draft.questions for test in q.tests):
+        messages = [test.hint, test.success, *(message_of(test, step) for step in test.steps)]
+        for message in dict.fromkeys(text for text in messages if _tells_a_secret(test, text)):
+            question.remarks.append(f"A hidden test's message: {message}")
+            draft.note(
+                test.cell,
+                f"“{message}” may give a hidden test away, so it is now a comment. "
+                "For students to see it, make it the check's `hint=`.",
+            )
+
+
 def options_of(part: Test, labels: Mapping[Step, str]) -> dict[str, str | dict[str, str]]:
     """`labels` are the keys of the dict that the check returns, if it returns one."""
 
     def told(*messages: str) -> str:
-        return " ".join(text for text in messages if text and not tells_a_secret(part, text))
+        return " ".join(text for text in messages if text and not _tells_a_secret(part, text))
 
     options: dict[str, str | dict[str, str]] = {"hint": told(part.hint)}
     failing = [step for step in part.steps if step.comparison or can_fail(step)]

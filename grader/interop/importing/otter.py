@@ -203,11 +203,8 @@ class _Reader:
     def _take_text(self, number: int, cell: FileCell) -> None:
         lines = cell.source.split("\n")
         is_secret = self._block in ("solution", "tests")
-        if (
-            not self.question
-            or not self._block
-            or "otter_include" in str(cell.metadata.get("tags"))
-        ) or (not self.question.manual and not is_secret):
+        is_shown = not self._block or "otter_include" in str(cell.metadata.get("tags"))
+        if not self.question or is_shown or not (self.question.manual or is_secret):
             answers.add_given(self.draft, number, cell)
         elif not self.question.manual or self._block == "tests":
             self.question.remarks.append(cell.source)

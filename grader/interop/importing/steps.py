@@ -60,8 +60,8 @@ def is_remark(step: Step) -> bool:
 
 def is_assert(node: ast.AST) -> bool:
     match node:
-        case ast.Expr(value=ast.Call(func=ast.Name(id=name) | ast.Attribute(attr=name))):
-            return name.startswith("assert") or name in _NOSE_NAMES
+        case ast.Expr(value=ast.Call() as call):
+            return code.called(call).startswith("assert") or code.called(call) in _NOSE_NAMES
     return isinstance(node, ast.Assert)
 
 

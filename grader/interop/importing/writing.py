@@ -25,6 +25,7 @@ from grader.interop.importing.model import (
 )
 from grader.interop.importing.parts import parts_of
 from grader.interop.importing.steps import borrowed, is_import
+from grader.planning.lexing import lines_in_strings
 from grader.planning.old_stubs import ADDED_ID
 
 _WIDTH = 92
@@ -215,10 +216,7 @@ def _def(name: str, parameters: str, body: list[str]) -> str:
 
 def _indented(text: str) -> str:
     """Leaves alone the lines inside a string, where indenting would change its value."""
-    nodes = ast.walk(code.parse(text) or ast.Pass())
-    strings = (node for node in nodes if isinstance(node, ast.Constant | ast.JoinedStr))
-    inside = {n for node in strings for n in range(node.lineno, node.end_lineno or 0)}
-    lines = enumerate(text.split("\n"))
+    inside, lines = lines_in_strings(text), enumerate(text.split("\n"))
     return "\n".join(line if n in inside or not line else f"    {line}" for n, line in lines)
 
 

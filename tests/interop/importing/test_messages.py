@@ -38,6 +38,9 @@ expect_positive(1)
 first = 1
 second = 2
 expect_positive(first + second)
+# --- test library 1
+import library
+library.need(double(2) > 0)
 """
 MASTER = '''
 # --- raw
@@ -81,6 +84,7 @@ def graded(root, source, stub_of, cell, answers):
 def test_nbgrader_messages(tmp_path):
     bodies = {"sign": "abs(2 * x) + (x == 100)", "none": "0 * x if x != 1 else None"}
     answers = {name: f"def double(x):\n    return {body}" for name, body in bodies.items()}
+    save(tmp_path / "source/hw/library.py", "def need(condition):\n    assert condition")
     sample, printed = graded(tmp_path, SOURCE, nbgrader_stub, "double", answers)
     assert "cell 5: “double(77) is 154” may give a hidden test away" in printed
     sign, none = sample.report("sign"), sample.report("none")
@@ -89,8 +93,10 @@ def test_nbgrader_messages(tmp_path):
         assert passed not in sign
     assert all(hint in none for hint in ("Multiply by two.", "Mind fractions.", "Lists repeat."))
     assert not any(text in none for text in ("Mind the sign", "Not the guard", "is 154"))
-    [check] = sample.results()["none"].questions[-1].checks
-    assert check.detail.reason == "An assertion failed: `assert double(x) > 0`"
+    assert [q.checks[0].detail.reason for q in sample.results()["none"].questions[-2:]] == [
+        "An assertion failed: `assert double(x) > 0`",
+        "An assertion failed: `library.need(double(2) > 0)`",
+    ]
 
 
 def test_otter_messages(tmp_path):
