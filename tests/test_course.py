@@ -100,3 +100,20 @@ def test_a_notebook_loose_in_solutions_is_told_where_to_go(tmp_path):
     for typed in ("loose", "solutions/loose.ipynb"):
         with pytest.raises(GraderError, match="into solutions/loose/"):
             Course.find(tmp_path).solution(typed)
+
+
+@pytest.mark.parametrize(
+    ("lines", "message"),
+    [
+        ('url = "http://moodle.example.org"\ncourse = 1', "must start with https://"),
+        ('url = "http://127.0.0.1.example.org"\ncourse = 1', "must start with https://"),
+        ('url = "https://me:secret@example.org"\ncourse = 1', "front page"),
+        ('url = "https://example.org/course/view.php?id=4"\ncourse = 1', "front page"),
+        ('url = "https://example.org/courses/4"\ncourse = 1', "front page"),
+        ('url = "https://example.org/moodle/"', "at `lms.course`: It is missing"),
+    ],
+)
+def test_an_lms_that_cannot_be_used(tmp_path, lines, message):
+    (tmp_path / "course.toml").write_text(f'[lms]\nkind = "moodle"\n{lines}')
+    with pytest.raises(GraderError, match=message):
+        Course.find(tmp_path)

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from grader.cli import author, doctor, export, grade, importing, mail, marks, report, review
+from grader.cli import author, doctor, export, grade, importing, lms, mail, marks, report, review
 from grader.log import keep_log
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -46,6 +46,9 @@ for command in (
     review.review,
     report.report,
     export.export,
+    lms.login,
+    lms.pull,
+    lms.push,
     mail.mail,
     marks.override,
     marks.extend,

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from grader.course import Course
     from grader.gradebook import Change, Standing
     from grader.grading.runs import Runs
+    from grader.interop.lms.web.pulling import Pulled
 
 _ANOTHER_COUNTS = {
     "latest": "These files are an earlier attempt. The later one counts, unless you add --replace:",
@@ -78,6 +79,7 @@ def grade_with(
     source: Path | None,
     worksheet: Path | None,
     replace: bool = False,
+    pulled: "Pulled | None" = None,
 ) -> None:
     from grader.gradebook import Gradebook
     from grader.grading import batch
@@ -86,10 +88,11 @@ def grade_with(
 
     started = time.monotonic()
     with ExitStack() as stack:
-        book = stack.enter_context(Gradebook.open(course))
+        book = pulled.book if pulled else stack.enter_context(Gradebook.open(course))
         received = source and stack.enter_context(intake(course, book, name, source, worksheet))
+        received = pulled.intake if pulled else received
         submissions = list(received.submissions) if received else book.submissions(name)
-        if not submissions and not (received and received.unmatched):
+        if not submissions and not pulled and not (received and received.unmatched):
             raise GraderError(
                 f"There are no submissions in {source or 'the gradebook'}. "
                 "Name a folder of STUDENT.ipynb files or STUDENT/ folders, or an LMS's zip."

@@ -39,12 +39,23 @@ _log = logging.getLogger(__name__)
 
 class AssignmentGrader:
     def __init__(
-        self, prepared: Prepared, limits: Limits, runs: Runs, with_manual: bool = True
+        self,
+        prepared: Prepared,
+        limits: Limits,
+        runs: Runs,
+        with_manual: bool = True,
+        public: bool = False,
     ) -> None:
-        """Without `with_manual` nobody marks: other files are neither a problem nor shown."""
+        """Without `with_manual` nobody marks: other files are neither a problem nor shown.
+
+        With `public`, no hidden check is run or known of.
+        """
         self.assignment, self._with_manual = prepared.assignment, with_manual
         self._finder = Finder(self.assignment, limits)
         self._examiners = [replace(key.examiner, run=runs.run) for key in prepared.keys]
+        for place, each in enumerate(self._examiners if public else ()):
+            keys = {name: key.public() for name, key in each.keys.items()}
+            self._examiners[place] = replace(each, keys=keys, runs_hidden=False)
         given = self._examiners[0].planner.materials.files
         self._limits, self._given = limits, {(basename(p), digest) for p, digest in given.items()}
 

@@ -62,11 +62,15 @@ def _status(book: Gradebook, name: str) -> Status:
     if built == "has errors" or (built != "yes" and not sent):
         command = f"grader build {name}"
     elif not sent:
-        command = f"grader grade {name} SUBMISSIONS"
+        command = (
+            f"grader pull {name}" if course.settings.lms else f"grader grade {name} SUBMISSIONS"
+        )
     elif outdated or faults or len(graded) < len(sent):
         command = f"grader grade {name}"
     elif unmarked:
         command = "grader review"
+    elif course.settings.lms:
+        command = f"grader push {name}"
     else:
         command = export_command(name, sent)
     late = sum(standing.days_late > 0 for standing in sent)

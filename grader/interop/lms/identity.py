@@ -32,7 +32,7 @@ def is_provisional(enrolment: Enrolment) -> bool:
 
 
 def _provisional_id(assignment: str, keys: Mapping[str, str]) -> str | None:
-    number = keys.get("participant") or keys.get("anonymous")
+    number = keys.get("participant") or keys.get("anonymous") or keys.get("account")
     return f"{assignment}-{number}" if number else None
 
 

@@ -10,9 +10,9 @@ from typing import Generic, TypeVar
 # The kinds of key. One list's "number" may be another's "username", so handles share one
 # namespace. A "label" is a file's or folder's name, which may be any of them, or a name.
 HANDLES = ("number", "username", "email", "label")
-LMS_IDS = ("canvas", "brightspace")
-ONE_ASSIGNMENT = ("participant", "anonymous", "upload")
-_ONE_EACH = ("number", "username", "canvas", "brightspace", "participant", "anonymous")
+LMS_IDS = ("canvas", "brightspace", "moodle")
+ONE_ASSIGNMENT = ("participant", "anonymous", "upload", "account")
+_ONE_EACH = ("number", "username", *LMS_IDS, "participant", "anonymous")
 
 
 @dataclass(eq=False)

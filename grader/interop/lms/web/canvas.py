@@ -1,0 +1,219 @@
+"""Canvas's REST API, through canvasapi."""
+
+import re
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from datetime import datetime, timedelta
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from canvasapi import exceptions
+from canvasapi.course import Course
+from canvasapi.requester import Requester
+from canvasapi.upload import Uploader
+from requests import JSONDecodeError
+
+from grader.course import LmsSettings
+from grader.errors import GraderError
+from grader.interop.lms.grades import EXCUSED, SIGNATURE, as_html
+from grader.interop.lms.web.service import REPORT, BadToken, File, Record, Refused, Seat, Task, Work
+from grader.interop.lms.web.site import Site
+
+_UNPOSTED = "Students see nothing until you choose Post Grades in Canvas's gradebook."
+_NO_REMARKS = (
+    "Canvas hides comments where grades are posted manually, as they are under anonymous grading. "
+    "Set its Grade Posting Policy to Automatically until the deadline."
+)
+
+
+class Canvas:
+    system = "Canvas"
+
+    def __init__(self, settings: LmsSettings, token: str) -> None:
+        self._site, self._token = Site(settings.url, bearer=token), token
+        # canvasapi would send a token to any file's address, so only the session has it.
+        self._requester = Requester(settings.url, "")
+        self._requester._session = self._site
+        self._course = Course(self._requester, {"id": settings.course})
+        self._students: set[int] = set()
+
+    def tasks(self) -> list[Task]:
+        with self._errors():
+            try:
+                return [
+                    _task(a) for a in self._course.get_assignments(override_assignment_dates=False)
+                ]
+            except (exceptions.ResourceDoesNotExist, exceptions.Unauthorized, exceptions.Forbidden):
+                raise GraderError(
+                    f"You are not enrolled in course {self._course.id} of {self._site.url}. "
+                    "Set `course` in course.toml to the number in the course's address."
+                ) from None
+
+    def seats(self, task: Task) -> list[Seat]:
+        assignment = task.raw["assignment"]
+        with self._errors():
+            submissions = list(assignment.get_submissions())
+            listed = self._course.get_users(enrollment_type=["student"], include=["email"])
+            people = {user.id: vars(user) for user in listed}
+            category = vars(assignment).get("group_category_id")
+            groups = {
+                user["id"]: group.name
+                for group in (self._course.get_groups(include=["users"]) if category else ())
+                if group.group_category_id == category
+                for user in group.users
+            }
+        self._students = {*people, *(submission.user_id for submission in submissions)}
+        is_blind = vars(assignment).get("anonymize_students")
+        return [
+            _seat(submission, {} if is_blind else people[user], groups.get(user, ""))
+            for submission in submissions
+            if (user := submission.user_id) in people  # not Canvas's test student
+        ]
+
+    def deadline(self, task: Task, seat: Seat) -> datetime | None:
+        submission = vars(seat.raw["submission"])
+        status = submission.get("late_policy_status")  # as a teacher set it
+        if status in ("none", "extended"):
+            return None
+        if status == "late" and seat.work:
+            return seat.work.time - timedelta(seconds=submission["seconds_late"])
+        return _minute(submission["cached_due_date"])
+
+    def download(self, file: File) -> bytes:
+        with self._errors():
+            return bytes(self._requester.request("GET", _url=file.url).content)
+
+    def read(self, task: Task, seat: Seat) -> Record:
+        found = self._submission(task, seat)
+        comments = [c for c in found["submission_comments"] if c["author_id"] not in self._students]
+        ours = [
+            comment["comment"] for comment in comments if comment["comment"].startswith(SIGNATURE)
+        ]
+        files = (file for comment in comments for file in comment.get("attachments", ()))
+        reports = [
+            File(REPORT, file["size"], file["url"])
+            for file in files
+            if re.fullmatch(
+                r"feedback(-\S+)?\.html", file["display_name"]
+            )  # Canvas numbers repeats
+        ]
+        score = found.get("entered_score", found["score"])
+        # Nobody typed the score that Canvas's policy gives to missing work.
+        if score is not None and not found["grader_id"]:
+            score = None
+        hidden = vars(task.raw["assignment"]).get("post_manually") and not found.get("posted_at")
+        return Record(
+            grade=EXCUSED if found["excused"] else "" if score is None else f"{score:.2f}",
+            comment=as_html(ours[-1]) if ours else "",
+            report=reports[-1] if reports else None,
+            deducts_late=bool(found["late"]) and self._deducts_late,
+            unseen=_UNPOSTED * bool(hidden),
+        )
+
+    def write(
+        self, task: Task, seat: Seat, over: Record, grade: str, comment: str, report: bytes
+    ) -> None:
+        """Comments are only ever added, so one request carries the grade, comment and report."""
+        submission = seat.raw["submission"]
+        note: dict[str, object] = {"text_comment": comment or "Your report is attached."}
+        with self._errors():
+            if report:
+                note["file_ids"] = [self._upload(submission, report)]
+            submission.edit(
+                submission={"excuse": True} if grade == EXCUSED else {"posted_grade": grade},
+                comment=note | _attempt(submission) if comment or report else {},
+                prefer_points_over_scheme=True,
+            )
+
+    def remarks(self, task: Task, seat: Seat) -> list[str]:
+        return [as_html(c["comment"]) for c in self._submission(task, seat)["submission_comments"]]
+
+    def remark(self, task: Task, seat: Seat, text: str) -> None:
+        submission = seat.raw["submission"]
+        with self._errors():
+            submission.edit(comment={"text_comment": text} | _attempt(submission))
+
+    @cached_property
+    def _deducts_late(self) -> bool:
+        with suppress(Refused), self._errors():  # a course may have no policy
+            return bool(self._course.get_late_policy().late_submission_deduction_enabled)
+        return False
+
+    def _submission(self, task: Task, seat: Seat) -> Mapping[str, Any]:
+        user = seat.raw["submission"].user_id
+        with self._errors():
+            found = task.raw["assignment"].get_submission(user, include=["submission_comments"])
+        return dict(vars(found))
+
+    def _upload(self, submission: Any, report: bytes) -> int:
+        address = "courses/{course_id}/assignments/{assignment_id}/submissions/{user_id}"
+        with tempfile.TemporaryDirectory() as folder:
+            (path := Path(folder, REPORT)).write_bytes(report)
+            uploader = Uploader(
+                self._requester, f"{address.format(**vars(submission))}/comments/files", path
+            )
+            return int(uploader.start()[1]["id"])
+
+    @contextmanager
+    def _errors(self) -> Iterator[None]:
+        try:
+            yield
+        except exceptions.InvalidAccessToken:
+            raise BadToken("Canvas") from None
+        except (exceptions.Unauthorized, exceptions.Forbidden):
+            raise Refused(
+                "Canvas does not allow you that. Run `grader login` as a teacher."
+            ) from None
+        except exceptions.CanvasException as error:
+            raise Refused(f"Canvas refused: {str(error).replace(self._token, '…')[:300]}") from None
+        except JSONDecodeError:
+            raise self._site.not_an_lms("Canvas") from None
+
+
+def _task(assignment: Any) -> Task:
+    facts, no_grades = vars(assignment), ""
+    if facts["grading_type"] in ("pass_fail", "not_graded"):
+        no_grades = "It is not graded in points. Set Display Grade As to Points."
+    elif facts.get("moderated_grading") and not facts.get("grades_published"):
+        no_grades = "Its grading is moderated. Release its grades in Canvas first."
+    return Task(
+        facts["id"],
+        facts["name"],
+        _minute(facts["due_at"]),
+        facts["points_possible"] or None,
+        {"assignment": assignment},
+        grades_groups=not facts.get("grade_group_students_individually"),
+        no_grades=no_grades,
+        no_remarks=_NO_REMARKS * bool(facts.get("post_manually")),
+    )
+
+
+def _seat(submission: Any, person: Mapping[str, Any], group: str) -> Seat:
+    files = sorted(
+        submission.attachments, key=lambda f: not f.display_name.lower().endswith(".ipynb")
+    )
+    keys = {
+        "canvas": person.get("id"),
+        "number": person.get("sis_user_id"),
+        "username": person.get("login_id"),
+        "email": (person.get("email") or "").lower(),
+        "account": submission.id,
+        "upload": files and not group and files[0].id,  # as in the zip, even an anonymous one
+    }
+    work = submission.submitted_at and Work(
+        datetime.fromisoformat(submission.submitted_at),
+        tuple(File(file.display_name, file.size, file.url) for file in files),
+    )
+    known = {kind: str(key) for kind, key in keys.items() if key}
+    return Seat(person.get("name", ""), known, group, work, {"submission": submission})
+
+
+def _attempt(submission: Any) -> dict[str, int]:
+    """Students see the comments on one attempt at a time."""
+    return {"attempt": submission.attempt} if submission.attempt else {}
+
+
+def _minute(time: str | None) -> datetime | None:
+    return datetime.fromisoformat(time).replace(second=0) if time else None

@@ -1,0 +1,174 @@
+"""Takes in the class, its deadlines and its new work from an LMS."""
+
+import tempfile
+import unicodedata
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import datetime
+from functools import partial
+from pathlib import Path
+
+from grader.errors import GraderError
+from grader.gradebook import Gradebook
+from grader.interop.lms.grades import digest
+from grader.interop.lms.identity import Identities
+from grader.interop.lms.receiving import Intake
+from grader.interop.lms.remarks import DRAFTS, naming
+from grader.interop.lms.web.service import (
+    File,
+    Refused,
+    Seat,
+    Service,
+    Task,
+    Work,
+    deadline_of,
+    each,
+)
+from grader.interop.lms.worksheet import Row, Sheet
+from grader.limits import MB, Limits
+from grader.roster import Submission
+from grader.submissions import Contents, Entry
+from grader.submissions.files import over_limit, too_large, without_litter
+
+FETCHED, TOLD = "fetched", "told"  # an enrolment's facts: the version of the work that last was
+
+
+@dataclass(frozen=True)
+class Pulled:
+    book: Gradebook
+    intake: Intake  # its submissions are the new ones
+    seats: Mapping[str, Seat]  # by student id
+    replaces: bool  # the earlier work came from another assignment of the LMS
+
+
+@contextmanager
+def pull(
+    service: Service, task: Task, book: Gradebook, name: str, early: bool = False
+) -> Iterator[Pulled]:
+    """Nothing is stored before the intake's `save()`, so a lost connection leaves no half class.
+
+    With `early`, work is new until its student has been told of it, and only they are looked at.
+    """
+    limits, identities = book.course.settings.limits_of(name), Identities(book, name)
+    rows = _rows(service.seats(task))
+    identities.join(Sheet(f"{service.system}'s class", b"", "", [], {}, list(rows), []))
+    seats = {member: rows[row] for row, member in identities.by_row.items()}
+    identities.settle(seats, username_first=False)
+    enrolled = {e.student.id: e for e in book.enrolments() if e.assignment == name}
+    earlier_tasks = {e.lms["task"] for e in enrolled.values() if "task" in e.lms}
+    if (
+        earlier_tasks
+        and seats
+        and not any(member.stored_as for member in seats)
+        and not book.course.settings.same_class
+    ):
+        raise GraderError(
+            f"Nothing was stored, as nobody in “{task.title}” is in the gradebook. For a new "
+            "class, start with `grader init NEXT --from .`."
+        )
+    known = {m: next((enrolled[i].lms for i in m.stored_as if i in enrolled), {}) for m in seats}
+    wanted = (FETCHED, TOLD) if early else (FETCHED,)
+    new = {
+        member: work
+        for member, seat in seats.items()
+        if (work := seat.work)
+        and any(known[member].get(fact) != version(work, limits) for fact in wanted)
+    }
+    asked = list(new if early else seats)
+    deadlines = dict(
+        zip(asked, each(lambda m: deadline_of(service, task, seats[m]), asked), strict=True)
+    )
+
+    source = {"system": service.system, "task": str(task.number)}
+    replaces = any(known[m].get("task", source["task"]) != source["task"] for m in new)
+
+    def save() -> None:
+        identities.save(seats)
+        for member, deadline in deadlines.items():
+            book.enrol(name, member.student, source | deadline.as_fact())
+
+    with tempfile.TemporaryDirectory() as folder:
+        entries, failed = _download(service, list(new.values()), Path(folder), limits)
+        submissions = []
+        for member, work in new.items():
+            names = {unicodedata.normalize("NFC", file.name): file for file in work.files}
+            files = {name: entries[names[name]] for name in without_litter(names)}
+            lms = member.lms | {"team": seats[member].group}
+            lms[FETCHED] = version(work, limits) if failed.isdisjoint(work.files) else "partly"
+            by_file = name in member.graded and FETCHED not in known[member]
+            earlier = [who for who in member.stored_as if by_file and who in enrolled]
+            time = _as_known(book, name, earlier, work.time)
+            submissions.append(Submission(member.student, partial(Contents, files), time, lms))
+        book.refuse_new_class(name, submissions)
+        gone = (m for m, seat in seats.items() if not seat.work and FETCHED in known[m])
+        notes = [
+            *naming("Matched by name, as no id was shared", identities.joined_by_name),
+            *[f"The work in “{task.title}” replaces what came from another assignment."] * replaces,
+            *naming(DRAFTS, (member for member, work in new.items() if work.draft)),
+            *naming(f"Their work is no longer in {service.system}, but still counts", gone),
+            *naming(
+                "Left out, as the gradebook has a student of that name with no id in common",
+                (row for row in rows if row not in identities.by_row),
+                "Grade the earlier download again with its --worksheet.",
+            ),
+        ]
+        absent = [member.student for member, seat in seats.items() if not seat.work]
+        intake = Intake(service.system, submissions, absent, [], notes, save)
+        yield Pulled(book, intake, {member.id: seat for member, seat in seats.items()}, replaces)
+
+
+def version(work: Work, limits: Limits) -> str:
+    files = sorted((file.name, file.size, file.size > limits.file_mb * MB) for file in work.files)
+    return digest(repr((work.time.timestamp(), files)))
+
+
+def _rows(seats: list[Seat]) -> dict[Row, Seat]:
+    """An LMS may let two students have one email address, which then names neither."""
+    holders = Counter(key for seat in seats for key in seat.keys.items())
+    return {
+        Row(
+            seat.name,
+            {kind: key for kind, key in seat.keys.items() if holders[kind, key] == 1},
+            line,
+            facts={"group": seat.group},
+        ): seat
+        for line, seat in enumerate(seats, 1)
+    }
+
+
+def _as_known(book: Gradebook, name: str, ids: list[str], time: datetime) -> datetime:
+    """A worksheet gave the time without its seconds, which must not make the work seem newer."""
+    minute = time.replace(second=0)
+    stated = [attempt.submitted_at for who in ids for attempt in book.attempts(name, who)]
+    return minute if minute in stated else time
+
+
+def _download(
+    service: Service, works: list[Work], folder: Path, limits: Limits
+) -> tuple[dict[File, Entry], set[File]]:
+    """Also gives the files that did not come, and may next time."""
+    files = list(dict.fromkeys(file for work in works for file in work.files))
+    largest, failed = limits.file_mb * MB, set()
+    if sum(file.size for file in files if file.size <= largest) > limits.archive_mb * MB:
+        raise over_limit("the new work", f"is over {limits.archive_mb} MB", "archive_mb")
+
+    def fetch(numbered: tuple[int, File]) -> Entry:
+        number, file = numbered
+        if file.size > largest:
+            return partial(_refuse, str(too_large(file.name, limits)))
+        try:
+            if len(data := service.download(file)) != file.size:
+                raise Refused("It is not the size that was listed, so it may have just changed.")
+        except Refused as error:
+            failed.add(file)
+            return partial(_refuse, f"`{file.name}` could not be fetched. {error}")
+        (path := folder / str(number)).write_bytes(data)
+        return path.read_bytes
+
+    return dict(zip(files, each(fetch, enumerate(files)), strict=True)), failed
+
+
+def _refuse(cause: str) -> bytes:
+    raise GraderError(cause)

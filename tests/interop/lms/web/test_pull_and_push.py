@@ -1,0 +1,387 @@
+"""Each test runs against both systems, unless it names one."""
+
+from datetime import timedelta
+
+import pytest
+
+from tests.interop.lms.downloads import zipped
+from tests.interop.lms.web.canvas_site import CanvasSite
+from tests.interop.lms.web.moodle_site import MoodleSite
+from tests.interop.lms.web.stand_in import DUE, Pupil, Reply
+
+moodle = pytest.mark.parametrize("lms", [MoodleSite], indirect=True)
+canvas = pytest.mark.parametrize("lms", [CanvasSite], indirect=True)
+
+
+def override(teacher, who, score, *options):
+    teacher("override", "hw", who, "total", "--score", score, "--why", "appeal", *options)
+
+
+def test_from_handing_in_to_seeing_a_grade(lms, teacher, work):
+    ann, bo, cy, di = lms.pupils
+    assert "no new work in “HW”, which has 4 students" in teacher("pull", "hw")
+    assert "Run `grader pull hw`" in teacher("push", "hw", status=2)
+    for pupil, score, hours in ((ann, 10, -1), (bo, 4, 30), (cy, 10, 30)):
+        lms.hand_in(pupil, work[score], hours)
+    cy.due = DUE + timedelta(days=2)
+    assert "Graded 3 submissions from" in teacher("pull", "hw")
+    assert "no new work" in teacher("pull", "hw")
+    assert len(lms.fetched) == 3
+
+    assert "grader push hw" in teacher("status")
+    preview = teacher("push", "hw", answer="n\n")
+    assert f"Bo Harrow ({teacher.id_of(bo)}): 20.00, with a new comment and report" in preview
+    assert "(--zero-missing gives 0):\n  Di Ñúñez" in preview
+    assert "add --yes" in teacher("push", "hw", status=2)
+    assert not lms.saves
+    assert "Sent and read back: 3 of 3." in teacher("push", "hw", answer="y\n")
+    assert lms.grades() == {"ann": 100, "bo": 20, "cy": 100}
+    assert "2 days late: 2 off." in lms.comment_of(bo)
+    for pupil in (ann, bo, cy):
+        assert lms.report_of(pupil).decode() == teacher.report(teacher.id_of(pupil))
+    assert "up to date for 3 students.\nThere is nothing to send." in teacher("push", "hw")
+
+    override(teacher, bo.email, 6)
+    assert "20.00 to 80.00" in teacher("push", "hw", "--yes", "--zero-missing")
+    assert (bo.grade, di.grade, lms.report_of(di), lms.saves) == (80, 0, None, 5)
+
+
+def test_what_changed_since_the_pull_is_never_sent_outdated(lms, teacher, work):
+    ann, bo, cy, di = lms.pupils
+    for pupil in (ann, bo, cy):
+        lms.hand_in(pupil, work[4], 5)
+    teacher("pull", "hw")
+    lms.hand_in(ann, work[10], 6)
+    lms.hand_in(di, work[10], 6)
+    lms.extend(bo, DUE + timedelta(days=1))
+    lms.pupils.remove(cy)
+    said = teacher("push", "hw", "--yes", "--zero-missing")
+    assert lms.grades() == {"bo": 40}
+    assert said.count("is not graded yet") == 2
+    assert "does not list them:\n  Cy Pellam" in said
+    assert "To grade the new work, run `grader pull hw`" in said
+    bo.time, bo.files = None, {}
+    assert "but still counts: Bo Harrow" in teacher.sync()
+    assert lms.grades() == {"ann": 90, "bo": 40, "di": 90}
+
+
+def test_held_work_gets_no_grade_comment_or_report(lms, teacher, work):
+    ann, bo, cy, di = lms.pupils
+    teacher.set("[lms]", '[limits]\nfile_mb = 1\n[assignments.hw]\ndue = "2026-03-27 12:00"\n[lms]')
+    lms.hand_in(ann, work[10], -1)
+    lms.hand_in(bo, b"{", -9)
+    lms.hand_in(cy, b" " * (2**20 + 1), -9)
+    lms.hand_in(di, work[10], -9)
+    said = teacher.sync()
+    assert "the LMS has it on time, but 2026-03-27 16:00 is 1 day late" in said
+    assert "larger than 1 MB" in said
+    assert cy.files["hw.ipynb"] not in lms.fetched
+    assert (lms.grades(), lms.saves) == ({"di": 100}, 1)
+
+
+def test_what_a_teacher_typed_stays(lms, teacher, work, monkeypatch):
+    ann, bo, cy, di = lms.pupils
+    for pupil in lms.pupils:
+        lms.hand_in(pupil, work[4])
+    lms.type_in(ann, grade=55)
+    lms.type_in(bo, comment="<p>See <b>me</b>.</p>")
+    assert "55.00 there and 40.00 here" in teacher.sync()
+    assert lms.grades() == {"ann": 55, "bo": 40, "cy": 40, "di": 40}
+    assert "<p>See <b>me</b>.</p>" in lms.comment_of(bo)
+    assert lms.report_of(bo) and not lms.report_of(ann)
+
+    lms.type_in(cy, grade=45)
+    lms.type_in(di, comment=(edited := lms.comment_of(di).replace("Total:", "Good! Total:")))
+    for pupil in (bo, cy, di):
+        override(teacher, pupil.email, 6)
+
+    monkeypatch.setattr("grader.cli.lms._agrees", lambda _: not lms.type_in(bo, grade=1))
+    said = teacher("push", "hw", status=1)
+    assert "Not as it should be:\n  Bo Harrow" in said
+    assert lms.grades() == {"ann": 55, "bo": 1, "cy": 45, "di": 100}
+    assert edited in lms.comment_of(di)
+
+
+def test_a_group_shares_one_download_and_its_marks(lms, teacher, work):
+    ann, bo, cy, di = lms.pupils
+    ann.group = bo.group = "A/B & co"
+    cy.group = di.group = "team_1"
+    lms.hand_in(bo, work[4])
+    teacher("pull", "hw")
+    assert len(lms.fetched) == 1
+    override(teacher, ann.email, 3)
+    teacher("push", "hw", "--yes")
+    assert lms.grades() == {"ann": 70, "bo": 70}
+    assert b"Ann Quill" not in lms.report_of(bo)
+    override(teacher, ann.email, 6, "--alone")
+    said = teacher("push", "hw", "--yes")
+    if lms.kind == "canvas":
+        assert "tick Assign Grades to Each Student Individually" in said
+        assert lms.grades() == {"ann": 70, "bo": 70}
+        lms.settings["grade_group_students_individually"] = True
+        teacher("push", "hw", "--yes")
+    assert lms.grades() == {"ann": 100, "bo": 70}
+
+
+@pytest.mark.parametrize("first", ["files", "pull"])
+@pytest.mark.parametrize("blind", [False, True], ids=["named", "blind"])
+def test_switching_routes_keeps_ids_and_marks(lms, teacher, work, first, blind):
+    lms.blind, ann = blind, lms.pupils[0]
+    lms.hand_in(ann, work[4])
+    zipped(teacher.root / "all.zip", {lms.zip_name(ann): work[4]})
+    routes = [("grade", "hw", "all.zip"), ("pull", "hw")][:: 1 if first == "files" else -1]
+    teacher(*routes[0])
+    [who] = (who for who, standing in teacher.standings().items() if not standing.missing)
+    override(teacher, who, 3)
+    teacher(*routes[1])
+    said = teacher("push", "hw", "--yes")
+    assert (lms.grades(), len(teacher.standings())) == ({"ann": 70}, 4)
+    if blind:
+        assert "students see no" in said.lower()
+        kept = (teacher.root / "gradebook.db").read_bytes()
+        assert b"Quill" not in kept and b"@example.org" not in kept
+        lms.blind = False
+        teacher.sync()
+    assert len(teacher.standings()) == 4
+    assert teacher.standings()[teacher.id_of(ann)].score == 7
+    assert teacher.id_of(ann) == (ann.email if lms.kind == "moodle" else str(ann.id))
+
+
+def test_a_new_gradebook_knows_our_grades_by_their_comments(lms, teacher, work):
+    ann, bo, *_ = lms.pupils
+    for pupil in (ann, bo):
+        lms.hand_in(pupil, work[4])
+    teacher.sync()
+    (teacher.root / "gradebook.db").unlink()
+    lms.type_in(bo, grade=41)
+    for pupil in (ann, bo):
+        lms.hand_in(pupil, work[10], -0.5)
+    teacher.sync()
+    assert lms.grades() == {"ann": 100, "bo": 41}
+
+
+def test_two_students_with_one_name_and_email_stay_apart(lms, teacher, work):
+    ann, bo, *_ = lms.pupils
+    bo.login, bo.name = ann.login, ann.name
+    for hours in (-2, -1):
+        lms.hand_in(ann, work[10], hours)
+        lms.hand_in(bo, work[4], hours)
+        teacher.sync()
+    assert (ann.grade, bo.grade, len(teacher.standings())) == (100, 40, 4)
+
+
+def test_the_assignment_is_found_by_its_whole_title_or_number(lms, teacher):
+    lms.title = "Week 1: Q&A"
+    assert "has:\n  77: HW 2" in teacher("pull", "hw", status=2)
+    teacher.set("course = 42", 'course = 42\n[lms.assignments]\nhw = "week 1 Q&A"')
+    assert "“Week 1: Q&A”" in teacher("pull", "hw")
+    teacher.set('"week 1 Q&A"', "1" if lms.kind == "moodle" else "9001")
+    assert "“Week 1: Q&A”" in teacher("pull", "hw")
+    teacher.set("course = 42", "course = 43")
+    assert "not enrolled in course 43" in teacher("pull", "hw", status=2)
+
+
+def test_an_extension_that_is_granted_or_taken_back_moves_the_score(lms, teacher, work):
+    lms.hand_in(ann := lms.pupils[0], work[10], 5)
+    teacher("pull", "hw")
+    for due, move in ((DUE + timedelta(days=1), "9 to 10"), (DUE, "10 to 9")):
+        lms.extend(ann, due)
+        assert f"deadline moved:\n  Ann Quill ({teacher.id_of(ann)}): {move}" in teacher(
+            "pull", "hw"
+        )
+
+
+@moodle
+def test_work_from_the_wrong_assignment_gives_way_though_it_is_later(lms, teacher, work):
+    lms.hand_in(ann := lms.pupils[0], work[4], -1)
+    teacher("pull", "hw")
+    lms.settings["cmid"] = 5
+    lms.hand_in(ann, work[10], -9)
+    assert "replaces what came from another assignment" in teacher.sync()
+    assert ann.grade == 100
+
+
+def test_next_years_class_is_kept_out(lms, teacher):
+    teacher("pull", "hw")
+    lms.pupils = [Pupil(7001, "eve", "Eve Brevik")]
+    assert "nobody in “HW” is in the gradebook" in teacher("pull", "hw", status=2)
+
+
+@pytest.mark.parametrize("arrives", [True, False], ids=["answer", "request"])
+def test_a_save_that_is_lost_is_settled_by_reading_back(lms, teacher, work, arrives):
+    ann = lms.pupils[0]
+    lms.hand_in(ann, work[10])
+    teacher("pull", "hw")
+
+    def losing(request, answer):
+        reply = answer(request) if arrives or not lms.is_save(request) else None
+        return None if lms.is_save(request) else reply
+
+    lms.intercept = losing
+    said = teacher("push", "hw", "--yes", status=int(not arrives))
+    assert ("the grade and the comment and the report did not take" in said) != arrives
+    lms.intercept = None
+    teacher("push", "hw", "--yes")
+    assert (ann.grade, lms.saves) == (100, 1)
+
+
+def test_a_connection_lost_halfway_loses_nothing(lms, teacher, work):
+    for pupil in lms.pupils:
+        lms.hand_in(pupil, work[4])
+    lms.intercept = lambda r, go: None if lms.is_download(r) and lms.fetched else go(r)
+    assert "the connection was lost" in teacher("pull", "hw", status=2)
+    assert not (teacher.root / "gradebook.db").exists()
+    lms.intercept = None
+    teacher("pull", "hw")
+    lms.intercept = lambda r, go: None if lms.saves else go(r)
+    assert "Another push sends only what is missing" in teacher("push", "hw", "--yes", status=2)
+    lms.intercept = None
+    teacher("push", "hw", "--yes")
+    assert (list(lms.grades().values()), lms.saves) == ([40] * 4, 4)
+
+
+def test_limits_and_passing_faults_are_waited_out(lms, teacher, work):
+    lms.hand_in(lms.pupils[0], work[10])
+    limits = [
+        Reply(b"403 Forbidden (Rate Limit Exceeded)", 403),
+        Reply(b"", 429, {"Retry-After": 0}),
+    ]
+    faults = [*limits, Reply(b"", 503), Reply(b"[", 200, {"Content-Length": 9}), None]
+    seen = {}
+
+    def every_other_time(request, go):
+        seen[key] = turn = seen.get(key := (request.path, repr(request.fields)), 0) + 1
+        is_write = lms.is_save(request) or request.path.endswith(("upload.php", "/files"))
+        return (
+            (limits if is_write else faults)[len(seen) % (2 if is_write else 5)]
+            if turn % 2
+            else go(request)
+        )
+
+    lms.intercept = every_other_time
+    teacher.sync()
+    assert (lms.grades(), lms.saves) == ({"ann": 100}, 1)
+    for reply, message in [
+        (limits[0], "too many requests"),
+        (Reply(b"", 502), "answered with error 502"),
+        (Reply(b"<html>Back soon"), "did not answer as"),
+    ]:
+        lms.intercept = lambda *_, reply=reply: reply
+        assert message in teacher("pull", "hw", status=2)
+
+
+def test_a_file_that_does_not_come_is_held_and_fetched_again(lms, teacher, work):
+    lms.hand_in(lms.pupils[0], work[10])
+    lms.intercept = lambda r, go: Reply(b"{}") if lms.is_download(r) else go(r)
+    assert "`hw.ipynb` could not be fetched" in teacher.sync()
+    assert not lms.saves
+    lms.intercept = None
+    teacher.sync()
+    assert lms.grades() == {"ann": 100}
+
+
+def test_too_much_new_work_is_refused_before_it_is_fetched(lms, teacher):
+    teacher.set("[lms]", "[limits]\narchive_mb = 1\n[lms]")
+    lms.hand_in(lms.pupils[0], bytes(2**20 + 1))
+    assert "`archive_mb`" in teacher("pull", "hw", status=2)
+    assert not lms.fetched
+
+
+def test_a_grade_type_without_points_is_refused(lms, teacher, work):
+    lms.hand_in(lms.pupils[0], work[10])
+    lms.settings |= {"grade": -2, "grading_type": "pass_fail"}
+    teacher("pull", "hw")
+    assert "not graded in points" in teacher("push", "hw", "--yes", status=2)
+
+
+@moodle
+def test_a_teachers_files_stay_and_a_lost_report_goes_again(lms, teacher, work):
+    ann = lms.pupils[0]
+    lms.hand_in(ann, work[10])
+    lms.feedback[ann]["notes.pdf"] = lms.store(b"notes")
+    lms.type_in(ann, comment="Well done")
+    assert "A teacher's comment stays in place of ours" in teacher.sync()
+    del lms.feedback[ann]["feedback.html"]
+    assert "100.00 as before, with a new report" in teacher("push", "hw", "--yes")
+    assert lms.report_of(ann) and lms.stored[lms.feedback[ann]["notes.pdf"]] == b"notes"
+
+
+@moodle
+@pytest.mark.parametrize("told", [True, False])
+def test_a_grade_that_moodle_ignores_is_named(lms, teacher, work, told):
+    lms.hand_in(ann := lms.pupils[0], work[10])
+    lms.locked, lms.tells_of_locks = {ann}, told
+    teacher("pull", "hw")
+    said = teacher("push", "hw", "--yes", status=int(not told))
+    assert ("Locked or overridden" if told else "the grade did not take") in said
+    assert lms.saves != told
+
+
+@moodle
+def test_a_marking_workflow_hides_comments_from_us_too(lms, teacher, work):
+    ann, bo, *_ = lms.pupils
+    lms.settings["markingworkflow"], lms.states[ann] = 1, "inreview"
+    for pupil in (ann, bo):
+        lms.hand_in(pupil, work[4])
+    lms.type_in(bo, comment="See me.")
+    said = teacher.sync()
+    for text in ("until it is released", "Only their grades could be read", "until you release it"):
+        assert text in said
+    assert "nothing to send" in teacher("push", "hw")
+    override(teacher, ann.email, 6)
+    teacher("push", "hw", "--yes")
+    assert (lms.grades(), lms.states[ann]) == ({"ann": 100}, "inreview")
+    lms.states = dict.fromkeys((ann, bo), "released")
+    assert "release" not in teacher("push", "hw", "--yes")
+    assert (bo.grade, lms.comment_of(bo), lms.states[bo], lms.saves) == (
+        40,
+        "See me.",
+        "released",
+        3,
+    )
+
+
+@moodle
+def test_a_grade_that_reopens_the_attempt_goes_once(lms, teacher, work):
+    lms.settings["attemptreopenmethod"] = "automatic"
+    lms.hand_in(lms.pupils[0], work[4])
+    teacher.sync()
+    assert "no longer" not in teacher.sync()
+    assert (lms.grades(), lms.saves) == ({"ann": 40}, 1)
+
+
+@moodle
+def test_feedback_types_that_are_off_are_named(lms, teacher, work):
+    lms.settings["configs"] = []
+    lms.hand_in(ann := lms.pupils[0], work[4])
+    said = teacher.sync()
+    assert "tick Feedback comments" in said and "tick Feedback files" in said
+    assert (ann.grade, lms.comment_of(ann), lms.report_of(ann)) == (40, "", None)
+
+
+@canvas
+def test_canvass_own_policies(lms, teacher, work):
+    ann, bo, cy, di = lms.pupils
+    for pupil in lms.pupils:
+        lms.hand_in(pupil, work[10], 30)
+    lms.facts[ann]["late_policy_status"] = "none"
+    lms.facts[bo] |= {"late_policy_status": "late", "seconds_late": 3600}
+    cy.grade = 0  # for missing work, by nobody
+    teacher("pull", "hw")
+    teacher("excuse", "hw", di.email, "--why", "ill")
+    lms.deducts = True
+    assert "Canvas would add its own late penalty" in teacher("push", "hw", "--yes")
+    assert (lms.grades(), lms.facts[di]["excused"]) == ({"ann": 100, "cy": 0}, True)
+    lms.deducts = False
+    teacher("push", "hw", "--yes")
+    assert lms.grades() == {"ann": 100, "bo": 90, "cy": 80}
+    lms.settings["moderated_grading"] = True
+    assert "moderated" in teacher("push", "hw", status=2)
+
+
+@canvas
+def test_a_student_cannot_pass_a_teachers_grade_off_as_ours(lms, teacher, work):
+    lms.hand_in(ann := lms.pupils[0], work[10])
+    lms.type_in(ann, 0, "Marks by question:\nTotal: 0 of 10.", author=ann.id)
+    teacher.sync()
+    assert ann.grade == 0
