@@ -87,4 +87,5 @@ def _of_answer(answer: Answer) -> Fact:
         return Fact(value, f"A student handed in another answer after {mark.stamp.by}'s mark.")
     score = f"{number(standing.score)} of {number(standing.max_score)}"
     said = [score] * (not standing.verdict.pending) + [f"“{text}”" for text in standing.comments]
-    return Fact(value, f"{mark.stamp.by}'s mark stands: {', '.join(said)}.", mark.stamp.by)
+    news = f"{mark.stamp.by}'s mark stands: {', '.join(said)}" + "." * (not standing.comments)
+    return Fact(value, news, mark.stamp.by)

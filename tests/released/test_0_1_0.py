@@ -61,3 +61,10 @@ def test_its_gradebook_opens_whole_and_regrades(sample):
 
     assert "Scores that moved" not in sample.run("grade", "hw").stdout
     assert kept(sample) == before
+
+
+def test_its_items_get_numbers_and_its_marks_the_automatic_score(sample):
+    with Gradebook.open(Course.find(sample.root)) as book:
+        assert [item.number for item in book.rubric("hw", "why").items] == [1]
+        marked = [q for s in book.standings("hw") for q in s.questions if q.mark and not q.stale]
+        assert marked and all(q.mark.automatic == q.automatic_score for q in marked)

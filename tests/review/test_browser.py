@@ -227,6 +227,15 @@ def test_the_pages_pass_axe(room, scheme):
         check(page)
 
 
+def test_no_page_is_wider_than_a_phone(room):
+    long = Student("a.very.long.address.for.one.student@students.example.org", "W" * 30)
+    hand_in(room[1], long, room[1].result("hw", "s0001"), at="2027-04-08T09:00Z")
+    room[0].set_viewport_size({"width": 360, "height": 700})
+    for path in ("progress?", "students?", "student?", "question?question=knn&names=1&"):
+        page = visit(room, path, long.id)
+        assert page.evaluate("document.documentElement.scrollWidth") == 360, path
+
+
 def test_a_marker_downloads_what_was_handed_in(browser, tmp_path):
     course = Sample.make(tmp_path, TINY + ESSAY).build()
     course.submit("s1", RIGHT, {"essay.docx": "words"})

@@ -198,6 +198,22 @@ def test_a_double_click_is_one_action(room, twice):
     assert history == ["+2 Two", "extended by 2 days", "excused"]
 
 
+def test_a_second_tap_does_not_delete_the_item_that_moved_up(room):
+    room.item(1, "One"), room.item(2, "Two")
+    page = room.open()
+    keys(page, "e", "Escape")
+    page.evaluate(
+        """async () => {
+            const taps = [0, 1].map(() => new MouseEvent("click", { bubbles: true, detail: 1 }));
+            for (const tap of taps) {
+                document.querySelector("#edit-rubric button").dispatchEvent(tap);
+                while (document.body.ariaBusy === "true") await new Promise(requestAnimationFrame);
+            }
+        }"""
+    )
+    assert room.items() == [(2, "Two")]
+
+
 @pytest.mark.parametrize("delay", [0, 200])
 @pytest.mark.parametrize("pause", [True, False])
 def test_tabbing_from_one_item_to_the_next_replaces_its_points(room, delay, pause):

@@ -163,8 +163,9 @@ const isRefusal = (error) => error.status === 400 || error.status === 409;
 
 async function refused(error, verb, step) {
   if (!isRefusal(error)) {
-    say("Not confirmed", "unsaved");
-    return new Failure(`This may not be ${verb}. ${error.message}`, { offer: { label: "Try again", step } });
+    const sure = error.status < 500; // as when the server was restarted, with another token
+    say(sure ? `Not ${verb}` : "Not confirmed", "unsaved");
+    return new Failure(`${sure ? "Not" : "This may not be"} ${verb}. ${error.message}`, { offer: { label: "Try again", step } });
   }
   say(`Not ${verb}`, "unsaved");
   const conflict = error.status === 409;

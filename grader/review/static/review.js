@@ -252,11 +252,20 @@ document.addEventListener("mousedown", (event) => {
   if (keysWait() && event.target.matches(FIELDS)) wait(event, { field: event.target });
 });
 
+// Of a double click. It would land on whatever the first half put there. A tap has no count.
+let lastClick = null;
+
+function isSecondHalf({ detail, clientX: x, clientY: y, timeStamp: time }, element) {
+  const first = lastClick;
+  lastClick = detail ? { x, y, time, element } : null;
+  const replaced = detail && first && first.element !== element && time - first.time < 700;
+  return detail > 1 || (replaced && Math.hypot(x - first.x, y - first.y) < 8);
+}
+
 document.addEventListener("click", (event) => {
   const element = event.target.closest("a[href^='/']:not([target], [download]), button");
   if (!element || event.ctrlKey || event.metaKey || event.shiftKey) return;
-  // The second half of a double click would land on whatever the first half put there.
-  if (event.detail > 1) return event.preventDefault();
+  if (isSecondHalf(event, element) && !element.href) return event.preventDefault();
   if (element.type === "submit") return;
   event.preventDefault();
   if (element.id === "dismiss") carryOn();
