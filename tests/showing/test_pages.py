@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 
 from grader.review.groups import alias
 from grader.review.shared import NAME_COOKIE
-from tests.review.serving import serving
+from tests.review.serving import keys, serving
 from tests.showing.classroom import ELSEWHERE
 
 expect.set_options(timeout=60_000)
@@ -158,6 +158,22 @@ def test_a_pdf_is_read_page_by_page(marking):
     assert first.height > first.width
     assert first.convert("L").getextrema()[0] < 99
     assert first.tobytes() != second.tobytes()
+
+
+def test_marking_neither_reloads_nor_scrolls_the_pdf_being_read(marking, tab):
+    pages = marking("files", "essay").locator(".pages")
+    drawn(pages.locator("img").last)
+    place = pages.evaluate(
+        """pages => {
+            window.changes = 0;
+            const everything = { subtree: true, childList: true, attributes: true };
+            new MutationObserver(() => changes++).observe((window.pdf = pages), everything);
+            return pages.scrollTop;
+        }"""
+    )
+    keys(tab, "f", "cRead.\n", "w", "uu")
+    assert tab.inner_text("#status") == "✓ Undone"
+    assert tab.evaluate("[pdf.isConnected, changes, pdf.scrollTop]") == [True, 0, place]
 
 
 def test_files_are_listed_and_download_as_they_were_handed_in(marking, tab, course):

@@ -7,6 +7,7 @@ const kind = (node) => `${node.nodeName}#${node.id ?? ""}`;
 export function patch(node, fresh) {
   if (node.isEqualNode(fresh)) return;
   if (node.nodeType !== Node.ELEMENT_NODE) return void (node.data = fresh.data);
+  if (node.nodeName === "IFRAME") return node.replaceWith(fresh); // or it would not draw again
   for (const name of new Set([...node.getAttributeNames(), ...fresh.getAttributeNames()])) {
     const value = fresh.getAttribute(name);
     if (name === "open" || value === node.getAttribute(name)) continue;
