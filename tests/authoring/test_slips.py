@@ -1,5 +1,9 @@
 """A hurried author's slips: each is named, at the cell that holds it."""
 
+import os
+import subprocess
+import sys
+
 import nbformat
 import pytest
 from nbclient import NotebookClient
@@ -8,6 +12,7 @@ from grader.course import Course
 from grader.errors import GraderError
 from grader.grading.build import build
 from grader.grading.runs import open_runs
+from grader.libraries.matplotlib import INLINE
 from tests.support import Sample
 
 GIVEN = "import grader\nimport numpy as np\nxs = np.array([1.0, 2, 4])"
@@ -91,6 +96,12 @@ REFUSED = {
     "a blank for a solution": (3, "Write your own answer", "TOTAL = ...  # SOLUTION", ASK_TOTAL),
     "a judge's typo": (3, "Correct the judge", TOTAL, ASK_TOTAL + "@value.judge\ndef j(a, b): a.x"),
     "the wrong path": (2, "has `data/xs.csv`", "open('../XS.csv')", ANSWER, ASK),
+    "the answer as a hint": (
+        3,
+        "a hint repeats",
+        ANSWER,
+        ASK.replace("check", f"check(hint={UNMARKED!r})"),
+    ),
     "no rng": (3, "a parameter called `rng`", ANSWER, ASK.replace("xs", "rng.normal()")),
     "a misspelt name": (3, "Did you mean `double`?", ANSWER, ASK.replace("double(", "doubel(")),
     "no import": (3, "Define or import `math`", ANSWER.replace("2", "math.e"), ASK),
@@ -235,3 +246,23 @@ def test_calling_a_check_shows_its_value_and_students_get_none_of_it(built, samp
     with open_runs(course := Course(sample.root)) as runs:
         [key] = build(course, "hw", runs).keys
     assert float(drawn) == key.keys["double"].expected["drawn"].values[0].value
+
+
+REDRAWN = """
+from IPython.core.interactiveshell import InteractiveShell
+ask = "@grader.question('{0}').check\\ndef {0}(): return grader.figures().lines[0][0, 1]"
+shell = InteractiveShell.instance()
+for cell_id, source in [
+    ("given", "import grader, matplotlib.pyplot as plt"),
+    *[("a", "plt.plot([1]);"), ("ask a", ask.format("a"))],
+    *[("b", "plt.plot([2]);"), ("ask b", ask.format("b"))],
+    *[("a", "plt.plot([3]);"), ("ask b", ask.format("b")), ("try", "print(a(), b())")],
+]:
+    shell.run_cell(source, store_history=True, cell_id=cell_id)
+"""
+
+
+def test_a_called_check_sees_its_answer_as_last_drawn(tmp_path):
+    env = os.environ | {"MPLBACKEND": INLINE, "IPYTHONDIR": str(tmp_path)}
+    printed = subprocess.check_output([sys.executable, "-c", REDRAWN], env=env, text=True)
+    assert printed.endswith("3.0 2.0\n")
