@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import unquote
 
-from grader.assignment import markers
+from grader.assignment import markers, misplaced
 from grader.assignment.folder import place
 from grader.assignment.model import Assignment, Cell, Notebook, Role
 from grader.grading import near_markers
@@ -189,12 +189,19 @@ def _without_an_answer(notebook: Notebook) -> Iterator[tuple[Cell, str]]:
             question, answered = questions[cell.question or ""], False
             has_place |= bool(question.answer or question.files)
             if question.manual and not (has_place or question.imported or question.whole_notebook):
+                *above, _ = misplaced.section(notebook, question)
+                at = f" at {notebook.source.within(above[-1].number)}" if above else ""
+                mark = (
+                    f"Put `### BEGIN SOLUTION` and `### END SOLUTION` around your answer{at}, even "
+                    "an empty one. To mark their work as a whole, pass `whole_notebook=True`."
+                )
+                if below := misplaced.answer_below(notebook, question):
+                    at = notebook.source.within(below.number)
+                    mark = f"If {at} is its answer, move the question below that. Else: {mark}"
                 yield (
                     cell,
                     f"`{question.name}` has no answer cell, so students have nothing to fill in, "
-                    "and get all the text above it. Put `### BEGIN SOLUTION` and "
-                    "`### END SOLUTION` around your answer, even an empty one. To mark their "
-                    "work as a whole, pass `whole_notebook=True`.",
+                    f"and get all the text above it. {mark}",
                 )
 
 

@@ -102,6 +102,8 @@ REFUSED = {
         ANSWER,
         ASK.replace("check", f"check(hint={UNMARKED!r})"),
     ),
+    "an unmarked essay": (3, "your answer at cell 2", "markdown\nWhy? Because.", ASK_WHY),
+    "above its essay": (2, "If cell 3 is its answer", ASK_WHY, ESSAY, ANSWER, ASK),
     "no rng": (3, "a parameter called `rng`", ANSWER, ASK.replace("xs", "rng.normal()")),
     "a misspelt name": (3, "Did you mean `double`?", ANSWER, ASK.replace("double(", "doubel(")),
     "no import": (3, "Define or import `math`", ANSWER.replace("2", "math.e"), ASK),
