@@ -22,6 +22,7 @@ BENCHMARKS = {
         commands.regrade,
         commands.scale,
         commands.start_up,
+        commands.build,
         commands.large,
         commands.cluster,
     )

@@ -73,6 +73,21 @@ def start_up(root: Path) -> Iterator[str]:
     yield f"a live grader.check, slowest of four: {1000 * max(checks):.0f} ms"
 
 
+def questions(count: int, edited: int = -1) -> Workload:
+    def task(n: int) -> Task:
+        tests = ((f"f{n}(xs).sum() + {int(n == edited)}", 1e-6), (f"f{n}(2 * xs).max()", 1e-6))
+        return Task(f"f{n}", f"return x ** 2 + {n}", tests, f"def f{n}(x):", known=("return x",))
+
+    return Workload(("import numpy as np\nxs = np.arange(5.0)", *map(task, range(count))))
+
+
+def build(root: Path) -> Iterator[str]:
+    for count in (6, 20, 60):
+        first = Ours(root / str(count), questions(count)).run("build").seconds
+        edited = Ours(root / str(count), questions(count, edited=count // 2)).run("build").seconds
+        yield f"grader build, {count} questions: {first:.1f} s; after editing a check: {edited:.1f} s"
+
+
 def large(root: Path) -> Iterator[str]:
     def one(*given: str, solution: str, test: str) -> Workload:
         task = Task("x", f"x = {solution}", ((test, 1e-6),))

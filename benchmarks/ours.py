@@ -52,6 +52,8 @@ class Ours:
             if isinstance(cell, Task):
                 cells += [FileCell("code", cell.marked(), cell.name)] * (not cell.module)
                 cells.append(_question(cell, points))
+                known = (f"%%mistake Look again.\n{cell.typed(each)}" for each in cell.known)
+                cells += (FileCell("code", source) for source in known)
             else:
                 cells.append(FileCell("code", cell))
         write_cells(self.solution / "hw.ipynb", cells)

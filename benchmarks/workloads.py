@@ -15,6 +15,7 @@ class Task:
     header: str = ""  # the `def` line that students are given
     styles: tuple[str, ...] = ()  # other right answers
     mistakes: tuple[str, ...] = ()
+    known: tuple[str, ...] = ()  # mistakes that the author has a hint for
     module: str = ""  # the file that it is in, if not in a cell
 
     def marked(self) -> str:

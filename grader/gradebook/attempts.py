@@ -43,9 +43,17 @@ class Attempts(Counting):
         return replace(submission, read=read, stored_as=listing.digest)
 
     def record(
-        self, assignment: str, submission: Submission, files: Mapping[str, bytes], result: Result
+        self,
+        assignment: str,
+        submission: Submission,
+        files: Mapping[str, bytes],
+        result: Result,
+        graded_by: bytes | None = None,
     ) -> list[Change]:
-        """Keeps one graded submission, all or nothing, and says which scores moved."""
+        """Keeps one graded submission, all or nothing, and says which scores moved.
+
+        `graded_by` identifies a grader that would give this result again.
+        """
         blobs, who = Blobs(), submission.student.id
         listing, digest = _listing(files, blobs), blobs.add_result(result)
         # NULL equals nothing: a mark on a question without answer cells is on the whole attempt.
@@ -59,8 +67,9 @@ class Attempts(Counting):
             attempt = _receive(db, assignment, submission, listing, blobs)
             blobs.save(db, attempt)
             db.execute(
-                "UPDATE attempts SET result = ?, problem = ?, outdated = 0 WHERE id = ?",
-                [digest, dump(result.problem), attempt],
+                """UPDATE attempts SET result = ?, problem = ?, graded_by = ?, outdated = 0
+                WHERE id = ?""",
+                [digest, dump(result.problem), graded_by, attempt],
             )
             db.execute("DELETE FROM scores WHERE attempt = ?", [attempt])
             db.executemany(
@@ -97,6 +106,16 @@ class Attempts(Counting):
             listed = entries(db, self.course.settings, assignment)
             ids = {work.id for entry in listed for work in (entry.latest, *entry.rivals) if work}
             return self._submissions(db, ids)
+
+    def graded_by(self, assignment: str, grader: bytes) -> set[tuple[str, bytes]]:
+        """The student and `stored_as` of each latest attempt that it need not grade again."""
+        with self._database.transaction() as db:
+            rows = db.execute(
+                """SELECT e.student, files FROM enrolments e JOIN attempts a ON a.id = e.attempt
+                WHERE e.assignment = ? AND graded = a.id AND graded_by = ? AND NOT outdated""",
+                [assignment, grader],
+            )
+            return {(student, files) for student, files in rows}
 
     def outdate(self, assignment: str) -> None:
         """Before a regrade. An earlier attempt that it passes over cannot count until the next."""
@@ -219,6 +238,7 @@ def _receive(
         ON CONFLICT (assignment, student, files) DO UPDATE SET
         submitted_at = coalesce(:time, submitted_at), refused = :refused,
         first_at = coalesce(first_at, :time),
+        graded_by = CASE refused WHEN :refused THEN graded_by END,
         latest = coalesce(max(latest, :seconds), latest, :seconds)""",
         fields | {"now": datetime.now(UTC).isoformat()},
     )

@@ -30,6 +30,7 @@ from grader.results.scoring import worth
 from grader.results.spec import Question
 from grader.roster import Submission
 from grader.runner.executor import Cancelled
+from grader.runner.versions import installed, own_code
 from grader.submissions import Finder, Found
 from grader.text import decoded
 
@@ -155,29 +156,44 @@ def to_grade(book: Gradebook, assignment: Assignment, new: list[Submission]) -> 
 
 
 def grade_received(
-    prepared: Prepared, submissions: Iterable[Submission], book: Gradebook, runs: Runs
+    prepared: Prepared, submissions: Collection[Submission], book: Gradebook, runs: Runs
 ) -> Generator[list[Change], None, None]:
     """Yields the scores that moved, as each student is recorded."""
-    limits = book.course.settings.limits_of(prepared.assignment.name)
-    grader = AssignmentGrader(prepared, limits, runs)
+    name, course = prepared.assignment.name, book.course
+    grader = AssignmentGrader(prepared, course.settings.limits_of(name), runs)
+    identity = _identity(course, prepared, runs)
+    unchanged = book.graded_by(name, identity)
 
-    def grade(submission: Submission) -> tuple[Submission, Mapping[str, bytes], Result]:
+    def grade(submission: Submission) -> tuple[Submission, Mapping[str, bytes], Result, bool]:
         files = submission.read()
-        return submission, files, grader.grade(files, submission.student.id)
+        with runs.noting_limits() as stopped:
+            result = grader.grade(files, submission.student.id)
+        return submission, files, result, not (stopped or result.fault)
 
-    for submission, files, result in runs.each(grade, submissions):
+    waiting = [each for each in submissions if (each.student.id, each.stored_as) not in unchanged]
+    yield from ([] for _ in range(len(submissions) - len(waiting)))
+    for submission, files, result, is_sure in runs.each(grade, waiting):
         record = partial(book.record, result.assignment, submission, files)
         try:
-            changes = record(result)
+            changes = record(result, identity if is_sure else None)
         except GraderError:
             raise
         except Exception as error:
             changes = record(_failed(prepared.assignment, submission.student.id, error))
         _log.info("Graded %s: %g of %g.", submission.student.id, result.score, result.max_score)
         yield changes
-    book.attach(
-        prepared.assignment.name, _GRADED_BY, grading_digest(book.course, prepared.assignment)
-    )
+    book.attach(name, _GRADED_BY, grading_digest(course, prepared.assignment))
+
+
+def _identity(course: Course, prepared: Prepared, runs: Runs) -> bytes:
+    """Of everything but the student's files that a result rests on."""
+    parts: list[object] = [installed(), own_code(), runs.executor.confined]
+    for key in prepared.keys:
+        planner = key.planner
+        parts += [key.keys, planner.baseline, planner.materials.files]
+    return hashlib.sha256(
+        grading_digest(course, prepared.assignment) + repr(parts).encode()
+    ).digest()
 
 
 def is_finished(book: Gradebook, assignment: Assignment) -> bool:

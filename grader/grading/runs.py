@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import closing, contextmanager
+from contextvars import ContextVar
 from importlib.util import find_spec
 from itertools import islice
 from pathlib import Path
@@ -25,6 +26,7 @@ Done = TypeVar("Done")
 
 # Threads that wait for a twin's run hold no kernel, so there are more threads than kernels.
 _THREADS_PER_SLOT = 3
+_stopped: ContextVar[list[str]] = ContextVar("stopped")
 _log = logging.getLogger(__name__)
 
 
@@ -37,6 +39,20 @@ class Runs:
         self._running: dict[str, Future[Observations]] = {}
 
     def run(self, program: Program) -> Observations:
+        observations = self._once(program)
+        _stopped.get([]).extend(filter(None, (s.outcome.over_limit for s in observations.steps)))
+        return observations
+
+    @contextmanager
+    def noting_limits(self) -> Iterator[list[str]]:
+        """Collects the limits that this thread's runs pass, which another run might not."""
+        token = _stopped.set(stopped := list[str]())
+        try:
+            yield stopped
+        finally:
+            _stopped.reset(token)
+
+    def _once(self, program: Program) -> Observations:
         if self._cache is None:
             return self._execute(program)
         key = program_key(program, self.executor.confined)

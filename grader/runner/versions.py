@@ -21,9 +21,13 @@ def installed() -> tuple[str, ...]:
         for pattern in ("*.dist-info", "*-*.egg-info")
         for info in Path(folder).glob(pattern)
     }
-    own = hashlib.sha256()
-    package = Path(grader.__file__).parent
-    for path in sorted(path for part in _KERNEL_SIDE for path in (package / part).rglob("*.py")):
-        own.update(path.read_bytes())
     python = f"python-{platform.python_version()}"
-    return (python, *sorted(names), f"mlgrader-code-{own.hexdigest()[:12]}")
+    return (python, *sorted(names), f"mlgrader-code-{own_code(*_KERNEL_SIDE)}")
+
+
+def own_code(*packages: str) -> str:
+    """A digest of these packages of ours, or of all."""
+    digest, root = hashlib.sha256(), Path(grader.__file__).parent
+    for path in sorted(path for part in packages or [""] for path in (root / part).rglob("*.py")):
+        digest.update(path.read_bytes())
+    return digest.hexdigest()[:12]

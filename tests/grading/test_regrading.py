@@ -79,6 +79,21 @@ def test_what_runs_again(sample, tmp_path):
     assert ran(sample.grade(env=os.environ | {"PYTHONPATH": str(tmp_path / "site")})) == 4
 
 
+def test_only_what_changed_is_graded_again(sample):
+    def graded():
+        return sorted(re.findall(r"Graded (\w+): ", sample.run("--verbose", "grade", "hw", sample.submissions).stderr))
+
+    sample.submit("ed", {}, {"notes.csv": ""})
+    sample.submit("flo", RIGHT | {"TOTAL =": "import os\nos._exit(1)"})
+    assert len(graded()) == 6
+    assert graded() == ["flo"]  # the machine may have caused that
+    sample.submit("bo", RIGHT)
+    sample.submit("ed", {}, {".ipynb_checkpoints/hw-checkpoint.ipynb": ""})
+    assert graded() == ["bo", "ed", "flo"]
+    sample.write(TINY.replace("=4", "=5"))
+    assert len(graded()) == 6
+
+
 def test_an_endless_loop_is_waited_for_once(tmp_path):
     sample = Sample.make(tmp_path, settings="[limits]\nseconds = 0.5").build()
     sample.submit("ann", RIGHT | {"TOTAL =": "TOTAL = 0\nwhile TOTAL < 7:\n    TOTAL *= 2"})
