@@ -85,7 +85,7 @@ def build(root: Path) -> Iterator[str]:
     for count in (6, 20, 60):
         first = Ours(root / str(count), questions(count)).run("build").seconds
         edited = Ours(root / str(count), questions(count, edited=count // 2)).run("build").seconds
-        yield f"grader build, {count} questions: {first:.1f} s; after editing a check: {edited:.1f} s"
+        yield f"Build of {count} questions: {first:.1f} s; with a check edited, {edited:.1f} s"
 
 
 def large(root: Path) -> Iterator[str]:

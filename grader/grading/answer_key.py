@@ -56,7 +56,7 @@ class AnswerKey:
 
         Given a `question`, it grades only that one.
         """
-        work = self.planner.solved(answers, up_to=question)
+        work = self.planner.solved(answers, up_to=question, alone=bool(question))
         return Tries(self.examiner, HandedIn(work), [question] if question else ())
 
     def run(self, plans: Sequence[Plan]) -> list[RunResult]:

@@ -15,7 +15,8 @@ _MOST_PLACES = 10  # at which one question is checked
 
 def as_typed(match: Match, only: Collection[str] = ()) -> list[Piece]:
     checks = defaultdict(list)
-    for name in match.template.checks:
+    asked = {*only, *(name for part in match.parts for name in part.checks)}
+    for name in (name for name in match.template.checks if not only or name in asked):
         for number, piece in _checks(match, name, not only or name in only):
             checks[number].append(piece)
     pieces, position = checks[-1], 0

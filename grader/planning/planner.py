@@ -93,8 +93,14 @@ class Planner:
         planner.baseline, planner._set_up = replace(self.baseline, shortcuts=shortcuts), set_up
         return planner
 
-    def solved(self, answers: Mapping[str, str | None] | None = None, up_to: str = "") -> Work:
-        """The stub with the reference's answers or, by id or path, these. None is for no file."""
+    def solved(
+        self, answers: Mapping[str, str | None] | None = None, up_to: str = "", alone: bool = False
+    ) -> Work:
+        """The stub with the reference's answers or, by id or path, these. None is for no file.
+
+        `up_to` ends it at that question. `alone` leaves out the earlier ones' checks, so that an
+        edit of one changes no other program. Assertions stay, since they may set names.
+        """
         answers, cells, files = answers or {}, list[FileCell](), {**self.materials.reference}
         for path in files.keys() & answers.keys():
             if (text := answers[path]) is None:
@@ -108,6 +114,9 @@ class Planner:
                 source = answers.get(cell.id, cell.solution) or ""
             elif cell.role is Role.ANSWER:
                 source = markers.without_markers(cell.solution, cell.kind)
+            elif alone and cell.role is Role.QUESTION and cell.question != up_to:
+                checks = self.template.questions[cell.question or ""].checks
+                source *= any(check.assertion for check in checks)
             cells.append(FileCell(cell.kind, source, cell.id))
             if cell.role is Role.QUESTION and cell.question == up_to:
                 break

@@ -1,6 +1,7 @@
 """Turns one check's outcome into points and an explanation."""
 
 import builtins
+import threading
 from collections.abc import Callable, Container
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -25,6 +26,8 @@ _HIDDEN_REASONS = {
     Verdict.NEEDS_MARKING: "The result could not be compared, so a person will mark it.",
     Verdict.GRADER_FAULT: "The check's judge gave no verdict.",
 }
+# Explaining a large value takes 15 times its room, and threads would gain no speed by it.
+_COMPARING = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -135,7 +138,8 @@ def _examine(check: Check, expected: Expected, outcome: Outcome, context: Contex
         return _judged(check, got, expected, context)
     if check.tiers:
         return _measured(check.tiers, got, list(map(_own_metric, got)))
-    return _compared(check, got, expected, outcome.sizes)
+    with _COMPARING:
+        return _compared(check, got, expected, outcome.sizes)
 
 
 def _asserted(earned: object, points: float) -> _Finding:

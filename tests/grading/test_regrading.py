@@ -81,7 +81,11 @@ def test_what_runs_again(sample, tmp_path):
 
 def test_only_what_changed_is_graded_again(sample):
     def graded():
-        return sorted(re.findall(r"Graded (\w+): ", sample.run("--verbose", "grade", "hw", sample.submissions).stderr))
+        return sorted(
+            re.findall(
+                r"Graded (\w+): ", sample.run("--verbose", "grade", "hw", sample.submissions).stderr
+            )
+        )
 
     sample.submit("ed", {}, {"notes.csv": ""})
     sample.submit("flo", RIGHT | {"TOTAL =": "import os\nos._exit(1)"})
