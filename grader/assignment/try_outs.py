@@ -2,6 +2,7 @@
 
 import ast
 import builtins
+import re
 from collections.abc import Mapping
 
 from grader.assignment import code
@@ -11,6 +12,8 @@ from grader.assignment.source import Source
 from grader.errors import GraderError
 from grader.results.spec import Question
 
+_UNSEEN = re.compile(r"\bimport +\*|^ *%run ", re.MULTILINE)
+
 
 def without_try_outs(
     cells: list[Cell], questions: Mapping[str, Question], origin: Source
@@ -18,6 +21,7 @@ def without_try_outs(
     """Also gives warnings. Students' notebooks have no such function, so the cell would fail."""
     bound = set(dir(builtins)).union(*(code.declared_global(cell.tree) for cell in cells))
     ever_bound = bound.union(*(code.binds(cell.tree) for cell in cells))
+    has_unseen_names = any(_UNSEEN.search(cell.solution) for cell in cells if cell.tree)
     private: dict[str, str] = {}  # each check, judge or name that a try-out set, with a refusal
     kept, warnings = [], []
     for cell in cells:
@@ -25,7 +29,10 @@ def without_try_outs(
         question = questions[cell.question or ""] if cell.role is Role.QUESTION else None
         # A function may read what a later cell defines.
         used = code.needs(tree.body if tree else ()) | (code.reads(tree) - ever_bound)
-        tried = sorted((read_by(question.checks) if question else used) & private.keys())
+        used = read_by(question.checks) if question else used - code.binds(tree)
+        if has_unseen_names:  # `mean(xs)` is then the imported function, whatever a check is called
+            used &= _called_bare(tree)
+        tried = sorted(used & private.keys())
         if not tried:
             kept.append(cell)
             bound |= code.binds(tree)
@@ -49,6 +56,11 @@ def without_try_outs(
 def _functions(question: Question) -> set[str]:
     judges = (code.binds(code.parse(check.judge or "")) for check in question.checks)
     return {check.name for check in question.checks}.union(*judges)
+
+
+def _called_bare(tree: ast.Module | None) -> set[str]:
+    calls = (node for node in ast.walk(tree or ast.Pass()) if isinstance(node, ast.Call))
+    return {code.called(call) for call in calls if not call.args and not call.keywords}
 
 
 def _is_part(statement: ast.stmt, cell: ast.Module, private: set[str]) -> bool:

@@ -250,6 +250,14 @@ def test_calling_a_check_shows_its_value_and_students_get_none_of_it(built, samp
     assert float(drawn) == key.keys["double"].expected["drawn"].values[0].value
 
 
+@pytest.mark.parametrize(
+    "given", ["for n in [1]:\n    mean = n\nprint(mean)", "from numpy import *\nprint(mean(xs))"]
+)
+def test_a_name_that_a_check_also_has_makes_no_try_out(built, sample, given):
+    assert not built(ANSWER, ASK.replace("on_three", "mean"), given)
+    assert sample.stub()[-1].source == given
+
+
 REDRAWN = """
 from IPython.core.interactiveshell import InteractiveShell
 ask = "@grader.question('{0}').check\\ndef {0}(): return grader.figures().lines[0][0, 1]"
