@@ -34,7 +34,7 @@ class CellOutputs:
             # That a blank raises is no news, unless it cut something short.
             shown += ran if attempted or any(output.mime != "error" for output in ran) else ()
             shown += self._saved(cell) if fell_short and attempted and cell is not None else ()
-        for cell in self._left_out(question, run) if attempted else ():
+        for cell in self._left_out(question, run):
             shown += self._saved(cell)
         return tuple(shown)
 

@@ -85,6 +85,7 @@ def _program(examiner: Examiner, originals: list[Output]) -> Program:
         KernelSettings(_LIMITS),
         examiner.planner.preload,  # so that no other fork server has to start
         own_files={str(n): original.data.encode() for n, original in enumerate(originals)},
+        is_notebook=False,
     )
 
 

@@ -27,7 +27,8 @@ _PICTURE = r"\.(?:jpe?g|jfif|png|hei[cf]|avif|webp|gif|bmp|tiff?|svg)"
 _IS_PICTURE = re.compile(rf"{_PICTURE}$", re.IGNORECASE)
 # In Markdown, in a reference, or in HTML.
 _ADDRESS = re.compile(
-    rf"""(?:\]\( ?<?|\]: <?|src=["']?)((?:(?!\]\()[^\n"<>]){{1,300}}?{_PICTURE})(?=[\s)>"']|$)""",
+    r"""(?:\]\( ?<?|\]: <?|src=["']?)"""
+    rf"""((?:(?!\][(:]|src=)[^\n"<>]){{1,300}}?{_PICTURE})(?=[\s)>"']|$)""",
     re.IGNORECASE,
 )
 _COMMENT = re.compile(r"(?m)(^|\s)#\s.*")

@@ -33,7 +33,7 @@ _log = logging.getLogger(__name__)
 class Runs:
     def __init__(self, executor: Executor, cache: Cache | None) -> None:
         self.executor = executor
-        self.count = 0  # programs that really ran
+        self.count = 0  # notebooks that really ran
         self._cache = cache
         self._lock = threading.Lock()
         self._running: dict[str, Future[Observations]] = {}
@@ -94,7 +94,7 @@ class Runs:
 
     def _execute(self, program: Program) -> Observations:
         with self._lock:
-            self.count += 1
+            self.count += program.is_notebook
         started = time.monotonic()
         observations = self.executor.run(program)
         seconds = time.monotonic() - started

@@ -31,7 +31,9 @@ def chosen(bundle: Mapping[str, Any]) -> list[Output]:
     """`bundle` holds one thing in several forms, by MIME type. Pictures are kept as they came."""
     for mime, spec in bundle.items():
         if kind := _CHART.fullmatch(str(mime)):
-            return [_chart(kind[1] == "plotly", spec)]
+            moves = isinstance(spec, dict) and bool(spec.get("frames"))
+            still = [left_out("Of this animation, only the start is shown.")] * moves
+            return [_chart(kind[1] == "plotly", spec), *still]
     if picture := picture_in(bundle):
         return [picture]
     html, markdown, latex, script = (joined(bundle.get(mime)) for mime in RICH_TYPES)

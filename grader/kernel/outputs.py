@@ -13,6 +13,7 @@ from grader.text import encodable
 
 _TEXT_KEPT = 4000  # characters, from each end of a run of printed text
 _OUTPUTS_PER_CELL = 40
+_MOST_FITTED = 12  # photographs, since reducing them takes from the student's time
 _FOR_NOTES = 20_000  # characters of the room, so that there is some to say that it ran out
 _TERMINAL_CODES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|[^\n]*\r(?=[^\n])|[\x00-\x08\x0b-\x1f]")
 _machine_paths: list[str] = []  # longest first; none in a student's own kernel
@@ -39,6 +40,11 @@ def is_heavy(output: Output) -> bool:
     return is_large or output.mime == "image/*"
 
 
+def _is_photograph(output: Output) -> bool:
+    """A few of this size would fill the room. Smaller ones are converted after the run."""
+    return is_heavy(output) and len(output.data) > 2 * LIGHT
+
+
 class Outputs(io.TextIOBase):
     """Stands in for stdout and stderr. One reply per cell is cheaper than one per print."""
 
@@ -52,6 +58,7 @@ class Outputs(io.TextIOBase):
         self._text = ""
         self._omitted = 0
         self._dropped = 0
+        self._fitted = 0
 
     def writable(self) -> bool:
         return True
@@ -78,7 +85,8 @@ class Outputs(io.TextIOBase):
         for output in chosen(bundle):
             if output.mime == "text/plain":
                 self.write(f"{output.data}\n")
-            elif self._fits_pictures and is_heavy(output):  # two photographs would fill the room
+            elif self._fits_pictures and self._fitted < _MOST_FITTED and _is_photograph(output):
+                self._fitted += 1
                 small = fitted(output.data)
                 self.add(output if small.mime == "note" else small)
             else:

@@ -101,6 +101,7 @@ class Program:
     hidden_files: dict[str, str] = field(default_factory=dict)  # there for hidden checks only
     own_files: dict[str, bytes] = field(default_factory=dict)  # the student's, likewise
     set_up: int = 0  # how many leading steps are the author's alone, and may run once for everyone
+    is_notebook: bool = True  # and not a chore of the grader's, such as converting pictures
 
 
 @dataclass(frozen=True)

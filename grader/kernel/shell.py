@@ -29,6 +29,7 @@ _IGNORED_MAGICS |= {"tensorflow_version"}
 _INSTALL_MAGICS = {"pip", "conda", "mamba", "micromamba", "uv"}
 _REPEATS = re.compile(r"(?<!\S)-[nr] ?\d+\b")
 _MOST_INPUTS = 100
+_MOST_RICH = 100  # displays in a cell; more tables than that would use up its time
 
 outputs = Outputs()
 
@@ -36,6 +37,10 @@ outputs = Outputs()
 class _Publisher(DisplayPublisher):
     def publish(self, data: dict[str, Any], *args: Any, **kwargs: Any) -> None:
         outputs.display(data)
+        assert isinstance(self.shell, Shell)
+        self.shell.displays += 1
+        if self.shell.displays == _MOST_RICH and not outputs.muted:
+            self.shell.format_as(IMAGE_TYPES)
 
     def clear_output(self, wait: bool = False) -> None:
         outputs.clear()
@@ -44,6 +49,7 @@ class _Publisher(DisplayPublisher):
 class Shell(InteractiveShell):
     on_skip: Callable[[Any, str], None]  # called with the kind and the reason
     inputs = 0
+    displays = 0  # in this step
     prepared: list[Library]
 
     @classmethod
@@ -76,11 +82,14 @@ class Shell(InteractiveShell):
 
     def mute(self, muted: bool) -> None:
         """Drawing a figure is most of the work in an ordinary notebook, so unseen ones are not."""
+        outputs.muted, self.displays = muted, 0
+        self.format_as(() if muted else (*IMAGE_TYPES, *RICH_TYPES))
+
+    def format_as(self, mimes: tuple[str, ...]) -> None:
+        """And as plain text."""
         assert self.display_formatter is not None
-        outputs.muted = muted
-        shown = ("text/plain", *(() if muted else (*IMAGE_TYPES, *RICH_TYPES)))
         for mime, formatter in self.display_formatter.formatters.items():
-            formatter.enabled = mime in shown
+            formatter.enabled = mime in ("text/plain", *mimes)
 
     def enable_gui(self, gui: str | None = None) -> None:
         """There is no window to drive."""

@@ -5,7 +5,7 @@ import os
 import subprocess
 import sys
 from collections.abc import Iterable
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -44,7 +44,7 @@ def _similarity(course: Course, name: str, attempts: dict[str, int]) -> dict[str
         cells, tried = {}, set()
         for who, attempt in attempts.items():
             result = book.result(name, who, attempt)
-            cells[who] = result.cells
+            cells[who] = tuple(replace(cell, pictures=()) for cell in result.cells)
             if any(question.verdict is not Verdict.NOT_ATTEMPTED for question in result.questions):
                 tried.add(who)
         submissions, outline = book.submissions(name), book.outline(name)

@@ -1,10 +1,13 @@
 """A few words to know a group by, in the list beside the open answer."""
 
+import re
+
 from grader.gradebook import Answer, Gradebook
 from grader.reports.mistakes import main_mistake
 from grader.results.record import QuestionOutline, Verdict
 
 _LONGEST = 160
+_PICTURE = re.compile(r"!\[[^][]*+\]\([^()]*+\)|<img [^<>]*+>")
 
 
 def label(book: Gradebook, assignment: str, asked: QuestionOutline, answer: Answer) -> str:
@@ -30,4 +33,4 @@ def _own_words(asked: QuestionOutline, answer: Answer) -> str:
     given = {line.strip() for cell in staff_cells for line in cell.source.splitlines()}
     lines = [line.strip() for cell in answer.text for line in cell.source.strip().splitlines()]
     own = [line for line in lines if line and line not in given]
-    return " ".join(own or lines[-1:]) or "(the whole submission)"
+    return _PICTURE.sub("(a picture)", " ".join(own or lines[-1:])) or "(the whole submission)"

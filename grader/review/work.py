@@ -31,7 +31,8 @@ _drawing = threading.Semaphore(2)  # so that a long PDF leaves room for saving m
 _KEPT = {"cache-control": "private, max-age=3600"}  # a file's address holds its digest
 _CHART_PAGE = """<!doctype html><html lang="en"><meta charset="utf-8"><title>Chart</title>
 <style>body { margin: 0; background: #fff; font: italic .9rem system-ui }
-img { display: block; width: 100vw; height: 100vh; object-fit: contain }</style>
+img { display: block; width: 100vw; height: 100vh; object-fit: contain }
+img + p { position: fixed; bottom: 0; margin: 0 }</style>
 <div data-chart>Drawing the chart…</div><script>%s</script>"""
 _NO_PAGE = """<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 500 40">
 <text x="10" y="25" font-family="sans-serif" font-size="13">%s</text></svg>"""

@@ -68,3 +68,16 @@ def test_its_items_get_numbers_and_its_marks_the_automatic_score(sample):
         assert [item.number for item in book.rubric("hw", "why").items] == [1]
         marked = [q for s in book.standings("hw") for q in s.questions if q.mark and not q.stale]
         assert marked and all(q.mark.automatic == q.automatic_score for q in marked)
+
+
+def test_its_marks_follow_a_resubmission_of_the_same_answers(sample):
+    before = kept(sample)
+    [(name, notebook)] = before["files"]["ann"].items()
+    sample.submissions.mkdir(exist_ok=True)
+    (sample.submissions / name).write_bytes(notebook + b"\n")
+    sample.grade()
+    with sample.gradebook() as book:
+        assert len(book.attempts("hw", "ann")) == 2
+        marked = [question for question in book.standing("hw", "ann").questions if question.mark]
+    assert [question.stale for question in marked] == [False]
+    assert kept(sample)["scores"]["ann"] == before["scores"]["ann"]

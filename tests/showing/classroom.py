@@ -60,7 +60,7 @@ import plotly.express as px
 figure = px.scatter(x=[1, 2, 3], y=[2, 4, 9], title="Loss by step", render_mode="webgl")
 figure.add_layout_image(source="{ELSEWHERE}/logo.png", sizex=1, sizey=1)
 figure.show()
-px.bar(x=["a", "b"], y=[1, 2], title="As Colab shows it").show(renderer="colab")
+px.treemap(names=["a", "b"], parents=["", "a"], title="As Colab shows it").show(renderer="colab")
 px.scatter_geo(lat=[1], lon=[2])
 """
 ALTAIR = f"""
@@ -174,6 +174,12 @@ def graded_class(root):
     hand_in(course, "skipped", show={"source": skipped, "outputs": saved("0.77")})
     hand_in(course, "commented", show={"source": "# train(90)", "outputs": saved("0.55")})
     hand_in(course, "flood", show="for n in range(45):\n    display(Markdown(f'Line {n}'))")
+    progress = """
+from IPython.display import clear_output
+for n in range(101):
+    clear_output()
+    display(pd.DataFrame([n]))"""
+    hand_in(course, "progress", show=progress)
     shown = "for _ in range(3):\n    display(Image('large.jpg'))"
     hand_in(course, "displayed", show=shown, files={"large.jpg": large})
     files = {

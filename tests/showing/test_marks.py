@@ -53,6 +53,11 @@ def test_several_photographs_can_be_displayed(course):
     ] * 3
 
 
+def test_a_loop_of_tables_costs_little_more_than_text(course):
+    [last] = course.results()["progress"].questions[1].outputs
+    assert (last.mime, last.data.split()) == ("text/plain", ["0", "0", "100"])
+
+
 def test_a_mark_follows_a_resubmission_only_if_what_is_seen_is_the_same(tmp_path):
     course = built(tmp_path)
 
@@ -62,13 +67,13 @@ def test_a_mark_follows_a_resubmission_only_if_what_is_seen_is_the_same(tmp_path
         hand_in(course, "pasted", pasted(small(words)), end)
         hand_in(course, "loose", show=end, files={"IMG.jpg": small(words)})
         hand_in(course, "saved", show={"source": RAISES, "outputs": saved(words)})
-        course.grade()
+        return course.grade().stdout
 
     hand_in_all("one", "print(1)")
     marked = {"same": "derive", "pasted": "derive", "loose": "derive", "saved": "show"}
     for who, question in marked.items():
         course.run("override", "hw", who, question, "--score", "2", "--why", "read")
-    hand_in_all("two", "print(2)")
+    assert "3 notebooks had to run" in hand_in_all("two", "print(2)")  # pictures are not notebooks
     with course.gradebook() as book:
         stale = {who: book.answers("hw", q, who)[0].standing.stale for who, q in marked.items()}
         assert all(len(book.attempts("hw", who)) == 2 for who in marked)

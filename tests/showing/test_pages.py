@@ -117,6 +117,7 @@ def test_plotly_charts(show):
     for place, title in ((first, "Loss%20by%20step"), (second, "As%20Colab%20shows%20it")):
         assert title in place.locator("img").get_attribute("src", timeout=60_000)
         assert len(drawn(place.locator("img")).getcolors(10**6)) > 10
+    expect(first).to_contain_text("A picture in this chart is left out")
     expect(third).to_contain_text("it needs a map, and nothing is ever fetched")
 
 
@@ -145,6 +146,19 @@ def test_a_cell_that_was_passed_over_has_the_cause_and_the_students_own_output(s
     work = show("skipped", "show")
     expect(work.locator(".left-out")).to_contain_text("was passed over: ModuleNotFoundError")
     expect(work.locator(".saved td")).to_have_text("0.77")
+
+
+def test_a_cell_that_is_commented_out_has_the_students_own_output(show):
+    expect(show("commented", "show").locator(".saved td")).to_have_text("0.55")
+
+
+def test_a_group_is_not_labelled_with_a_pictures_address(marking, tab):
+    marking("pasted", "derive")
+    expect(tab.get_by_text("(a picture)").first).to_be_visible()
+
+
+def test_a_files_name_is_hidden_with_the_students(marking):
+    expect(marking("loose", "derive").locator(".file code")).to_have_text("*.HEIC")
 
 
 def test_modules_are_shown(show):
