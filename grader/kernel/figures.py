@@ -145,6 +145,14 @@ class Gallery:
         pictures = (p for c in cells if c.role == "given" or c in chosen for p in c.pictures)
         return _read(pictures)
 
+    def peek(self, question: str, plots: int) -> list[Drawing]:
+        """What `take` would give, with no effect on later checks."""
+        others = [cell for cell in self._cells.values() if question not in cell.checked_for]
+        drawn = self.take(question, plots)
+        for cell in others:
+            cell.checked_for.discard(question)
+        return drawn
+
     @contextmanager
     def showing(self, answer: list[Drawing]) -> Iterator[None]:
         """Lets a check see these figures, and discards those that it draws itself."""

@@ -6,6 +6,7 @@ from importlib import import_module
 from typing import Any
 
 from grader.kernel.calling import describe
+from grader.kernel.causes.checked import owner_of
 from grader.kernel.progress import Progress
 from grader.libraries.matplotlib import open_figures
 from grader.results.scoring import naming
@@ -43,15 +44,20 @@ class Hooks:
         slip = failure.slip.text if failure.slip else ""
         if not (awaited := progress.awaited(progress.end_cell(error, names), failure)):
             self._show_traceback(*args, **options)
-            if slip:  # "Run all" stops here, before the check that would have said so
-                _show(slip)
+            # "Run all" stops here, before the check that would have said so.
+            if (
+                note := progress.unrun((), [failure.raised.missing] if failure.raised else ())
+                or slip
+            ):
+                _show(note)
             return
         self._excused = error
         for figure in open_figures():
             if figure not in self._figures:  # half drawn
                 sys.modules["matplotlib.pyplot"].close(figure)
         answers = f"answer{'s' * (len(awaited) > 1)} to {naming(awaited)}"
-        left = "" if all(map(progress.is_untouched, awaited)) else slip
+        owner = owner_of(failure.slip.culprit, awaited) if failure.slip else None
+        left = slip if owner and not progress.is_untouched(owner) else ""
         _show(f"○ This cell waits for your {answers}. {left or 'Run it again after that.'}")
 
 

@@ -183,8 +183,7 @@ class _Checker:
         usable = {name for name, expected in key.expected.items() if not expected.needs_seeds}
         live = key.restricted_to(usable)
         name = key.question.name
-        drawn = gallery.take(name, session.plots.get(name, 1), again=name == self._asked)
-        outcomes = {c.name: self._outcome(Call.of(name, c), drawn) for c in live.question.checks}
+        outcomes = self._outcomes(live)
         is_untouched = progress.is_untouched(question)
         context = Context(_locate, stub_names=progress.stub_names)
         result = score_question(live, outcomes, context, None if is_untouched else True)
@@ -194,19 +193,38 @@ class _Checker:
         if lacking := [f"`{path}`" for path in key.question.files if not Path(path).exists()]:
             note = f"Save {listed(lacking)} beside this notebook, to hand in with it."
             return replace(result, verdict=Verdict.NOT_ATTEMPTED, note=note)
-        checked = progress.checked(question, outcomes, self._names)
+        missing = {each.raised.missing for each in outcomes.values() if each.raised} - {""}
+        unrun = progress.unrun(question.names, missing)
         if passed(result):  # perhaps as an older version, if its cell has since failed
-            return result if is_untouched else noted(result, progress.unrun(checked))
+            return result if is_untouched else noted(result, unrun)
         self._to_fix[name] = [question]
         if is_untouched and self._looks_blank(question, outcomes):
             return replace(result, verdict=Verdict.NOT_ATTEMPTED)
         if result.verdict is Verdict.NOT_ATTEMPTED:
             return result
+        checked = progress.checked(question, outcomes, self._names)
         bases = relied_on(checked, self._is_wrong)
         causes = list({q.name: q for base in bases for q in self._to_fix[base.name]}.values())
         self._to_fix[name] = causes or ([] if obstacle(checked) else [question])
         blank = [q.name for q in causes if self.result(q.name).verdict is Verdict.NOT_ATTEMPTED]
-        return explained(noted(result, progress.unrun(checked)), checked, causes, blank)
+        return explained(noted(result, unrun), checked, causes, blank)
+
+    def _outcomes(self, key: Key) -> dict[str, Outcome]:
+        def run(drawn: list[Drawing]) -> dict[str, Outcome]:
+            return {c.name: self._outcome(Call.of(name, c), drawn) for c in key.question.checks}
+
+        def passes(outcomes: dict[str, Outcome]) -> bool:
+            return passed(score_question(key, outcomes, Context(_locate)))
+
+        name, is_asked = key.question.name, key.question.name == self._asked
+        plots = session.plots.get(name, 1)
+        outcomes = run(gallery.take(name, plots, again=is_asked))
+        # Without cell ids, only trying tells whether a new figure is meant for this question.
+        may_be_redrawn = key.question.reads_figures and not is_asked and not passes(outcomes)
+        if may_be_redrawn and passes(newest := run(gallery.peek(name, plots))):
+            gallery.take(name, plots)
+            return newest
+        return outcomes
 
     def _outcome(self, call: Call, drawn: list[Drawing]) -> Outcome:
         try:

@@ -33,10 +33,12 @@ class Progress:
         self._is_as_given = False  # that cell
         self._edited: set[str | None] = set()  # the ids of cells that ran with the student's code
         self._given: dict[tuple[str, str], bytes | None] = {}  # by name, and the line that set it
-        self._waiting: dict[Ran, list[Question]] = {}
+        # For each statement of a cell that waits: the answers, as they then stood.
+        self._waiting: dict[Ran, dict[Question, object]] = {}
+        self._cell_start = 0  # in the history
 
     def start_cell(self, source: str, cell_id: str | None) -> None:
-        self._pending = list(lines_of(source))
+        self._pending, self._cell_start = list(lines_of(source)), len(self._history.ran)
         self._is_as_given = all(line.key in self._stub for line in self._pending)
         (self._edited.discard if self._is_as_given else self._edited.add)(cell_id)
 
@@ -61,18 +63,16 @@ class Progress:
         questions, slip = self.notebook.questions, failure.slip
         if not (self._is_as_given and unfinished and failure.raised):
             return []
-        used, needs = behind(unfinished[0].sources), unfinished[0].line.needs
-        names = needs.union(*(ran.line.needs | ran.line.later for _, ran in used))
-        found = [owner_of(name, questions) for name, ran in used if ran.line.is_blank]
-        found += [q for q in questions if names & {*q.names} and self.is_untouched(q)]
-        found += [question for _, ran in used for question in self._waiting.get(ran, ())]
+        found = self._blanks_behind(unfinished[0])
         if slip and slip.is_blank:
-            found.append(owner_of(slip.culprit, questions))
+            found += filter(None, [owner_of(slip.culprit, questions)])
         elif slip or any(owner_of(frame.function, questions) for frame in failure.raised.frames):
             return []
-        awaited = [question for question in questions if question in found]
-        self._waiting |= dict.fromkeys(unfinished, awaited)
-        return awaited
+        for ran in unfinished[1:] if found else ():
+            found += self._blanks_behind(ran)
+        awaited = {q: self._version(q) for q in questions if q in found}
+        self._waiting |= dict.fromkeys(self._history.ran[self._cell_start :], awaited)
+        return list(awaited)
 
     def checked(
         self, question: Question, outcomes: Mapping[str, Outcome], names: Mapping[str, Any]
@@ -96,21 +96,20 @@ class Progress:
             return all((r.line.binds | r.line.changes).isdisjoint(question.names) for r in own)
         return all(ran.line.binds for ran in own)  # any other line may have drawn its plot
 
-    def unrun(self, checked: Checked) -> str:
-        """A cell that its checks need, and that has not run to its end."""
-        missing = {each.raised.missing for each in checked.outcomes.values() if each.raised}
-        for name, ran in reversed(checked.behind):
-            is_needed = name in ran.line.binds and (
-                name in missing or name in checked.question.names
-            )
-            if is_needed and ran.error and self._waiting.get(ran):
-                return f"Run the cell with `{ran.line.text}` again, once it has its answers."
-            if is_needed and ran.error:
-                return f"The cell that sets `{name}` failed when it last ran ({ran.error})."
-        for cell in self.notebook.code_cells(Role.GIVEN):
-            for line in lines_of(cell.stub):
-                if any(not owner_of(name, checked.so_far) for name in line.binds & missing):
-                    return f"Run the given cell with `{line.text}` first."
+    def unrun(self, names: Collection[str], missing: Collection[str]) -> str:
+        """The first cell that did not run to its end, of those behind these names."""
+        setters = {name: self._history.setter(name) for name in (*names, *missing)}
+        failed = {name: ran for name, ran in setters.items() if ran and ran.error}
+        for name, ran in reversed(behind(failed)):
+            if ran.error and self._waiting.get(ran):
+                return f"The cell with `{ran.line.text}` was waiting for an answer: run it again."
+            if ran.error and name in ran.line.binds:
+                older = " A check sees the older version." * (name in names and not missing)
+                return f"The cell that sets `{name}` failed when it last ran ({ran.error}).{older}"
+        cells = self.notebook.code_cells(Role.GIVEN)
+        for line in (line for cell in cells for line in lines_of(cell.stub)):
+            if any(not owner_of(name, self.notebook.questions) for name in line.binds & {*missing}):
+                return f"Run the given cell with `{line.text}` first."
         return ""
 
     def is_own(self, frame: FrameType, names: Mapping[str, Any]) -> bool:
@@ -121,6 +120,19 @@ class Progress:
         return next(
             (name for name, path in self._paths.items() if path == Path(file).resolve()), ""
         )
+
+    def _blanks_behind(self, statement: Ran) -> list[Question]:
+        questions, used = self.notebook.questions, behind(statement.sources)
+        names = statement.line.needs.union(*(r.line.needs | r.line.later for _, r in used))
+        found = [owner_of(name, questions) for name, ran in used if ran.line.is_blank]
+        found += [q for q in questions if names & {*q.names} and self.is_untouched(q)]
+        for waiting in (self._waiting.get(ran, {}) for _, ran in used):
+            found += [q for q, version in waiting.items() if version == self._version(q)]
+        return list(filter(None, found))
+
+    def _version(self, question: Question) -> object:
+        names = (*question.names, *(named.name.partition(".")[0] for named in question.answer))
+        return [*map(self._history.latest.get, names), *map(self._module, question.modules)]
 
     def _differs(self, named: Named) -> bool:
         stub = self.notebook.home(named).stub

@@ -25,7 +25,7 @@ _IMPORTS |= {library.name: f"import {library.name}" for library in libraries.ALL
 _IMPORTS |= {"np": "import numpy as np", "pd": "import pandas as pd", "scipy": "import scipy"}
 _IMPORTS |= {"plt": "import matplotlib.pyplot as plt", "tf": "import tensorflow as tf"}
 _IMPORTS |= {"sns": "import seaborn as sns", "nn": "from torch import nn"}
-_UNPACKED = re.compile(r"too many values to unpack|got (\d+)\)|non-iterable ([\w.]+) object")
+_UNPACKED = re.compile(r"too many values to unpack|unpack.*got (\d+)|non-iterable ([\w.]+) object")
 _NOTHING = object()
 
 
@@ -56,17 +56,17 @@ class Stop:
         """`pass`, where the text is not to be had."""
         return markers.statement_at(self.tree, self.line) or ast.Pass()
 
-    def used_calls(self) -> Iterator[ast.Call]:
-        """Calls whose result is used: on this line, then above it in the same function."""
-        first = self.frame.f_code.co_firstlineno
+    def sources_of_none(self) -> Iterator[ast.Call]:
+        """The calls that set a `None` which this line reads, or else those whose result it uses."""
         nodes = list(ast.walk(self.tree))
         unused = {node.value for node in nodes if isinstance(node, ast.Expr)}
-        calls = {n for n in nodes if isinstance(n, ast.Call) and n not in unused}
-        yield from (node for node in ast.walk(self.statement) if node in calls)
-        read = code.reads(self.statement)
+        nones = {name for name in code.reads(self.statement) if self.scope.get(name, 0) is None}
+        for node in () if nones else ast.walk(self.statement):
+            if isinstance(node, ast.Call) and node not in unused:
+                yield node
         for node in (node for node in nodes if isinstance(node, ast.Assign)):
-            is_above = first <= node.lineno < self.line
-            if is_above and isinstance(node.value, ast.Call) and code.binds(node) & read:
+            is_above = self.frame.f_code.co_firstlineno <= node.lineno < self.line
+            if is_above and isinstance(node.value, ast.Call) and code.binds(node) & nones:
                 yield node.value
 
     def value(self, node: ast.expr) -> object:
@@ -192,7 +192,7 @@ def _no_return(error: BaseException, stops: list[Stop]) -> Slip | None:
         return None
     running = {stop.frame.f_code for stop in stops}
     for stop in reversed(stops):
-        for function in (stop.value(call.func) for call in stop.used_calls()):
+        for function in (stop.value(call.func) for call in stop.sources_of_none()):
             if not _is_theirs(function) or (body := _body(function)) in running:
                 continue
             ends, name = _gives_none(body), body.co_qualname

@@ -135,6 +135,11 @@ NOTEBOOKS = {
         STEP: f"{STEP}\n    return m - rate * slope(m, xs)",
         DESCEND: f"{DESCEND}\n    print(m)\n    return ...",
     },
+    "printed": {
+        SLOPE: f"{SLOPE}\n    print(m)",
+        STEP: f"{STEP}\n    g = slope(m, xs)\n    return m - rate * g, rate",
+        DESCEND: f"{DESCEND}\n    return step(m, xs.lenght, rate)",
+    },
     "early_return": {
         SLOPE: f"{SLOPE}\n    total = 0\n    for x in xs:\n"
         "        total += 2 * x * x * (m - 2)\n        return total / len(xs)"
@@ -151,7 +156,13 @@ NOTEBOOKS = {
     "stale": own("slope", f"{SLOPE}\n    return (1"),
     "unrun": {"import numpy": "import grader\nimport numpy as np", STEP: "pass"},
     "all_at_once": {'check("plot")': "grader.check()"},
+    "answered_late": {SLOPE: None},
+    "redrawn": {"# draw": None},
     "blank": dict.fromkeys(RIGHT),
+}
+THEN = {
+    "redrawn": ["plt.plot(xs, xs * xs);", "grader.check()"],
+    "answered_late": [RIGHT[SLOPE], "plt.plot(xs, reached * xs);"],
 }
 # The notebook, the question, where, what must be said, and what must not.
 SAID = [
@@ -179,6 +190,8 @@ SAID = [
     ("half_returns", "descend", EVERYWHERE, "`descend` still has `count = ...`", "ellipsis"),
     ("one_value", "step", EVERYWHERE, "2 values were expected from `step`", "unpack"),
     ("one_value", "descend", EVERYWHERE, "`descend` still has `return ...`", "attempted"),
+    ("printed", "step", UNAIDED, "`slope` returns nothing", "NoneType"),
+    ("printed", "descend", UNAIDED, "Look at the error below. This answer also uses", "first"),
     ("early_return", "slope", EVERYWHERE, "a `return` inside a loop", "31 times"),
     ("summed", "slope", EVERYWHERE, "6 times too large: a sum where a mean", "7310"),
     ("two_mistakes", "settings", EVERYWHERE, "Be bolder. That goes uphill.", "first"),
@@ -202,6 +215,7 @@ SAID = [
     ("stale", "slope", LIVE, "The cell that sets `slope` failed when it last ran (Syn", "✗"),
     ("unrun", "slope", LIVE, "Run the given cell with `xs = np.array(", "Did you mean"),
     ("all_at_once", "plot", LIVE, "✓ Plot", "✗"),
+    ("redrawn", "plot", LIVE, "✓ Plot", "✗"),
     ("blank", "plot", EVERYWHERE, "ot attempted", "figure"),
 ]
 
@@ -216,6 +230,7 @@ def sample(tmp_path_factory):
         for marker, source in added.items():
             [at] = [n for n, cell in enumerate(cells) if n and marker in cell.source]
             cells.insert(at, FileCell("code", source, "own"))
+        cells += [FileCell("code", text, f"end-{n}") for n, text in enumerate(THEN.get(name, ()))]
         sample.submit(name, cells)
     return sample
 
@@ -251,7 +266,7 @@ def cases(place):
 @pytest.mark.parametrize("with_ids", [True, False])
 def test_a_live_check(live, with_ids, name, question, said, unsaid):
     asking = (f'grader.check("{question}")', "grader.check()")
-    [text] = [shown for source, shown, _ in live[name, with_ids] if source in asking]
+    *_, text = [shown for source, shown, _ in live[name, with_ids] if source in asking]
     assert said in text and unsaid not in text
 
 
@@ -290,5 +305,7 @@ def test_a_given_cell_waits_only_for_a_blank(live):
 
     shown, succeeded = after("leftovers")
     assert succeeded and "waits for your answer to `slope`. `slope` reached `raise" in shown
+    _, shown, succeeded = live["answered_late", True][-1]
+    assert not succeeded and "was waiting for an answer: run it again" in shown
     shown, succeeded = after("no_return")
     assert not succeeded and shown.startswith("`step` returns nothing")

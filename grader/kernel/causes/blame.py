@@ -17,7 +17,7 @@ def relied_on(checked: Checked, is_wrong: Callable[[Question], bool]) -> list[Qu
     """The wrong earlier answers that its checks use, unless they stopped at another's fault."""
     earlier = checked.so_far[:-1]
     failures = [each for each in checked.outcomes.values() if each.failed or each.slip]
-    at_fault = [_at_fault(outcome, checked.so_far) for outcome in failures]
+    at_fault = [_at_fault(outcome, checked) for outcome in failures]
     if at_fault and all(at_fault):
         return [question for question in earlier if question in at_fault and is_wrong(question)]
     used = _used(checked)
@@ -35,14 +35,15 @@ def blame(checked: Checked, causes: Sequence[Question], blank: Container[str]) -
     return f"Fix {names} first: this question builds on {them}."
 
 
-def _at_fault(outcome: Outcome, questions: Sequence[Question]) -> Question | None:
-    """The one whose answer certainly caused this failure."""
-    raised, culprit = outcome.raised, outcome.slip.culprit if outcome.slip else ""
-    if owner := owner_of(culprit or (raised.missing if raised else ""), questions):
+def _at_fault(outcome: Outcome, checked: Checked) -> Question | None:
+    """The question whose answer certainly caused this failure."""
+    raised, questions = outcome.raised, checked.so_far
+    if owner := owner_of(outcome.slip.culprit if outcome.slip else "", questions):
         return owner
-    if raised and raised.missing and raised.frames:
-        return owner_of(raised.frames[-1].function, questions)
-    return None
+    if not (raised and raised.missing) or raised.missing in checked.history.latest:
+        return None  # the line that sets it failed, perhaps for another answer's fault
+    inside = raised.frames[-1].function if raised.frames else ""
+    return owner_of(raised.missing, questions) or owner_of(inside, questions)
 
 
 def _used(checked: Checked) -> list[Question]:

@@ -95,6 +95,10 @@ class History:
             self.ran.append(ran)
         return self.ran[first:]
 
+    def setter(self, name: str) -> Ran | None:
+        """The last statement that bound the name, whatever has changed its object since."""
+        return next((ran for ran in reversed(self.ran) if name in ran.line.binds), None)
+
     def read_by(self, names: Iterable[str]) -> dict[str, Ran]:
         """What last set these names, and those that their functions read."""
         found, pending = dict[str, Ran](), sorted(names, reverse=True)
