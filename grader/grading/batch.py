@@ -23,7 +23,7 @@ from grader.grading.runs import Runs
 from grader.grading.stub import given_cells_in, source_digest
 from grader.grading.student import Graded, grade_notebook
 from grader.grading.tries import Examiner, GraderFault, HandedIn
-from grader.limits import Limits
+from grader.limits import MB, Limits
 from grader.planning.pasted import text_of
 from grader.results.record import Outline, QuestionOutline, QuestionResult, Result, Text, Verdict
 from grader.results.scoring import worth
@@ -172,7 +172,9 @@ def grade_received(
 
     waiting = [each for each in submissions if (each.student.id, each.stored_as) not in unchanged]
     yield from ([] for _ in range(len(submissions) - len(waiting)))
-    for submission, files, result, is_sure in runs.each(grade, waiting):
+    for submission, files, result, is_sure in runs.each(
+        grade, waiting, _has_large_values(prepared)
+    ):
         record = partial(book.record, result.assignment, submission, files)
         try:
             changes = record(result, identity if is_sure else None)
@@ -183,6 +185,11 @@ def grade_received(
         _log.info("Graded %s: %g of %g.", submission.student.id, result.score, result.max_score)
         yield changes
     book.attach(name, _GRADED_BY, grading_digest(course, prepared.assignment))
+
+
+def _has_large_values(prepared: Prepared) -> bool:
+    seen = (step for key in prepared.keys for step in key.reference.observations.steps)
+    return sum(len(value) for step in seen for value in step.outcome.values) > MB
 
 
 def _identity(course: Course, prepared: Prepared, runs: Runs) -> bytes:

@@ -39,9 +39,16 @@ class RunResult:
         self._steps = {cell_file(step): step for step in plan.pieces}
         slots = {s.slot for piece in plan.pieces.values() for s in piece.statements if s.slot}
         checks = (piece.statements[0].needs for piece in plan.pieces.values() if piece.checked)
-        stub_names = set[str]().union(*(slot.binds | slot.names for slot in slots), *checks)
-        self.context = Context(self.locate, plan.program.settings.limits, folder, stub_names)
+        self._stub_names = set[str]().union(*(slot.binds | slot.names for slot in slots), *checks)
+        self._folder = folder
         self._chosen: dict[str, Place] = {}
+
+    @property
+    def context(self) -> Context:
+        """Not kept, since that cycle would keep the run's values in memory."""
+        return Context(
+            self.locate, self.plan.program.settings.limits, self._folder, self._stub_names
+        )
 
     def place(self, question: str) -> Place:
         return self._chosen.get(question) or self.plan.places[question][-1]

@@ -72,9 +72,11 @@ class Runs:
                 del self._running[key]
         return future.result()
 
-    def each(self, work: Callable[[Item], Done], items: Iterable[Item]) -> Iterator[Done]:
+    def each(
+        self, work: Callable[[Item], Done], items: Iterable[Item], are_large: bool = False
+    ) -> Iterator[Done]:
         """Yields results as they finish, with only a few items in hand at a time."""
-        width, waiting = _THREADS_PER_SLOT * self.executor.slots, iter(items)
+        width, waiting = (1 if are_large else _THREADS_PER_SLOT) * self.executor.slots, iter(items)
         with ThreadPoolExecutor(width) as pool:
             try:
                 pending = {pool.submit(work, item) for item in islice(waiting, width)}
