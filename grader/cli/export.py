@@ -79,7 +79,8 @@ def export(
     course, system = Course.find(Path.cwd()), to.title()
     kept = [Path(f"{course.gradebook}{ending}") for ending in ("", "-journal", "-wal", "-shm")]
     kept.append(course.root / "course.toml")
-    paths = [path.resolve() for path in (output, feedback, worksheet, *kept) if path]
+    second = output and output.parent / f"{output.stem}-comments{output.suffix}"
+    paths = [path.resolve() for path in (output, second, feedback, worksheet, *kept) if path]
     if twice := next((path for path in paths if paths.count(path) > 1), None):
         raise GraderError(
             f"That would overwrite {twice.name}, which this command also uses. "
@@ -95,7 +96,7 @@ def export(
         _export_autograder(course, name, output, minutes, memory_mb, allow_open_network)
         return
     with Gradebook.open(course) as book:
-        if system not in lms.GRADE_STEPS:
+        if system not in lms.SYSTEMS:
             if feedback or worksheet or column or zero_missing:
                 own = "--output and --names" if to is Format.LEADERBOARD else "--output"
                 raise GraderError(f"--to {to} takes only {own}. The other options are an LMS's.")
@@ -106,7 +107,7 @@ def export(
             return
         if name is None:
             raise GraderError(f"{system} takes one assignment at a time. Give its NAME.")
-        if feedback and system not in lms.FEEDBACK_STEPS:
+        if feedback and not lms.SYSTEMS[system].feedback:
             raise GraderError(
                 f"{system} takes no feedback archive. Leave out --feedback, and send the pages "
                 f"in reports/{name}/."
@@ -114,9 +115,9 @@ def export(
         grades = lms.grade_file(book, name, system, worksheet, column, zero_missing)
         _write(grades.data, output)
         notes = [f"Wrote {output}.", *grades.notes] if output else grades.notes
-        steps = [lms.GRADE_STEPS[system]]
-        if grades.comments and output:
-            _write(grades.comments, second := output.with_stem(f"{output.stem}-comments"))
+        steps = [lms.SYSTEMS[system].grades.format(output or "this, saved as .csv")]
+        if grades.comments and second:
+            _write(grades.comments, second)
             notes.append(f"Wrote {second}, with the other students' comments.")
             steps.append("Upload the file of comments in the same way.")
         elif grades.comments:
@@ -128,10 +129,7 @@ def export(
         if feedback:
             with _writing(feedback):
                 notes += lms.write_feedback(book, name, system, grades.released, feedback)
-            steps.append(lms.FEEDBACK_STEPS[system])
-    steps = [
-        step.format(grades=output or "this, saved as .csv", feedback=feedback) for step in steps
-    ]
+            steps.append(lms.SYSTEMS[system].feedback.format(feedback))
     _tell([*notes, "", *steps], output)
 
 

@@ -20,11 +20,6 @@ _ZONE = re.compile(
     r"^Date Submitted:.*\d:\d\d.* (?![AP]M$)([A-Z]{3,5}([+-][\d:]+)?)$", re.MULTILINE
 )
 
-GRADE_STEPS = (
-    "In Blackboard, open the Grade Center, choose Work Offline, then Upload, and give it "
-    "{grades}. Check the column that it offers to change, and submit."
-)
-
 
 def read(download: Download) -> None:
     attempts: dict[str, list[re.Match[str]]] = defaultdict(list)

@@ -12,15 +12,6 @@ _ENTRY = re.compile(
 )
 _CLOCK = re.compile(r"(?<=\d{4}),? +(\d\d?)[:_]?(\d\d)\b")
 
-GRADE_STEPS = (
-    "In Brightspace, open Grades, choose Import, and give it {grades}. Check the preview, and "
-    "import."
-)
-FEEDBACK_STEPS = (
-    "Then open the assignment's submissions, choose Add Feedback Files, give it {feedback}, and "
-    "publish the feedback."
-)
-
 
 def read(download: Download) -> None:
     found: dict[str, HandIn] = {}

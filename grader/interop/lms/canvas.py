@@ -12,11 +12,6 @@ _NAMED = re.compile(rf"(?P<late>LATE_|late_)?(?P<user>[1-9]\d*)_{_FILE}")  # aft
 _GROUP_NUMBER = re.compile(r"\d{1,3}|20\d\d")
 _ANONYMOUS = re.compile(rf"(?P<late>LATE_)?anon_(?P<user>[A-Za-z0-9]{{5}})_{_FILE}")
 
-GRADE_STEPS = (
-    "In Canvas, open Grades, choose Import, and give it {grades}. Check the changes, and save."
-)
-FEEDBACK_STEPS = "Then open the assignment, choose Re-Upload Submissions, and give it {feedback}."
-
 
 def read(download: Download) -> None:
     entries = [m for p in download.files if (m := _ANONYMOUS.fullmatch(p) or _named(p, download))]

@@ -61,31 +61,13 @@ def _plain(header: str) -> str:
 _SPELLINGS = {role: [_plain(h) for h in text.split(",")] for role, text in _HEADERS.items()}
 
 # An LMS finds these by their exact spelling.
-_OFFICIAL = {
-    header.casefold(): header
-    for header in [
-        "Identifier",
-        "Grade",
-        "Last modified (grade)",
-        "Feedback comments",
-        "Bewertung",
-        "Zuletzt geändert (Bewertung)",
-        "Identifiant",
-        "Note",
-        "Dernière modification (note)",
-        "Identificador",
-        "Calificación",
-        "Última modificación (calificación)",
-        "Student",
-        "ID",
-        "SIS User ID",
-        "SIS Login ID",
-        "Section",
-        "Username",
-        "OrgDefinedId",
-        "End-of-Line Indicator",
-    ]
-}
+_EXACT = (
+    "Identifier, Grade, Last modified (grade), Feedback comments, Bewertung, "
+    "Zuletzt geändert (Bewertung), Identifiant, Note, Dernière modification (note), Identificador, "
+    "Calificación, Última modificación (calificación), Student, ID, SIS User ID, SIS Login ID, "
+    "Section, Username, OrgDefinedId, End-of-Line Indicator"
+)
+_OFFICIAL = {header.casefold(): header for header in _EXACT.split(", ")}
 
 
 def official(header: str) -> str:
@@ -113,6 +95,8 @@ def layout_of(header: Sequence[str], rows: Sequence[Sequence[str]]) -> tuple[str
         # In any language, overrides put three dates after Status, and the due date is the second.
         if (status := roles.get("status")) and roles.get("grade", 0) - status > 3:
             roles.setdefault("due", status + 2)
+        if "maximum" in roles and roles.get("changeable") == roles["maximum"] + 2:
+            roles["workflow"] = roles["maximum"] + 1
     elif place is not None and "section" in roles and ("Canvas" in graded or "sisloginid" in plain):
         system, kind = "Canvas", "canvas"
     elif "end" in roles or "orgdefinedid" in plain or "Brightspace" in graded:

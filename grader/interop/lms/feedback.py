@@ -5,21 +5,15 @@ import io
 import json
 import zipfile
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from pathlib import Path
 
 from grader.gradebook import Gradebook, Standing
-from grader.interop.lms import brightspace, canvas, moodle
 from grader.interop.lms.grades import summary
 from grader.interop.lms.remarks import naming
+from grader.interop.lms.systems import SYSTEMS
 from grader.reports import student_page
 from grader.reports.pages import counted
-
-FEEDBACK_NAMES: dict[str, Callable[[Standing], str | None]] = {
-    "Moodle": moodle.feedback_name,
-    "Canvas": canvas.feedback_name,
-    "Brightspace": brightspace.feedback_name,
-}
 
 
 def write_feedback(
@@ -31,7 +25,7 @@ def write_feedback(
     standings = book.standings(name)
     for standing in standings:
         if not standing.missing:
-            readers[FEEDBACK_NAMES[system](standing)].append(standing)
+            readers[SYSTEMS[system].feedback_name(standing)].append(standing)
     unreached = readers.pop(None, [])
     # A group's one file reaches every member, so it must suit them all.
     unready = {s.lms.get("group") for s in standings if s.student.id not in final}

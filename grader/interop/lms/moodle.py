@@ -15,12 +15,6 @@ _ENTRY = re.compile(
 _ESCAPED = re.compile(r"(amp|lt|gt|quot|#0?39);")
 _DROPPED = re.compile(r"""[&<>"'`|:\\/]""")
 
-GRADE_STEPS = (
-    "In Moodle, open the assignment's submissions, choose Upload grading worksheet, and give it "
-    "{grades}. Tick “Allow updating records that have been modified more recently”, check the "
-    "changes, and confirm."
-)
-FEEDBACK_STEPS = "Then choose Upload multiple feedback files in a zip, and give it {feedback}."
 UNRELEASED = (
     "Marking workflow is on, so students see nothing until you release it. On the submissions "
     "page, select them, and set their marking state to Released."

@@ -18,7 +18,7 @@ from grader.interop.lms.layouts import FOLDER, recognise
 from grader.interop.lms.people import Directory, squash
 from grader.interop.lms.times import instant
 from grader.interop.lms.worksheet import Row, Sheet, keep_sheet, kept_sheet, open_sheet
-from grader.roster import Student, Submission
+from grader.roster import Submission
 from grader.submissions import Contents, open_files
 
 
@@ -26,7 +26,6 @@ from grader.submissions import Contents, open_files
 class Intake:
     system: str  # "Moodle", "Canvas" and so on, or "folder"
     submissions: list[Submission]  # each student's latest attempt
-    absent: list[Student]
     unmatched: list[str]  # files that match nobody, each with the cause
     notes: list[str]
     save: Callable[[], None]  # call it before recording any of the submissions
@@ -65,11 +64,9 @@ def intake(
                 deadlines.note_worksheet(book, name, given, {m.id: m.row for m in members if m.row})
 
         submissions = [_submission(m, latest[m], stated[m], due) for m in latest]
-        absent = [m.student for m in members if m not in latest and name not in m.graded]
         yield Intake(
             download.system,
             sorted(submissions, key=lambda submission: submission.student.id),
-            sorted(absent, key=lambda student: student.id),
             sorted(set(unmatched)),
             notes,
             save,

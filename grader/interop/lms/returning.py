@@ -20,21 +20,9 @@ from grader.interop.lms.grades import Named, Sent, as_html, grade_of, is_final, 
 from grader.interop.lms.identity import Identities, refuse_foreign_sheet
 from grader.interop.lms.people import Person
 from grader.interop.lms.remarks import naming
-from grader.interop.lms.worksheet import (
-    Row,
-    Sheet,
-    keep_sheet,
-    kept_sheet,
-    open_sheet,
-)
+from grader.interop.lms.systems import SYSTEMS
+from grader.interop.lms.worksheet import Row, Sheet, keep_sheet, kept_sheet, open_sheet
 from grader.reports import write_reports
-
-_WORKSHEETS = {
-    "Moodle": "Download grading worksheet, on the assignment's submissions page",
-    "Canvas": "Export, in Grades",
-    "Blackboard": "Work Offline, then Download, in the Grade Center",
-    "Brightspace": "Export, in Grades, with both key fields and the names",
-}
 
 
 @dataclass(frozen=True)
@@ -83,6 +71,11 @@ def grade_file(
                 grade = grade_of(standing, system, target.maximum, named)
                 theirs = row.cells[target.comment] if target.comment else ""
                 sent, comment = Sent.to(standing, theirs), as_html(grade.comment)
+                there = row.facts.get("grade", "").replace(",", ".") * (system == "Moodle")
+                if there != grade.value and not sent.owns_grade(there):
+                    named.add(
+                        "The upload replaces a grade that was given in Moodle", standing, there
+                    )
                 graded[row] = cells = _cells(sheet, target, row, standing, grade.value)
                 if target.comment and sent.owns_comment(theirs):
                     cells[target.comment], commented[row] = comment, cells
@@ -109,13 +102,11 @@ def grade_file(
 
 
 def _unseen(sheet: Sheet, rows: Iterable[Row]) -> list[str]:
-    """In any language, the state of a marking workflow is the column after the maximum."""
-    state = sheet.roles["maximum"] + 1
-    workflow = sheet.roles.get("changeable") == state + 1
-    notes = (
-        [moodle.UNRELEASED] if workflow and any(r.cells[state] != "Released" for r in rows) else []
+    unreleased = "workflow" in sheet.roles and any(
+        r.facts.get("workflow") != "Released" for r in rows
     )
-    return notes + [moodle.UNREVEALED] * (not any(row.name for row in sheet.rows))
+    blind = not any(row.name for row in sheet.rows)
+    return [moodle.UNRELEASED] * unreleased + [moodle.UNREVEALED] * blind
 
 
 def _sheet(
@@ -130,16 +121,13 @@ def _sheet(
     downloaded = [
         Person(s.student.name, dict(s.lms)) for s in standings if s.lms.get("system") == system
     ]
-    if (
-        sheet is None
-        and system == "Canvas"
-        and (downloaded or any("canvas" in s.lms for s in standings))
-    ):
+    has_ids = downloaded or any("canvas" in s.lms for s in standings)
+    if sheet is None and system == "Canvas" and has_ids:
         return _canvas_sheet(standings, column or name)
     if sheet is None or sheet.system != system:
         cause = f"{sheet.name} is not" if sheet else "The grades go back in"
         raise GraderError(
-            f"{cause} {system}'s own worksheet. Get it with {_WORKSHEETS[system]}, "
+            f"{cause} {system}'s own worksheet. Get it with {SYSTEMS[system].worksheet}, "
             "and give it with --worksheet."
         )
     refuse_foreign_sheet(sheet, downloaded)

@@ -36,6 +36,9 @@ class Term:
                 self.book.record(name, submission, work, Result(name, (graded,)))
         return taken
 
+    def absent(self):
+        return [s.student for s in self.book.standings("hw") if s.missing]
+
     def scores(self, name="hw"):
         return {s.student.id: s.score for s in self.book.standings(name) if not s.missing}
 

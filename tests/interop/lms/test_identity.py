@@ -46,8 +46,8 @@ def test_totals_wait_until_participants_are_linked(term):
 
 def test_blind_marking_is_revealed_later(term):
     files = {f"Participant_{p.lms_id}_assignsubmission_file/hw.ipynb": stated(p) for p in PRESENT}
-    taken = term.take(files, d.moodle_sheet(Full_name=None, Email_address=None))
-    assert {(s.id, s.name) for s in taken.absent} == {("hw-4807", ""), ("hw-4819", "")}
+    term.take(files, d.moodle_sheet(Full_name=None, Email_address=None))
+    assert {(s.id, s.name) for s in term.absent()} == {("hw-4807", ""), ("hw-4819", "")}
     term.take(files, d.moodle_sheet())
     assert (term.scores(), len(term.book.totals())) == (SCORES, 30)
 
@@ -85,7 +85,7 @@ def test_one_late_file_lands_on_its_student(term, tmp_path, name):
     path.write_text("9")
     taken = term.take(path)
     assert term.scores() == SCORES | {"p7@example.org": 9}
-    assert [student.id for student in taken.absent] == ["p19@example.org"]
+    assert [student.id for student in term.absent()] == ["p19@example.org"]
     assert taken.submissions[0].submitted_at is None
 
 
@@ -133,8 +133,8 @@ def test_a_class_list_names_a_plain_folder_before_or_after(term):
 
 def test_an_id_keeps_the_zeros_that_a_spreadsheet_ate(term):
     for _ in range(2):
-        taken = term.take({"00123.ipynb": "10"}, "id,name\n123,Oren Quill\n124,Ilse Quill")
-        assert (term.scores(), len(taken.absent)) == ({"00123": 10}, 1)
+        term.take({"00123.ipynb": "10"}, "id,name\n123,Oren Quill\n124,Ilse Quill")
+        assert (term.scores(), len(term.absent())) == ({"00123": 10}, 1)
 
 
 def test_one_student_across_systems(term):

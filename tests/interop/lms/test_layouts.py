@@ -50,7 +50,7 @@ def test_every_moodle_layout(term, form):
     taken = term.take(files, d.moodle_sheet())
     assert term.scores() == {p.email: p.score for p in PRESENT}
     assert {s.student.name for s in taken.submissions} == {p.name for p in PRESENT}
-    assert [s.id for s in taken.absent] == ["p19@example.org", "p7@example.org"]
+    assert [s.id for s in term.absent()] == ["p19@example.org", "p7@example.org"]
     assert not said(taken)
 
 
@@ -63,7 +63,7 @@ def test_a_moodle_group_is_found_by_name_though_its_id_is_a_participants(term):
     }
     taken = term.take(files, d.moodle_sheet(groups, Group=groups.get))
     assert term.scores() == {A.email: 10, B.email: 10, C.email: 4}
-    assert [student.id for student in taken.absent] == [D.email]
+    assert [student.id for student in term.absent()] == [D.email]
     assert taken.unmatched == ["Green: it names no student, nor a group of the --worksheet."]
 
 
@@ -123,7 +123,8 @@ def test_attempts_in_an_unknown_order_are_reported(term):
 
 def test_nbgrader_lists_the_absent_and_needs_the_assignments_name(term):
     files = d.nbgrader_zip(stated) | {"source/hw/hw.ipynb": "10"}
-    assert [student.id for student in term.take(files).absent] == ["u_07", "u_19"]
+    term.take(files)
+    assert [student.id for student in term.absent()] == ["u_07", "u_19"]
     with pytest.raises(GraderError, match="no folder `knn`, only hw, ps0"):
         term.take(d.nbgrader_zip(stated), name="knn")
 

@@ -9,7 +9,7 @@ from grader.cli.export import Format, export
 from grader.errors import GraderError
 from grader.gradebook import Extension, Mark
 from grader.grading.status import export_command
-from grader.interop.lms import FEEDBACK_STEPS, GRADE_STEPS, grade_file, write_feedback
+from grader.interop.lms import SYSTEMS, grade_file, write_feedback
 from grader.results.record import QuestionResult, Result, Verdict
 from tests.gradebook.samples import TA, course_with, hand_in, outline
 from tests.interop.lms import downloads as d
@@ -133,6 +133,11 @@ def test_overrides_are_found_in_any_language(term):
     sheet = "\n".join([f"{header}Zuletzt geändert (Bewertung)", *rows])
     term.take(d.moodle_zip(lambda p: "10", [A, B]), sheet)
     assert [row["Bewertung"] for row in upload(term)[0]] == ["8.00", "10.00"]
+
+
+def test_a_grade_that_the_upload_replaces_is_named(term):
+    moodle(term, Grade={A: "10,00", B: "7,50", C: "", ABSENT: ""}.get)
+    assert f"given in Moodle:\n  {B.name} ({B.email}), 7.50" in upload(term)[1]
 
 
 def test_blind_marking_is_pointed_out(term):
@@ -278,13 +283,13 @@ def test_the_command_keeps_messages_out_of_the_data(term, monkeypatch, capsys):
             export(to, **options)
 
 
-@pytest.mark.parametrize("system", GRADE_STEPS)
+@pytest.mark.parametrize("system", SYSTEMS)
 def test_the_suggested_export_goes_back_to_where_the_work_came_from(term, system):
     term.book.save_outline(outline())
     hand_in(term.book, lms={"system": system})
     command = export_command("hw", term.book.standings("hw"))
     assert f"--to {system.lower()} --output" in command
-    assert ("--feedback" in command) == (system in FEEDBACK_STEPS)
+    assert ("--feedback" in command) == bool(SYSTEMS[system].feedback)
 
 
 def test_a_moodle_zip_alone_asks_for_the_grading_worksheet(term):

@@ -114,8 +114,7 @@ def pull(
                 "Grade the earlier download again with its --worksheet.",
             ),
         ]
-        absent = [member.student for member, seat in seats.items() if not seat.work]
-        intake = Intake(service.system, submissions, absent, [], notes, save)
+        intake = Intake(service.system, submissions, [], notes, save)
         yield Pulled(book, intake, {member.id: seat for member, seat in seats.items()}, replaces)
 
 

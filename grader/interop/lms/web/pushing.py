@@ -109,15 +109,18 @@ def plan(service: Service, task: Task, book: Gradebook, name: str, zero_missing:
             report = student_page(book, name, standing.student.id).encode() if has_report else b""
             grade = grade if task.takes_comment else replace(grade, comment="")
             wanted.append(Parcel(standing, seat, grade, report))
-    parcels = []
-    for parcel in each(partial(_looked_up, service, task), wanted):
+    parcels, read = [], list(each(partial(_looked_up, service, task), wanted))
+    for parcel in read:
         if obstacle := parcel.obstacle:
             there = f"{parcel.found.grade} there and {parcel.grade.value} here"
             named.add(obstacle, parcel.standing, there * (obstacle == _TYPED))
         else:
             parcels.append(parcel)
     if task.grades_groups:
-        parcels = list(_in_even_groups(parcels, list(pulled.seats.values()), named))
+        # Canvas excuses one member at a time, and then passes them over.
+        excused = {p.seat for p in read if EXCUSED in (p.found.grade, p.grade.value)}
+        seats = [seat for seat in pulled.seats.values() if seat.group and seat not in excused]
+        parcels = list(_in_even_groups(parcels, seats, named))
     for parcel in (parcel for parcel in parcels if parcel.keeps_comment and parcel.lacking):
         named.add("A teacher's comment stays in place of ours", parcel.standing)
     notes = named.notes() + pulled.intake.notes
@@ -179,11 +182,10 @@ def _noting(parcel: Parcel, sent: Sent) -> Parcel:
 def _in_even_groups(parcels: list[Parcel], seats: list[Seat], named: Named) -> Iterator[Parcel]:
     values = {parcel.seat: parcel.grade.value for parcel in parcels}
     in_group = defaultdict(set)
-    for seat in (seat for seat in seats if seat.group):
+    for seat in seats:
         in_group[seat.group].add(values.get(seat))
     for parcel in parcels:
-        # Canvas excuses one member at a time, and then passes them over.
-        is_even = len(in_group[parcel.seat.group] - {EXCUSED}) <= 1
+        is_even = len(in_group[parcel.seat.group]) <= 1
         if is_even or parcel.grade.value == EXCUSED or not parcel.lacking:
             yield parcel
         else:

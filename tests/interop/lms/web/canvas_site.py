@@ -115,7 +115,8 @@ class CanvasSite(StandIn):
         if grade := fields.get("submission[posted_grade]"):
             alone = self.settings.get("grade_group_students_individually")
             for mate in [pupil] if alone else self.mates(pupil):
-                self.type_in(mate, float(grade))
+                if mate is pupil or not self.facts[mate].get("excused"):
+                    self.type_in(mate, float(grade))
         self.type_in(pupil, comment=fields.get("comment[text_comment]"))
         if number := fields.get("comment[file_ids][]"):
             self.comments[pupil][-1]["attachments"] = [self._file("feedback.html", int(number))]

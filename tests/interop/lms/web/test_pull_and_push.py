@@ -380,6 +380,21 @@ def test_canvass_own_policies(lms, teacher, work):
 
 
 @canvas
+def test_an_excused_member_does_not_hold_up_a_group(lms, teacher, work):
+    ann, bo, *_ = lms.pupils
+    ann.group = bo.group = "Red"
+    lms.hand_in(ann, work[10])
+    lms.facts[bo]["excused"] = True
+    assert "EX there" in teacher.sync()
+    assert lms.grades() == {"ann": 100}
+
+
+def test_a_hand_in_without_files_is_held(lms, teacher):
+    lms.pupils[0].time = DUE
+    assert "Held back:\n  Ann Quill" in teacher.sync()
+
+
+@canvas
 def test_a_student_cannot_pass_a_teachers_grade_off_as_ours(lms, teacher, work):
     lms.hand_in(ann := lms.pupils[0], work[10])
     lms.type_in(ann, 0, "Marks by question:\nTotal: 0 of 10.", author=ann.id)
