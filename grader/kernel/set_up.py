@@ -4,6 +4,7 @@ No student's code has run there. A kernel gets a copy of its memory, and shares 
 """
 
 import asyncio
+import contextvars
 import gc
 import os
 import random
@@ -21,7 +22,9 @@ class SetUp:
     def __init__(self, shell: Shell, launch: Launch) -> None:
         before = _not_copied()
         self._steps = Steps(shell, launch.settings, launch.folder)
-        seen = asyncio.run(self._run(launch))
+        self._context = contextvars.copy_context()  # as of NumPy's options, and of `decimal`
+        with asyncio.Runner() as loop:
+            seen = loop.run(self._run(launch), context=self._context)
         gc.collect()
         gc.freeze()  # a collection in a kernel would copy every page
         can_fork = _not_copied() == before and not any(each.outcome.failed for each in seen)
@@ -32,6 +35,8 @@ class SetUp:
         """In a kernel that has just been forked, whose folder is a new one at the same path."""
         os.chdir(self._folder)
         random.setstate(self._random)  # which Python seeds anew on a fork
+        for variable, value in self._context.items():
+            variable.set(value)
         for descriptor, (path, position) in self._files.items():
             if descriptor in _being_read():  # Matplotlib closes its fonts on a fork
                 own = os.open(path, os.O_RDONLY)

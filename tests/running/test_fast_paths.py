@@ -74,18 +74,22 @@ def test_keras_computes_the_same_without_its_pipelines(executor):
 
 
 SET_UP = """
-import os, random, numpy as np, matplotlib.pyplot as plt
+import decimal, os, random, numpy as np, matplotlib.pyplot as plt
 from pathlib import Path
 HERE, begun = Path.cwd(), os.getpid()
 (HERE / "rows.txt").write_text("one two three")
 rows = open("rows.txt", "rb", buffering=0)
 first, table = rows.read(4), np.random.rand(3)
+np.set_printoptions(precision=2)
+np.seterr(divide="raise")
+decimal.getcontext().prec = 5
 plt.plot(table)
 plt.tight_layout()
 """
 STUDENT = """
 seen = [rows.read(3).decode(), random.random(), np.random.rand(), table.tolist()]
 seen += [sorted(os.listdir(HERE)), (HERE / "rows.txt").read_text()]
+seen += [str(table), np.geterr(), str(decimal.Decimal(1) / 3)]
 table[:] = 0
 (HERE / "rows.txt").write_text("spoilt")
 (HERE / "left").mkdir(0)
