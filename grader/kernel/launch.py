@@ -43,7 +43,7 @@ class Launch:
     readable: tuple[str, ...]
     environment: dict[str, str]
     confined: bool
-    set_up: tuple[RunCell, ...] = ()  # with these, it runs them unconfined and then forks kernels
+    set_up: tuple[RunCell, ...] = ()  # with these, it runs them and then forks kernels
 
     @property
     def family(self) -> socket.AddressFamily:

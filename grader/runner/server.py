@@ -94,6 +94,8 @@ def _fork_after_set_up(shell: Shell, sandbox: Confinement | None, launch: Launch
     try:
         move_in(launch)
         line = answer_door(launch).detach()  # one descriptor both ways, which each kernel closes
+        if isinstance(sandbox, Sandbox):
+            sandbox.enclose(launch.folder.scratch, launch.folder.root.parent)
         set_up = SetUp(shell, launch)
         with open(line, "wb", closefd=False) as reply:
             reply.write(_SEEN.dump_json(set_up.seen) + b"\n")

@@ -68,10 +68,24 @@ class Sandbox:
                 socket.send_fds(line, [b"."], [listener])
             os.close(listener)
 
+    def enclose(self, scratch: Path, runs: Path) -> None:
+        """Keep the author's own code from the files and the network that a run would lack.
+
+        This process can then fork kernels that confine themselves to folders in `runs`.
+        """
+        from grader.sandbox import landlock, seccomp
+
+        _keep_shared_memory_in(scratch)
+        readable = [*self._libraries, Path("/proc")]  # each kernel needs its own part of that
+        landlock.restrict(self._abi, self._search_folders, readable, [*grants.DEVICES, runs])
+        seccomp.close_network()
+
 
 def _keep_shared_memory_in(folder: Path) -> None:
     from grader.sandbox.startup import sitecustomize
 
+    if os.environ.get(sitecustomize.FOLDER_VARIABLE) == str(folder):  # by a shared set-up
+        return
     os.environ[sitecustomize.FOLDER_VARIABLE] = str(folder)
     search_path = [str(Path(sitecustomize.__file__).parent), os.environ.get("PYTHONPATH")]
     os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, search_path))

@@ -93,6 +93,13 @@ class Filter:
         return libc.call("syscall", _number("seccomp"), SET_MODE_FILTER, self._flags, program)
 
 
+def close_network() -> None:
+    """For good, but nothing else, so that a child can still load the whole filter."""
+    rules = pyseccomp.SyscallFilter(ALLOW)
+    rules.add_rule(ERRNO(errno.EACCES), "socket", Arg(0, NE, socket.AF_UNIX))
+    rules.load()
+
+
 def can_load() -> bool:
     """Asked to load no filter, a kernel that takes filters objects to the address alone."""
     try:

@@ -117,6 +117,19 @@ def test_a_kernel_is_confined_and_cannot_reach_the_set_up(executor, tmp_path):
     assert value(run) is True
 
 
+def test_the_set_up_has_no_more_files_or_network_than_a_run(executor, tmp_path):
+    (secret := tmp_path / "secret").write_text("x")
+    given = f"""
+import contextlib, joblib, os, socket
+begun, had = os.getpid(), [joblib.effective_n_jobs(2)]
+with contextlib.suppress(OSError), open({str(secret)!r}) as file:
+    had.append(file.read())
+with contextlib.suppress(OSError), socket.socket():
+    had.append("network")
+"""
+    assert value(executor.run(with_set_up(given, check="had, begun == os.getppid()"))) == ([2], True)
+
+
 def test_a_stopped_cell_is_replayed_from_the_set_up(executor):
     work = with_set_up(SET_UP, "os._exit(1)", check="begun == os.getppid(), rows.read(3).decode()")
     assert value(executor.run(work)) == (True, "two")
