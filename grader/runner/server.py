@@ -80,11 +80,14 @@ def _fork_kernels(
                 if launch.set_up:
                     _fork_after_set_up(shell, sandbox, launch)
                 serve(shell, launch, sandbox if launch.confined else None, set_up)
-            if not launch.set_up:  # which ends its own kernels, when its own input closes
-                running.add(pid)
+            running.add(pid)
             os.write(replies, b"%d\n" % pid)
     finally:
         for pid in running:
+            with suppress(OSError, psutil.Error):  # a set-up's kernels lead groups of their own
+                os.kill(pid, signal.SIGSTOP)
+                for child in psutil.Process(pid).children():
+                    _end(child.pid)
             _end(pid)
         if running or sys.exception():
             time.sleep(0.1)  # for the kernels to stop writing
@@ -103,6 +106,7 @@ def _fork_after_set_up(shell: Shell, sandbox: Confinement | None, launch: Launch
             with open(line, encoding="utf-8", closefd=False) as requests:
                 _fork_kernels(shell, sandbox, requests, line, set_up)
     finally:
+        os.killpg(0, signal.SIGKILL)  # with whatever the given cells have started
         os._exit(0)
 
 

@@ -3,10 +3,8 @@
 Each keeps to one path for its runs' folders, since the set-up may have remembered that path.
 """
 
-import os
 import select
 import shutil
-import signal
 import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterator
@@ -21,8 +19,9 @@ from grader.kernel.launch import Launch, RunFolder
 from grader.kernel.program import Observation, Program, RunCell
 from grader.runner.client import is_running, reach
 from grader.runner.executor import Cancelled
-from grader.runner.starters import ForkStarter, StartError
+from grader.runner.starters import ForkStarter, StartError, end_group
 from grader.runner.workspace import Workspace, remove
+from grader.sandbox import Watchdog
 
 _LAUNCH, _SEEN = TypeAdapter(Launch), TypeAdapter(tuple[Observation, ...])
 
@@ -33,11 +32,14 @@ class SetUpServer:
     def __init__(self, launch: Launch, pid: int, stopping: threading.Event) -> None:
         """`seen` is empty if kernels cannot be forked after this set-up."""
         self._launch, self.pid = launch, pid
+        watchdog = Watchdog(pid, launch.folder.scratch, launch.settings.limits)
+        watchdog.start_step(sum(cell.seconds for cell in launch.set_up))
         with reach(launch, pid, stopping) as line:
             while not select.select([line], [], [], 0.2)[0]:
                 if stopping.is_set():
-                    os.killpg(pid, signal.SIGKILL)
                     raise Cancelled
+                if not is_running(pid) or watchdog.breach():
+                    end_group(pid)  # each run will say which cell it was
             self._line = line.makefile("rwb")
         self.seen = _SEEN.validate_json(self._line.readline() or "[]")
         self._image = launch.folder.root.with_suffix(".image")
@@ -63,6 +65,7 @@ class SetUpServer:
         try:
             yield int(pid)
         finally:
+            end_group(int(pid))  # now, since the next run's folder takes the same path
             self._tell(pid.strip())
 
     def close(self) -> None:

@@ -91,7 +91,7 @@ class ForkStarter:
             with self._lock:
                 self._server.tell(b"%d" % pid)
             if not self.alive:
-                _end_group(pid)
+                end_group(pid)
 
     def close(self) -> None:
         with self._lock:
@@ -111,14 +111,14 @@ class ColdStarter:
             yield server.launch(launch)
         finally:
             if server.process.returncode is None:
-                _end_group(server.process.pid)
+                end_group(server.process.pid)
             server.close()
 
     def close(self) -> None:
         """Each kernel has ended with its run."""
 
 
-def _end_group(pid: int) -> None:
+def end_group(pid: int) -> None:
     with suppress(OSError, psutil.Error):
         if hasattr(os, "killpg"):
             os.killpg(pid, signal.SIGKILL)

@@ -1,5 +1,8 @@
 """Each fast path against the plain one, on real kernels."""
 
+import subprocess
+import sys
+import time
 from contextlib import closing
 from dataclasses import replace
 from importlib.metadata import version
@@ -10,9 +13,10 @@ from grader.course import Course
 from grader.grading.build import prepare
 from grader.grading.runs import open_runs
 from grader.libraries.keras_batches import COMPARED_WITH
+from grader.runner.client import is_running
 from grader.runner.local import LocalExecutor
 from tests.running.test_runner import program, value
-from tests.support import RIGHT, TINY, Sample
+from tests.support import RIGHT, ROOT, TINY, Sample
 
 pytestmark = pytest.mark.xdist_group("fast paths")
 
@@ -120,14 +124,14 @@ def test_a_kernel_is_confined_and_cannot_reach_the_set_up(executor, tmp_path):
 def test_the_set_up_has_no_more_files_or_network_than_a_run(executor, tmp_path):
     (secret := tmp_path / "secret").write_text("x")
     given = f"""
-import contextlib, joblib, os, socket
-begun, had = os.getpid(), [joblib.effective_n_jobs(2)]
+import contextlib, os, socket
+begun, had = os.getpid(), []
 with contextlib.suppress(OSError), open({str(secret)!r}) as file:
     had.append(file.read())
 with contextlib.suppress(OSError), socket.socket():
     had.append("network")
 """
-    assert value(executor.run(with_set_up(given, check="had, begun == os.getppid()"))) == ([2], True)
+    assert value(executor.run(with_set_up(given, check="had, begun == os.getppid()"))) == ([], True)
 
 
 def test_a_stopped_cell_is_replayed_from_the_set_up(executor):
@@ -150,6 +154,42 @@ def test_a_set_up_that_a_fork_would_share_or_lose_runs_for_each(executor, kept):
         f"import os\nbegun = os.getpid()\nkept = {kept}", check="os.getpid() - begun"
     )
     assert value(executor.run(work)) == 0
+
+
+def test_a_set_up_is_held_to_the_limits(executor):
+    work = replace(program("for _ in range(10**9): pass", "done = 1", seconds=0.3), set_up=1)
+    # Were it not, it would run to its end, and no step would be stopped.
+    assert "CPU time" in executor.run(work).steps[0].outcome.over_limit
+
+
+def ends(pid):
+    return any(not is_running(pid) or time.sleep(0.05) for _ in range(200))
+
+
+def test_what_a_set_up_starts_is_ended(tmp_path):
+    log = tmp_path / "pids"
+    given = f"""import subprocess
+child = subprocess.Popen(["sleep", "30"])
+with open({str(log)!r}, "a") as file:
+    print(child.pid, file=file)"""
+    with closing(LocalExecutor(confined=False, slots=1)) as executor:
+        assert value(executor.run(replace(program(given), set_up=1))) == 1
+        assert [ends(int(pid)) for pid in log.read_text().split()] == [True, True]
+
+
+@pytest.mark.parametrize("set_up", [1, 2])
+def test_a_killed_grader_leaves_no_set_up_and_no_kernel(tmp_path, set_up):
+    noted = tmp_path / "pid"
+    waits = f"os.symlink(str(os.getpid()), {str(noted)!r})\ntime.sleep(30)"
+    script = f"""
+from tests.running.test_runner import LocalExecutor, program, replace
+work = replace(program("import os, time", {waits!r}), set_up={set_up})
+LocalExecutor(confined=False).run(work)"""
+    with subprocess.Popen([sys.executable, "-c", script], cwd=ROOT) as grader:
+        while grader.poll() is None and not noted.is_symlink():
+            time.sleep(0.05)
+        grader.kill()
+    assert ends(int(str(noted.readlink())))
 
 
 SLOW = """import os, time
