@@ -28,6 +28,8 @@ def score_question(
     broken_rules = [check for check in failed if check.required or question.all_or_nothing]
     score = 0.0 if broken_rules else _total(question, checks)
     verdict = _verdict(question, checks, score, attempted)
+    if verdict is Verdict.ERROR and not any(outcome.raised for outcome in outcomes.values()):
+        verdict = Verdict.WRONG  # it returned a `...`
     explain = bool(failed) and verdict not in (Verdict.NOT_ATTEMPTED, Verdict.GRADER_FAULT)
     names = {check.name for check in failed if explain}
     hint, by_check = mistake_hints(key, outcomes, names, context.limits)

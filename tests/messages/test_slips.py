@@ -140,6 +140,7 @@ NOTEBOOKS = {
         STEP: f"{STEP}\n    g = slope(m, xs)\n    return m - rate * g, rate",
         DESCEND: f"{DESCEND}\n    return step(m, xs.lenght, rate)",
     },
+    "dots": {SLOPE: f"{SLOPE}\n    g = 2 * m\n    return ..."},
     "early_return": {
         SLOPE: f"{SLOPE}\n    total = 0\n    for x in xs:\n"
         "        total += 2 * x * x * (m - 2)\n        return total / len(xs)"
@@ -192,6 +193,7 @@ SAID = [
     ("one_value", "descend", EVERYWHERE, "`descend` still has `return ...`", "attempted"),
     ("printed", "step", UNAIDED, "`slope` returns nothing", "NoneType"),
     ("printed", "descend", UNAIDED, "Look at the error below. This answer also uses", "first"),
+    ("dots", "slope", ["report"], "`slope` still has `return ...`", "Raised"),
     ("early_return", "slope", EVERYWHERE, "a `return` inside a loop", "31 times"),
     ("summed", "slope", EVERYWHERE, "6 times too large: a sum where a mean", "7310"),
     ("two_mistakes", "settings", EVERYWHERE, "Be bolder. That goes uphill.", "first"),
