@@ -5,6 +5,7 @@ import hashlib
 import math
 import traceback
 from collections.abc import Collection, Mapping
+from functools import cache
 from pathlib import Path
 from types import FrameType
 from typing import Any
@@ -77,6 +78,7 @@ class Progress:
     def checked(
         self, question: Question, outcomes: Mapping[str, Outcome], names: Mapping[str, Any]
     ) -> Checked:
+        @cache
         def is_intact(name: str, line: Line) -> bool | None:
             given = self._given.get((name, line.key))
             return None if given is None else _digest(names.get(name)) == given

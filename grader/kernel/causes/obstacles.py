@@ -35,9 +35,11 @@ def _reused_names(checked: Checked) -> Iterator[str]:
     slips = (outcome.slip for outcome in checked.outcomes.values())
     not_functions = {slip.culprit for slip in slips if slip and not slip.is_blank}
     for name, ran in checked.behind:
-        node, before = ran.line.node, list(ran.earlier_values(name))
-        if name not in ran.line.binds or isinstance(node, code.DEFINITIONS) or ran.error:
+        is_suspect = name in not_functions or _loops_over(ran.line, name)
+        is_variable = name in ran.line.binds and not isinstance(ran.line.node, code.DEFINITIONS)
+        if ran.error or not (is_suspect and is_variable):
             continue
+        before = list(ran.earlier_values(name))
         was_a_function = any(isinstance(line.node, code.DEFINITIONS) for line in before)
         was_answered = any(not (line.is_blank or _loops_over(line, name)) for line in before)
         is_lost = was_a_function and name in not_functions
