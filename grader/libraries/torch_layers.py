@@ -23,6 +23,7 @@ class Layer:
     rank: int | None = None  # how many axes its output has
     weights: tuple[Any, ...] = ()  # the tensors that it holds
     is_whole: bool = False  # one of PyTorch's own layers with weights
+    learns: bool = field(default_factory=lambda: sys.modules["torch"].is_grad_enabled())
 
 
 NOT_STRUCTURE = {"training", "inplace", "_stacklevel", "dtype", "device", "return_indices"}
@@ -85,6 +86,8 @@ def _module_settings(module: Any) -> Options:
         spans = [d * (k - 1) for d, k in zip(module.dilation, module.kernel_size, strict=True)]
         if module.padding == "valid" or not any(span % 2 for span in spans):
             found["padding"] = tuple(span // 2 * (module.padding == "same") for span in spans)
+    if found.get("num_layers") == 1 and "dropout" in found:  # it acts only between layers
+        found["dropout"] = 0
     found["weight_norm"] = _weight_norms(module)
     for name, child in module.named_children():
         if name != "parametrizations":

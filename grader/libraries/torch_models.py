@@ -18,6 +18,7 @@ _ONLY_SPEED = {"foreach", "fused", "capturable", "differentiable"}
 # Layers without weights that have one form here, however they were spelled.
 _STANDARD = re.compile(
     "|".join(CELL_BY_CELL) + r"|(Log)?Softmax|Dropout.d|(Max|Avg)Pool.d|Flatten|Add|.*Loss"
+    r"|Hard(tanh|sigmoid|swish)|LogSigmoid|Softsign|Celu"
 )
 Described = list[tuple[str, Options]]
 
@@ -64,8 +65,13 @@ def _describe(path: Path, own: set[int]) -> tuple[Described, Options]:
     first_use: dict[int, str] = {}
     by_hand: Described = []
     ordered = _in_order(path.outputs)
+    # A batch normalisation takes away any bias of the layer before it.
+    shown = {*path.outputs}
+    shown.update(s for each, inputs in ordered if "BatchNorm" not in each.kind for s in inputs)
     for layer, inputs in ordered:
         options = dict(layer.settings)
+        if layer not in shown and (layer.kind.startswith("Conv") or layer.rank == 2):
+            options.pop("bias", None)
         if layer.kind == "input":
             names[layer] = f"input {options['number']}"
             continue
@@ -87,7 +93,7 @@ def _describe(path: Path, own: set[int]) -> tuple[Described, Options]:
         names[layer] = name = f"{word} {counts[word]}"
         if layer.weights:
             options["registered"] = all(id(weight) in own for weight in layer.weights)
-            options["trainable"] = any(weight.requires_grad for weight in layer.weights)
+            options["trainable"] = layer.learns and any(w.requires_grad for w in layer.weights)
             options["weights_of"] = first_use.setdefault(id(layer.weights[0]), name)
         layers.append((layer.kind, options | {"inputs": [names[source] for source in inputs]}))
         if _is_by_hand(layer):

@@ -102,6 +102,7 @@ def _borrowed(model: Any, training: bool, path: Path) -> Iterator[None]:
         swap(torch.nn.Module, "__call__", partialmethod(_call_module, path))
         for name in ("tensor", "as_tensor", "FloatTensor"):  # which take no stand-ins
             swap(torch, name, partial(_converted, getattr(torch, name)))
+        stack.enter_context(torch.enable_grad())  # so that a `no_grad` is the model's own
         if modules:
             model.train(training)
         yield

@@ -63,6 +63,11 @@ def placed(m, x):
     return x + m.at(torch.arange(x.size(1)))
 
 
+def unlearning(m, x):
+    with torch.no_grad():
+        return m.a(x)
+
+
 def weights(*shape):
     return nn.Parameter(torch.zeros(shape))
 
@@ -80,6 +85,8 @@ SHARED = nn.Linear(2, 2)
 
 # fmt: off
 SAME = [
+    (POOLED, nn.Sequential(nn.Conv2d(1, 2, 3, bias=False), *POOLED[1:])),
+    (net(unlearning, a=nn.Linear(2, 2)), nn.Linear(2, 2).requires_grad_(False)),
     (MLP, mlp(guarded)), (MLP, mlp(in_place)),
     (MLP, mlp(lambda m, x: head(m, F.relu(m.a(x.view(-1, 12)))), unused=nn.Linear(1, 1)).eval()),
     (MLP, mlp(lambda m, x: head(m, torch.relu(m.a(x.view(x.size(0), -1)))))),
@@ -174,6 +181,8 @@ FOR_A_MARKER = [
     (nn.CrossEntropyLoss(), net(lambda m, x, y: F.nll_loss(x.log_softmax(1), y))),
 ]
 PLAINLY_WRONG = [
+    (nn.Linear(2, 2), net(unlearning, a=nn.Linear(2, 2))),
+    (nn.Sequential(SHARED, nn.ReLU()), nn.Sequential(SHARED, nn.ReLU6())),
     (GATED, net(lambda m, x: 1 / (1 + torch.exp(-m.a(x))), a=nn.Linear(2, 3))), (GATED, SHARED),
     (CNN, cnn(lambda m, x: m.fc(m.pool(m.conv(x).relu()).view(-1, 4)))),
     (RNN, rnn(RNN.forward.__func__, bias=False)), (nn.MSELoss(), nn.L1Loss()), (MLP, nn.MSELoss()),
