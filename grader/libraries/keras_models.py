@@ -4,6 +4,8 @@ import sys
 from typing import Any
 
 from grader.libraries.adapter import Options, Structure
+from grader.libraries.keras_code import code_of_layer, code_of_loss
+from grader.libraries.own_code import fingerprint
 
 Layer = tuple[str, Options]
 
@@ -30,6 +32,7 @@ def describe_model(model: Any) -> Structure:
         settings["input_shape"] = shapes[0] if len(shapes) == 1 else shapes
     if (loss := getattr(model, "loss", None)) is not None:
         settings["loss"] = _loss_name(loss)
+        settings["code"] = code_of_loss(model)
     if (optimizer := getattr(model, "optimizer", None)) is not None:
         optimizer = getattr(optimizer, "inner_optimizer", optimizer)
         config = optimizer.get_config()
@@ -37,7 +40,33 @@ def describe_model(model: Any) -> Structure:
         for name in ("learning_rate", "momentum", "nesterov"):
             if name in config:
                 settings[name] = _plain(config[name])
-    return Structure("Keras model", _layers(model), settings)
+    settings["arithmetic"] = _arithmetic(model)
+    layers = [(kind, {**options, "code": options.get("code")}) for kind, options in _layers(model)]
+    return Structure("Keras model", layers, settings)
+
+
+def _arithmetic(model: Any) -> list[str]:
+    """What is done to a tensor between layers, such as `x / 255`."""
+    keras = sys.modules["keras"]
+    found = [
+        each for part in model.layers if isinstance(part, keras.Model) for each in _arithmetic(part)
+    ]
+    if isinstance(model, keras.Function) and len(model.operations) > len(model.layers):
+        layers = [layer.name for layer in model.layers]
+        for entry in model.get_config()["layers"]:
+            if entry["name"] not in layers and len(_sources(entry["inbound_nodes"])) == 1:
+                layer = _plain(entry["config"]), _constants(entry["inbound_nodes"])
+                found.append(fingerprint([entry["class_name"], layer]))
+    return found
+
+
+def _constants(call: Any) -> Any:
+    match call:
+        case {"class_name": "__keras_tensor__"}:
+            return "tensor"
+        case dict() | list() | tuple():
+            return [*map(_constants, call.values() if isinstance(call, dict) else call)]
+    return float(call) if isinstance(call, int) else call
 
 
 def _layers(model: Any) -> list[Layer]:
@@ -64,7 +93,7 @@ def _absorb(previous: Layer | None, activation: Options) -> bool:
     kind, settings = previous
     if not kind.startswith(_ENDS_IN_ACTIVATION) or settings.get("activation") != "linear":
         return False
-    settings["activation"] = activation["activation"]
+    settings |= activation
     return True
 
 
@@ -124,9 +153,18 @@ def _sources(config: Any) -> list[tuple[str, int]]:
 
 
 def _layer(layer: Any) -> Layer:
-    kind = type(layer).__name__
     if isinstance(layer, sys.modules["keras"].Model):
-        return "Model", {"layers": _layers(layer)}
+        layers = _layers(layer)
+        codes = [each for _, options in layers if (each := options.pop("code", None))]
+        own = {"own_code": fingerprint(codes), "replaces": []} if codes else None
+        kind, settings = "Model", {"layers": layers}
+    else:
+        own, (kind, settings) = code_of_layer(layer), _configured(layer)
+    return kind, settings | ({"code": own} if own else {})
+
+
+def _configured(layer: Any) -> Layer:
+    kind = type(layer).__name__
     try:
         settings = _plain(layer.get_config())
     except NotImplementedError:  # a custom layer need not describe itself
@@ -138,7 +176,7 @@ def _layer(layer: Any) -> Layer:
     if kind == "Activation":
         return kind, {"activation": settings["activation"]}
     if kind == "Lambda":
-        settings.pop("function", None)  # compiled code, which differs with every spelling
+        settings.pop("function", None)  # bytecode
     return kind, settings
 
 

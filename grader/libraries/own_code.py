@@ -48,6 +48,8 @@ def _text(value: Any, seen: list[Any]) -> str:
         return text(getattr(value, "fget", None) or value.__func__)  # type: ignore[union-attr]
     if inspect.ismethod(value):
         return text([value.__func__, value.__self__])
+    if not isinstance(value, type | FunctionType) and "__wrapped__" in dir(value):
+        return text(value.__wrapped__)  # by `tf.function` or `np.vectorize`, say
     if isinstance(value, type | FunctionType) and is_installed(value):
         return value.__qualname__
     if isinstance(value, type | FunctionType) or not is_installed(type(value)):

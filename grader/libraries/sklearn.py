@@ -43,10 +43,11 @@ class _Reader:
         """With `uses_fit`, a fitted `ColumnTransformer` gives the columns that it has picked."""
         self._uses_fit = uses_fit
         self.picks: list[list[str]] = []  # the ways in which each of them picks its columns
+        self._order_counts = False  # whether a later step may take columns by their position
 
     def steps(self, estimator: Any, within: str) -> Iterator[Step]:
         if is_a(estimator, "sklearn.pipeline", "Pipeline"):
-            yield from _joined([s for _, part in estimator.steps for s in self.steps(part, within)])
+            yield from self._pipeline_steps(estimator, within)
         elif is_a(estimator, "sklearn.compose", "ColumnTransformer"):
             yield from self._column_steps(estimator, within)
         elif isinstance(estimator, Candidates):
@@ -56,25 +57,35 @@ class _Reader:
         elif estimator not in (None, "passthrough", "drop"):  # a class or function, by a slip
             yield "not an estimator", {"within": within or "main steps"}
 
+    def _pipeline_steps(self, pipeline: Any, within: str) -> list[Step]:
+        found: list[Step] = []
+        after_it = self._order_counts
+        for _, part in reversed(pipeline.steps):
+            steps = list(self.steps(part, within))
+            found[:0] = steps
+            if hasattr(part, "transform") or hasattr(part, "steps"):
+                self._order_counts |= any(map(_takes_by_position, steps))
+        self._order_counts = after_it
+        return _joined(found)
+
     def _estimator_steps(self, estimator: Any, within: str) -> Iterator[Step]:
         kind, settings, inner = type(estimator).__name__, dict[str, Any](), list[Step]()
         found = settings_of(estimator)
         for name in found.keys() & SEARCHED:
             found |= self._searched(found["estimator"], found.pop(name))
+        weights = found.get("weights", found.get("transformer_weights"))
         for name, value in found.items():
             place = f"{within} > {kind}.{name}".removeprefix(" > ")
             if is_estimator(value):
                 inner += self.steps(value, place)
             elif name in ("estimators", "transformer_list") and isinstance(value, list):
-                parts = [part for _, part in value if part != "drop"]
-                if getattr(estimator, "weights", None) is None:
-                    parts.sort(key=lambda part: repr(self._plain(part)))
+                parts, weights = self._in_order(value, weights)
                 for number, part in enumerate(parts, 1):
                     inner += self._branch(part, f"{place} {number}")
-            elif name == "transformer_weights" and isinstance(value, dict):
-                settings[name] = [value.get(part, 1) for part, _ in estimator.transformer_list]
             else:
                 settings[name] = self._plain(value)
+        for name in settings.keys() & {"weights", "transformer_weights"}:
+            settings[name] = self._plain(weights)
         if kind == "TfidfVectorizer" and not any(settings.get(name) for name in _WEIGHTING):
             kind = "CountVectorizer"
             settings = {n: v for n, v in settings.items() if n not in (*_WEIGHTING, "smooth_idf")}
@@ -84,6 +95,17 @@ class _Reader:
             settings["other_library"] = True
         yield kind, settings | {"within": within or "main steps"}
         yield from inner
+
+    def _in_order(self, members: list[Any], weights: Any) -> tuple[list[Any], Any]:
+        """Voters, or the parts of a union, each still with its weight."""
+        if isinstance(weights, Candidates):
+            return [part for _, part in members], weights
+        if not isinstance(weights, dict):
+            given = () if weights is None else weights
+            weights = dict(zip(dict(members), given, strict=False))
+        kept = [(part, float(weights.get(name, 1))) for name, part in members if part != "drop"]
+        kept.sort(key=lambda pair: (repr(self._plain(pair[0])), pair[1]))
+        return [part for part, _ in kept], [weight for _, weight in kept]
 
     def _searched(self, estimator: Any, given: Any) -> Options:
         """In place of a grid, the estimator itself holds what is tried."""
@@ -100,13 +122,14 @@ class _Reader:
         picked = getattr(estimator, "_transformer_to_input_indices", {}) if self._uses_fit else {}
         labels = getattr(estimator, "feature_names_in_", None)
         branches: dict[object, tuple[Any, list[Step], str]] = {}
-        ways = set()
+        ways, order = set(), []
         for name, part, given in [*estimator.transformers, ("remainder", estimator.remainder, ...)]:
             if name in picked:
                 given = picked[name] if labels is None else labels[picked[name]]
             columns = _columns(given)
             if not columns or (part == "drop" and (estimator.remainder == "drop" or picked)):
                 continue
+            order.append(columns)
             steps, weight = self._branch(part, ""), weights.get(name)
             times = "" if weight is None else f" × {weight:g}"
             ways.add("one by name" if isinstance(given, str) else _way(columns, steps))
@@ -118,10 +141,14 @@ class _Reader:
                 branches[name,] = columns, steps, times
         self.picks.append(sorted(ways))
         found = [_placed(*branch, within) for branch in branches.values()]
-        for steps in sorted(
-            found, key=lambda steps: [(kind, of["within"]) for kind, of in steps][::-1]
-        ):
-            yield from steps
+        found.sort(key=lambda steps: ([(k, of["within"]) for k, of in steps][::-1], repr(steps)))
+        places = [steps[0][1]["within"] for steps in found]
+        for at, steps in enumerate(found):
+            # Two branches that take the same columns are not one pipeline.
+            again = " again" * places[:at].count(places[at])
+            for kind, settings in steps:
+                settings["within"] += again
+                yield kind, settings | ({"order_of_columns": order} if self._order_counts else {})
 
     def _branch(self, estimator: Any, within: str) -> list[Step]:
         word = "drop" if estimator == "drop" else "passthrough"
@@ -140,14 +167,17 @@ def _does_nothing(step: Any) -> bool:
 
 
 def _joined(steps: list[Step]) -> list[Step]:
-    """Counting words and then weighting them is one step."""
+    """Counting words and then weighting them is one step, and a column of ones is an intercept."""
     found: list[Step] = []
     for kind, settings in steps:
-        if kind == "TfidfTransformer" and found and found[-1][0] == "CountVectorizer":
-            counts = found[-1][1]
-            if counts["within"] == settings["within"]:
-                found[-1] = "TfidfVectorizer", counts | settings
-                continue
+        last, its = found[-1] if found else ("", {})
+        pair = (last, kind) if its.get("within") == settings["within"] else None
+        if pair == ("CountVectorizer", "TfidfTransformer"):
+            found[-1] = "TfidfVectorizer", its | settings
+            continue
+        is_polynomial = pair == ("PolynomialFeatures", "LinearRegression")
+        if is_polynomial and True in (its["include_bias"], settings["fit_intercept"]):
+            its["include_bias"] = settings["fit_intercept"] = True
         found.append((kind, settings))
     return found
 
@@ -165,7 +195,7 @@ def _holding(estimator: Any, grids: list[Options], strays: set[str]) -> Any:
         tried: list[Any] = []
         for grid in grids:
             inner = {n[len(key) + 2 :]: v for n, v in grid.items() if n.startswith(f"{key}__")}
-            given: Any = grid.get(key, [known[key]] if inner else [])
+            given: Any = grid.get(key, [known[key]] if inner or key.endswith("kernel") else [])
             if getattr(getattr(given, "dist", None), "name", "") == "randint":
                 least, most = map(int, given.support())
                 given = range(least, most + 1) if most - least < 1000 else given
@@ -205,6 +235,12 @@ def _is_by_column(step: Step) -> bool:
     return "own_code" not in settings and (kind in _BY_COLUMN or is_formula)
 
 
+def _takes_by_position(step: Step) -> bool:
+    columns = step[1].get("columns", ())
+    by_number = any(isinstance(each, int) or str(each).startswith("slice(") for each in columns)
+    return by_number or "'own_code'" in repr(step)
+
+
 def _for_column(step: Step, at: int, columns: int) -> Step:
     kind, settings = step
     lists = {n: v for n in _ONE_FOR_EACH_COLUMN if isinstance(v := settings.get(n), list)}
@@ -213,7 +249,7 @@ def _for_column(step: Step, at: int, columns: int) -> Step:
 
 def _placed(columns: list[Any] | str, steps: list[Step], times: str, within: str) -> list[Step]:
     """The order of columns counts only for code that may take them by position."""
-    if isinstance(columns, list) and "'own_code'" not in repr(steps):
+    if isinstance(columns, list) and not any(map(_takes_by_position, steps)):
         columns = sorted(columns, key=lambda column: (isinstance(column, str), column))
     branch = f"{within} > columns {columns}{times}".removeprefix(" > ")
     taken = columns if isinstance(columns, list) else [columns]

@@ -2,7 +2,6 @@
 
 import inspect
 import sys
-import warnings
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -10,24 +9,22 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from numpy.lib.mixins import NDArrayOperatorsMixin
 
 from grader.libraries.adapter import Options, is_a
 from grader.libraries.own_code import fingerprint, is_installed
+from grader.libraries.own_functions import describe_function
 
 # These say how fast, how loudly, in what container or from which seed, and not what is computed.
 _NOT_STRUCTURE = {
     *("n_jobs", "pre_dispatch", "memory", "cache_size", "copy", "copy_X", "copy_x", "verbose"),
     *("verbosity", "random_state", "sparse_output", "sparse_threshold", "feature_names_out"),
     *("verbose_feature_names_out", "force_int_remainder_cols", "return_train_score"),
-    *("validate", "accept_sparse", "check_inverse"),
+    *("validate", "accept_sparse", "check_inverse", "error_score"),
+    *("store_cv_results", "store_cv_values", "compute_distances"),
 }
 _POWERS = {"euclidean": 2, "l2": 2, "manhattan": 1, "cityblock": 1, "l1": 1}
-_PENALTIES: dict[str | None, Options] = {
-    "l2": {"l1_ratio": 0},
-    "l1": {"l1_ratio": 1},
-    None: {"C": np.inf},
-}
+# These stop when they have converged, so more iterations only silence a warning.
+_CONVERGING = ("Logistic", "LinearSV", "Lasso", "ElasticNet", "KMeans")
 _KERNELS_IGNORE = {"linear": "gamma degree coef0", "rbf": "degree coef0", "sigmoid": "degree"}
 # What an ensemble holds if it is given None.
 _INSIDE: dict[str, tuple[str, str, str, Options]] = {
@@ -39,13 +36,6 @@ _INSIDE: dict[str, tuple[str, str, str, Options]] = {
     "StackingRegressor": ("final_estimator", "linear_model", "RidgeCV", {}),
 }
 SEARCHED = ("param_grid", "param_distributions")
-_TRIAL = np.array([[0.3, 2.0, 7.0], [1.5, 0.8, 40.0]])
-_WIDER_TRIAL = np.array([[-40.0, -0.7, 0.0], [1e-3, 300.0, 1e5]])
-_SMOOTH = {
-    *("add", "subtract", "multiply", "divide", "negative", "positive", "reciprocal", "power"),
-    *("square", "sqrt", "cbrt", "exp", "exp2", "expm1", "log", "log2", "log10", "log1p"),
-    *("sin", "cos", "tan", "sinh", "cosh", "tanh", "arcsinh", "arctan", "expit", "logit"),
-}
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,10 +52,23 @@ def settings_of(estimator: Any) -> Options:
         return found
     if "leaf_size" in found and "p" in found:  # a search for neighbours, which is exact
         found |= {"algorithm": "auto", "leaf_size": 30}
-        if power := _POWERS.get(str(found["metric"])):
+        if power := _translated(found["metric"], _POWERS):
             found |= {"metric": "minkowski", "p": power}
-    if kind == "LogisticRegression" and not isinstance(found.get("penalty"), Candidates):
-        found |= _PENALTIES.get(found.pop("penalty", ""), {})
+    if kind == "LogisticRegression":
+        penalty = found.pop("penalty", "")
+        if (ratio := _translated(penalty, {"l2": 0, "l1": 1})) is not None:
+            found["l1_ratio"] = ratio
+        elif penalty is None:
+            found["C"] = np.inf
+        elif isinstance(penalty, Candidates):
+            found["penalty"] = penalty
+    if kind.startswith(_CONVERGING) and isinstance(most := found.get("max_iter"), int):
+        usual = inspect.signature(type(estimator)).parameters["max_iter"].default
+        found["stops_early"] = isinstance(usual, int) and most < usual
+        if most == usual:
+            del found["max_iter"]
+    if found.get("tokenizer"):
+        found["token_pattern"] = None
     if isinstance(kernel := found.get("kernel"), str):
         found |= {name: None for name in _KERNELS_IGNORE.get(kernel, "").split() if name in found}
     if kind == "SimpleImputer" and str(found["strategy"]) in ("mean", "median", "most_frequent"):
@@ -78,6 +81,7 @@ def settings_of(estimator: Any) -> Options:
     if kind == "FunctionTransformer" and isinstance(found["kw_args"], dict):
         found |= {"func": partial(found["func"], **found["kw_args"]), "kw_args": None}
     found = {name: _usual(kind, name, value) for name, value in found.items()}
+    found["refused_settings"] = _refused(estimator)
     if any(name in found for name in SEARCHED):
         grids = next(found[name] for name in SEARCHED if name in found)
         lists = (each for grid in np.ravel(grids) for each in grid.values() if np.iterable(each))
@@ -87,14 +91,41 @@ def settings_of(estimator: Any) -> Options:
         if type(found["cv"]).__name__ == folds and not found["cv"].shuffle:
             found["cv"] = found["cv"].n_splits
         found["scoring"] = found["scoring"] or score
+        if isinstance(found["refit"], str) and isinstance(found["scoring"], str):
+            found["refit"] = True
     # Those that decide which others count are named first.
-    return {name: found[name] for name in ("kernel", "strategy", "metric") if name in found} | found
+    deciding = ("kernel", "strategy", "metric", "tokenizer")
+    return {name: found[name] for name in deciding if name in found} | found
+
+
+def _translated(setting: Any, table: Options) -> Any:
+    """None, unless the table has the setting, or all that a search tries for it."""
+    if not isinstance(setting, Candidates):
+        return table.get(str(setting))
+    found = [table.get(str(each)) for each in setting.values]
+    return None if None in found else Candidates(found)
+
+
+def _refused(estimator: Any) -> list[str]:
+    """Settings on which `fit` would stop, though they may equal right ones: `max_depth=3.0`."""
+    validation = sys.modules["sklearn.utils._param_validation"]
+    rules, refused = getattr(estimator, "_parameter_constraints", {}), set()
+    for name, given in parameters(estimator).items():
+        for each in given.values if isinstance(given, Candidates) else [given]:
+            try:
+                if isinstance(each, int | float | np.number):
+                    validation.validate_parameter_constraints(rules, {name: each}, "")
+            except ValueError:
+                refused.add(name)
+    return sorted(refused)
 
 
 def _usual(kind: str, name: str, value: Any) -> Any:
     match name, value:
         case _, Candidates():
             return Candidates([_usual(kind, name, each) for each in value.values])
+        case "alphas" | "Cs" | "stop_words", list() | tuple() | np.ndarray():
+            return set(np.ravel(value).tolist())
         case _, np.ndarray():  # which cannot be compared with a word
             return value
         case "hidden_layer_sizes", int() | np.integer():
@@ -103,6 +134,10 @@ def _usual(kind: str, name: str, value: Any) -> Any:
             return "entropy"
         case "fill_value", 0 | "missing_value" if kind == "SimpleImputer":
             return None
+        case "weights", None if "Neighbors" in kind:
+            return "uniform"
+        case "class_weight", dict():
+            return {label: weight for label, weight in value.items() if weight != 1} or None
         case "cv", None:
             return 5
         case "max_features" | "max_samples" | "max_df" | "min_df", float(1):
@@ -152,11 +187,14 @@ def plain(value: Any, describe: Callable[[Any], Any] = repr) -> Any:
     if hasattr(value, "_score_func"):  # from `make_scorer`
         return _scorer(value)
     if inspect.isroutine(value) or isinstance(value, np.ufunc | partial):
-        return _function(value)
+        found = describe_function(value)
+        is_named = len(found) == 1 and is_installed(value) and hasattr(value, "__name__")
+        return getattr(value, "__name__", "") if is_named else found
     if not is_installed(type(value)):
         return {"own_code": fingerprint(value)}
     if hasattr(value, "dist"):  # one of SciPy's distributions
-        return {"kind": value.dist.name, "quantiles": value.ppf([0.001, 0.25, 0.5, 0.999]).tolist()}
+        kind = value.dist.name.replace("reciprocal", "loguniform")
+        return {"kind": kind, "quantiles": value.ppf([0.001, 0.25, 0.5, 0.999]).tolist()}
     if isinstance(value, slice) or not hasattr(value, "__dict__"):
         return str(value)
     if is_a(value, "sklearn.compose", "make_column_selector"):
@@ -193,26 +231,3 @@ def _scorer(scorer: Any) -> Any:
     if is_installed(scorer._score_func):
         return next(named, None) or plain(own)
     return {"own_code": fingerprint(own)}
-
-
-class _Formula(NDArrayOperatorsMixin):
-    """An array that allows only smooth arithmetic, of which a few values tell all the others."""
-
-    def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **options: Any) -> Any:
-        are_numbers = all(isinstance(each, _Formula | int | float | np.number) for each in inputs)
-        is_smooth = ufunc.__name__ in _SMOOTH and method == "__call__" and are_numbers
-        return self if is_smooth else NotImplemented
-
-
-def _function(function: Any) -> Any:
-    """A formula is its values, so `np.log1p` is `lambda x: np.log(1 + x)`. All else is its code."""
-    found: Options = {}
-    with suppress(Exception), warnings.catch_warnings(action="ignore"):
-        result = np.asarray(function(_TRIAL.copy()), float)
-        if result.shape == _TRIAL.shape:  # or it may pick columns, which our array does not have
-            found["sample_output"] = dict(zip(map(str, _TRIAL.flat), result.flat, strict=True))
-            if isinstance(function(_Formula()), _Formula):
-                return found | {"other_output": function(_WIDER_TRIAL.copy()).tolist()}
-    if not found and is_installed(function) and hasattr(function, "__name__"):
-        return function.__name__
-    return found | {"own_code": fingerprint(function)}

@@ -14,6 +14,7 @@ from grader.values.layers import (
     layers_difference,
     mapping_of,
     named,
+    other_outputs,
     setting_difference,
     tally,
 )
@@ -22,7 +23,13 @@ from grader.values.wording import code, preview
 
 NOUN = "scikit-learn estimator"
 # These change the result only if the fit had not converged, or only in some uses of it.
-_LOOSE = {"max_iter", "tol", "oob_score", "other_output", "split_of_grid"}
+_LOOSE = {
+    *("max_iter", "stops_early", "tol", "solver", "svd_solver", "eigen_solver", "algorithm"),
+    *("dual", "n_init", "warm_start", "oob_score", "probability", "decision_function_shape"),
+    *("include_bias", "inverse_func", "other_output", "split_of_grid", "order_of_columns"),
+}
+# In classes whose names start so, it is part of the model.
+_FIRM_IN = {"solver": "MLP", "max_iter": "HistGradient", "inverse_func": "TransformedTarget"}
 _PLACE = ("within", "columns")
 Step = tuple[str, Mapping]
 
@@ -79,7 +86,19 @@ def _own_to(steps: tuple[Step, ...], others: tuple[Step, ...]) -> list[Step]:
 
 def _unmatched(steps: tuple[Step, ...], others: tuple[Step, ...]) -> list[Step]:
     """Those that none of the others can be, wherever it stands."""
-    return [s for s in steps if s[0] != "drop" and not any(_may_be(s, each) for each in others)]
+    sure = (step for step in steps if not _may_do_nothing(step))
+    return [step for step in sure if not any(_may_be(step, each) for each in others)]
+
+
+def _may_do_nothing(step: Step) -> bool:
+    """There may be no columns left for a `remainder`."""
+    columns = named(step[1]).get("columns")
+    is_rest = columns is not None and identity(columns) == ("the rest",)
+    return step[0] == "drop" or (step[0] == "passthrough" and is_rest)
+
+
+def _loose(kind: object) -> set[str]:
+    return _LOOSE - {name for name, start in _FIRM_IN.items() if str(kind).startswith(start)}
 
 
 def _may_be(step: Step, other: Step) -> bool:
@@ -89,7 +108,7 @@ def _may_be(step: Step, other: Step) -> bool:
 def _firm(step: Step, other: Step) -> dict[str, Value]:
     """The settings in which it surely differs."""
     own, wanted = named(step[1]), named(other[1])
-    loose = _LOOSE | ({"inverse_func"} if step[0] == "FunctionTransformer" else set())
+    loose = _loose(step[0])
     if "other_library" in own:  # in XGBoost, None stands for a default that may also be written out
         given = [{n for n in side if not is_just(side[n], None)} for side in (own, wanted)]
         loose |= own.keys() - (given[0] & given[1])
@@ -101,11 +120,10 @@ def _may_agree(one: Value, other: Value | None) -> bool:
         return other is not None
     own, its = named(one), named(other)
     if not agree(own.get("own_code"), its.get("own_code")):
-        samples = own.get("sample_output"), its.get("sample_output")
-        is_unset = is_just(one, None) or is_just(other, None)
-        return not is_unset and (None in samples or agree(*samples))
-    if own and own.keys() == its.keys():
-        return all(name in _LOOSE or _may_agree(own[name], its[name]) for name in own)
+        return not (is_just(one, None) or is_just(other, None) or other_outputs(one, other))
+    loose = _loose(identity(own["kind"]) if "kind" in own else "")
+    if own and own.keys() - loose == its.keys() - loose:
+        return all(name in loose or _may_agree(own[name], its[name]) for name in own)
     if isinstance(one, Items) and isinstance(other, Items) and len(one.items) == len(other.items):
         return all(map(_may_agree, one.items, other.items))
     return False

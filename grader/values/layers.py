@@ -23,9 +23,14 @@ _PHRASES = {
     "own_code": "code that is not written as the expected one is.",
     "unknown_settings": "a grid with the key `{got}`, which names no setting of its estimator.",
     "split_of_grid": "a grid that is split into other parts than the expected one.",
+    "refused_settings": "a value for `{got}` that `fit` refuses. Should it be an integer?",
+    "order_of_columns": "its columns in another order, and a later step may take them by position.",
+    "stops_early": "another `max_iter` than the expected one.",
     "trained_weights": "{got} weights to train, but should have {wanted}.",
     "after_eval": "a forward pass that, after `eval()`, {got}. The expected one {wanted}.",
 }
+# These phrases are true only if the expected setting is set, or is not.
+_ONLY_IF = {"registered": True, "refused_settings": False}
 
 
 def layers_difference(got: Model, expected: Model) -> str | None:
@@ -41,7 +46,7 @@ def layers_difference(got: Model, expected: Model) -> str | None:
                 side.pop(name, None)
         if found := setting_difference(options, wanted):
             return f"whose {label} has {found}"
-        if unexpected := options.keys() - wanted.keys():
+        if unexpected := options.keys() - wanted.keys() - {"max_iter"}:  # see `stops_early`
             return f"whose {label} has the unexpected {code(min(unexpected))}."
     return None
 
@@ -108,7 +113,8 @@ def setting_difference(got: dict[str, Value], expected: dict[str, Value]) -> str
     for name, wanted in expected.items():
         if name in got and same(identity(got[name]), identity(wanted)):
             continue
-        if name in _PHRASES and (name != "registered" or identity(wanted)):
+        is_set = bool(identity(wanted))
+        if name in _PHRASES and _ONLY_IF.get(name, is_set) == is_set:
             mine = _words(got[name]) if name in got else "none"
             return _PHRASES[name].format(got=mine, wanted=_words(wanted))
         if name in got and (found := _function_difference(name, got[name], wanted)):
@@ -124,12 +130,23 @@ def setting_difference(got: dict[str, Value], expected: dict[str, Value]) -> str
     return None
 
 
-def _function_difference(name: str, got: Value, expected: Value) -> str | None:
+def other_outputs(got: Value | None, expected: Value | None) -> str | None:
+    """Of two functions: how they differed on trial, by more than float32 arithmetic does."""
     mine, theirs = (named(named(each).get("sample_output")) for each in (got, expected))
-    if odd := [at for at in theirs if at in mine and not agree(mine[at], theirs[at])]:
-        one, other = (code(preview(side[odd[0]])) for side in (mine, theirs))
-        return f"a {code(name)} that gives {one} for {odd[0]}, but should give {other}."
-    if not (mine or theirs or is_own_code(got) or is_own_code(expected)):
+    for at in (at for at in theirs if at in mine):
+        one, other = identity(mine[at]), identity(theirs[at])
+        if not (isinstance(one, float) and isinstance(other, float)) or one is other:  # NaN
+            continue
+        if not math.isclose(one, other, rel_tol=1e-4, abs_tol=1e-6):
+            given, wanted = (code(preview(side[at])) for side in (mine, theirs))
+            return f"gives {given} for {at}, but should give {wanted}."
+    return None
+
+
+def _function_difference(name: str, got: Value, expected: Value) -> str | None:
+    if found := other_outputs(got, expected):
+        return f"a {code(name)} that {found}"
+    if not {"sample_output", "own_code"} & {*named(got), *named(expected)}:
         return None
     if is_just(got, None):
         return f"no {code(name)}, but should have one."

@@ -2,12 +2,13 @@
 
 from dataclasses import replace
 
-from grader.values import estimators
+from grader.values import estimators, networks
 from grader.values.inert import Mapping, Model, Opaque, Value
 from grader.values.layers import layers_difference, mapping_of, named, same, setting_difference
 from grader.values.python_objects import identity
-from grader.values.wording import code, count, layer_text, why_unreadable
+from grader.values.wording import why_unreadable
 
+_FAMILIES = {family.NOUN: family for family in (estimators, networks)}
 _PLAIN_FAULTS = ("NotImplementedError", "NameError", "SyntaxError", "ShapeError")
 _UNDECIDED = "It may still do the same as the expected one, so a person will mark it."
 
@@ -22,8 +23,8 @@ def doubt(got: Value, expected: Model) -> str | None:
     if why := why_unreadable(got):
         is_open = are_comparable(got, expected) and not why.startswith(_PLAIN_FAULTS)
         return difference(got, expected) if is_open else None
-    if got.noun == expected.noun == estimators.NOUN:
-        found = None if estimators.fault(got, expected) else estimators.difference(got, expected)
+    if got.noun == expected.noun and (family := _FAMILIES.get(got.noun)):
+        found = None if family.fault(got, expected) else family.difference(got, expected)
         return found and f"{found} {_UNDECIDED}"
     (firm, loose), (wanted_firm, wanted_loose) = _doubt_parts(got), _doubt_parts(expected)
     is_known = firm is not None and wanted_firm is not None
@@ -53,10 +54,9 @@ def difference(got: Model, expected: Model) -> str | None:
     theirs.pop("doubt", None)
     if why := why_unreadable(got):
         return f"is a {got.noun} whose forward pass could not be followed ({why})."
-    if expected.noun == "Keras model":
-        return _keras_difference(got, expected)
-    if expected.noun == estimators.NOUN:
-        return estimators.difference(got, expected)
+    if family := _FAMILIES.get(expected.noun):
+        found: str | None = family.difference(got, expected)
+        return found
     got, expected = (_respelled(model, expected) for model in (got, expected))
     if found := layers_difference(got, expected):
         return f"is a {got.noun} {found}"
@@ -80,22 +80,3 @@ def _respelled(model: Model, expected: Model) -> Model:
             kind, options = other, mapping_of(named(its) | own)
         layers.append((kind, options))
     return replace(model, layers=tuple(layers))
-
-
-def _keras_difference(got: Model, expected: Model) -> str | None:
-    if len(got.layers) != len(expected.layers):
-        kinds = code(", ".join(kind for kind, _ in expected.layers))
-        return (
-            f"is a model with {count(len(got.layers), 'layer')}, but should have "
-            f"{len(expected.layers)}: {kinds}. Inputs and activations are not counted as layers."
-        )
-    for number, (mine, wanted) in enumerate(zip(got.layers, expected.layers, strict=True), 1):
-        if mine[0] != wanted[0]:
-            return (
-                f"is a model whose layer {number} is {code(layer_text(mine))}, but "
-                f"{code(layer_text(wanted))} was expected."
-            )
-        if found := setting_difference(named(mine[1]), named(wanted[1])):
-            return f"is a model whose layer {number} ({code(wanted[0])}) has {found}"
-    found = setting_difference(named(got.settings), named(expected.settings))
-    return found and f"is a model with {found}"

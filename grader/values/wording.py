@@ -11,6 +11,7 @@ from grader.values.inert import Array, Cells, Items, Mapping, Scalar, Value
 PREVIEW_CHARS = 400
 _CORNER = 4  # rows and columns of a DataFrame
 _SHOWN = 8  # items of each container
+_NOT_SHOWN = ("'code'", "'arithmetic'")  # digests, among a Keras model's settings
 _MAIN_SETTINGS = {
     *("units", "filters", "kernel_size", "pool_size", "output_dim", "rate", "activation", "lr"),
     *("in_features", "out_features", "in_channels", "out_channels", "input_size", "hidden_size"),
@@ -137,9 +138,10 @@ def _pieces(value: Value) -> Iterator[str]:
         case inert.Model(layers, settings, noun):
             yield f"{noun} "
             yield from _listed("list", ([layer_text(layer)] for layer in layers))
-            if settings.pairs and noun == "Keras model":
+            shown = [pair for pair in settings.pairs if preview(pair[0]) not in _NOT_SHOWN]
+            if shown and noun == "Keras model":
                 yield " "
-                yield from _pieces(settings)
+                yield from _listed("set", (_labelled(*pair) for pair in shown))
         case inert.Sparse(shape, _, data):
             yield f"sparse matrix of shape {shape} holding "
             yield from _array_pieces(data, ())

@@ -4,7 +4,9 @@ import pytest
 import tensorflow as tf
 from keras import layers
 
-from grader.values import preview, to_python
+from grader.values import compare, may_be_right, preview, to_python
+from grader.values.inert import Model
+from grader.values.layers import mapping_of, named
 from tests.values.helpers import reason, sent
 
 
@@ -85,3 +87,122 @@ def test_differences_are_named():
         (1, "a Keras model was expected"),
     ]:
         assert words in reason(got, model())
+
+
+def squared(y, guess):
+    return tf.reduce_mean(tf.square(y - guess))
+
+
+def renamed(truth, output):
+    return tf.reduce_mean(tf.square(truth - output))
+
+
+def impostor(name):
+    def loss(y, guess):
+        return tf.abs(y - guess)
+
+    loss.__name__ = name
+    return loss
+
+
+def scaled_loss(factor):
+    class Scaled(keras.losses.Loss):
+        def __init__(self):
+            super().__init__()
+            self.factor = factor
+
+        def call(self, y, guess):
+            return self.factor * (y - guess) ** 2
+
+    return Scaled()
+
+
+def own_layer(factor):
+    class Scale(layers.Layer):
+        def call(self, x):
+            return x * factor
+
+    return Scale()
+
+
+def before(step, units=1):
+    step = step if isinstance(step, layers.Layer) else layers.Lambda(step)
+    return model(step, layers.Dense(units))
+
+
+def between(function):
+    start = keras.Input((1,))
+    built = keras.Model(start, layers.Dense(1)(function(start)))
+    built.compile("sgd", "mse")
+    return built
+
+
+def activated(function):
+    return model(layers.Dense(1, function))
+
+
+def each_step(function):
+    return model(layers.TimeDistributed(layers.Lambda(function)), shape=(2, 1))
+
+
+def test_the_same_code_or_formula_matches_under_any_name():
+    for got, expected in [
+        (model(loss=renamed), model(loss=squared)),
+        (model(loss=scaled_loss(2)), model(loss=scaled_loss(2))),
+        (before(lambda x: x * (1 / 255)), before(lambda x: x / 255.0)),
+        (before(lambda a: tf.abs(a)), before(lambda x: tf.abs(x))),
+        tuple(before(lambda x: x + tf.random.normal(tf.shape(x))) for _ in range(2)),
+        (before(own_layer(2)), before(own_layer(2))),
+        (between(lambda x: x / 255), between(lambda x: x / 255.0)),
+        (each_step(lambda x: x + x), each_step(lambda x: 2 * x)),
+        (model(layers.Dense(1), layers.Activation(lambda x: x * x)), activated(lambda x: x**2)),
+    ]:
+        assert reason(got, expected) is None
+
+
+def test_code_that_gives_other_values_fails():
+    for got, expected, words in [
+        (model(loss=impostor("squared")), model(loss=squared), "a loss that gives `0.55"),
+        (model(loss=impostor("mean_squared_error")), model(), "for a trial batch"),
+        (model(loss=tf.function(impostor("f"))), model(loss=tf.function(squared)), "that gives"),
+        (model(loss=scaled_loss(3)), model(loss=scaled_loss(2)), "a loss that gives"),
+        (model(loss=None), model(loss=squared), "`compile`"),
+        (before(lambda x: x / 256), before(lambda x: x / 255), "(`Lambda`) has code that gives"),
+        (before(lambda x: tf.square(x)), before(lambda x: tf.abs(x)), "code that gives"),
+        (before(lambda x: abs(x), 2), before(lambda x: tf.abs(x)), "`units=2`"),
+        (activated(lambda x: x**3), activated(lambda x: x**2), "code that gives"),
+        (model(), before(lambda x: x / 255), "1 layer, but should have 2"),
+    ]:
+        assert words in reason(got, expected)
+        assert not may_be_right(sent(got), sent(expected))
+
+
+def test_a_marker_decides_on_other_code():
+    for one, other in [
+        (model(loss=squared), model()),
+        (model(loss=lambda y, guess: (guess - y) ** 2), model(loss=squared)),
+        (before(lambda x: tf.minimum(x, 100)), before(lambda x: tf.minimum(x, 200))),
+        (before(lambda x: x / 255), before(layers.Rescaling(1 / 255))),
+        (before(own_layer(2)), before(own_layer(3))),
+        (between(lambda x: x / 255), between(lambda x: x / 25)),
+        (between(lambda x: x / 255), before(layers.Rescaling(1 / 255))),
+        (activated(lambda x: tf.maximum(x, 0)), activated("relu")),
+    ]:
+        for got, expected in ((one, other), (other, one)):
+            assert "a person will mark it" in reason(got, expected)
+            assert may_be_right(sent(got), sent(expected))
+
+
+def test_an_expected_value_from_the_first_release_knows_code_by_its_name():
+    def without_code(settings):
+        kept = {n: v for n, v in named(settings).items() if n not in ("code", "arithmetic")}
+        return mapping_of(kept)
+
+    def built(loss):
+        return sent(model(layers.Lambda(lambda x: x / 2), layers.Dense(1), loss=loss))
+
+    new = built(squared)
+    old = Model(tuple((k, without_code(of)) for k, of in new.layers), without_code(new.settings))
+    assert compare(new, old) is None
+    assert "`loss='mean_absolute_error'`" in compare(built("mae"), old)
+    assert preview(new) == preview(old)

@@ -6,13 +6,14 @@ import pandas as pd
 import pytest
 from scipy.stats import loguniform, randint
 from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.cluster import KMeans
 from sklearn.compose import ColumnTransformer, make_column_selector, make_column_transformer
 from sklearn.decomposition import PCA
 from sklearn.ensemble import AdaBoostClassifier, BaggingClassifier, VotingClassifier
 from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer, TfidfVectorizer
 from sklearn.feature_selection import SelectKBest, chi2
 from sklearn.impute import SimpleImputer
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LinearRegression, LogisticRegression, RidgeCV
 from sklearn.metrics import f1_score, make_scorer
 from sklearn.model_selection import (
     GridSearchCV,
@@ -23,12 +24,13 @@ from sklearn.model_selection import (
 )
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.neural_network import MLPClassifier
-from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.pipeline import FeatureUnion, Pipeline, make_pipeline
 from sklearn.preprocessing import (
     FunctionTransformer,
     MinMaxScaler,
     OneHotEncoder,
     OrdinalEncoder,
+    PolynomialFeatures,
     StandardScaler,
 )
 from sklearn.svm import SVC
@@ -107,6 +109,19 @@ def last(step, grid):
     return GridSearchCV(Pipeline([("scale", StandardScaler()), ("m", step)]), grid)
 
 
+def union(doubled, other):
+    return FeatureUnion([("a", doubled), ("b", other)], transformer_weights={"a": 2})
+
+
+def polynomial(ones, intercept):
+    terms = PolynomialFeatures(include_bias=ones)
+    return make_pipeline(terms, LinearRegression(fit_intercept=intercept))
+
+
+def then_first_column(*branches):
+    return make_pipeline(each(*branches), each((OneHotEncoder(), [0])))
+
+
 SIZES, GRADES, GRAMS = ["S", "M"], ["C", "B", "A"], [(1, 1), (1, 2)]
 RATIO = FunctionTransformer(ratio)
 MODEL = make_pipeline(columns(), SVC(C=2))
@@ -145,6 +160,12 @@ SAME = [
     (Tree(criterion="entropy"), Tree(criterion="log_loss")), (SVC(), SVC(degree=2)),
     (RATIO, FunctionTransformer(lambda a: a[:, [0]] / a[:, [1]], validate=True)), (clipper()(), clipper()(5)),
     (FunctionTransformer(np.square), FunctionTransformer(lambda x, p: x**p, kw_args={"p": 2})),
+    (vote(SVC(), Tree(), weights=[1, 2]), vote(Tree(), SVC(), weights=[2, 1])), (vote(SVC(), Tree()), vote(SVC(), Tree(), weights=[1, 1])),
+    (polynomial(True, True), polynomial(False, True)), (polynomial(True, False), polynomial(False, True)),
+    (RidgeCV([1, 2]), RidgeCV(np.array([2.0, 1]))), (CountVectorizer(stop_words=["a", "b"]), CountVectorizer(stop_words=["b", "a"])),
+    (GridSearchCV(LogisticRegression(), {"penalty": ["l1", "l2"]}), GridSearchCV(LogisticRegression(), {"l1_ratio": [0, 1]})),
+    (search(), search(error_score="raise", refit="accuracy")), (Tree(class_weight={0: 1, 1: 5}), Tree(class_weight={1: 5})),
+    (CountVectorizer(tokenizer=str.split), CountVectorizer(tokenizer=str.split, token_pattern=None)),
 ]
 DIFFERENT = [
     (Boosted(50), Boosted(100), "`rounds=100`"), (search(cv=RepeatedKFold(n_splits=2)), search(cv=RepeatedKFold()), "n_splits=5"),
@@ -153,14 +174,19 @@ DIFFERENT = [
     (MODEL, SVC(C=2), "scikit-learn estimator with 0"),
     (columns(), columns(("age",)), "the place `columns ['age']`, but `columns ['age', 'fare']`"),
     (columns().fit(TABLE), columns([0]).fit(TABLE), "the place"),
-    (columns(), columns(remainder="passthrough"), "1 `passthrough` step"),
+    (columns(("age",)).fit(TABLE), columns(("age",), remainder="passthrough").fit(TABLE), "1 `passthrough` step"),
+    (each((NUMBERS, ["a"])), each((NUMBERS[0], ["a"]), (NUMBERS[1], ["a"])), "the place"),
+    (union(PCA(), SelectKBest()), union(SelectKBest(), PCA()), "`transformer_weights="),
+    (GridSearchCV(Tree(), {"max_depth": [1, 2]}), GridSearchCV(Tree(), {"max_depth": np.linspace(1, 2, 2)}), "`max_depth` that `fit` refuses"),
+    (MLPClassifier(), MLPClassifier(solver="sgd"), "`solver='sgd'`"),
+    (polynomial(True, True), polynomial(False, False), "`fit_intercept=False`"),
     (columns(), columns(steps=make_pipeline(NUMBERS[1], NUMBERS[0])), "another arrangement"),
     (columns(), columns(steps=make_pipeline(SimpleImputer(), StandardScaler())), "`strategy='mean'`"),
     (StandardScaler(), MinMaxScaler(), "of the kind `MinMaxScaler`"),
     (search(), search(grid=[1, 10]), "`SVC` has `C.candidates=[1, 10]`"), (search(), search(cv=3), "`cv=3`"),
     (search(cv=KFold(3)), search(cv=KFold(3, shuffle=True)), "`cv.shuffle=True`"),
     (BaggingClassifier(Tree(max_depth=2)), BaggingClassifier(Tree()), "`max_depth=None`"),
-    (vote(SVC(), Tree(), weights=[1, 2]), vote(Tree(), SVC(), weights=[1, 2]), "arrangement"),
+    (vote(SVC(), Tree(), weights=[1, 2]), vote(Tree(), SVC(), weights=[1, 2]), "`weights=[1, 2]`"),
     (FunctionTransformer(lambda x: np.log(1 + x)), FunctionTransformer(lambda x: np.log(x)), "a `func` that gives `-1.2039728` for 0.3, but should give `0.26"),
     (Tree(max_features=1.0), Tree(max_features=1), "`max_features=1`"),
     (SVC(), SVC, "a scikit-learn estimator was expected"),
@@ -172,7 +198,7 @@ DIFFERENT = [
     (TfidfVectorizer(), CountVectorizer(), "of the kind `CountVectorizer`"),
     (GridSearchCV(SVC(), {"C": [1, 2]}), GridSearchCV(SVC(), {"C": [1, 2], "kernel": ["poly"]}), "`kernel='poly'`"),
     (search(), last(SVC(), {"C": [0.1, 1, 10]}), "a grid with the key `C`, which names no setting"),
-    (GridSearchCV(LogisticRegression(), {"penalty": ["l1", "l2"]}), GridSearchCV(LogisticRegression(), {"penalty": ["l1", None]}), "penalty.candidates"),
+    (GridSearchCV(LogisticRegression(), {"penalty": ["l1", "l2"]}), GridSearchCV(LogisticRegression(), {"penalty": ["l1", None]}), "l1_ratio"),
     (search(scoring="f1_macro"), search(scoring=make_scorer(f1_score)), "`scoring='f1'`"),
     (scaled(), Pipeline([("log", np.log), ("m", SVC())]), "`not an estimator`"), (SVC(kernel="linear"), SVC(), "`kernel='rbf'`"),
     (RandomizedSearchCV(Tree(), {"max_depth": randint(1, 4)}), RandomizedSearchCV(Tree(), {"max_depth": randint(1, 5)}), "[1, 2, 3, 4]"),
@@ -187,6 +213,10 @@ DIFFERENT = [
     (CountVectorizer(tokenizer=lambda text: text.split()), CountVectorizer(), "no `tokenizer`, but should have one"),
 ]
 FOR_A_MARKER = [
+    (columns(), columns(remainder="passthrough")), (KMeans(3), KMeans(3, n_init=10)), (SVC(), SVC(probability=True)),
+    (LogisticRegression(), LogisticRegression(solver="newton-cg")), (LogisticRegression(), LogisticRegression(max_iter=5)),
+    (then_first_column((NUMBERS, ["a"]), ("passthrough", ["b"])), then_first_column(("passthrough", ["b"]), (NUMBERS, ["a"]))),
+    (GridSearchCV(SVC(), {"kernel": ["linear", "rbf"], "C": [1, 2]}), GridSearchCV(SVC(), [{"kernel": ["linear"], "C": [1, 2]}, {"C": [1, 2]}])),
     (Boosted(), Boosted(100)), (Careless(1), Careless(2)),
     (columns(), columns(BY_TYPE)), (columns(), columns([0, 1])), (SVC(), SVC(max_iter=1000)),
     (columns(), each((OneHotEncoder(), ["port"]), remainder=NUMBERS)),
@@ -220,6 +250,12 @@ def test_a_marker_decides_what_only_the_data_could_tell(one, other):
     for got, expected in ((one, other), (other, one)):
         assert "a person will mark it" in reason(got, expected)
         assert may_be_right(sent(got), sent(expected))
+
+
+def test_more_iterations_are_needed_only_if_the_reference_has_them():
+    usual, patient = LogisticRegression(), LogisticRegression(max_iter=1000)
+    assert reason(patient, usual) is None
+    assert "no `max_iter`, but `1000` was expected. It may still" in reason(usual, patient)
 
 
 def test_an_estimator_that_is_a_dataclass_is_still_its_fields():
