@@ -49,14 +49,14 @@ class AssignmentGrader:
     ) -> None:
         """Without `with_manual` nobody marks: other files are neither a problem nor shown.
 
-        With `public`, no hidden check is run or known of.
+        With `public`, no hidden check is run or known of, and there is no follow-through.
         """
         self.assignment, self._with_manual = prepared.assignment, with_manual
         self._finder = Finder(self.assignment, limits)
         self._examiners = [replace(key.examiner, run=runs.run) for key in prepared.keys]
         for place, each in enumerate(self._examiners if public else ()):
             keys = {name: key.public() for name, key in each.keys.items()}
-            self._examiners[place] = replace(each, keys=keys, runs_hidden=False)
+            self._examiners[place] = replace(each, keys=keys, public=True)
         given = self._examiners[0].planner.materials.files
         self._limits, self._given = limits, {(basename(p), digest) for p, digest in given.items()}
 

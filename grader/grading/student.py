@@ -116,7 +116,8 @@ def _follow_through(
         name for name, best in tries.best.items() if best.is_repaired or not passed(best.result)
     }
     # A self-check knows only the stub.
-    for question in notebook.questions if any(cell.solution for cell in notebook.cells) else ():
+    has_reference = any(cell.solution for cell in notebook.cells) and not tries.examiner.public
+    for question in notebook.questions if has_reference else ():
         failed = question.name in tries.match.attempted and not passed(results[question.name])
         if failed and (bases := _bases(notebook, question, doubtful)):
             by_bases[tuple(base.name for base in bases)].append(question.name)

@@ -32,7 +32,7 @@ class Examiner:
     keys: Mapping[str, Key]
     run: Callable[[Program], Observations]
     folder: Path  # where judges run
-    runs_hidden: bool = True
+    public: bool = False  # no run may hold a hidden check or the reference's code
 
 
 @dataclass(frozen=True)
@@ -184,7 +184,7 @@ class Tries:
     def _run(
         self, pieces: Sequence[Piece], match: Match, only: Collection[str] | None
     ) -> RunResult:
-        only = only if self.examiner.runs_hidden else ()
+        only = () if self.examiner.public else only
         plan = self.examiner.planner.plan(pieces, match.work.files, self._handed_in.own, only)
         observations = self.examiner.run(plan.program)
         if observations.fault:

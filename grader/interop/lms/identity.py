@@ -135,7 +135,7 @@ class Identities:
         for row in sheet.rows:
             if chosen := _compatible(claims[row], row, sheet):
                 self._seat(self._unite([member for _, member in chosen]), row)
-                if all(fit == _NAME for fit, _ in chosen) and self.by_row[row].hand_ins:
+                if all(fit == _NAME for fit, _ in chosen):
                     self.joined_by_name.append(self.by_row[row])
         in_doubt = {
             row

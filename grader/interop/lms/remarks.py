@@ -25,7 +25,9 @@ def naming(what: str, people: Iterable[object], advice: str = "") -> list[str]:
 def on_identity(
     identities: Identities, latest: Mapping[Member, HandIn], system: str, sheet: Sheet | None
 ) -> list[str]:
-    notes = naming("Matched by name, as no id was shared", identities.joined_by_name)
+    notes = naming(
+        "Matched by name, as no id was shared", (m for m in identities.joined_by_name if m.hand_ins)
+    )
     numbered = [m for m in latest if not m.id and m.keys.keys() <= set(ONE_ASSIGNMENT)]
     if numbered:
         remedy = "the download" if system == "Canvas" else "a --worksheet with emails or ids"

@@ -16,6 +16,7 @@ from grader.interop.lms.web.site import ONLY_READS, Site
 
 Json = Mapping[str, Any]
 
+_KEYS = {"number": "idnumber", "username": "username", "email": "email", "moodle": "id"}
 _WRITES = ("mod_assign_save_grade", "core_comment_add_comments")
 _NO_SERVICE = "Ask its administrator to enable web services for mobile devices."
 _ADVICE = {
@@ -63,10 +64,9 @@ class Moodle:
         seats = []
         for person in people:
             user, group = person["id"], ""
-            keys = {"participant": numbers.get(user) or max(person.get("recordid", 0), 0)}
-            if not blind:
-                keys |= {"email": person.get("email", "").lower(), "moodle": user}
-                keys |= {"number": person.get("idnumber"), "username": person.get("username")}
+            keys = {} if blind else {kind: person.get(field) for kind, field in _KEYS.items()}
+            keys["email"] = (keys.get("email") or "").lower()
+            keys["participant"] = numbers.get(user) or max(person.get("recordid", 0), 0)
             submission = handed_in.get((user, 0))
             if task.raw["teamsubmission"]:
                 group = html.unescape(person.get("groupname", "Default group"))

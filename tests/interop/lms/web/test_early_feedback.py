@@ -4,10 +4,11 @@ import pytest
 from filelock import FileLock
 
 from grader.grading import batch
+from grader.interop.lms.web import early
 from grader.kernel.program import RunCheck
 from tests.interop.lms.web.canvas_site import CanvasSite
 from tests.interop.lms.web.stand_in import Reply
-from tests.support import RIGHT
+from tests.support import RIGHT, TINY
 
 EARLY = ("pull", "hw", "--early-feedback")
 
@@ -57,6 +58,32 @@ def test_no_hidden_check_is_run_for_it(lms, teacher, built, monkeypatch):
         "on_random",
     ) not in checks
     assert teacher.standings()[teacher.id_of(bo)].score < 10
+
+
+@pytest.mark.parametrize("lms", [CanvasSite], indirect=True)
+def test_the_references_code_is_not_run_for_it(lms, teacher, built):
+    teacher.write(TINY.replace('"total", points=6', '"total", points=6, builds_on=["double"]'))
+    answers = {"def double": "def double(x):\n    return x", "TOTAL =": "TOTAL = double(3.5)"}
+    lms.hand_in(ann := lms.pupils[0], built.submit("x", answers).read_bytes())
+    teacher(*EARLY)
+    assert lms.remarks_to(ann)[0].count("0 of 1 public check passed") == 2
+    assert teacher.standings()[teacher.id_of(ann)].score == 6
+
+
+def test_what_is_told_when_things_go_wrong(lms, teacher, work, monkeypatch):
+    ann, bo, *_ = lms.pupils
+    lms.hand_in(ann, work[4])
+    lms.intercept = lambda r, go: Reply(b"") if lms.is_download(r) else go(r)
+    assert "A file could not be fetched" in teacher(*EARLY)
+    lms.intercept = None
+    monkeypatch.setattr(early, "_LONGEST", 30)
+    teacher(*EARLY)
+    [remark] = lms.remarks_to(ann)
+    assert "shows the rest" in remark
+    lms.hand_in(bo, work[4])
+    monkeypatch.setattr(batch.AssignmentGrader, "_grade", lambda *_: 1 / 0)
+    teacher(*EARLY)
+    assert "the checks could not be run" in lms.remarks_to(bo)[0]
 
 
 def test_a_team_is_told_once_even_if_an_answer_is_lost(lms, teacher, work):

@@ -6,7 +6,7 @@ import pytest
 
 from tests.interop.lms.downloads import zipped
 from tests.interop.lms.web.canvas_site import CanvasSite
-from tests.interop.lms.web.moodle_site import MoodleSite
+from tests.interop.lms.web.moodle_site import REAL, MoodleSite
 from tests.interop.lms.web.stand_in import DUE, Pupil, Reply
 
 moodle = pytest.mark.parametrize("lms", [MoodleSite], indirect=True)
@@ -228,7 +228,8 @@ def test_a_save_that_is_lost_is_settled_by_reading_back(lms, teacher, work, arri
 def test_a_connection_lost_halfway_loses_nothing(lms, teacher, work):
     for pupil in lms.pupils:
         lms.hand_in(pupil, work[4])
-    lms.intercept = lambda r, go: None if lms.is_download(r) and lms.fetched else go(r)
+    last = str(lms.pupils[-1].files["hw.ipynb"])
+    lms.intercept = lambda r, go: None if last in r.path else go(r)
     assert "the connection was lost" in teacher("pull", "hw", status=2)
     assert not (teacher.root / "gradebook.db").exists()
     lms.intercept = None
@@ -348,6 +349,48 @@ def test_a_grade_that_reopens_the_attempt_goes_once(lms, teacher, work):
     teacher.sync()
     assert "no longer" not in teacher.sync()
     assert (lms.grades(), lms.saves) == ({"ann": 40}, 1)
+
+
+@moodle
+@pytest.mark.parametrize(
+    ("when", "reply", "status", "message"),
+    [
+        ("upload.php", [{"error": "Too large"}], 1, "refused `feedback.html`: Too large"),
+        ("pluginfile.php", b"", 1, "file `notes.pdf` could not be kept"),
+        ("save_grade", {"errorcode": "nopermissions", "message": "No."}, 1, "refused: No (noperm"),
+        ("get_participant", {"errorcode": "userisfilteredout"}, 2, "Clear your filters"),
+        ("get_assignments", {"errorcode": "sitemaintenance"}, 2, "down for maintenance"),
+    ],
+)
+def test_moodles_errors_come_with_status_200(lms, teacher, work, when, reply, status, message):
+    lms.hand_in(ann := lms.pupils[0], work[4])
+    lms.feedback[ann]["notes.pdf"] = lms.store(b"notes")
+    lms.type_in(ann)
+    teacher("pull", "hw")
+    lms.intercept = lambda r, go: Reply(reply) if when in r.text else go(r)
+    assert message in teacher("push", "hw", "--yes", status=status)
+    assert not lms.saves
+
+
+@moodle
+def test_a_namesake_from_a_bare_zip_is_not_guessed(lms, teacher, work):
+    ann, bo, cy, _ = lms.pupils
+    bo.name = ann.name
+    zipped(teacher.root / "all.zip", {lms.zip_name(pupil): work[4] for pupil in (ann, cy)})
+    teacher("grade", "hw", "all.zip")
+    lms.get_user_mappings = lambda _: REAL["no access"]  # as for a non-editing teacher
+    said = teacher.sync()
+    assert "a student of that name with no id in common: Ann Quill" in said
+    assert "Matched by name, as no id was shared: Cy Pellam" in said
+    assert lms.grades() == {"cy": 40}
+
+
+@moodle
+def test_a_draft_is_graded_and_named(lms, teacher, work):
+    lms.hand_in(lms.pupils[0], work[4])
+    submitted = lms._submission
+    lms._submission = lambda pupil: submitted(pupil) | {"status": "draft"}
+    assert "still a draft: Ann Quill (ann@example.org)." in teacher("pull", "hw")
 
 
 @moodle

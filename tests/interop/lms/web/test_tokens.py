@@ -26,6 +26,8 @@ def test_a_pasted_token_is_tried_and_kept_for_that_site_alone(lms, teacher):
     assert "no new work" in teacher("pull", "hw")
     teacher.set(lms.url, f"{lms.url}/other")
     assert "There is no token for" in teacher("pull", "hw", status=2)
+    (teacher.root / "course.toml").write_text("")
+    assert "names no LMS" in teacher("login", status=2)
 
 
 def test_only_moodle_takes_a_password(lms, teacher):
