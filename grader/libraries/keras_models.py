@@ -4,6 +4,7 @@ import sys
 from typing import Any
 
 from grader.libraries.adapter import Options, Structure
+from grader.libraries.keras_calls import is_subclassed, layers_of, unfollowed
 from grader.libraries.keras_code import code_of_layer, code_of_loss
 from grader.libraries.own_code import fingerprint
 
@@ -41,6 +42,7 @@ def describe_model(model: Any) -> Structure:
             if name in config:
                 settings[name] = _plain(config[name])
     settings["arithmetic"] = _arithmetic(model)
+    settings["call"] = {"is_own": is_subclassed(model), "unfollowed": unfollowed(model)}
     layers = [(kind, {**options, "code": options.get("code")}) for kind, options in _layers(model)]
     return Structure("Keras model", layers, settings)
 
@@ -74,7 +76,7 @@ def _layers(model: Any) -> list[Layer]:
     if (graph := _branching_graph(model)) is not None:
         return graph
     chain: list[Layer] = []
-    for layer in model.layers:
+    for layer in layers_of(model):
         if isinstance(layer, keras.Model):
             chain += _layers(layer)
         elif not isinstance(layer, keras.layers.InputLayer):

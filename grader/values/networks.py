@@ -1,12 +1,12 @@
 """How two Keras models differ, and whether that is sure to matter.
 
-An expected value from 0.1.0 has no `code` or `arithmetic`, so it knows code only by its name.
+An expected value from 0.1.0 has no `code`, `arithmetic` or `call`, and knows code only by name.
 """
 
 from collections import Counter
 from collections.abc import Iterator
 
-from grader.values.inert import Mapping, Model, Value, parts
+from grader.values.inert import Mapping, Model, Scalar, Value, parts
 from grader.values.layers import agree, named, other_outputs, setting_difference
 from grader.values.python_objects import identity
 from grader.values.wording import code, count, layer_text
@@ -29,7 +29,12 @@ def _findings(got: Model, expected: Model) -> Iterator[_Finding]:
     own, wanted = named(got.settings), named(expected.settings)
     sums = own.pop("arithmetic", None), wanted.pop("arithmetic", None)
     other_sums = sums[1] is not None and not agree(*sums)
-    if arranged := _arrangement(got, expected):
+    call, wanted_call = named(own.pop("call", None)), named(wanted.pop("call", None))
+    if identity(call.get("is_own", Scalar(False))):  # it takes any input
+        wanted.pop("input_shape", None)
+    if wanted_call and not agree(call.get("unfollowed"), wanted_call["unfollowed"]):
+        yield False, "is a model whose `call` is not written as the expected one is."
+    elif arranged := _arrangement(got, expected):
         yield sums[1] is None or not (other_sums or _code_may_explain(got, expected)), arranged
     else:
         for number, (mine, its) in enumerate(zip(got.layers, expected.layers, strict=True), 1):

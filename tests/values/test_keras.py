@@ -195,7 +195,7 @@ def test_a_marker_decides_on_other_code():
 
 def test_an_expected_value_from_the_first_release_knows_code_by_its_name():
     def without_code(settings):
-        kept = {n: v for n, v in named(settings).items() if n not in ("code", "arithmetic")}
+        kept = {n: v for n, v in named(settings).items() if n not in ("code", "arithmetic", "call")}
         return mapping_of(kept)
 
     def built(loss):
@@ -206,3 +206,36 @@ def test_an_expected_value_from_the_first_release_knows_code_by_its_name():
     assert compare(new, old) is None
     assert "`loss='mean_absolute_error'`" in compare(built("mae"), old)
     assert preview(new) == preview(old)
+
+
+def subclassed(body):
+    class Net(keras.Model):
+        def __init__(self):
+            super().__init__()
+            self.last, self.drop = layers.Dense(1), layers.Dropout(0.5)
+            self.first = [layers.Dense(4, "relu")]
+
+        call = body
+
+    return Net()
+
+
+def test_a_subclass_is_known_by_its_call():
+    def right(self, x, training=False):
+        for layer in self.first:
+            x = layer(x)
+        return self.last(self.drop(x, training=training))
+
+    expected = model(layers.Dense(4, "relu"), layers.Dropout(0.5), layers.Dense(1), loss=None)
+    assert reason(subclassed(right), expected) is None
+    assert reason(expected, subclassed(right)) is None
+    forgetful = subclassed(lambda self, x: self.last(self.first[0](x)))
+    assert "with 2 layers, but should have 3" in reason(forgetful, subclassed(right))
+    assert not may_be_right(sent(forgetful), sent(expected))
+    for other in (
+        lambda self, x: self.last(self.drop(tf.nn.relu(self.first[0](x)))),
+        lambda self, x: self.last(self.drop(self.first[0](x), training=False)),
+        lambda self, x: [self.drop(self.first[0](x)), self.last(x)][1],
+    ):
+        assert "a person will mark it" in reason(subclassed(other), expected)
+        assert reason(subclassed(other), subclassed(other)) is None
