@@ -71,7 +71,9 @@ def _useless(match: Match) -> Iterator[Statement]:
             slot, called = statement.slot, {call.name for call in statement.calls}
             if statement.kind is Kind.DEFINITION:
                 functions |= statement.binds & match.template.answers_by_name.keys()
-            elif statement.replaces_by_its_result(functions):
+            elif statement.replaces_by_its_result(functions) or (
+                (slot is None or statement in match.later) and statement.plain_values & functions
+            ):
                 yield statement
             if "chdir" in called or statement.key.startswith("% cd "):
                 yield statement

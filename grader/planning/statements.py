@@ -91,6 +91,15 @@ class Statement:
     def is_given(self) -> bool:
         return self.slot is not None and self.slot.is_given_code
 
+    @property
+    def plain_values(self) -> frozenset[str]:
+        """The names that it sets to a literal, or uses as loop variables."""
+        if self.head == "For":
+            return self.binds.intersection(self.key.partition(" in ")[0].split())
+        return (
+            self.binds if self.head == "literal" and self.kind is Kind.ASSIGNMENT else frozenset()
+        )
+
     def replaces_by_its_result(self, functions: set[str]) -> bool:
         """As `slope = slope(xs)` does, after which nothing can call it."""
         called = {call.name for call in self.calls}
