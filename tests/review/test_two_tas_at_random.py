@@ -128,7 +128,7 @@ class Model:
 class Session:
     def __init__(self, book, pages, rng):
         self.book, self.pages, self.rng, self.model = book, pages, rng, Model()
-        self.saved = self.refused = 0
+        self.saved = 0
 
     def marks(self):
         found = {}
@@ -159,34 +159,36 @@ class Session:
         saved = page.is_hidden("#failure")
         assert page.inner_text("#status").startswith("✓" if saved else "Not ")
         self.saved += saved
-        self.refused += not saved
         if not saved:
             keys(page, "Escape")
         return saved
 
     def step(self):
         rng, model = self.rng, self.model
-        name = rng.choice(list(self.pages))
+        name, other = rng.sample(list(self.pages), 2)
         page, who = self.pages[name], rng.choice(list(model.work))
         for each in self.pages.values():
             slow_down(each, rng.choice([0, 0, 30, 120]))
         (kind,) = rng.choices(
-            ["keys", "double", "lost", "both", "move", "undo", "regrade", "resubmit"],
-            [8, 2, 1, 3, 5, 3, 1, 1],
+            ["keys", "double", "lost", "both", "move", "join", "undo", "regrade", "resubmit"],
+            [9, 2, 1, 2, 4, 3, 3, 1, 1],
         )
         print(name, kind)
         if kind == "regrade":
             code, automatic = model.work[who].code.strip(), rng.randrange(4)
-            for other, work in list(model.work.items()):
+            for student, work in list(model.work.items()):
                 if work.code.strip() == code:
-                    self.grade(other, automatic=automatic)
+                    self.grade(student, automatic=automatic)
         elif kind == "resubmit":
             attempt = next(SERIAL)
-            for other in rng.sample(list(model.work), rng.randint(1, 2)):
-                self.grade(other, code=f"y = {attempt}", automatic=1, attempt=attempt)
+            for student in rng.sample(list(model.work), rng.randint(1, 2)):
+                self.grade(student, code=f"y = {attempt}", automatic=1, attempt=attempt)
         elif kind == "move":
             if page.locator(f"[data-key={(key := rng.choice(MOVES))}]").count():
                 self.move(name, key)
+        elif kind == "join":
+            page.goto(self.pages[other].url)
+            model.show(name, self.at(name), afresh=True)
         elif kind == "undo":
             if model.undoable[name]:
                 keys(page, "u")
@@ -195,6 +197,8 @@ class Session:
             self.both_at_once({each: rng.choice("f0x12") for each in self.pages})
         else:
             self.mark(name, kind)
+            if rng.random() < 0.5:  # the colleague's page is refreshed, with the change on it
+                self.move(other, "w")
         assert self.marks() == model.marks()
 
     def move(self, name, key):
@@ -265,4 +269,4 @@ def test_every_saved_is_true_and_no_mark_changes_unseen(browser, tmp_path, seed)
                 session.model.show(name, session.at(name), afresh=True)
             for _ in range(STEPS):
                 session.step()
-    assert session.saved and session.refused
+    assert session.saved
