@@ -115,6 +115,21 @@ def test_each_gets_their_own_report_once_after_a_preview(start):
     assert "Très bien." in box.messages[3][1].get_body().get_content()
 
 
+def test_a_report_is_sent_again_when_late_days_move_its_penalty(start, opened):
+    box, book = start()
+    toml = (book.course.root / "course.toml").read_text()
+    book = opened(toml.replace("[late]", "[late]\nfree_days = 2"))
+    give(book, "a", 10, late=2)
+    give(book, "b", 10, late=1)
+    for _ in range(2):
+        mail("b", yes=True)
+    book.excuse("a", "ann", True, TA)
+    mail("b", yes=True)
+    first, second = (message.get_body().get_content() for _, message in box.messages)
+    assert "0 used here, 0 left." in first and "Total: 9 of 10." in first
+    assert "1 used here, 1 left." in second and "Total: 10 of 10." in second
+
+
 def test_who_is_left_out_is_named(start):
     box, book = start()
     give(book, "a", 0, who=Student("di", email="di@example.org"), problem="It is a PDF.")

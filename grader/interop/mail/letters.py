@@ -127,7 +127,8 @@ def _digest(standing: Standing) -> bytes:
     questions = [
         (q.name, float(q.score), float(q.max_score), q.comments) for q in standing.questions
     ]
-    late = [standing.days_late, float(standing.penalty), standing.late_days]
+    free = standing.late_days
+    late = [standing.days_late, float(standing.penalty), free and (free.spent, free.left)]
     return hashlib.sha256(
         dump([standing.attempt, questions, late, bool(standing.excused)]).encode()
     ).digest()
