@@ -108,7 +108,7 @@ def init_next_course(folder: Path, old: Path) -> list[str]:
             made.rename(folder / made.name)
     _lay_out(folder, settings)
     copied = f"{count(len(last.assignments()), 'assignment')} and {count(rubrics, 'rubric')}"
-    return [f"Made a course in {folder}, with the settings, {copied} of {old}.", *notes]
+    return [f"Made a course in {folder}, with the settings, {copied} of {last.root.name}.", *notes]
 
 
 def _without_dates(last: Course) -> tuple[str, list[str]]:

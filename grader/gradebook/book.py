@@ -106,7 +106,9 @@ class Gradebook(Attempts, ClassChecks, Cohorts, Mailings, Marking):
     def _standings(self, assignment: str, student: str | None) -> list[Standing]:
         with self._database.transaction() as db:
             paper = self._paper(assignment)
-            self.refuse_new_term(assignment)
+            # Through the late days, any assignment's deadline bears on this one's penalties.
+            for name in self.assignments() if self.course.settings.late.free_days else [assignment]:
+                self.refuse_new_term(name)
             return [self._standing(db, paper, c) for c in self._counted(db, assignment, student)]
 
     def _standing(self, db: Connection, paper: Paper, counted: Counted) -> Standing:

@@ -1,15 +1,17 @@
 import sqlite3
-from contextlib import closing
+from contextlib import closing, nullcontext
 from dataclasses import replace
+from datetime import timedelta
 
 import pytest
 
 from grader.course import Course
 from grader.errors import GraderError
 from grader.gradebook import Gradebook, Mark
-from tests.gradebook.samples import TA
+from grader.roster import Student, Submission
+from tests.gradebook.samples import TA, hand_in, outline
 from tests.support import RIGHT, Sample, run_grader
-from tests.term.samples import give, scores, term
+from tests.term.samples import DUE, give, scores, term
 
 SETTINGS = """\ufeff# Agreed with the faculty.
 timezone = "Europe/London"
@@ -94,23 +96,68 @@ def test_next_years_due_date_does_not_erase_this_years_penalties(opened):
         scores(book)
 
 
-def test_a_mistyped_year_can_be_corrected(opened):
-    give(opened(term().replace("2027", "2026")), "a", 10, late=2)
+def test_a_due_date_that_erases_no_penalty_may_move(opened):
+    book, next_year = opened(term()), term().replace("2027", "2028")
+    give(book, "a", 10)
+    book.save_outline(outline("b"))
+    hand_in(book, "ann", name="b")  # with no time
+    assert scores(opened(next_year.replace("2028-03-08", "2999-03-08"))) == [10, 6]
+    give(book, "a", 10, late=2)
+    assert scores(opened(next_year.replace("percent_per_day = 10", ""))) == [10, 6]
+
+
+def test_a_new_due_date_does_not_hand_late_days_back_to_other_work(opened):
+    book = opened(toml := term(late="free_days = 2"))
+    give(book, "a", 10, late=2)
+    give(book, "b", 10, late=2)
+    with pytest.raises(GraderError, match="has `a` due on 2028-03-01"):
+        opened(toml.replace("2027-03-01", "2028-03-01")).standings("b")
+
+
+@pytest.mark.parametrize("year", ["2017", "2026", "2028"])
+def test_a_mistyped_year_can_be_corrected(opened, year):
+    give(opened(term().replace("2027", year)), "a", 10, late=2)
     assert scores(opened(term())) == [8]
+    if year < "2027":
+        with pytest.raises(GraderError, match="put the old `due` back"):
+            scores(opened(term().replace("2027", "2028")))
+
+
+@pytest.mark.parametrize(
+    ("old", "name", "new", "refused"),
+    [
+        ("s" * 24, "a", "n" * 6, True),
+        ("s" * 6, "b", "n" * 6, True),  # next year's first assignment is new
+        ("s" * 6, "a", "n" * 4, False),  # late enrolments
+        ("s" * 24, "a", "n" * 5, False),
+        ("s" * 6, "a", "s" * 6 + "n" * 5, False),
+        ("s" * 2, "a", "n" * 30, False),  # staff tried it out
+        ("s" * 6, "b", ["b-"] * 6, False),  # marked blind
+        (["a-"] * 6, "b", "n" * 6, False),
+    ],
+)
+def test_only_a_crowd_of_strangers_is_a_new_class(opened, old, name, new, refused):
+    book, later = opened(term()), DUE["a"] + timedelta(days=90)
+    with book.atomic(create=True):
+        for number, who in enumerate(old):
+            give(book, "a", 5, who=f"{who}{number}")
+    work = [Submission(Student(f"{who}{number}"), dict, later) for number, who in enumerate(new)]
+    with pytest.raises(GraderError, match="new class") if refused else nullcontext():
+        book.refuse_new_class(name, work)
 
 
 def test_a_new_class_is_not_mixed_with_the_old(tmp_path):
     sample = Sample.make(tmp_path).build()
-    sample.submit("ann", RIGHT)
+    for who in "abcde":
+        sample.submit(who, RIGHT)
     sample.grade()
     with closing(sqlite3.connect(tmp_path / "gradebook.db")) as db, db:
-        db.execute("UPDATE attempts SET recorded_at = '2020-03-01T12:00:00+00:00'")
-    sample.grade()  # the same class, long after
-    sample.submit("bob", RIGHT)
-    sample.submit("cy", RIGHT)
+        db.execute("UPDATE attempts SET recorded_at = '2020-03-01T12:00:00.123456+00:00'")
+    for who in "uvwxyz":
+        sample.submit(who, RIGHT)
     said = sample.grade(status=2).stderr
-    assert "2 students new to the course" in said and "grader init NEXT --from ." in said
-    assert list(sample.export()) == ["ann"]
+    assert "6 students new to the course" in said and "around 2020-03-01" in said
+    assert "".join(sample.export()) == "abcde"
     (tmp_path / "course.toml").write_text("same_class = true")
     sample.grade()
-    assert list(sample.export()) == ["ann", "bob", "cy"]
+    assert "".join(sample.export()) == "abcdeuvwxyz"
