@@ -229,15 +229,19 @@ def _receive(
     known = db.execute(
         f"SELECT * FROM attempts WHERE {theirs} AND files = :files", fields
     ).fetchone()
-    others = f"SELECT max(latest) FROM attempts WHERE {theirs} AND files != :files"
+    first = _first_time(time_of(known["first_at"]) if known else None, time)
+    fields |= {"first": first and first.isoformat(), "late": submission.lms.get("late") == "yes"}
+    others = (
+        f"SELECT max(latest) FROM attempts WHERE {theirs} AND files != :files AND NOT withdrawn"
+    )
     [rival] = db.execute(others, fields).fetchone()
     db.execute(
-        """INSERT INTO attempts
-        (assignment, student, files, submitted_at, first_at, latest, recorded_at, refused)
-        VALUES (:assignment, :student, :files, :time, :time, :seconds, :now, :refused)
+        """INSERT INTO attempts (assignment, student, files, submitted_at, first_at, latest,
+            recorded_at, refused, called_late)
+        VALUES (:assignment, :student, :files, :time, :first, :seconds, :now, :refused, :late)
         ON CONFLICT (assignment, student, files) DO UPDATE SET
         submitted_at = coalesce(:time, submitted_at), refused = :refused,
-        first_at = coalesce(first_at, :time),
+        first_at = :first,
         graded_by = CASE refused WHEN :refused THEN graded_by END,
         latest = coalesce(max(latest, :seconds), latest, :seconds)""",
         fields | {"now": datetime.now(UTC).isoformat()},
@@ -254,12 +258,20 @@ def _receive(
         blobs.save(db, attempt)
         counts |= not (seconds and rival and seconds < rival)
     if counts:
+        db.execute("UPDATE attempts SET withdrawn = 0 WHERE id = :attempt", fields)
         db.execute(
             f"""UPDATE enrolments SET attempt = :attempt, revision = revision + 1
             WHERE {theirs} AND attempt IS NOT :attempt""",
             fields,
         )
     return attempt
+
+
+def _first_time(first: datetime | None, time: datetime | None) -> datetime | None:
+    if first is None or time is None:
+        return first or time
+    # The same time on the clock is the same hand-in, read again after `timezone` was corrected.
+    return time if time.replace(tzinfo=None) == first.replace(tzinfo=None) else min(first, time)
 
 
 def _carry_marks(db: Connection, enrolment: Mapping[str, object], attempt: int) -> None:

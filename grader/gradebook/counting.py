@@ -222,6 +222,12 @@ class Counting(Rubrics):
         policy, latest = self.course.settings.late, entry.latest
         if latest is None or not policy.percent_per_day:
             return []
+        untimed = any(work.late_untimed for work in entry.rivals if work.id != latest.id)
+        if untimed and entry.due and not entry.extension:
+            return [
+                "the LMS called an earlier attempt late, but gave no time: grade that download "
+                "again with a --worksheet that has the times, or `grader choose` another"
+            ]
         return lms_deadlines.disputes(
             latest.submitted_at, entry.due, entry.extension, entry.lms, policy
         )

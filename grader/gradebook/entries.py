@@ -21,6 +21,7 @@ class Work(NamedTuple):
     id: int
     submitted_at: datetime | None
     problem: str
+    late_untimed: bool  # the LMS called it late, and no time says by how much
 
 
 class Entry(NamedTuple):
@@ -50,7 +51,7 @@ def entries(
     key = {"name": assignment, "who": student}
     attempts = defaultdict(list)
     for row in db.execute(
-        f"""SELECT id, student, submitted_at, first_at, problem, withdrawn,
+        f"""SELECT id, student, submitted_at, first_at, problem, withdrawn, called_late,
             result IS NULL OR outdated AS ungraded
         FROM attempts {where} ORDER BY latest, id""",
         key,
@@ -91,10 +92,9 @@ def _entry(settings: Settings, row: Row, attempts: list[Row]) -> Entry:
 
 
 def _work(settings: Settings, row: Row, rule: AttemptChoice) -> Work:
-    time = time_of(row["submitted_at"])
     # Handing the same files in again does not take back the first time that they came.
-    if rule != "latest" and time and (first := time_of(row["first_at"])):
-        time = min(time, first)
+    time = time_of(row["submitted_at" if rule == "latest" else "first_at"])
     if time and settings.timezone:
         time = time.astimezone(settings.timezone)
-    return Work(row["id"], time, json.loads(row["problem"]) if row["problem"] else "")
+    problem = json.loads(row["problem"]) if row["problem"] else ""
+    return Work(row["id"], time, problem, bool(row["called_late"] and not time))

@@ -72,7 +72,11 @@ MIGRATIONS: list[tuple[str, ...]] = [
         "ALTER TABLE attempts ADD COLUMN first_at TEXT",
         "ALTER TABLE attempts ADD COLUMN outdated INTEGER NOT NULL DEFAULT 0",
         "ALTER TABLE attempts ADD COLUMN withdrawn INTEGER NOT NULL DEFAULT 0",
+        # The enrolment has the LMS's word only on the latest attempt.
+        "ALTER TABLE attempts ADD COLUMN called_late INTEGER NOT NULL DEFAULT 0",
         """UPDATE attempts SET first_at = submitted_at,
+            called_late = id IN (SELECT attempt FROM enrolments
+                WHERE attempt NOT NULL AND json_extract(lms, '$.late') = 'yes'),
             outdated = id NOT IN (SELECT attempt FROM enrolments WHERE attempt NOT NULL)""",
         # `marks` has the last mark given, and this each attempt's own. NULL: it was removed.
         """CREATE TABLE attempt_marks (

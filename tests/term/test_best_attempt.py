@@ -8,7 +8,7 @@ from grader.errors import GraderError
 from grader.gradebook import ConflictError, Extension, Gradebook, Mark, counting
 from grader.reports import student_page
 from grader.roster import Student, Submission
-from tests.gradebook.samples import TA, course_with
+from tests.gradebook.samples import TA, course_with, hand_in, outline, result
 from tests.support import RIGHT, TINY, Sample, run_grader
 from tests.term.samples import DUE, give, term
 
@@ -42,6 +42,31 @@ def test_the_same_files_again_keep_their_first_time(opened):
     give(book, "a", 9, code="same")
     give(book, "a", 9, late=4, code="same")
     assert (seen(book), seen(opened(term()))) == ((1, 9, ""), (1, 5, ""))
+
+
+def test_the_first_time_is_the_earliest_in_any_order_of_downloads(opened):
+    book = opened(BEST)
+    for late in (4, 0, 4):
+        give(book, "a", 9, late, code="same")
+    assert seen(book) == (1, 9, "")
+
+
+def test_a_corrected_time_zone_moves_the_first_time(opened):
+    book = opened(BEST)
+    book.save_outline(outline("a"))
+    for offset, days in (("+00:00", 0), ("-05:00", 1)):
+        hand_in(book, "ann", at=f"2027-03-01T11:00{offset}", name="a")
+        assert book.standing("a", "ann").days_late == days
+
+
+def test_a_resubmission_does_not_clear_lateness_that_has_no_time(opened):
+    book, late = opened(BEST), {"late": "yes"}
+    book.save_outline(outline("a", code=6))
+    hand_in(book, "ann", result(6, "x = 1"), b"1", lms=late, name="a")
+    hand_in(book, "ann", result(5, "x = 2"), b"2", "2027-03-04T12:00Z", late, "a")
+    assert "called an earlier attempt late" in seen(book)[2]
+    hand_in(book, "ann", result(6, "x = 1"), b"1", "2027-03-02T12:00Z", late, "a")
+    assert seen(book) == (1, 5.4, "")
 
 
 def test_each_attempt_keeps_its_marks_and_is_marked_only_if_it_could_win(opened):
@@ -110,6 +135,18 @@ def test_replace_takes_the_other_attempts_out_of_the_running(opened):
     assert seen(book) == (2, 4, "")
     book.receive("a", Submission(Student("ann"), lambda: {"new.ipynb": b""}))
     assert seen(book) == (3, 0, "it was received, and is not graded yet")
+
+
+def test_replaced_files_outrank_nothing_until_they_are_handed_in_again(opened):
+    book = opened(term())
+    give(book, "a", 10, late=2, code="wrong folder")
+    give(book, "a", 4, late=-2)
+    book.receive("a", Submission(Student("ann"), lambda: {"work.ipynb": b"4 -2 None"}), True)
+    give(book, "a", 5, late=-1)
+    assert seen(book) == (3, 5, "")
+    give(book, "a", 10, late=3, code="wrong folder")
+    give(book, "a", 1, late=4)
+    assert seen(opened(BEST)) == (1, 8, "")
 
 
 def test_a_mark_reaches_only_teammates_for_whom_the_same_attempt_counts(opened):
