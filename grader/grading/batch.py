@@ -162,11 +162,11 @@ def grade_received(
     name, course = prepared.assignment.name, book.course
     grader = AssignmentGrader(prepared, course.settings.limits_of(name), runs)
     identity = _identity(course, prepared, runs)
-    unchanged = book.graded_by(name, identity)
+    unchanged = book.graded_by(name, identity) if identity else ()
 
     def grade(submission: Submission) -> tuple[Submission, Mapping[str, bytes], Result, bool]:
         files = submission.read()
-        with runs.noting_limits() as stopped:
+        with runs.noting_stops() as stopped:
             result = grader.grade(files, submission.student.id)
         return submission, files, result, not (stopped or result.fault)
 
@@ -192,12 +192,14 @@ def _has_large_values(prepared: Prepared) -> bool:
     return sum(len(value) for step in seen for value in step.outcome.values) > MB
 
 
-def _identity(course: Course, prepared: Prepared, runs: Runs) -> bytes:
-    """Of everything but the student's files that a result rests on."""
-    parts: list[object] = [installed(), own_code(), runs.executor.confined]
+def _identity(course: Course, prepared: Prepared, runs: Runs) -> bytes | None:
+    """Of everything but the student's files that a result rests on, if that can be known."""
+    if any(check.judge for question in prepared.assignment.questions for check in question.checks):
+        return None  # it may read or import any file on the machine
+    parts: list[object] = [installed(), own_code(), runs.executor.confined, runs.origin]
     for key in prepared.keys:
         planner = key.planner
-        parts += [key.keys, planner.baseline, planner.materials.files]
+        parts += [key.keys, planner.baseline, planner.materials.files, planner.materials.hidden]
     return hashlib.sha256(
         grading_digest(course, prepared.assignment) + repr(parts).encode()
     ).digest()

@@ -2,6 +2,7 @@
 
 import gzip
 import hashlib
+import secrets
 import sqlite3
 import threading
 import time
@@ -52,6 +53,7 @@ class Cache:
         self._used: set[str] = set()
         self._path = folder and folder / "runs.db"
         self._replaced = False
+        self.origin = 0  # differs once the file has been deleted, to have everything run again
         self._db = _connect("")
         with suppress(OSError):
             if folder:
@@ -90,6 +92,10 @@ class Cache:
         self._db.close()
         self._db = _connect(self._path or "")
         self._db.executescript(_SET_UP)
+        [self.origin] = self._db.execute("PRAGMA user_version").fetchone()
+        if not self.origin:
+            self.origin = 1 + secrets.randbits(30)
+            self._db.execute(f"PRAGMA user_version = {self.origin}")
 
     @contextmanager
     def _healing(self) -> Iterator[None]:

@@ -34,18 +34,19 @@ class Runs:
     def __init__(self, executor: Executor, cache: Cache | None) -> None:
         self.executor = executor
         self.count = 0  # notebooks that really ran
-        self._cache = cache
+        self._cache, self.origin = cache, cache.origin if cache else 0
         self._lock = threading.Lock()
         self._running: dict[str, Future[Observations]] = {}
 
     def run(self, program: Program) -> Observations:
         observations = self._once(program)
-        _stopped.get([]).extend(filter(None, (s.outcome.over_limit for s in observations.steps)))
+        causes = (observations.fault, *(step.outcome.over_limit for step in observations.steps))
+        _stopped.get([]).extend(filter(None, causes))
         return observations
 
     @contextmanager
-    def noting_limits(self) -> Iterator[list[str]]:
-        """Collects the limits that this thread's runs pass, which another run might not."""
+    def noting_stops(self) -> Iterator[list[str]]:
+        """Collects the limits and faults that this thread's runs meet, as another might not."""
         token = _stopped.set(stopped := list[str]())
         try:
             yield stopped

@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 from contextlib import closing
+from types import SimpleNamespace
 
 import pytest
 
@@ -11,6 +12,8 @@ from grader.course import Course
 from grader.grading.batch import AssignmentGrader
 from grader.grading.build import prepare
 from grader.grading.runs import Runs
+from grader.kernel.program import KernelSettings, Observations, Program
+from grader.limits import Limits
 from grader.runner.local import LocalExecutor
 from tests.support import RIGHT, TINY, Sample, answered
 
@@ -96,6 +99,33 @@ def test_only_what_changed_is_graded_again(sample):
     assert graded() == ["bo", "ed", "flo"]
     sample.write(TINY.replace("=4", "=5"))
     assert len(graded()) == 6
+
+
+def test_deleting_the_cache_has_everything_run_again(sample):
+    sample.grade()
+    shutil.rmtree(sample.root / ".grader")
+    assert ran(sample.grade()) == 3
+
+
+def test_a_regrade_sees_any_file_that_a_judge_reads(tmp_path):
+    judge = """
+@value.judge
+def near(got, expected):
+    return abs(got - expected) <= float(open("../../slack.txt").read())"""
+    sample = Sample.make(tmp_path, TINY + judge)
+    (tmp_path / "slack.txt").write_text("0")
+    sample.build().submit("ann", RIGHT | {"TOTAL =": "TOTAL = 8"})
+    sample.grade()
+    (tmp_path / "slack.txt").write_text("1")
+    assert "ann, total: 0 to 6" in sample.grade().stdout
+
+
+def test_a_fault_in_any_of_a_students_runs_is_noted():
+    """As in converting a picture, or in trying a second notebook, where no verdict shows it."""
+    runs = Runs(SimpleNamespace(run=lambda program: Observations(fault="No kernel.")), None)
+    with runs.noting_stops() as stopped:
+        runs.run(Program((), KernelSettings(Limits())))
+    assert stopped == ["No kernel."]
 
 
 def test_an_endless_loop_is_waited_for_once(tmp_path):
