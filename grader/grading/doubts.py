@@ -2,23 +2,30 @@
 
 import ast
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from grader import libraries
 from grader.assignment import code
 from grader.grading.repairs import cells_named
-from grader.grading.tries import Tries
+from grader.grading.tries import Tries, Try
 from grader.planning.dependencies import Dependencies
 from grader.planning.lexing import code_tokens
 from grader.planning.named_answers import shared_with
 from grader.planning.statements import Kind
+from grader.results.key import Key
 from grader.results.record import QuestionResult, Verdict
 from grader.results.scoring import listed
 from grader.results.spec import Question
+from grader.text import decoded
 
 _UNSEEN = (
     "This question was added after you got your copy of the notebook, so staff will decide it."
 )
+# As Python says it, and as pandas does of what only some of its methods need.
+_NO_MODULE = re.compile(
+    r"(?:No module named '|optional dependency '|Error: `Import )([\w.-]{1,80})"
+)
+_FETCHES = re.compile(r"\b(wget|curl|gdown|kaggle|git clone)\b")
 
 
 def doubt(tries: Tries, result: QuestionResult, replaced: Sequence[Question]) -> str:
@@ -31,11 +38,12 @@ def doubt(tries: Tries, result: QuestionResult, replaced: Sequence[Question]) ->
         return _UNSEEN
     if not result.verdict.falls_short or result.hint:  # a known mistake explains it
         return ""
-    if name in match.attempted and (lacking := _modules_lacking(tries, name)):
-        return (
-            f"This uses {listed(f'`{module}`' for module in sorted(lacking))}, which grading does "
-            "not have, so staff will look at it."
-        )
+    key = tries.examiner.keys[name]
+    if name in match.attempted and _modules_lacking(tries, key, tries.first.missing):
+        # The names in a hidden check's error could spell out its inputs.
+        told = sorted(_modules_lacking(tries, key.public(), tries.first.openly_missing))
+        what = f"{listed(f'`{module}`' for module in told)}, which" if told else "a package that"
+        return f"This uses {what} grading does not have, so staff will look at it."
     if name in match.attempted and _lacks_a_download(tries, name):
         return "This loads a model or file that grading does not have, so staff will look at it."
     steps: set[str] = set()
@@ -50,29 +58,61 @@ def doubt(tries: Tries, result: QuestionResult, replaced: Sequence[Question]) ->
     return _plot_drawn_again(tries, name) if match.template.reads_figures(name) else ""
 
 
-def _modules_lacking(tries: Tries, question: str) -> set[str]:
+def _modules_lacking(tries: Tries, key: Key, missing: Sequence[str]) -> set[str]:
     """Such as `tqdm`, which works on the student's machine, or a helper that was not handed in."""
+    question = key.question.name
     match, best = tries.match, tries.best[question]
+    lacking = set(_NO_MODULE.findall(_errors(best, key)))
+    if not missing:
+        return lacking
     modules = (
         path for path in match.template.questions[question].modules if path in match.work.files
     )
     sources = [s.text for s in best.used if s.cell is not None and not s.is_given]
     read = set[str]().union(*(s.words for s in best.used if s.kind is not Kind.IMPORT))
     read.update(*(code_tokens(text.source) for text in match.named.get(question, ())))
-    lacking = set()
-    for source in (*sources, *map(match.work.source, modules)) if tries.first.missing else ():
-        for alias, module in code.imports_by_alias(ast.walk(code.parse(source) or ast.Pass())):
-            if module in tries.first.missing and (alias.name == "*" or code.binds(alias) & read):
-                lacking.add(module)
+    needed = [
+        module
+        for source in (*sources, *map(match.work.source, modules))
+        for alias, module in _imports(source)
+        if alias.name == "*" or code.binds(alias) & read
+    ]
+    files = tries.first.plan.program.own_files
+    given = tuple(f"/{module.id}" for module in match.template.notebook.modules)
+    helpers = [path for path in files if path.endswith(".py") and not f"/{path}".endswith(given)]
+    for module in needed:  # a helper of the student's needs all that it imports
+        for path in [p for p in helpers if module.partition(".")[0] in p[:-3].split("/")]:
+            helpers.remove(path)
+            needed += (module for _, module in _imports(decoded(files[path])))
+    for parts in (module.split(".") for module in needed):
+        lacking.update([".".join(parts[:n]) for n, p in enumerate(parts, 1) if p in missing][:1])
     return lacking
+
+
+def _imports(source: str) -> Iterator[tuple[ast.alias, str]]:
+    for node in ast.walk(code.parse(source) or ast.Pass()):
+        for alias in node.names if isinstance(node, ast.Import | ast.ImportFrom) else ():
+            yield alias, getattr(node, "module", None) or alias.name
 
 
 def _lacks_a_download(tries: Tries, question: str) -> bool:
     """Such as `gpt2`, where the reference has loaded that model as `openai-community/gpt2`."""
-    run = tries.best[question].run
-    outcomes = (*run.causes(tries.examiner.keys[question]).values(), run.failure(question))
-    errors = "\n".join(str(each.raised) for each in outcomes if each and each.raised)
+    errors, run = _errors(tries.best[question], tries.examiner.keys[question]), tries.first
+    commands = (
+        run.line(step, skipped.line)[1]
+        for step in run.plan.pieces
+        for skipped in run.seen[step].skipped
+        if skipped.kind == "shell" and step < run.place(question).snapshot
+    )
+    if "FileNotFoundError" in errors and any(map(_FETCHES.search, commands)):
+        return True
     return any(re.search(library.fails_to_fetch, errors) for library in libraries.ALL)
+
+
+def _errors(best: Try, key: Key) -> str:
+    causes, question = best.run.causes(key), key.question
+    outcomes = (*(causes[c.name] for c in question.checks), best.run.failure(question.name))
+    return "\n".join(str(each.raised) for each in outcomes if each and each.raised)
 
 
 def _steps_read(tries: Tries, question: str, base: str) -> set[str]:

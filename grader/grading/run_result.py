@@ -1,7 +1,7 @@
 """Reads a run's observations as question results, in the terms of the writer's own cells."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import accumulate
@@ -9,7 +9,7 @@ from pathlib import Path
 
 from grader.assignment import code
 from grader.kernel.causes.history import History, lines_of
-from grader.kernel.program import CELL_FILE, Observations, RunCell, cell_file
+from grader.kernel.program import CELL_FILE, Observation, Observations, RunCell, RunCheck, cell_file
 from grader.planning.dependencies import Dependencies
 from grader.planning.named_answers import Work
 from grader.planning.normal_form import original_line
@@ -127,9 +127,13 @@ class RunResult:
     @cached_property
     def missing(self) -> tuple[str, ...]:
         """What could not be imported, unless the student's code caught that."""
-        errors = [each.outcome.raised.message for each in self.seen if each.outcome.raised]
-        errors += [line.reason for each in self.seen for line in each.skipped]
-        return tuple(sorted(set(_NOT_IMPORTED.findall("\n".join(errors)))))
+        return _not_imported(self.seen)
+
+    @property
+    def openly_missing(self) -> tuple[str, ...]:
+        """The part of that which a student may be told."""
+        pairs = zip(self.plan.program.steps, self.seen, strict=True)
+        return _not_imported([o for s, o in pairs if not (isinstance(s, RunCheck) and s.hidden)])
 
     def failure(self, question: str, answers_only: bool = False) -> Outcome | None:
         """Of the question's answer, or else of a given cell that was calling the student's code."""
@@ -270,6 +274,12 @@ class RunResult:
                 yield f"{cell} was stopped, and the notebook was run again without it. {limit}"
             elif (raised := seen.outcome.raised) and not any(s.slot for s in piece.statements):
                 yield f"{cell} raised {raised}. The cells after it ran as usual."
+
+
+def _not_imported(seen: Sequence[Observation]) -> tuple[str, ...]:
+    errors = [each.outcome.raised.message for each in seen if each.outcome.raised]
+    errors += [line.reason for each in seen for line in each.skipped]
+    return tuple(sorted(set(_NOT_IMPORTED.findall("\n".join(errors)))))
 
 
 def _line_of(source: str, number: int) -> str:

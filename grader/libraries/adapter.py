@@ -49,7 +49,8 @@ class Library:
     shares_whole_cache = False  # whether a run gets one link to it, and not one for each file
     home = ""  # a folder that it must find in the home folder
     inherited: tuple[str, ...] = ()  # the author's environment variables that runs get too
-    fails_to_fetch = "URLError"  # words of its error for a file that is not in its cache
+    # Words of its error for a file that is not in its cache. These are the common HTTP clients'.
+    fails_to_fetch = "URLError|urlopen error|ConnectionError|ConnectError|MaxRetryError"
     has_random_weights = False  # whether its models start from random numbers
     has_shortcuts = False
     copyable = True  # whether `copy.deepcopy` of its objects is safe and quick

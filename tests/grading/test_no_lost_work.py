@@ -2,6 +2,7 @@
 
 import json
 import random
+import socket
 import sqlite3
 from contextlib import closing
 from dataclasses import replace
@@ -260,11 +261,49 @@ def test_an_answer_that_uses_a_package_we_lack_goes_to_staff(tmp_path):
     inside = "def double(x):\n    import fast_maths\n    return fast_maths.double(x)"
     sample.submit("uses it", {"def double": inside, "TOTAL =": bar + loop})
     sample.submit("only imports it", RIGHT | {"TOTAL =": f"{bar}TOTAL = 8"})
+    helpers = {"helper.py": "from inner import total", "inner.py": "import bars\ntotal = bars.sum"}
+    others = {
+        "bars": "import helper\nTOTAL = helper.total(xs)",
+        "numpy.gone": "from numpy.gone.maths import total\nTOTAL = total(xs)",
+        "engine": "import importlib\nTOTAL = importlib.import_module('engine').total(xs)",
+        "tabulae": "from pandas.compat._optional import import_optional_dependency as load\n"
+        "TOTAL = load('tabulae').total(xs)",
+    }
+    for module, answer in others.items():
+        sample.submit(module, RIGHT | {"TOTAL =": answer}, helpers)
+    sample.submit("own slip", RIGHT | {"TOTAL =": "from numpy import summ\nTOTAL = summ(xs)"})
+    hidden = """
+        def double(x):
+            if len(x) > 3:
+                import only_hidden
+                return only_hidden.double(x)
+            return 2 * x"""
+    sample.submit("hidden", RIGHT | {"def double": hidden})
     sample.grade()
     results = sample.results()
+    for module in others:
+        assert f"uses `{module}`, which grading does not" in results[module].questions[1].note
+    assert results["own slip"].questions[1].verdict == "error"
+    assert "uses a package that grading does not" in results["hidden"].questions[0].note
     assert [q.verdict for q in results["only imports it"].questions] == ["correct", "wrong"]
     assert [q.verdict for q in results["uses it"].questions] == ["needs_marking"] * 2
     assert "uses `progress_bars`, which grading does not" in results["uses it"].questions[1].note
+
+
+def test_an_answer_that_needs_the_network_goes_to_staff(tmp_path):
+    sample = Sample.make(tmp_path).build()
+    with socket.create_server(("127.0.0.1", 0)) as ours:
+        url = f"http://127.0.0.1:{ours.getsockname()[1]}/total"
+        answers = {
+            "curl": f"!curl -sO {url}\nTOTAL = int(open('total').read())",
+            "never fetched": "TOTAL = int(open('total').read())",
+            "requests": f"import requests\nTOTAL = requests.get({url!r}).json()",
+        }
+        for student, answer in answers.items():
+            sample.submit(student, RIGHT | {"TOTAL =": answer})
+        sample.grade()
+    verdicts = [sample.results()[student].questions[1].verdict for student in answers]
+    assert verdicts == ["needs_marking", "error", "needs_marking"]
 
 
 def test_the_data_in_a_stub_is_stored_once(tmp_path):
