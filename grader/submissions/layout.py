@@ -7,8 +7,8 @@ from pathlib import PurePosixPath
 from grader.litter import CHECKPOINTS
 from grader.submissions.files import Entry, Listing, is_checkpoint
 
-_EXTENSION = re.compile(r"(?<=.)(\.ipynb|\.tar)?\.[^.]+$", re.IGNORECASE)
-_STAFF_FILE = re.compile(r"readme(\..*)?|.*\.(csv|tsv|xlsx?|toml|ya?ml)", re.IGNORECASE)
+_EXTENSION = re.compile(r"(?<=.)(-checkpoint\.ipynb|(\.ipynb|\.tar)?\.[^.]+)$", re.IGNORECASE)
+_STAFF_FILE = re.compile(r"readme(\..*)?|.*\.(csv|tsv|xlsx?|toml|ya?ml)~?", re.IGNORECASE)
 
 
 def by_folder(entries: Listing) -> dict[str, dict[str, Entry]]:

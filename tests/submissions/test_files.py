@@ -71,6 +71,11 @@ def test_litter_is_skipped(hand_in):
     }
 
 
+def test_a_backup_is_no_student_of_its_own(hand_in):
+    files = {"ann.ipynb": b"1", "ann-checkpoint.ipynb": b"2"}
+    assert students(hand_in(files | {"class.csv~": b""})) == {"ann": files}
+
+
 def test_a_backup_that_was_handed_in_is_kept(hand_in):
     found = students(hand_in({"ann/hw-checkpoint.ipynb": b"1", "bo.ipynb~": b"2"}))
     assert found == {"ann": {"hw-checkpoint.ipynb": b"1"}, "bo": {"bo.ipynb~": b"2"}}
