@@ -7,7 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import grader
-from benchmarks import commands, side_by_side
+from benchmarks import commands, features, side_by_side
 from grader.runner.local import cores
 
 BENCHMARKS = {
@@ -25,6 +25,9 @@ BENCHMARKS = {
         commands.build,
         commands.large,
         commands.cluster,
+        features.term,
+        features.handed_in,
+        features.contest,
     )
 }
 

@@ -43,9 +43,9 @@ def measure(*command: object, cwd: Path, status: int = 0) -> Cost:
 
 
 class Ours:
-    def __init__(self, root: Path, workload: Workload, points: int = 1) -> None:
-        self.root, self.workload = root, workload
-        self.solution = root / "solutions/hw"
+    def __init__(self, root: Path, workload: Workload, points: int = 1, name: str = "hw") -> None:
+        self.root, self.workload, self.name = root, workload, name
+        self.solution = root / "solutions" / name
         self.solution.mkdir(parents=True, exist_ok=True)
         cells = [FileCell("code", "import grader")]
         for cell in workload.cells:
@@ -64,7 +64,7 @@ class Ours:
         return measure(GRADER, *arguments, cwd=self.root, status=status)
 
     def submit(self, students: range, folder: str = "submissions") -> Path:
-        stub = read_cells((self.root / "exercises/hw/hw.ipynb").read_bytes())
+        stub = read_cells((self.root / "exercises" / self.name / "hw.ipynb").read_bytes())
         (self.root / folder).mkdir(exist_ok=True)
         for n in students:
             typed, cells = self.workload.typed(n), []
@@ -80,11 +80,11 @@ class Ours:
 
     def grade(self, students: int, *options: str) -> Cost:
         """The whole command, on a built assignment with no submission cached."""
-        self.run("build", "hw")
-        return self.run("grade", "hw", self.submit(range(students)), *options)
+        self.run("build", self.name)
+        return self.run("grade", self.name, self.submit(range(students)), *options)
 
     def scores(self) -> dict[str, float]:
-        self.run("export", "hw", "--to", "json", "--output", "scores.json")
+        self.run("export", self.name, "--to", "json", "--output", "scores.json")
         students = json.loads((self.root / "scores.json").read_text())["students"]
         return {student["id"]: student["score"] for student in students}
 
