@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import CancelledError
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 from distributed import Client, Future, KilledWorker, Security, Worker, WorkerPlugin, get_worker
 from distributed.comm.core import connect
@@ -117,6 +118,19 @@ async def _knock(address: str) -> None:
     await comm.close()
 
 
+def _withdraw_if_lost(client: Client, batch: str) -> None:
+    """Or a killed grader's processes and files would stay on each worker for as long as it ran."""
+    name = client.id
+
+    async def watch(dask_scheduler: Any) -> None:  # nested, so that it needs no mlgrader there
+        while name in dask_scheduler.clients:
+            await asyncio.sleep(1)
+        for plugin in [each for each in dask_scheduler.worker_plugins if each.startswith(batch)]:
+            await dask_scheduler.unregister_worker_plugin(None, name=plugin)
+
+    client.run_on_scheduler(watch, wait=False)
+
+
 def _some(names: set[str]) -> str:
     return ", ".join(sorted(names)[:8]) + ", …" * (len(names) > 8) or "nothing"
 
@@ -143,6 +157,7 @@ class ClusterExecutor:
         try:
             self._client.wait_for_workers(1, _WAIT_FOR_WORKERS_SECONDS)
             with _on_workers():
+                _withdraw_if_lost(self._client, self._batch)
                 self._client.register_plugin(_Kernels(self.confined, protected), name=self._batch)
             self.slots = sum(self._client.nthreads().values())
         except BaseException as error:

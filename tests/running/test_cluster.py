@@ -103,6 +103,19 @@ def test_scores_equal_a_local_runs_though_a_worker_is_killed(cluster, tmp_path, 
     assert scores == {"reaches_out": 4} | {f"s{n}": 4 if n % 2 else 10 for n in range(12)}
 
 
+def test_a_killed_grader_leaves_nothing_on_a_worker(cluster, tmp_path, tmp_path_factory):
+    sample = Sample.make(tmp_path).build()
+    sample.submit("ann", RIGHT | {"TOTAL =": "import time\nopen('started', 'w')\ntime.sleep(9)"})
+    cluster.worker(TMPDIR=str(folder := tmp_path_factory.mktemp("w")))
+    command = [sys.executable, "-m", "grader", "grade", "hw", "submissions", "--cluster"]
+    with subprocess.Popen([*command, cluster.address], cwd=tmp_path, env=cluster.env) as grading:
+        while not any(folder.glob("*/*/work/started")):
+            assert grading.poll() is None
+            time.sleep(0.02)
+        grading.kill()
+    assert any(not any(folder.glob("grader-*")) or time.sleep(0.1) for _ in range(600))
+
+
 def test_refusals(cluster, tmp_path):
     sample = Sample.make(tmp_path).build()
     sample.submit("ann", RIGHT)
