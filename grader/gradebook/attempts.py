@@ -18,7 +18,7 @@ from grader.gradebook.database import Database
 from grader.gradebook.entries import entries, time_of
 from grader.gradebook.likeness import evidence, likeness, typed
 from grader.gradebook.model import Attempt, Change
-from grader.gradebook.register import student_of
+from grader.gradebook.register import carry_marks, student_of
 from grader.results.record import Result
 from grader.roster import Submission
 
@@ -79,9 +79,8 @@ class Attempts(Counting):
                     for q, answer in zip(result.questions, answers, strict=True)
                 ],
             )
-            if attempt != (enrolment := self._enrolment(db, assignment, who))["graded"]:
-                _carry_marks(db, {**enrolment}, attempt)
-            if attempt != enrolment["attempt"]:
+            carry_marks(db, assignment, [who], attempt)
+            if attempt != (enrolment := self._enrolment(db, assignment, who))["attempt"]:
                 return []
             db.execute(
                 """UPDATE enrolments SET graded = attempt, revision = revision + 1
@@ -272,19 +271,6 @@ def _first_time(first: datetime | None, time: datetime | None) -> datetime | Non
         return first or time
     # The same time on the clock is the same hand-in, read again after `timezone` was corrected.
     return time if time.replace(tzinfo=None) == first.replace(tzinfo=None) else min(first, time)
-
-
-def _carry_marks(db: Connection, enrolment: Mapping[str, object], attempt: int) -> None:
-    # Marks follow unchanged answers. They are copied, so that no later regrade can unsettle
-    # that. The same text can score anew through a changed helper.
-    db.execute(
-        """INSERT OR IGNORE INTO attempt_marks SELECT now.attempt, question, mark
-        FROM attempts JOIN attempt_marks ON attempt_marks.attempt = id
-        JOIN scores was USING (attempt, question)
-        JOIN scores now USING (question, answer, evidence, score)
-        WHERE assignment = ? AND student = ? AND now.attempt = ? ORDER BY id DESC""",
-        [enrolment["assignment"], enrolment["student"], attempt],
-    )
 
 
 class _Files(UserDict[str, Any]):

@@ -38,6 +38,26 @@ def log(db: Connection, assignment: str, event: Event) -> None:
     )
 
 
+def carry_marks(db: Connection, assignment: str, ids: list[str], attempt: int | None) -> None:
+    """To and from this attempt, or among all, of the one student who has these ids.
+
+    Marks follow unchanged answers. They are copied, so that no later regrade can unsettle that.
+    The same text can score anew through a changed helper.
+    """
+    db.execute(
+        """WITH own AS (SELECT id, files FROM attempts
+            WHERE assignment = ? AND student IN (SELECT value FROM json_each(?)))
+        INSERT OR IGNORE INTO attempt_marks SELECT other.id, m.question, mark
+        FROM own marked CROSS JOIN attempt_marks m ON m.attempt = marked.id, own other
+        WHERE coalesce(?, other.id) IN (marked.id, other.id) AND (
+            marked.files = other.files OR EXISTS (
+                SELECT 1 FROM scores was JOIN scores now USING (question, answer, evidence, score)
+                WHERE was.attempt = marked.id AND now.attempt = other.id AND question = m.question))
+        ORDER BY marked.id DESC""",
+        [assignment, dump(ids), attempt],
+    )
+
+
 def _later(db: Connection, student: str, one: int | None, other: int | None) -> int | None:
     """Of two attempts: by their stated times if both have one, or else the one received last."""
     query = "SELECT latest, id FROM attempts WHERE student = ? AND id IN (?, ?) ORDER BY id"
@@ -112,6 +132,7 @@ class Register:
                     WHERE assignment = :assignment AND student = :new AND mark IS NULL""",
                     key,
                 )
+                carry_marks(db, row["assignment"], [old, student.id], None)
                 for table in ("attempts", "marks", "history"):
                     db.execute(f"UPDATE OR IGNORE {table} SET student = :new {where}", key)
                 own = self._enrolment(db, row["assignment"], student.id)

@@ -149,6 +149,33 @@ def test_replaced_files_outrank_nothing_until_they_are_handed_in_again(opened):
     assert seen(opened(BEST)) == (1, 8, "")
 
 
+@pytest.mark.parametrize("essay", ["One.", "Two."])
+def test_a_mark_stays_on_an_answer_that_one_student_gave_under_two_ids(opened, essay):
+    book = opened(BEST)
+    give(book, "a", 1, who="a-17", essay="One.")
+    give(book, "a", 1, essay=essay)
+    book.set_marks("a", "code", {"a-17": Mark(3)}, TA)
+    book.set_marks("a", "essay", {"a-17": Mark(0)}, TA)
+    book.set_marks("a", "essay", {"ann": Mark(4)}, TA)
+    book.merge("a-17", Student("ann"))
+    assert seen(book)[1:] == (7, "")
+
+
+def test_a_mark_follows_a_resubmission_that_comes_with_a_fixed_check(opened):
+    book = opened(BEST)
+    give(book, "a", 0, late=-1, code="same", essay="One.")
+    book.set_marks("a", "code", {"ann": Mark(5)}, TA)
+    book.set_marks("a", "essay", {"ann": Mark(0)}, TA)
+    give(book, "a", 3, code="same", essay="Two.")
+    book.set_marks("a", "essay", {"ann": Mark(4)}, TA)
+    give(book, "a", 3, late=-1, code="same", essay="One.")  # its regrade comes second
+    assert seen(book) == (
+        2,
+        9,
+        "the automatic score of `code` went from 0 to 3 after it was marked",
+    )
+
+
 def test_a_mark_reaches_only_teammates_for_whom_the_same_attempt_counts(opened):
     book = opened(BEST)
     for who in ("ann", "bob", "cy"):
