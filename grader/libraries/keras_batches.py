@@ -45,6 +45,7 @@ def _batches(epochs: Any, keras: Any, tf: Any) -> list[Any]:
     adapter = epochs.data_adapter
     is_plain = epochs.steps_per_execution == 1 and not epochs.steps_per_epoch
     is_plain &= adapter._num_data_shards == 1 and adapter._shuffle != "batch"
+    is_plain &= isinstance(adapter.batch_size, int | np.integer) and adapter.batch_size > 0
     if not is_plain or adapter.num_batches > _MOST_BATCHES:
         return []
     slicing = sys.modules["keras.src.trainers.data_adapters.array_slicing"]

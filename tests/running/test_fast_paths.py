@@ -65,6 +65,7 @@ def executor():
 
 def test_keras_computes_the_same_without_its_pipelines(executor):
     cells = (KERAS, QUICK, LEFT_TO_KERAS, "model.fit(x, y[:5])", "model.predict(x[:, :1])")
+    cells += ("model.fit(x, y, batch_size=4.0)", "model.fit(x, y, batch_size=-1)")
     plain = program(*cells, check="found", preload=("keras", "pandas", "tensorflow"))
     fast = replace(plain, settings=replace(plain.settings, shortcuts=True))
     runs = [executor.run(each) for each in (plain, fast)]
@@ -75,6 +76,9 @@ def test_keras_computes_the_same_without_its_pipelines(executor):
     assert count == (0 if version("keras").startswith(COMPARED_WITH) else slow_count)
     errors, fast_errors = ([step.outcome.raised.type for step in run.steps[3:5]] for run in runs)
     assert fast_errors == errors
+    slips, fast_slips = ([step.outcome.raised for step in run.steps[5:7]] for run in runs)
+    assert all(slips)
+    assert fast_slips == slips
 
 
 SET_UP = """
