@@ -23,8 +23,8 @@ pytestmark = pytest.mark.xdist_group("fast paths")
 KERAS = """
 import numpy as np, pandas as pd, tensorflow as tf, keras
 from keras.src.trainers.data_adapters.array_data_adapter import ArrayDataAdapter as Adapter
-pipelines, build = [], Adapter.get_tf_dataset
-Adapter.get_tf_dataset = lambda self: pipelines.append(1) or build(self)
+_pipelines, build = [], Adapter.get_tf_dataset
+Adapter.get_tf_dataset = lambda self: _pipelines.append(1) or build(self)
 rng, found = np.random.default_rng(0), []
 x, y = rng.normal(size=(11, 2)), rng.integers(0, 2, 11)
 def made():
@@ -47,7 +47,7 @@ a, b = keras.Input([2], name="a"), keras.Input([2], name="b")
 pair = keras.Model({"a": a, "b": b}, keras.layers.Dense(1)(a + b))
 pair.compile("sgd", "mse")
 fit(pair, {"b": x, "a": 2 * x}, y, batch_size=4)
-print("pipelines:", len(pipelines))
+print("pipelines:", len(_pipelines))
 """
 LEFT_TO_KERAS = """
 fit(model, x, y, batch_size=4, steps_per_epoch=2)
