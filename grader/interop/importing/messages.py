@@ -10,7 +10,7 @@ from grader.interop.importing.steps import can_fail, is_assert
 
 _FIELD = re.compile(r"\{[^{}]*\}|%(\(\w+\))?[-+ #\d.]*[a-z]")
 # A value check says this much itself.
-_ONLY_VALUES = re.compile(r"(expected|got|but|actual|found|was|instead|\W)*+", re.IGNORECASE)
+_ONLY_VALUES = re.compile(r"(expected|you|got|but|actual|found|was|instead|\W)*+", re.IGNORECASE)
 
 
 def message_of(test: Test, step: Step) -> str:
@@ -26,8 +26,11 @@ def message_of(test: Test, step: Step) -> str:
             has_one_value = re.fullmatch(r"assert_?(true|false)|ok_", code.called(call).lower())
             written += call.args[1:] if has_one_value else call.args[2:]
     above = tree(test.steps[: test.steps.index(step)]).body
-    text = " ".join(" ".join(_text(node, above) for node in written).split()).strip("… ")
-    return "" if _ONLY_VALUES.fullmatch(text) else text
+    text = " ".join(" ".join(_text(node, above) for node in written).split()).lstrip("… ")
+    clauses = re.split(r"(?<=[:;,.!?]) ", text)
+    while clauses and _ONLY_VALUES.fullmatch(clauses[-1]):
+        clauses.pop()
+    return " ".join(clauses).rstrip(":;,")
 
 
 def _text(node: ast.expr, above: list[ast.stmt]) -> str:

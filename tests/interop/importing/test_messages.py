@@ -120,6 +120,8 @@ def test_otter_messages(tmp_path):
         ("why = 'Add.'\nassert f(1) == 2, why", "Add."),
         ("assert f(1) == 2, f'Expected {2}, but got {f(1)}'", ""),
         ("assert_equal(f(1), 'two')", ""),
+        ("assert f(1) == 2, f'Mind the sign: got {f(1)}, expected {2}.'", "Mind the sign"),
+        ("assert f(1) == 2, f'Your sum is {f(1)}'", "Your sum is …"),
     ],
 )
 def test_each_way_to_write_a_message(test, message):
