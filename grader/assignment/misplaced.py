@@ -25,10 +25,6 @@ def section(notebook: Notebook, question: Question) -> Sequence[Cell]:
     return notebook.cells[max(above, default=-1) + 1 : end + 1]
 
 
-def has_answer(notebook: Notebook, question: Question) -> bool:
-    return bool(notebook.answers(question.name) or question.answer or question.files)
-
-
 def unmarked(notebook: Notebook, question: Question, names: Collection[str]) -> str:
     """Blames the question's last given cell that defines one of these names, if there is one."""
     for cell in reversed(section(notebook, question)):
@@ -52,7 +48,7 @@ def answer_below(notebook: Notebook, question: Question) -> Cell | None:
     number = notebook.cell_of(question.name).number
     below = next((c for c in notebook.cells if c.number > number and c.role != Role.GIVEN), None)
     is_answer = below and below.role is Role.ANSWER
-    return below if is_answer and not has_answer(notebook, question) else None
+    return below if is_answer and not notebook.has_answer(question) else None
 
 
 def move_below(notebook: Notebook, question: Question) -> str:

@@ -87,6 +87,23 @@ class Notebook:
     def answers(self, question: str) -> list[Cell]:
         return [c for c in self.cells if c.role is Role.ANSWER and c.question == question]
 
+    def has_answer(self, question: Question) -> bool:
+        return bool(self.answers(question.name) or question.answer or question.files)
+
+    def marks_all(self, question: Question) -> bool:
+        """Whether its answer is the whole notebook. The work for an old tool's task is anywhere."""
+        is_task = question.imported and not self.has_answer(question)
+        return question.manual and (question.whole_notebook or is_task)
+
+    def owner(self, question: Question) -> Question:
+        """Whose answer it marks: a manual question right below another marks the same one."""
+        if not question.manual or self.has_answer(question) or self.marks_all(question):
+            return question
+        above = self.cells[: self.cells.index(self.cell_of(question.name))][-1:]
+        if not above or above[0].role is not Role.QUESTION:
+            return question
+        return self.owner(next(q for q in self.questions if q.name == above[0].question))
+
 
 @dataclass(frozen=True)
 class Assignment:

@@ -137,7 +137,7 @@ def _verify_links(question: Question, earlier: dict[str, Question]) -> None:
 def _verify_complete(notebook: Notebook) -> None:
     at = notebook.source.at
     for question in notebook.questions:
-        if question.builds_on and not misplaced.has_answer(notebook, question):
+        if question.builds_on and not notebook.has_answer(question):
             remedy = misplaced.move_below(notebook, question) or "Remove `builds_on`."
             raise GraderError(
                 misplaced.unmarked(notebook, question, misplaced.read_by(question.checks))

@@ -120,6 +120,8 @@ def grade_with(
         # A change is in the latest attempt, and says nothing where another may count.
         several = {s.student.id for s in standings if s.counts_as != "latest" and s.attempts > 1}
         changes = [change for change in changes if change.student.id not in several]
+        labels = {s.student.id: label(s.student) for s in standings}
+        parted = [f"{labels[who]}, {question}" for who, question in book.marked_as_one(name)]
         faults = [
             f"{label(s.student)}: {book.result(name, s.student.id).fault}"
             for s in standings
@@ -135,6 +137,9 @@ def grade_with(
         f"{count(runs.count - ran_before, 'notebook')} had to run."
     )
     _print_class(before, standings, changes)
+    section(
+        "One mark was given to answers whose pictures or files differ. Mark them again:", parted
+    )
     section("The grader failed on these. Put the cause right, and run the command again:", faults)
     for rule, heading in _ANOTHER_COUNTS.items():
         passed_over = (s for s in standings if s.student.id in others and s.counts_as == rule)

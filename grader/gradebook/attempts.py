@@ -58,7 +58,11 @@ class Attempts(Counting):
         listing, digest = _listing(files, blobs), blobs.add_result(result)
         # NULL equals nothing: a mark on a question without answer cells is on the whole attempt.
         answers = [
-            (likeness(q, result), blobs.add(typed(q)) if q.answer else None, evidence(q, result))
+            (
+                likeness(q, result),
+                blobs.add(typed(q)) if q.answer and not q.whole else None,
+                evidence(q, result),
+            )
             for q in result.questions
         ]
         with self._database.transaction(write=True, create=True) as db:

@@ -44,9 +44,13 @@ def read_blob(db: Connection, digest: bytes) -> bytes:
 
 
 def read_result(db: Connection, digest: bytes) -> Result:
+    @cache  # many cells may show one picture
+    def data_of(blob: str) -> object:
+        return json.loads(read_blob(db, bytes.fromhex(blob)))
+
     def with_data(fields: dict[str, Any]) -> dict[str, Any]:
         if "blob" in fields:
-            fields["data"] = json.loads(read_blob(db, bytes.fromhex(fields.pop("blob"))))
+            fields["data"] = data_of(fields.pop("blob"))
         return fields
 
     fields = json.loads(read_blob(db, digest), object_hook=with_data)
@@ -75,10 +79,13 @@ class Blobs:
         return digest
 
     def add_result(self, result: Result) -> bytes:
+        @cache  # many cells may show one picture
+        def blob_of(data: str) -> str:
+            return self.add(dump(data).encode()).hex()
+
         def without_data(value: object) -> object:
             if isinstance(value, Output) and len(value.data) > 500:
-                blob = self.add(dump(value.data).encode()).hex()
-                return vars(value) | {"data": "", "blob": blob}
+                return vars(value) | {"data": "", "blob": blob_of(value.data)}
             return vars(value)
 
         return self.add(json.dumps(result, default=without_data).encode())

@@ -14,8 +14,7 @@ _FROM_THE_CODE = ("text/plain", "error", "note")
 
 def likeness(question: QuestionResult, result: Result) -> str:
     """Equal for answers that a marker has no reason to tell apart."""
-    # A question with no answer cells is about the whole submission.
-    cells = question.answer or result.cells
+    cells = _cells(question, result)
     if question.verdict is Verdict.NOT_ATTEMPTED and not question.answer:
         seen: object = None
     elif question.manual:
@@ -42,13 +41,18 @@ def typed(question: QuestionResult) -> bytes:
 
 def evidence(question: QuestionResult, result: Result) -> str:
     """A digest of what was handed in for it besides that text. Empty if nothing was."""
-    cells = question.answer or result.cells * question.manual
+    cells = _cells(question, result) if question.manual else question.answer
     pictures = _as_seen(picture for cell in cells for picture in cell.pictures)
     saved = _as_seen(output for output in question.outputs if output.saved and question.manual)
     # The text already names each of `files=` by its digest.
     files = sorted(f.digest for f in result.files_of(question) if f.path not in question.files)
     found = (pictures, saved, files)
     return hashlib.sha256(dump(found).encode()).hexdigest()[:32] if any(found) else ""
+
+
+def _cells(question: QuestionResult, result: Result) -> tuple[Text, ...]:
+    """Where no answer was found, any cell may be it."""
+    return question.answer if question.answer and not question.whole else result.cells
 
 
 def _as_seen(outputs: Iterable[Output]) -> list[object]:

@@ -89,6 +89,28 @@ class Marking(Counting):
             slots = [self._slot(db, assignment, student, question) for student in students]
             return _write(db, [(slot, stored, slot.current_attempt) for slot in slots], stamp)
 
+    def marked_as_one(self, assignment: str) -> list[tuple[str, str]]:
+        """Each student and question whose mark release 0.1.0 also gave to other pictures or files.
+
+        Only its history has no `attempt`.
+        """
+        with self._database.transaction() as db:
+            rows = db.execute(
+                """WITH old AS (
+                    SELECT h.id, change, h.student, h.question, evidence FROM history h
+                    JOIN enrolments e USING (assignment, student)
+                    JOIN attempt_marks m ON (m.attempt, m.question) = (e.attempt, h.question)
+                    JOIN scores s ON (s.attempt, s.question) = (m.attempt, m.question)
+                    WHERE h.assignment = :name AND h.attempt IS NULL AND change NOT NULL)
+                SELECT student, question FROM old WHERE evidence != ''
+                AND change IN (SELECT change FROM old GROUP BY 1
+                    HAVING min(evidence) < max(evidence))
+                AND id = (SELECT max(id) FROM history WHERE assignment = :name
+                    AND student = old.student AND question = old.question) ORDER BY 1, 2""",
+                {"name": assignment},
+            )
+            return [(student, question) for student, question in rows]
+
     def teams(self, assignment: str) -> dict[str, list[str]]:
         """For each student who shares a submission with others, all who share it."""
         teams = defaultdict(list)

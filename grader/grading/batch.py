@@ -66,7 +66,7 @@ class AssignmentGrader:
             if not self._with_manual:
                 return result
             others = OtherFiles(files, self._limits, self._given)
-            result = others.added_to(result, self.assignment, found.files)
+            result = others.added_to(result, self.assignment, found)
             return with_conversions(self._examiners[0], result)
         except (GraderError, Cancelled):
             raise
@@ -241,12 +241,12 @@ def _outline(key: AnswerKey, question: Question) -> QuestionOutline:
             prompt = []
         elif cell.kind == "markdown":
             prompt.append(_text(cell, cell.stub.replace(markers.WRITTEN_PROMPT, "")))
-    reference = []
-    for named in question.answer:
+    reference, owner = [], key.notebook.owner(question)
+    for named in owner.answer:
         source = key.notebook.home(named).solution
         source = definitions(source)[named.name].text_in(source) if named.name else source
         reference.append(Text("code", markers.without_markers(source, "code")))
-    for cell in (cell for cell in key.notebook.answers(question.name) if not cell.is_shared):
+    for cell in (cell for cell in key.notebook.answers(owner.name) if not cell.is_shared):
         reference.append(_text(cell, markers.without_markers(cell.solution, cell.kind)))
     asked = QuestionOutline(
         question.name,
@@ -255,7 +255,7 @@ def _outline(key: AnswerKey, question: Question) -> QuestionOutline:
         question.manual,
         prompt=tuple(text for text in prompt if text.source.strip()),
         reference=tuple(reference),
-        outputs=key.reference.result.outputs(question.name),
+        outputs=key.reference.result.outputs(owner.name),
         forgeable=tuple(check.title for check in question.checks if check.assertion),
         bonus=question.bonus,
     )

@@ -3,8 +3,7 @@
 import re
 from base64 import b64encode
 from collections import Counter
-from collections.abc import Container, Iterator, Mapping
-from contextlib import suppress
+from collections.abc import Container, Iterable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import PurePosixPath
 from typing import Literal
@@ -15,7 +14,8 @@ from grader.errors import GraderError
 from grader.grading.conversions import MOST_CONVERTED
 from grader.kernel.displays import digest_of, left_out
 from grader.limits import MB, Limits
-from grader.results.record import File, Output, Result, Text
+from grader.results.record import File, Output, QuestionResult, Result, Text, Verdict
+from grader.submissions import Found
 from grader.submissions.candidates import Search
 from grader.text import decoded
 
@@ -25,6 +25,8 @@ _LONGEST_TEXT, _ALL_TEXT = 100_000, 1_000_000  # bytes
 _DATA_LINES = 10
 _PICTURE = r"\.(?:jpe?g|jfif|png|hei[cf]|avif|webp|gif|bmp|tiff?|svg)"
 _IS_PICTURE = re.compile(rf"{_PICTURE}$", re.IGNORECASE)
+_WRITING = (".txt", ".md", ".html", ".pdf", ".doc", ".docx", ".odt", ".rtf", ".pages", ".tex")
+_NO_WRITING = re.compile(r"requirements.*\.txt|licen[sc]e\.\w+", re.IGNORECASE)
 # In Markdown, in a reference, or in HTML.
 _ADDRESS = re.compile(
     r"""(?:\]\( ?<?|\]: <?|src=["']?)"""
@@ -33,6 +35,8 @@ _ADDRESS = re.compile(
 )
 _COMMENT = re.compile(r"(?m)(^|\s)#\s.*")
 _IMPORT = re.compile(r"(?m)^[ \t]*+(?:import|from|%run) .*")
+_SAVING = re.compile(r"savefig\(.*")
+_MAY_BE_BESIDE = "No answer to this is in the notebook, but one may be in another file."
 
 
 class OtherFiles:
@@ -44,25 +48,29 @@ class OtherFiles:
         """`given` has the name and digest of each file that came with the assignment."""
         self._files: dict[PurePosixPath, File] = {}
         self._data: dict[PurePosixPath, bytes] = {}
-        self._documents = set[PurePosixPath]()
+        self._documents: list[PurePosixPath] = []  # and pictures, listed or not
         self._text_left = _ALL_TEXT
         if all(name.lower().endswith(".ipynb") for name in files):
             files = {}
         with Search(files, limits) as search:
-            self._documents.update(search.documents)
+            self._notebooks = {candidate.path for candidate in search.found}
             zips = {folder for file in search.files for folder in file.path.parents}
-            self._crowds = Counter(file.path.parent for file in search.files)
+            self._crowds = Counter((file.path.parent, file.path.suffix) for file in search.files)
             self.unlisted = 0
             for file in sorted(search.files, key=lambda file: self._rank(file.path)):
-                with suppress(GraderError):  # the finder tells of a file that cannot be read
+                try:
                     data = file.read()
-                    if file.path in zips or (file.path.name, digest := digest_of(data)) in given:
-                        continue
-                    if len(self._files) >= MOST_LISTED:
-                        self.unlisted += 1
-                        continue
-                    self._files[file.path] = File(str(file.path), len(data), digest)
-                    self._data[file.path] = data if len(data) <= _LARGEST_SHOWN else b""
+                except GraderError:  # the finder tells of it
+                    self._documents += [file.path] * self._is_document(file.path)
+                    continue
+                if file.path in zips or (file.path.name, digest := digest_of(data)) in given:
+                    continue
+                self._documents += [file.path] * self._is_document(file.path)
+                if len(self._files) >= MOST_LISTED:
+                    self.unlisted += 1
+                    continue
+                self._files[file.path] = File(str(file.path), len(data), digest)
+                self._data[file.path] = data if len(data) <= _LARGEST_SHOWN else b""
         self._pictures = {
             path: self._original(path, "image/*")
             for path in self._files
@@ -78,35 +86,42 @@ class OtherFiles:
         linked = (replace(self._pictures[path], place=address) for address, path in found if path)
         return replace(text, pictures=(*text.pictures, *linked))
 
-    def added_to(
-        self, result: Result, assignment: Assignment, taken: Mapping[str, bytes]
-    ) -> Result:
-        """`taken` are the student's copies of the modules and files that questions name."""
+    def added_to(self, result: Result, assignment: Assignment, found: Found) -> Result:
         first = {file.digest: file.path for file in reversed(self._files.values())}
-        theirs = {name: first.get(digest_of(data)) for name, data in taken.items()}
-        asked = {question.name: question.files for question in assignment.questions}
-        questions = tuple(
+        theirs = {name: first.get(digest_of(data)) for name, data in found.files.items()}
+        asked = {q.name: n.owner(q).files for n in assignment.notebooks for q in n.questions}
+        questions = [
             replace(
                 question,
                 answer=tuple(map(self.with_pictures, question.answer)),
                 files=tuple(filter(None, map(theirs.get, asked[question.name]))),
             )
             for question in result.questions
-        )
+        ]
         in_answers = {p.digest for q in questions for text in q.answer for p in text.pictures}
-        code = _COMMENT.sub("", "\n".join(c.source for c in result.cells if c.kind == "code"))
-        imported = set(re.findall(r"\w+", "\n".join(_IMPORT.findall(code))))
-        in_html = {_parts(address)[-1] for address in _addresses(code)}
+        placed = {
+            path
+            for path, file in self._files.items()
+            if file.digest in in_answers or file.path in theirs.values()
+        }
+        code = _code(result.cells)
+        loose = [path for path in self._unused(code, questions, assignment) if path not in placed]
+        modules = [path for path in self._imported(code) if path not in placed]
+        graded = (each for each in assignment.notebooks if each.name in found.notebooks)
+        in_notebooks = {question.name for each in graded for question in each.questions}
 
-        def is_beside(path: PurePosixPath, file: File) -> bool:
-            if file.path in theirs.values() or file.digest in in_answers or self._is_data(path):
-                return False
-            if path.suffix == ".py":
-                return path.stem in imported
-            is_quoted = any(f"{path.name}{quote}" in code for quote in "'\"")
-            if path in self._pictures:  # what the code reads or writes, the code shows
-                return not is_quoted or path.name.lower() in in_html
-            return path in self._documents and not (is_quoted and path.suffix == ".txt")
+        def for_marking(question: QuestionResult) -> QuestionResult:
+            own = _code(result.cells if question.whole else question.answer)
+            if any(output.mime.startswith("image/") for output in question.outputs):
+                own = _SAVING.sub("", own)  # the grader has drawn that figure itself
+            named = [path for path in self._pictures if _names(own, path)]
+            beside = {*loose, *named, *(modules if own else ())}
+            question = replace(question, beside=tuple(str(p) for p in self._files if p in beside))
+            is_blank = question.verdict is Verdict.NOT_ATTEMPTED and question.name in in_notebooks
+            if is_blank and loose and question.max_score:
+                note = f"{question.note} {_MAY_BE_BESIDE}".strip()
+                return replace(question, verdict=Verdict.NEEDS_MARKING, note=note)
+            return question
 
         files = (
             file
@@ -116,20 +131,47 @@ class OtherFiles:
         )
         return replace(
             result,
-            questions=questions,
+            questions=tuple(for_marking(q) if q.manual else q for q in questions),
             cells=tuple(map(self.with_pictures, result.cells)),
             files=tuple(files),
             unlisted=self.unlisted,
-            beside=tuple(file.path for path, file in self._files.items() if is_beside(path, file)),
         )
 
+    def _unused(
+        self, code: str, questions: list[QuestionResult], assignment: Assignment
+    ) -> Iterator[PurePosixPath]:
+        """The documents and pictures that the code does not account for."""
+        given = (c for each in assignment.notebooks for c in each.cells if c.kind == "code")
+        answers = _code(text for question in questions for text in question.answer)
+        # A cell that the student added may be there only to show their photograph.
+        using = "\n".join([*(cell.stub for cell in given), answers, *_SAVING.findall(code)])
+        for path in self._documents[:MOST_LISTED]:
+            is_used = _IS_PICTURE.search(path.name) and _names(using, path)
+            if not (is_used or (path.suffix == ".txt" and _names(code, path))):
+                yield path
+
+    def _imported(self, code: str) -> list[PurePosixPath]:
+        """The student's modules that this code imports, directly or through one another."""
+        left, found = {path for path in self._files if path.suffix == ".py"}, list[PurePosixPath]()
+        while words := {*re.findall(r"\w+", "\n".join(_IMPORT.findall(code)))}:
+            new = {p for p in left if (p.parent.name if p.stem == "__init__" else p.stem) in words}
+            left, found = left - new, [*found, *new]
+            code = "\n".join(decoded(self._data[path][:_LONGEST_TEXT]) for path in new)
+        return found
+
+    def _is_document(self, path: PurePosixPath) -> bool:
+        """Whether it could hold a written answer."""
+        is_writing = path.suffix.lower() in _WRITING and not _NO_WRITING.fullmatch(path.name)
+        may_hold = is_writing or bool(_IS_PICTURE.search(path.name))
+        return may_hold and path not in self._notebooks and not self._is_data(path)
+
     def _is_data(self, path: PurePosixPath) -> bool:
-        is_crowded = self._crowds[path.parent] > MOST_CONVERTED
+        is_crowded = self._crowds[path.parent, path.suffix] > MOST_CONVERTED
         return is_crowded and len(path.parts) > 1 and path.suffix.lower() not in (".pdf", ".py")
 
     def _rank(self, path: PurePosixPath) -> tuple[bool, bool, list[str]]:
         """What a person wrote comes first, and page 2 before page 10."""
-        is_work = path in self._documents or path.suffix == ".py" or _IS_PICTURE.search(path.name)
+        is_work = self._is_document(path) or path.suffix == ".py"
         order = [part.zfill(12) for part in re.split(r"(\d+)", str(path).lower())]
         return self._is_data(path), not is_work, order
 
@@ -161,7 +203,7 @@ class OtherFiles:
         elif suffix == ".pdf":
             yield self._original(path, "application/pdf")
         elif data.strip() and b"\0" not in data[:_LONGEST_TEXT]:
-            is_writing = suffix == ".py" or path in self._documents
+            is_writing = suffix == ".py" or self._is_document(path)
             start = data[: max(0, min(self._text_left, _LONGEST_TEXT if is_writing else 2000))]
             start = start if is_writing else b"".join(start.splitlines(True)[:_DATA_LINES])
             self._text_left -= len(start)
@@ -171,6 +213,16 @@ class OtherFiles:
                 yield Output("text/plain", decoded(start))
             if len(start) < len(data):
                 yield left_out(f"The last {len(data) - len(start):,} bytes are left out.")
+
+
+def _code(cells: Iterable[Text]) -> str:
+    return _COMMENT.sub("", "\n".join(cell.source for cell in cells if cell.kind == "code"))
+
+
+def _names(code: str, path: PurePosixPath) -> bool:
+    """As a file's whole name: `fig1.png` does not name `1.png`."""
+    name = re.escape(path.name)  # first, since a search for plain text is quick
+    return bool(re.search(rf"""{name}(?<![\w.-]{name})["')\\>]""", code))
 
 
 def _addresses(source: str) -> Iterator[str]:

@@ -7,6 +7,7 @@ from itertools import combinations
 
 from grader.assignment import code, markers, misplaced
 from grader.assignment.model import Cell, Notebook, Variant
+from grader.errors import nearest
 from grader.grading.answer_key import AnswerKey
 from grader.planning.dependencies import Dependencies
 from grader.results.key import Expected
@@ -30,8 +31,11 @@ def slips(key: AnswerKey) -> Iterator[str]:
 
 
 def _missing_pictures(key: AnswerKey) -> Iterator[str]:
+    source = "\n".join(cell.solution for cell in key.notebook.cells if cell.kind == "code")
     for cell in (cell for cell in key.notebook.cells if cell.kind == "markdown"):
         for path in sorted(markers.pictures_in(cell.stub) - {*key.reference.assignment.files}):
+            if path in source and not (key.reference.assignment.folder / path).exists():
+                continue  # the notebook makes it
             yield (
                 f"{key.reference.at_cell(cell.number)}: this cell shows `{path}`, which students "
                 "do not get. Put it in the assignment's folder, outside hidden/ and `files=`."
@@ -73,7 +77,7 @@ def _ownership(key: AnswerKey) -> Iterator[str]:
         if question.name not in marked_by_hand and cell.id not in checked and not cell.is_shared
         if cell.kind == "markdown" or (cell.names and _goes_by_names(question))
     ]
-    for question in (q for q in notebook.questions if not misplaced.has_answer(notebook, q)):
+    for question in (q for q in notebook.questions if not notebook.has_answer(q)):
         names, below = (
             misplaced.read_by(question.checks),
             misplaced.answer_below(notebook, question),
@@ -121,7 +125,7 @@ def _marked_by_hand(notebook: Notebook) -> set[str]:
     """A manual question with no answer of its own marks the one above."""
     names, owner = set(), ""
     for question in notebook.questions:
-        owner = question.name if misplaced.has_answer(notebook, question) else owner
+        owner = question.name if notebook.has_answer(question) else owner
         if question.whole_notebook:
             return {each.name for each in notebook.questions}
         names |= {owner} if question.manual else set()
@@ -180,8 +184,12 @@ def _is_typo(notebook: Notebook, variant: Variant, error: Raised) -> bool:
     in_hint = {*re.findall(r"\w+", hint)}
     if error.missing and not re.search(rf"\b{error.missing}\b", variant.source):
         return not _ABOUT_NAMES.search(hint)  # it does not define the answer
-    if error.missing or error.type == "UnboundLocalError":
-        return in_hint.isdisjoint(_QUOTED.findall(error.message))
+    quoted = {*_QUOTED.findall(error.message)}
+    if error.type == "UnboundLocalError":  # `total += x` with no start is a student's mistake
+        others = {*re.findall(r"\w+", variant.source)} - quoted
+        return in_hint.isdisjoint(quoted) and any(nearest(name, others) for name in quoted)
+    if error.missing:
+        return in_hint.isdisjoint(quoted) and "import" not in hint.lower()
     sources = [c.solution for c in notebook.cells] + [m.solution for m in notebook.modules]
     own = {*re.findall(r"\w+", variant.source)} - {*re.findall(r"\w+", "\n".join(sources))}
-    return bool((own - in_hint) & {*_QUOTED.findall(error.message)})
+    return bool((own - in_hint) & quoted)

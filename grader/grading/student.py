@@ -50,10 +50,13 @@ def _results(notebook: Notebook, tries: Tries, shown: CellOutputs) -> Iterator[Q
     wrong: set[str] = set()  # even after follow-through
     to_fix: dict[str, list[Question]] = {}  # for each failed question, where its fault lies
     for question in notebook.questions:
-        name, best = question.name, tries.best[question.name]
-        answer = tries.match.answer(name, best.used)
-        outputs = shown.of(name, best.run, name in tries.match.attempted)
-        result = replace(best.result, answer=answer, outputs=outputs)
+        name, best, owner = question.name, tries.best[question.name], notebook.owner(question)
+        result = replace(best.result, whole=notebook.marks_all(owner))
+        for each in dict.fromkeys((owner.name, name)):
+            answer = tries.match.answer(each, tries.best[each].used)
+            outputs = shown.of(each, tries.best[each].run, each in tries.match.attempted)
+            answer = (*result.answer, *(text for text in answer if text not in result.answer))
+            result = replace(result, answer=answer, outputs=(*result.outputs, *outputs))
         retried, replaced = followed.get(name), _bases(notebook, question, wrong)
         is_better = retried and worth(retried.result) > worth(result)
         if retried and (is_better or replaced):

@@ -15,6 +15,7 @@ from grader.planning.template import Slot, Template
 
 _FENCE = re.compile(r"[ \t]*(```|~~~)")
 _SENTENCE = re.compile(r"(?:\b[^\W\d_]{1,30}[,.;]? ){5}[^\W\d_]")
+_PICTURE = re.compile(r"!\[|<img\b", re.IGNORECASE)
 _SHORT_HEADING = re.compile(r"#{1,6} (?:\S{1,40} ?){1,4}")
 # What nbgrader's and Otter's stubs, and Colab, put in a notebook.
 _STOCK_PHRASE = re.compile(
@@ -31,7 +32,7 @@ _STOCK_CELL = re.compile(
 class Writing:
     cells: dict[str, set[int]] = field(default_factory=lambda: defaultdict(set))  # by question
     answered: set[str] = field(default_factory=set)
-    guessed: set[str] = field(default_factory=set)  # questions that have only `unplaced`
+    guessed: set[str] = field(default_factory=set)  # questions whose cells only might be answers
     unplaced: list[int] = field(default_factory=list)  # cells with prose that fits no question
 
 
@@ -39,9 +40,11 @@ def find_writing(template: Template, parts: list[Part], manual: set[str]) -> Wri
     """`manual` questions take prose even when the stub has no cell for it."""
     places = [s for s in template.slots if s.cell.role is Role.ANSWER and not s.is_code_answer]
     with_code = {slot.question for slot in template.answers}
-    written = {slot.question for slot in places} | (manual - with_code)
+    owners = {template.notebook.owner(template.questions[name]).name for name in manual}
+    written = {slot.question for slot in places} | (manual & owners) - with_code
     writing = Writing()
-    loose = []
+    loose, pictures = [], []
+    maybe: dict[str, set[int]] = defaultdict(set)  # what may answer a question with no other text
     in_own_cell: set[str] = set()
     vacant = set(places) - {part.landmark for part in parts}
     unmet = _unmet_lines(template, parts)
@@ -49,6 +52,10 @@ def find_writing(template: Template, parts: list[Part], manual: set[str]) -> Wri
         own = next((s for s in (part.landmark, part.hint) if s and s in places), None)
         in_place = not part.is_code and not part.landmark and any(map(part.stands_at, vacant))
         if not _is_prose(template, part, own is not None or in_place, unmet):
+            for name in written.intersection(
+                _questions_at(template, part) if _is_added(part) else ()
+            ):
+                maybe[name].add(part.cell)  # such as `%%latex`, or code that shows a photograph
             continue
         questions = [own.question] if own else list(_questions_at(template, part))
         takers = [name for name in questions if name in written or name in manual]
@@ -58,6 +65,12 @@ def find_writing(template: Template, parts: list[Part], manual: set[str]) -> Wri
         in_own_cell.update(takers if own else ())
         if not takers and not _is_code(part):
             loose.append(part.cell)
+            pictures += [part.cell] * bool(_PICTURE.search(part.source))
+        # "See below": an answer may go on past its check, up to the stub's next cell.
+        above = None if own or in_place or part.landmark or part.is_code else part.after
+        if above and above.is_check and above.question in manual:
+            writing.cells[above.question].add(part.cell)
+            maybe[above.question].add(part.cell)
     # Deleting the other options from a prompt is one way to choose.
     for part in (part for part in parts if part.landmark and not part.is_code):
         assert part.landmark
@@ -73,7 +86,19 @@ def find_writing(template: Template, parts: list[Part], manual: set[str]) -> Wri
         writing.answered |= unanswered
         for name in unanswered:
             writing.cells[name].update(loose)
+    for name in written:
+        writing.cells[name].update(pictures)
+        if maybe[name] and name not in writing.answered - writing.guessed:
+            writing.cells[name] |= maybe[name]
+            writing.answered.add(name)
+            writing.guessed.add(name)
     return writing
+
+
+def _is_added(part: Part) -> bool:
+    """Whether it is code of the student's own, which belongs to no cell of the stub."""
+    is_own = not (part.landmark or part.checks or any(s.slot for s in part.statements))
+    return is_own and any(statement.kind is not Kind.IMPORT for statement in part.statements)
 
 
 def _is_code(part: Part) -> bool:

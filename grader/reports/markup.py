@@ -24,6 +24,7 @@ STYLESHEET = (files("grader.reports") / "templates" / "base.css").read_text(enco
 FORMATTED_ON_A_PAGE = 200_000  # characters; further cells are shown whole, as plain text
 HTML_ON_A_PAGE = 2_000_000  # characters, pictures aside
 CHARTS_ON_A_PAGE = 40
+REPEATED_ON_A_PAGE = 5_000_000  # characters of pictures that the page has shown already
 SHOWN_LINES = 100  # of one output
 SHOWN_COLUMNS = 2000  # of one of its lines
 
@@ -50,10 +51,11 @@ class PageOfCells:
 
     def __init__(self) -> None:
         self._text_left, self._html_left = FORMATTED_ON_A_PAGE, HTML_ON_A_PAGE
-        self._charts_left = CHARTS_ON_A_PAGE
+        self._charts_left, self._repeats_left = CHARTS_ON_A_PAGE, REPEATED_ON_A_PAGE
+        self._pictures = set[str]()
 
     def __call__(self, text: Text) -> Markup:
-        source, pictures = encodable(text.source), text.pictures
+        source, pictures = encodable(text.source), tuple(map(self._picture, text.pictures))
         if text.kind == "markdown":
             source, embedded = _without_embedded(source)
             pictures += embedded
@@ -74,6 +76,15 @@ class PageOfCells:
             label = f"Saved in {whose} notebook under {cell}. It is not from the grader's run."
             pieces.append(_SAVED.format(label, html) if cell else html)
         return Markup().join(pieces)
+
+    def _picture(self, picture: Output) -> Output:
+        """Any number of cells can name one file."""
+        if picture.data in self._pictures and picture.mime != "note":
+            self._repeats_left -= len(picture.data)
+            if self._repeats_left < 0:
+                return Output("note", "This picture is shown above.", picture.place)
+        self._pictures.add(picture.data)
+        return picture
 
     def _output(self, output: Text | Output, for_staff: bool) -> Markup:
         if isinstance(output, Text):

@@ -135,6 +135,8 @@ class QuestionResult:
     values_digest: str = ""  # equal for students whose checks returned the same values
     bonus: bool = False
     files: tuple[str, ...] = ()  # the paths of those that its `files=` asks for
+    beside: tuple[str, ...] = ()  # the paths of others that may be part of its answer
+    whole: bool = False  # a person marks the whole submission
 
 
 @dataclass(frozen=True)
@@ -147,13 +149,10 @@ class Result:
     outputs: tuple[Output, ...] = ()  # of the cells after the last question
     files: tuple[File, ...] = ()  # all but the given ones; none if only notebooks were handed in
     unlisted: int = 0  # how many more there are
-    beside: tuple[str, ...] = ()  # the paths of those that may be part of any answer marked by hand
 
     def files_of(self, question: QuestionResult) -> list[File]:
         """Those that a marker sees with its answer."""
-        has_code = any(cell.kind == "code" for cell in question.answer or self.cells)
-        beside = (path for path in self.beside if has_code or not path.endswith(".py"))
-        paths = {*question.files, *(beside if question.manual else ())}
+        paths = {*question.files, *question.beside}
         return [file for file in self.files if file.path in paths]
 
     @property

@@ -34,13 +34,9 @@ _RENAMED = re.compile(
 )
 _DOCUMENTS = {".pdf": "a PDF", ".html": "a web page", ".doc": "a Word document"}
 _DOCUMENTS[".docx"] = _DOCUMENTS[".doc"]
-_WRITING = (*_DOCUMENTS, ".odt", ".rtf", ".pages", ".tex", ".md", ".txt")
-_PICTURES = (".jpg", ".jpeg", ".png", ".heic", ".heif", ".webp", ".avif", ".tif", ".tiff")
-_SAVED_FIGURE = re.compile(r"""savefig\(["']([^"'\n]+)""")
 _MARIMO = re.compile(r"^app = marimo\.App\(", re.MULTILINE)
 _OTHER_ARCHIVES = (".rar", ".7z", ".tar", ".gz", ".tgz")
 _UNREAD_WORK = (".rar", ".7z", ".qmd", ".rmd")  # not tar or gzip, which data sets come in
-_NO_WRITING = re.compile(r"requirements.*\.txt|licen[sc]e\.\w+", re.IGNORECASE)
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,15 +84,7 @@ class Search(ExitStack):
         self.found: list[Candidate] = []
         self.problems: list[str] = []  # with files that were meant to be graded
         self.others: list[str] = []  # what the remaining files are
-        self.documents: list[PurePosixPath] = []  # those of them that could hold a written answer
         self._search(files, PurePosixPath(), 0)
-        code = "\n".join(cell.source for candidate in self.found for cell in candidate.cells)
-        drawn = {PurePosixPath(name).name for name in _SAVED_FIGURE.findall(code)}
-        self.documents = [
-            path
-            for path in self.documents
-            if path.name not in drawn and not _NO_WRITING.fullmatch(path.name)
-        ]
 
     def _search(self, files: Mapping[str, bytes], folder: PurePosixPath, depth: int) -> None:
         for name in sorted(without_litter(files), key=_priority):
@@ -130,8 +118,6 @@ class Search(ExitStack):
                     others.append(f"`{path}` is {what}not a notebook.")
             except GraderError as error:
                 (self.others if is_guess else self.problems).append(str(error))
-            if suffix in (*_WRITING, *_PICTURES) and all(c.path != path for c in self.found[-1:]):
-                self.documents.append(path)
 
     def _read(self, file: File, depth: int) -> None:
         data, path = file.read(), file.path

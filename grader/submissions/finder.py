@@ -94,7 +94,9 @@ class Finder:
             rivals: tuple[Rival, ...] = ()
             if len(candidates) > 1 or others:
                 match = Match(template, work.cells, work.files)
-                elsewhere |= _elsewhere(match, others, search)
+                if others and not match.sure_attempts:
+                    blank = f"The notebook has no answers. {' '.join(others[:_MOST_CAUSES])}"
+                    elsewhere |= dict.fromkeys(template.questions, blank)
                 rivals = tuple(_rival(match, best, c) for c in candidates if c is not best)
             notebooks[name] = FoundNotebook(work, files, best.handout, rivals)
             elsewhere |= answers.elsewhere(template.notebook)
@@ -138,15 +140,6 @@ def _stub(notebook: Notebook, answers: AnswerFiles) -> Candidate | None:
     cells = [FileCell("code", ""), *(FileCell(c.kind, c.stub, c.id) for c in notebook.cells)]
     place = answers.place_for(notebook.name)
     return Candidate(place, cells) if place else None
-
-
-def _elsewhere(match: Match, others: list[str], search: Search) -> Iterator[tuple[str, str]]:
-    """The questions whose real answers may be in another file, each with what to tell staff."""
-    for name, question in match.template.questions.items():
-        if others and not match.sure_attempts:
-            yield name, f"No answer was found. {' '.join(others[:_MOST_CAUSES])}"
-        elif search.documents and question.manual and name not in match.attempted:
-            yield name, f"`{search.documents[0]}` may hold an answer that is otherwise blank."
 
 
 def _rival(match: Match, best: Candidate, other: Candidate) -> Rival:

@@ -50,11 +50,10 @@ def _():
 HELD = {
     "marimo": ({}, {"hw.py": MARIMO}, "`work/hw.py` is a marimo notebook"),
     "in main": ({}, {}, "No answer was recognised, yet there is code in cell 10."),
-    "archive": ({}, {"real.tar": "x"}, "No answer was found. `work/real.tar` is an archive"),
+    "archive": ({}, {"real.tar": "x"}, "has no answers. `work/real.tar` is an archive"),
     "overwritten": ({}, {".ipynb_checkpoints/hw-checkpoint.py": CODE}, "is a checkpoint, which"),
     "draft and archive": (WRONG, {"real.rar": "Rar!"}, "`work/real.rar` is an archive"),
     "draft and Quarto": (WRONG, {"real.qmd": CODE}, "`work/real.qmd` is not a notebook"),
-    "essay apart": (RIGHT, {"why.docx": "x"}, "`work/why.docx` may hold an answer"),
     "draft and damage": (WRONG, {"final.ipynb": '{"cells": ['}, "`work/final.ipynb` is cut short"),
     "two halves": ({"TOTAL =": "TOTAL = 7"}, {"a.py": CODE}, "`work/a.py` has other answers"),
     "two versions": (WRONG, {"a.py": CODE}, "`work/a.py` has other answers"),

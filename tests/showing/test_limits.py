@@ -12,6 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
+from grader.assignment.model import Notebook
 from grader.assignment.notebook_file import FileCell
 from grader.grading import conversions, other_files
 from grader.kernel import converting
@@ -24,7 +25,9 @@ from grader.planning.pasted import LONGEST_FORMATTED, with_pictures_attached
 from grader.reports import charts
 from grader.reports.markup import CHARTS_ON_A_PAGE, HTML_ON_A_PAGE, PageOfCells, output_html
 from grader.results.observation import Outcome
-from grader.results.record import PLOTLY, VEGA, Output, Result, Text
+from grader.results.record import PLOTLY, VEGA, Output, QuestionResult, Result, Text, Verdict
+from grader.results.spec import Question
+from grader.submissions import Found
 from tests.showing.classroom import encoded, small
 
 PIECES = [
@@ -166,18 +169,28 @@ def test_one_submission_has_one_allowance_for_conversions(step, first, tried):
 
 
 def listed(files):
+    asked = QuestionResult("q", "Q", Verdict.NEEDS_MARKING, 0, 1, manual=True)
+    notebook = Notebook("hw.ipynb", (), (Question("q", "Q", 1, ()),))
+    assignment = SimpleNamespace(notebooks=[notebook])
     others = other_files.OtherFiles(files, Limits(), ())
-    return others.added_to(Result("hw", ()), SimpleNamespace(questions=()), {})
+    return others.added_to(Result("hw", (asked,)), assignment, Found({}))
 
 
 def test_a_data_set_does_not_crowd_out_the_students_pages(monkeypatch):
     monkeypatch.setattr(other_files, "_LARGEST_SHOWN", 100)
-    files = {f"data/{n}.png": b"%d" % n for n in range(300)}
+    files = {f"data/{n}.png": b"%d" % n for n in range(300)} | {"data/proof.jpg": b"p"}
     result = listed(files | {"p10.jpg": b"a", "p2.jpg": b"b", "z.pdf": b"c" * 101})
-    assert result.beside == ("p2.jpg", "p10.jpg", "z.pdf")
-    assert (len(result.files), result.unlisted) == (200, 103)
+    assert result.questions[0].beside == ("p2.jpg", "p10.jpg", "z.pdf", "data/proof.jpg")
+    assert (len(result.files), result.unlisted) == (200, 104)
     assert "it is larger than" in result.files[2].shown[0].data
-    assert not any(file.shown for file in result.files[3:])
+    assert not any(file.shown for file in result.files[4:])
+
+
+def test_a_picture_that_many_cells_show_is_not_copied_without_end():
+    text = Text("markdown", "![](a.png)", (Output("image/png", "A" * 500_000, "a.png"),))
+    page = PageOfCells()
+    html = "".join(page(text) for _ in range(100))
+    assert (html.count("<img"), html.count("This picture is shown above")) == (11, 89)
 
 
 def test_a_page_has_an_allowance():
