@@ -119,7 +119,9 @@ def idle_lines(source: str, question: Question) -> Iterator[str]:
     ]
     for node in code.body(source):
         if isinstance(node, _Function) and node.name in public:
-            if _HIDDEN_NAME.search(node.name) or any(node.lineno in lines for lines in regions):
+            # A network has a hidden layer.
+            is_named = _HIDDEN_NAME.search(node.name) and "hidden" not in str(code.reads(node))
+            if is_named or any(node.lineno in lines for lines in regions):
                 yield f"`{node.name}`, on line {node.lineno}, is public. Give it `hidden=True`."
         elif isinstance(node, ast.Assert) and code.reads(node).isdisjoint(used):
             yield f"the `assert` on line {node.lineno} never runs in grading. Make it a check."
@@ -162,6 +164,8 @@ def _only_looks(statement: ast.stmt, checks: set[str], helpers: list[ast.stmt]) 
             "display",
             "show",
         ):
+            return True
+        case ast.Assert():
             return True
     return bool(code.reads(statement) & checks) or not code.calls(statement)
 

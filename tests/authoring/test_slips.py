@@ -145,6 +145,11 @@ WARNED = {
     "a lost decorator": (3, "Put `@q.check` above", ANSWER, ASK + "def more(): return double(1)"),
     "a lost judge": (3, "Put `@NAME.judge` above", ANSWER, ASK + "def near(a, b): return a == b"),
     "a bare assert": (3, "line 5 never runs", TOTAL, ASK_TOTAL + "assert TOTAL == 7"),
+    "one that calls": (3, "line 5 never runs", TOTAL, ASK_TOTAL + "assert abs(TOTAL) == 7"),
+    "a misspelt total": (
+        *(4, "'totl'", ANSWER, ASK),
+        "%%mistake No.\ndef double(x):\n    total = 0\n    totl += x",
+    ),
     "an essay's question above it": (
         *(4, "If cell 5 is its answer", ANSWER, ASK, ASK_WHY, ESSAY, TOTAL, ASK_TOTAL),
     ),
@@ -225,6 +230,17 @@ def test_what_is_meant_gets_no_warning(built):
         "markdown\nAnd why?\nBEGIN SOLUTION\nBecause.\nEND SOLUTION",
         ASK_WHY,
         ASK_WHY.replace("why", "style"),
+    )
+
+
+def test_nor_do_a_made_picture_a_hidden_layer_and_mistakes_that_raise(built):
+    assert not built(
+        "open('made.png', 'w').write('png')",
+        "markdown\n![](made.png)",
+        ANSWER.replace("double", "hidden"),
+        ASK.replace("double(", "hidden(").replace("on_three", "test_hidden"),
+        "%%mistake You forgot an import.\ndef hidden(x):\n    return math.e * x",
+        "%%mistake Start the sum at 0.\ndef hidden(x):\n    acc += x",
     )
 
 
