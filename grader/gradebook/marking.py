@@ -7,10 +7,11 @@ from sqlite3 import Connection
 from typing import NamedTuple
 
 from grader.errors import GraderError
+from grader.gradebook import lms_deadlines
 from grader.gradebook.codec import dump, load
 from grader.gradebook.counting import Counting
 from grader.gradebook.entries import entries
-from grader.gradebook.model import ConflictError, Event, Extension, Mark, Saved, Stamp
+from grader.gradebook.model import ConflictError, Event, Extension, LmsDeadline, Mark, Saved, Stamp
 from grader.gradebook.questions import StoredMark, stored_marks
 from grader.gradebook.register import log
 from grader.values.wording import count
@@ -175,7 +176,13 @@ class Marking(Counting):
             self._decide(assignment, student, "extension", None, "extension removed", stamp)
             return
         self._require_assignment(assignment)
-        due, until = self.course.settings.of(assignment).due, extension.until
+        settings, until = self.course.settings, extension.until
+        with self._database.transaction() as db:
+            listed = entries(db, settings, assignment, student)
+        shown = LmsDeadline.among(listed[0].lms if listed else {})
+        due = settings.of(assignment).due or lms_deadlines.deadline(
+            settings, assignment, None, shown
+        )
         if due is None:
             raise GraderError(
                 f"`{assignment}` has no due date to extend. "

@@ -4,6 +4,7 @@ import re
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
+from copy import copy
 from datetime import datetime, timedelta
 from functools import cached_property
 from pathlib import Path
@@ -13,7 +14,7 @@ from canvasapi import exceptions
 from canvasapi.course import Course
 from canvasapi.requester import Requester
 from canvasapi.upload import Uploader
-from requests import JSONDecodeError
+from requests import JSONDecodeError, Response
 
 from grader.course import LmsSettings
 from grader.errors import GraderError
@@ -36,6 +37,7 @@ class Canvas:
         # canvasapi would send a token to any file's address, so only the session has it.
         self._requester = Requester(settings.url, "")
         self._requester._session = self._site
+        self._site.hooks["response"].append(self._check_next_page)
         self._course = Course(self._requester, {"id": settings.course})
         self._students: set[int] = set()
 
@@ -87,7 +89,8 @@ class Canvas:
 
     def read(self, task: Task, seat: Seat) -> Record:
         found = self._submission(task, seat)
-        comments = [c for c in found["submission_comments"] if c["author_id"] not in self._students]
+        not_staff = {None, *self._students}  # under anonymous grading, a student has no id
+        comments = [c for c in found["submission_comments"] if c["author_id"] not in not_staff]
         ours = [
             comment["comment"] for comment in comments if comment["comment"].startswith(SIGNATURE)
         ]
@@ -115,25 +118,29 @@ class Canvas:
     def write(
         self, task: Task, seat: Seat, over: Record, grade: str, comment: str, report: bytes
     ) -> None:
-        """Comments are only ever added, so one request carries the grade, comment and report."""
-        submission = seat.raw["submission"]
-        note: dict[str, object] = {"text_comment": comment or "Your report is attached."}
         with self._errors():
-            if report:
-                note["file_ids"] = [self._upload(submission, report)]
-            submission.edit(
-                submission={"excuse": True} if grade == EXCUSED else {"posted_grade": grade},
-                comment=note | _attempt(submission) if comment or report else {},
-                prefer_points_over_scheme=True,
-            )
+            files = [self._upload(seat.raw["submission"], report)] if report else []
+        value = {"excuse": True} if grade == EXCUSED else {"posted_grade": grade}
+        marks = {"submission": value, "prefer_points_over_scheme": True}
+        note = _note(seat, comment or "Your report is attached.", files) if comment or files else {}
+        # A comment that comes with a group's grade goes to its first member, whoever was named.
+        for fields in (marks, note) if task.grades_groups and note else (marks | note,):
+            self._update(seat, fields)
 
     def remarks(self, task: Task, seat: Seat) -> list[str]:
         return [as_html(c["comment"]) for c in self._submission(task, seat)["submission_comments"]]
 
     def remark(self, task: Task, seat: Seat, text: str) -> None:
-        submission = seat.raw["submission"]
-        with self._errors():
-            submission.edit(comment={"text_comment": text} | _attempt(submission))
+        self._update(seat, _note(seat, text, []))
+
+    def _update(self, seat: Seat, fields: Mapping[str, object]) -> None:
+        with self._errors():  # on a copy, since it turns into whichever member Canvas answers with
+            copy(seat.raw["submission"]).edit(**fields)
+
+    def _check_next_page(self, reply: Response, **_: object) -> None:
+        url = reply.links.get("next", {}).get("url")
+        if url and not url.startswith(self._requester.base_url):
+            raise self._site.points_to(url)
 
     @cached_property
     def _deducts_late(self) -> bool:
@@ -154,7 +161,10 @@ class Canvas:
             uploader = Uploader(
                 self._requester, f"{address.format(**vars(submission))}/comments/files", path
             )
-            return int(uploader.start()[1]["id"])
+            try:
+                return int(uploader.start()[1]["id"])
+            except (KeyError, ValueError):
+                raise Refused("Canvas would not store the report.") from None
 
     @contextmanager
     def _errors(self) -> Iterator[None]:
@@ -184,7 +194,8 @@ def _task(assignment: Any) -> Task:
         _minute(facts["due_at"]),
         facts["points_possible"] or None,
         {"assignment": assignment},
-        grades_groups=not facts.get("grade_group_students_individually"),
+        grades_groups=bool(facts.get("group_category_id"))
+        and not facts.get("grade_group_students_individually"),
         no_grades=no_grades,
         no_remarks=_NO_REMARKS * bool(facts.get("post_manually")),
     )
@@ -210,9 +221,11 @@ def _seat(submission: Any, person: Mapping[str, Any], group: str) -> Seat:
     return Seat(person.get("name", ""), known, group, work, {"submission": submission})
 
 
-def _attempt(submission: Any) -> dict[str, int]:
-    """Students see the comments on one attempt at a time."""
-    return {"attempt": submission.attempt} if submission.attempt else {}
+def _note(seat: Seat, text: str, files: list[int]) -> dict[str, object]:
+    # Canvas reads it as HTML, and would drop `<class 'list'>`.
+    note = {"text_comment": as_html(text) if {"<", "&"} & set(text) else text, "file_ids": files}
+    attempt = seat.raw["submission"].attempt  # students see the comments on one at a time
+    return {"comment": note | {"attempt": attempt} if attempt else note}
 
 
 def _minute(time: str | None) -> datetime | None:

@@ -28,7 +28,10 @@ _UNREADABLE = (
     "Left alone, as someone has saved their marking in Moodle, which shows it to no program "
     "until it is released (release it, and push again)"
 )
-_TWICE = "Held back, as Canvas would add its own late penalty (turn off that policy, or ours)"
+_TWICE = (
+    "Held back, as Canvas would add its own late penalty (turn off that policy, or leave "
+    "penalties and extensions to Canvas)"
+)
 _SHARED = (
     "Held back, as Canvas would give one grade to a group whose members cannot all have it "
     "(tick Assign Grades to Each Student Individually)"
@@ -43,6 +46,7 @@ class Parcel:
     seat: Seat
     grade: Grade
     report: bytes
+    rules_lateness: bool  # the course says what their lateness costs, if only that it is free
     found: Record = field(default_factory=Record)  # there now
     has_report: bool = False
 
@@ -61,8 +65,8 @@ class Parcel:
             return _TYPED
         if found.comment is None and found.edition not in ("", sent.edition) and self.lacking:
             return _UNREADABLE
-        is_penalised = self.standing.penalty and not self.standing.excused
-        return _TWICE if found.deducts_late and is_penalised else ""
+        is_twice = found.deducts_late and self.rules_lateness and not self.standing.excused
+        return _TWICE if is_twice else ""
 
     @property
     def keeps_comment(self) -> bool:
@@ -108,7 +112,8 @@ def plan(service: Service, task: Task, book: Gradebook, name: str, zero_missing:
             has_report = task.takes_report and not (standing.missing or standing.excused)
             report = student_page(book, name, standing.student.id).encode() if has_report else b""
             grade = grade if task.takes_comment else replace(grade, comment="")
-            wanted.append(Parcel(standing, seat, grade, report))
+            rules_lateness = bool(book.course.settings.late.percent_per_day or standing.extension)
+            wanted.append(Parcel(standing, seat, grade, report, rules_lateness))
     parcels, read = [], list(each(partial(_looked_up, service, task), wanted))
     for parcel in read:
         if obstacle := parcel.obstacle:
@@ -162,7 +167,9 @@ def send(
         book.enrol(name, parcel.standing.student, noted.as_fact())
         return after, ""
 
-    return each(deliver, parcels)
+    # A group's grade passes over only those who are excused already.
+    yield from each(deliver, (parcel for parcel in parcels if parcel.grade.value == EXCUSED))
+    yield from each(deliver, (parcel for parcel in parcels if parcel.grade.value != EXCUSED))
 
 
 def _looked_up(service: Service, task: Task, parcel: Parcel) -> Parcel:

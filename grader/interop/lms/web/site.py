@@ -28,10 +28,7 @@ class Site(requests.Session):
         url = request.url or ""
         is_own = _origin(url) == _origin(self.url)
         if not is_safe_for_token(url) or (not is_own and request.body and not self._bearer):
-            raise Refused(
-                f"{self.url} points to {urlsplit(url).scheme}://{urlsplit(url).hostname}, and "
-                "nothing is sent there. If the site has moved, correct `url` in course.toml."
-            )
+            raise self.points_to(url)
         request.headers.pop("Authorization", None)
         if is_own and self._bearer:
             request.headers["Authorization"] = f"Bearer {self._bearer}"
@@ -60,6 +57,12 @@ class Site(requests.Session):
                 break
             time.sleep(min(int(asked), _LONGEST_WAIT) if asked.isdecimal() else wait)
         raise Unreachable(f"{self.url} {cause}. Try again later.")
+
+    def points_to(self, url: str) -> Refused:
+        return Refused(
+            f"{self.url} points to {urlsplit(url).scheme}://{urlsplit(url).netloc}, and "
+            "nothing is sent there. If the site has moved, correct `url` in course.toml."
+        )
 
     def not_an_lms(self, system: str) -> Unreachable:
         return Unreachable(

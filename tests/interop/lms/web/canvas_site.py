@@ -1,5 +1,6 @@
 """Canvas's REST API, as its documentation and source describe it. No live Canvas was asked."""
 
+import html
 import re
 from collections import defaultdict
 from urllib.parse import urlencode
@@ -22,6 +23,7 @@ class CanvasSite(StandIn):
         super().__init__()
         self.settings, self.is_teacher, self.deducts = {}, True, None
         self.comments, self.facts = defaultdict(list), defaultdict(dict)
+        self.named = ""  # its own address, where that is not the one that was asked
         self.storage = Server(self._storage)  # files are on another host
 
     def close(self):
@@ -97,7 +99,7 @@ class CanvasSite(StandIn):
         if found := re.fullmatch(rf"{_ASSIGNMENT}/submissions/(\d+)", path):
             pupil = self.pupil(found[1])
             if request.method == "PUT":
-                self._update(pupil, request.fields)
+                pupil = self._update(pupil, request.fields)
             return Reply(self._submission(pupil) | {"submission_comments": self.comments[pupil]})
         return Reply({"errors": [{"message": "The specified resource does not exist."}]}, 404)
 
@@ -111,20 +113,24 @@ class CanvasSite(StandIn):
     def _update(self, pupil, fields):
         self.saves += "submission[posted_grade]" in fields or "submission[excuse]" in fields
         if fields.get("submission[excuse]") == "true":
-            self.facts[pupil]["excused"] = True
+            pupil.grade, self.facts[pupil]["excused"] = None, True
         if grade := fields.get("submission[posted_grade]"):
             alone = self.settings.get("grade_group_students_individually")
-            for mate in [pupil] if alone else self.mates(pupil):
-                if mate is pupil or not self.facts[mate].get("excused"):
-                    self.type_in(mate, float(grade))
-        self.type_in(pupil, comment=fields.get("comment[text_comment]"))
+            mates = [pupil] if alone else self.mates(pupil)
+            graded = [m for m in mates if m is pupil or not self.facts[m].get("excused")]
+            for mate in graded:
+                self.type_in(mate, float(grade))
+            pupil = graded[0]  # Canvas goes on with the first that it graded
+        if text := fields.get("comment[text_comment]"):  # HTML, of which the API gives the text
+            self.type_in(pupil, comment=html.unescape(re.sub(r"<[a-z/][^>]*>", "", text)))
         if number := fields.get("comment[file_ids][]"):
             self.comments[pupil][-1]["attachments"] = [self._file("feedback.html", int(number))]
+        return pupil
 
     def _page(self, request, rows):
         page = int(request.fields.get("page", 1))
         query = urlencode(request.fields | {"page": page + 1})
-        link = f'<{self.url}{request.path}?{query}>; rel="next"'
+        link = f'<{self.named or self.url}{request.path}?{query}>; rel="next"'
         return Reply(
             rows[(page - 1) * _PAGE : page * _PAGE],
             200,
@@ -147,6 +153,8 @@ class CanvasSite(StandIn):
 
     def _submission(self, pupil):
         files = [self._file(name, number) for name, number in pupil.files.items()]
+        status = self.facts[pupil].get("late_policy_status")
+        is_late = bool(pupil.time and pupil.due and pupil.time > pupil.due)
         return {
             "id": pupil.id + 60_000,
             "assignment_id": 9001,
@@ -154,7 +162,7 @@ class CanvasSite(StandIn):
             "attempt": pupil.attempt or None,
             "submitted_at": _time(pupil.time),
             "cached_due_date": _time(pupil.due),
-            "late": bool(pupil.time and pupil.due and pupil.time > pupil.due),
+            "late": status == "late" if status else is_late,
             "late_policy_status": None,
             "score": pupil.grade,
             "entered_score": pupil.grade,

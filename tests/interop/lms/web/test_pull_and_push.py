@@ -112,7 +112,7 @@ def test_a_group_shares_one_download_and_its_marks(lms, teacher, work):
     override(teacher, ann.email, 3)
     teacher("push", "hw", "--yes")
     assert lms.grades() == {"ann": 70, "bo": 70}
-    assert b"Ann Quill" not in lms.report_of(bo)
+    assert b"Ann Quill" not in lms.report_of(bo) and b"Bo Harrow" not in lms.report_of(ann)
     override(teacher, ann.email, 6, "--alone")
     said = teacher("push", "hw", "--yes")
     if lms.kind == "canvas":
@@ -189,6 +189,12 @@ def test_an_extension_that_is_granted_or_taken_back_moves_the_score(lms, teacher
         assert f"deadline moved:\n  Ann Quill ({teacher.id_of(ann)}): {move}" in teacher(
             "pull", "hw"
         )
+
+
+def test_a_deadline_that_only_the_lms_has_can_be_extended(lms, teacher, work):
+    lms.hand_in(ann := lms.pupils[0], work[10], 30)
+    teacher("pull", "hw")
+    assert "now 9 of 10" in teacher("extend", "hw", ann.email, "--days", 1, "--why", "ill")
 
 
 @moodle
@@ -438,8 +444,62 @@ def test_a_hand_in_without_files_is_held(lms, teacher):
 
 
 @canvas
-def test_a_student_cannot_pass_a_teachers_grade_off_as_ours(lms, teacher, work):
+@pytest.mark.parametrize("author", [5001, None], ids=["named", "anonymous"])
+def test_a_student_cannot_pass_a_teachers_grade_off_as_ours(lms, teacher, work, author):
     lms.hand_in(ann := lms.pupils[0], work[10])
-    lms.type_in(ann, 0, "Marks by question:\nTotal: 0 of 10.", author=ann.id)
+    lms.type_in(ann, 0, "Marks by question:\nTotal: 0 of 10.", author=author)
     teacher.sync()
     assert ann.grade == 0
+
+
+@canvas
+def test_a_member_is_excused_before_the_group_is_graded(lms, teacher, work, monkeypatch):
+    monkeypatch.setattr("grader.interop.lms.web.service._AT_ONCE", 1)
+    ann, bo, *_ = lms.pupils
+    ann.group = bo.group = "Red"
+    lms.hand_in(ann, work[10])
+    teacher("pull", "hw")
+    teacher("excuse", "hw", bo.email, "--why", "ill")
+    teacher("push", "hw", "--yes")
+    assert (lms.grades(), lms.facts[bo]["excused"]) == ({"ann": 100}, True)
+
+
+def test_a_comment_that_looks_like_html_arrives_whole_and_once(lms, teacher, work):
+    lms.hand_in(ann := lms.pupils[0], work[4])
+    teacher("pull", "hw")
+    override(teacher, ann.email, 3, "--comment", "It is a <class 'list'>.")
+    teacher("push", "hw", "--yes")
+    assert "class" in lms.comment_of(ann)
+    assert "nothing to send" in teacher("push", "hw")
+
+
+@canvas
+@pytest.mark.parametrize("relief", ["free days", "extension"])
+def test_canvas_may_not_penalise_what_the_course_forgives(lms, teacher, work, relief):
+    lms.hand_in(ann := lms.pupils[0], work[10], 5)
+    teacher.set("percent_per_day = 10", "")
+    teacher("pull", "hw")
+    if relief == "extension":
+        teacher("extend", "hw", ann.email, "--days", 1, "--why", "ill")
+    else:
+        teacher.set("[late]", "[late]\npercent_per_day = 10\nfree_days = 3")
+    lms.deducts = True
+    assert "Canvas would add its own late penalty" in teacher("push", "hw", "--yes")
+    assert not lms.saves
+
+
+@canvas
+def test_a_next_page_on_another_host_is_not_asked_for(lms, teacher):
+    lms.named = lms.storage.url
+    assert f"points to {lms.storage.url}" in teacher("pull", "hw", status=2)
+    assert not lms.storage.requests
+
+
+@canvas
+@pytest.mark.parametrize("when", ["/comments/files", "create_success"])
+@pytest.mark.parametrize("body", [b"{}", b"<html>"])
+def test_an_upload_that_goes_wrong_is_named(lms, teacher, work, when, body):
+    lms.hand_in(lms.pupils[0], work[10])
+    teacher("pull", "hw")
+    lms.intercept = lambda r, go: Reply(body) if r.path.endswith(when) else go(r)
+    assert "did not take. Canvas would not store" in teacher("push", "hw", "--yes", status=1)
