@@ -28,6 +28,7 @@ BENCHMARKS = {
         features.term,
         features.handed_in,
         features.contest,
+        commands.lms,
     )
 }
 

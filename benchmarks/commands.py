@@ -1,8 +1,10 @@
 """Our own commands, on small and large inputs."""
 
+import os
 import re
 import sys
 from collections.abc import Iterator
+from contextlib import closing
 from pathlib import Path
 from statistics import median
 
@@ -120,3 +122,36 @@ def cluster(root: Path) -> Iterator[str]:
         )
     each = (many.own_cpu - few.own_cpu) / 200
     yield f"The coordinator's CPU time per ordinary submission: {1000 * each:.0f} ms"
+
+
+def lms(root: Path) -> Iterator[str]:
+    """Against the test suite's Moodle, which answers at once from this process."""
+    from tests.interop.lms.web.moodle_site import MoodleSite
+    from tests.interop.lms.web.stand_in import TOKEN, Pupil
+
+    def timed(what: str, command: str) -> str:
+        site.requests.clear()
+        cost = ours.run(*command.split())
+        return (
+            f"{what}: {cost.seconds:.1f} s, {cost.own_cpu:.1f} s of our own CPU time, "
+            f"{cost.peak_mb:.0f} MB, {len(site.requests):,} requests"
+        )
+
+    os.environ["GRADER_LMS_TOKEN"] = TOKEN
+    ours = Ours(root, ORDINARY)
+    ours.run("build")
+    folder = ours.submit(range(1000))
+    with closing(MoodleSite()) as site:
+        site.pupils = [Pupil(5001 + n, f"s{n}", f"Student {n}") for n in range(1000)]
+        for n, pupil in enumerate(site.pupils):
+            site.hand_in(pupil, (folder / pupil.login / "hw.ipynb").read_bytes(), n % 100 - 90)
+        (root / "course.toml").write_text(
+            f'[late]\npercent_per_day = 10\n[lms]\nkind = "moodle"\nurl = "{site.url}"\ncourse = 42'
+        )
+        yield timed("grader pull, 1,000 ordinary notebooks", "pull hw")
+        yield timed("  again", "pull hw")
+        yield timed("grader push", "push hw --yes")
+        yield f"  grades that arrived: {len(site.grades()):,}"
+        yield timed("  again", "push hw --yes")
+        site.settings["markingworkflow"] = 1
+        yield timed("  again, under a marking workflow", "push hw --yes")
