@@ -1,19 +1,21 @@
 """Everything installed that can change what a program does."""
 
 import hashlib
+import os
 import platform
 import sys
 from functools import cache
 from pathlib import Path
 
 import grader
+from grader import libraries
 
 _KERNEL_SIDE = ("assignment", "kernel", "libraries", "runner", "sandbox", "values")
 
 
 @cache
 def installed() -> tuple[str, ...]:
-    """Python and every package with its version, and the part of our code that shapes a run."""
+    """Python and each package with its version or back end, and our code that shapes a run."""
     # Folder names say as much as importlib.metadata would, without opening a file for each.
     names = {
         info.stem.lower()
@@ -21,6 +23,8 @@ def installed() -> tuple[str, ...]:
         for pattern in ("*.dist-info", "*-*.egg-info")
         for info in Path(folder).glob(pattern)
     }
+    chosen = (name for library in libraries.ALL for name in library.inherited)
+    names |= {f"{name}={os.environ[name]}" for name in chosen if name in os.environ}
     python = f"python-{platform.python_version()}"
     return (python, *sorted(names), f"mlgrader-code-{own_code(*_KERNEL_SIDE)}")
 

@@ -24,7 +24,8 @@ def by_folder(entries: Listing) -> dict[str, dict[str, Entry]]:
             _add(students[top], rest, entry)
         elif not _STAFF_FILE.fullmatch(top):
             _add(students[_EXTENSION.sub("", top)], top, entry)
-    students.pop(CHECKPOINTS, None)  # those of staff, who opened a notebook
+    for name, entry in students.pop(CHECKPOINTS, {}).items():
+        students.get(_EXTENSION.sub("", name), {})[f"{CHECKPOINTS}/{name}"] = entry
     return dict(sorted(students.items()))
 
 

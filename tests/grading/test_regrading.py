@@ -78,6 +78,8 @@ def test_what_runs_again(sample, tmp_path):
         (sample.solution / file).write_text("2")
         assert ran(sample.grade()) == 4
 
+    assert ran(sample.grade(env=os.environ | {"KERAS_BACKEND": "torch"})) == 4
+
     (tmp_path / "site/extra-2.0.dist-info").mkdir(parents=True)
     assert ran(sample.grade(env=os.environ | {"PYTHONPATH": str(tmp_path / "site")})) == 4
 

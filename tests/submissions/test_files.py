@@ -81,6 +81,13 @@ def test_a_backup_that_was_handed_in_is_kept(hand_in):
     assert found == {"ann": {"hw-checkpoint.ipynb": b"1"}, "bo": {"bo.ipynb~": b"2"}}
 
 
+def test_a_checkpoint_beside_the_class_goes_with_its_notebook(hand_in):
+    backups = {f".ipynb_checkpoints/{who}-checkpoint.ipynb": b"" for who in ("ann", "Untitled")}
+    with open_files(hand_in({"ann.ipynb": b"1"} | backups), Limits()) as entries:
+        found = {who: sorted(files) for who, files in by_folder(entries).items()}
+    assert found == {"ann": [".ipynb_checkpoints/ann-checkpoint.ipynb", "ann.ipynb"]}
+
+
 def test_a_wrapper_is_seen_through_but_a_lone_student_is_not(tmp_path):
     wrapped = zipped({"week 1/ann.ipynb": b"", "week 1/bo/a.ipynb": b""})
     assert list(students(write(tmp_path / "a.zip", wrapped))) == ["ann", "bo"]
