@@ -17,9 +17,9 @@ from grader.errors import GraderError
 from grader.roster import Student
 
 if TYPE_CHECKING:
-    from grader.course import MailSettings
     from grader.gradebook import Gradebook
     from grader.interop.mail.letters import Letter
+    from grader.settings import MailSettings
 
 _Causes = Mapping[str, list[tuple[Student, str]]]
 

@@ -89,8 +89,8 @@ def extend(
 
     Example: grader extend knn s01 --days 3 --why "doctor's note"
     """
-    from grader.course import parse_deadline
     from grader.gradebook import Extension
+    from grader.times import parse_deadline
 
     if [until is not None, days is not None, remove].count(True) != 1:
         raise GraderError("Give one of --until, --days and --remove.")

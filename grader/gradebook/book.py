@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager, closing, contextmanager
 from datetime import UTC, datetime
 from sqlite3 import Connection
 
-from grader.course import Course, Settings
+from grader.course import Course
 from grader.gradebook import rules
 from grader.gradebook.attempts import Attempts
 from grader.gradebook.class_checks import ClassChecks
@@ -20,6 +20,7 @@ from grader.gradebook.marking import Marking
 from grader.gradebook.model import Answer, LmsDeadline, Mark, Stamp, Standing, Total
 from grader.gradebook.questions import Paper, StoredMark, scored
 from grader.results.record import Text
+from grader.settings import Settings
 
 
 class Gradebook(Attempts, ClassChecks, Cohorts, Mailings, Marking):

@@ -7,12 +7,12 @@ from datetime import datetime
 from sqlite3 import Connection, Row
 from typing import NamedTuple
 
-from grader.course import Settings
 from grader.gradebook import lms_deadlines
 from grader.gradebook.codec import load
 from grader.gradebook.model import AttemptChoice, Extension, LmsDeadline, Stamp
 from grader.gradebook.register import student_of
 from grader.roster import Student
+from grader.settings import Settings
 
 
 class Work(NamedTuple):

@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from datetime import datetime
 
-from grader.course import LatePolicy, Settings
 from grader.gradebook import rules
 from grader.gradebook.model import Extension, LmsDeadline
+from grader.settings import LatePolicy, Settings
 from grader.values.wording import count
 
 

@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
-from grader.course import LatePolicy, Settings
 from grader.errors import GraderError
 from grader.gradebook.model import Extension, Mark, QuestionStanding, Rubric
 from grader.results.record import Verdict
+from grader.settings import LatePolicy, Settings
 
 
 def with_mark(

@@ -8,10 +8,10 @@ from typing import Any
 
 import pandas as pd
 
-from grader.course import Settings
 from grader.gradebook import QuestionStanding, Standing, Total
 from grader.interop.formulas import as_text
 from grader.results.record import Outline, Verdict
+from grader.settings import Settings
 from grader.text import CONTROLS, without_controls
 
 _PERSON = ["id", "name", "email"]

@@ -6,13 +6,13 @@ from typing import Annotated
 from fastapi import APIRouter
 from pydantic import BeforeValidator
 
-from grader.course import parse_deadline
 from grader.errors import GraderError
 from grader.gradebook import Extension
 from grader.review import facts
 from grader.review.edits import UNCHANGED, Edit, Prose, change
 from grader.review.ledger import Done
 from grader.review.shared import Visit
+from grader.times import parse_deadline
 
 router = APIRouter()
 

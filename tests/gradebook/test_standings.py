@@ -2,11 +2,11 @@ from datetime import datetime
 
 import pytest
 
-from grader.course import LatePolicy
 from grader.errors import GraderError
 from grader.gradebook import Extension, Gradebook, Mark, rules
 from grader.results.record import Result
 from grader.roster import Student
+from grader.settings import LatePolicy
 from tests.gradebook.samples import LATE_POLICY, TA, course_with, hand_in, outline, result
 
 

@@ -16,7 +16,7 @@ from pathlib import Path
 
 from pydantic import TypeAdapter
 
-from grader.course import Course, Settings
+from grader.course import Course
 from grader.errors import GraderError
 from grader.grading.batch import AssignmentGrader
 from grader.grading.build import Prepared, prepare, verified
@@ -31,6 +31,7 @@ from grader.runner.executor import Executor
 from grader.runner.local import LocalExecutor
 from grader.runner.replay import Replay
 from grader.sandbox import OtherUser, probe
+from grader.settings import Settings
 from grader.submissions.files import Contents, open_files
 
 

@@ -9,7 +9,6 @@ from email.policy import SMTP
 from email.utils import formatdate, make_msgid
 from functools import partial
 
-from grader.course import MailSettings, is_email
 from grader.gradebook import Gradebook, Standing
 from grader.gradebook.codec import dump
 from grader.gradebook.mailings import Mailing
@@ -17,6 +16,7 @@ from grader.interop.lms.grades import sent_nothing, summary
 from grader.interop.mail.server import MailServer, Refused, Unanswered
 from grader.reports import student_page
 from grader.roster import Student
+from grader.settings import MailSettings, is_email
 from grader.text import encodable, printable
 
 UNSURE = "May have been sent, as the server never answered. Ask them, or use --again STUDENT"

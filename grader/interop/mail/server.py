@@ -6,8 +6,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from email.message import EmailMessage
 
-from grader.course import MailSettings
 from grader.errors import GraderError
+from grader.settings import MailSettings
 
 PASSWORD_VARIABLE = "GRADER_MAIL_PASSWORD"
 WAIT_SECONDS = 60

@@ -9,12 +9,13 @@ from urllib.parse import quote
 import typer
 
 from grader.assignment.folder import read_assignment
-from grader.course import Course, LmsSettings
+from grader.course import Course
 from grader.errors import GraderError
 from grader.interop.lms.people import squash
 from grader.interop.lms.web.canvas import Canvas
 from grader.interop.lms.web.moodle import Moodle
 from grader.interop.lms.web.service import Service, Task
+from grader.settings import LmsSettings
 
 VARIABLE = "GRADER_LMS_TOKEN"
 

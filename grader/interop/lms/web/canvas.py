@@ -16,11 +16,11 @@ from canvasapi.requester import Requester
 from canvasapi.upload import Uploader
 from requests import JSONDecodeError, Response
 
-from grader.course import LmsSettings
 from grader.errors import GraderError
 from grader.interop.lms.grades import EXCUSED, SIGNATURE, as_html
 from grader.interop.lms.web.service import REPORT, BadToken, File, Record, Refused, Seat, Task, Work
 from grader.interop.lms.web.site import Site
+from grader.settings import LmsSettings
 
 _UNPOSTED = "Students see nothing until you choose Post Grades in Canvas's gradebook."
 _NO_REMARKS = (

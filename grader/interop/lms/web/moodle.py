@@ -7,12 +7,12 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any
 
-from grader.course import LmsSettings
 from grader.errors import GraderError
 from grader.interop.lms.grades import as_html
 from grader.interop.lms.moodle import UNRELEASED, UNREVEALED
 from grader.interop.lms.web.service import REPORT, BadToken, File, Record, Refused, Seat, Task, Work
 from grader.interop.lms.web.site import ONLY_READS, Site
+from grader.settings import LmsSettings
 
 Json = Mapping[str, Any]
 

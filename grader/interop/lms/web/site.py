@@ -6,9 +6,9 @@ from urllib.parse import urlsplit
 
 import requests
 
-from grader.course import is_loopback, is_safe_for_token
 from grader.errors import GraderError
 from grader.interop.lms.web.service import Refused, Unreachable
+from grader.settings import is_loopback, is_safe_for_token
 
 ONLY_READS = {"X-Only-Reads": "1"}  # a header for a POST that is safe to repeat
 WAITS = (0.5, 2, 5, 15)  # seconds before each further try
