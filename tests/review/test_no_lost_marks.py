@@ -9,11 +9,11 @@ from playwright.sync_api import expect
 from grader.gradebook import Gradebook, Mark
 from grader.results.record import Result, Verdict
 from grader.review.groups import alias
-from grader.roster import Student
+from grader.roster import Student, Submission
 from tests.gradebook.samples import TA, course_with, hand_in, outline, result
 from tests.review.serving import keys, serving_without_reports, slow_down, ta
 
-NAMES = [f"hw{number}" for number in range(50)]
+NAMES = [f"hw{number}" for number in range(60)]
 ESSAYS = {"s1": "Because.", "s2": "Because.", "s3": "Because.", "s4": "No idea."}
 
 
@@ -235,7 +235,7 @@ def test_blank_points_are_refused_and_an_edit_is_saved_before_a_move(room):
     keys(page, "e", "Backspace", "Escape")
     assert "Check “Points”" in refusal(page)
     assert room.items() == [(1, "One")] and page.input_value("form[id^=edit] input") == "1"
-    keys(page, "ee", "Tab", "Better", "Tab", "ArrowDown")
+    keys(page, "e", "Tab", "Better", "Tab", "ArrowDown")
     assert room.items() == [(1, "Better")] and "No idea." in page.inner_text("#theirs")
 
 
@@ -315,8 +315,64 @@ def test_text_that_follows_a_failure_is_repeated_and_is_no_command(room):
     slow_down(page, 400)
     keys(page, "p9\n", "cfix it")
     keys(page, " first, x\n")
-    assert "ignored: cfix it" in refusal(page)
+    assert "ignored: cfix it first, x" in refusal(page)
     assert room.essay().mark is None
+
+
+def test_the_escape_that_ends_a_comment_does_not_dismiss_a_refusal_unseen(room):
+    page = room.open()
+    keys(page, "p9\n")
+    keys(page, "cToo thin.", "Escape", "n")
+    assert "ignored: cToo thin." in refusal(page) and calm(page)
+
+
+def test_a_box_that_is_clicked_before_the_next_page_comes_takes_no_commands(room):
+    page = room.open()
+    for key, box in (("n", "#comment"), ("o", "#score")):
+        page.route("**/*at=*", (held := []).append)
+        page.keyboard.press(key)
+        page.click(box)
+        while not held:
+            page.wait_for_timeout(20)
+        for route in held:
+            route.continue_()
+        page.unroute("**/*at=*")
+        keys(page)
+        keys(page, "fine\n")
+    assert "no longer on the page" in refusal(page)
+    assert room.essay("s4").mark.content == Mark(None, "fine")
+
+
+def test_space_does_not_press_a_clicked_button_again_for_the_next_group(room):
+    page = room.open()
+    page.click("#key-f")
+    keys(page, "n")
+    keys(page, " ", "\n")
+    assert room.scores() == [4, 4, 4, None]
+
+
+def test_e_edits_the_rubric_also_when_that_is_open_already(room):
+    room.item(1, "Good")
+    keys(room.open(), "e2\n", "e1.5\n")
+    assert room.items() == [(1.5, "Good")] and room.essay().mark is None
+
+
+def test_a_save_whose_reply_was_lost_is_not_called_unsaved_by_a_new_server(room):
+    page = room.open()
+    page.route("**/do/score", lambda route: (route.fetch(), route.abort()), times=1)
+    keys(page, "f")
+    page.route("**/do/score", lambda route: route.fulfill(status=401, body="No token."), times=1)
+    page.click("#retry")
+    assert refusal(page) == "This may not be saved. No token." and room.scores()[0] == 4
+
+
+def test_a_group_whose_open_answer_was_handed_in_again_says_how_to_go_on(room):
+    page = room.open()
+    room.book.receive(room.name, Submission(Student("s1"), lambda: {"a.ipynb": b"2"}))
+    keys(page, "f")
+    assert "Go on to another group" in refusal(page)
+    keys(page, "nf")
+    assert room.scores()[1:] == [4, 4, None]
 
 
 def test_a_mark_that_once_held_a_deleted_item_can_be_copied_and_kept(room):

@@ -113,14 +113,18 @@ export function arrive(url, record = "replaceState") {
   if (document.activeElement === document.body) $("#answer")?.focus({ preventScroll: true });
 }
 
+// Or what is typed next would be taken as commands.
+function checkStillThere(fields, message) {
+  const gone = fields.filter((field) => field.matches(FIELDS) && !field.isConnected);
+  const lost = gone.filter((field) => drafts.delete(field));
+  if (gone.length) throw new Failure(message + quoted(lost), { gone: true });
+}
+
 export async function refresh() {
   const page = await fetchPage(here);
-  const inUse = [...drafts.keys(), document.activeElement].filter((each) => each.matches(FIELDS));
+  const inUse = [...drafts.keys(), document.activeElement];
   show(page);
-  const gone = [...new Set(inUse)].filter((field) => !field.isConnected);
-  if (!gone.length) return;
-  const lost = gone.filter((field) => drafts.delete(field));
-  throw new Failure(`Someone has removed what you were editing.${quoted(lost)}`, { gone: true });
+  checkStillThere(inUse, "Someone has removed what you were editing.");
 }
 
 export async function go(url, record = "pushState") {
@@ -130,9 +134,8 @@ export async function go(url, record = "pushState") {
     const message = `What you typed is not saved yet.${quoted(unsaved())}`;
     throw new Failure(message, { offer: { label: "Discard it and go on", step }, fields: unsaved() });
   }
-  const subject = $("main").dataset.subject;
+  const [subject, focused] = [$("main").dataset.subject, document.activeElement];
   drafts.clear();
-  if (document.activeElement.matches(FIELDS)) document.activeElement.blur();
   show(page);
   for (const form of document.forms) form.reset();
   say("");
@@ -140,6 +143,7 @@ export async function go(url, record = "pushState") {
     for (const pane of [window, $("#answer"), $("#marking")]) pane?.scrollTo(0, 0);
   }
   arrive(url, record);
+  checkStillThere([focused], "The box that you clicked is no longer on the page.");
 }
 
 // Saving
@@ -161,20 +165,21 @@ async function post(action, request) {
 
 const isRefusal = (error) => error.status === 400 || error.status === 409;
 
-async function refused(error, verb, step) {
-  if (!isRefusal(error)) {
-    const sure = error.status < 500; // as when the server was restarted, with another token
-    say(sure ? `Not ${verb}` : "Not confirmed", "unsaved");
-    return new Failure(`${sure ? "Not" : "This may not be"} ${verb}. ${error.message}`, { offer: { label: "Try again", step } });
-  }
-  say(`Not ${verb}`, "unsaved");
+// A request that got no answer may have been carried out, whatever a new server says to it later.
+const unanswered = new Set();
+
+async function refused(error, verb, id, step) {
+  if (!(error.status < 500)) unanswered.add(id);
+  const said = `${unanswered.has(id) ? "This may not be" : "Not"} ${verb}. ${error.message}`;
+  say(unanswered.has(id) ? "Not confirmed" : `Not ${verb}`, "unsaved");
+  if (!isRefusal(error)) return new Failure(said, { offer: { label: "Try again", step } });
   const conflict = error.status === 409;
   const more = conflict ? await refresh().catch((failure) => failure) : null;
-  return new Failure(`Not ${verb}. ${error.message}${more?.gone ? `\n${more.message}` : ""}`, { conflict });
+  return new Failure(more ? `${said}\n${more.message}` : said, { conflict });
 }
 
 async function confirmed({ message }) {
-  say(`✓ ${message}`, "saved");
+  say(`✓ ${message}`, "done");
   await refresh().catch((error) => {
     throw error.gone ? error : new Failure(`Saved, but the page is out of date. ${error.message}`);
   });
@@ -194,7 +199,7 @@ export function saving({ action, ...request }, when, fields = []) {
       reply = await post(action, { ...request, id, seen: seen(names, when) });
     } catch (error) {
       if (isRefusal(error)) setUndoable(id);
-      throw await refused(error, "saved", step);
+      throw await refused(error, "saved", id, step);
     }
     if (!reply.undoable) setUndoable(id);
     for (const [field, value] of sent) if (field.value === value) drafts.delete(field);
@@ -217,7 +222,7 @@ export async function undo() {
       setUndoable(last.id);
       if (undoable().length) error.message += " Undo again goes on to the change before it.";
     }
-    throw await refused(error, "undone", undo);
+    throw await refused(error, "undone", `undo ${last.id}`, undo);
   }
   setUndoable(last.id);
   await confirmed(reply);

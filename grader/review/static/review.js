@@ -73,10 +73,8 @@ function play(press) {
 // Nothing more is done until the failure has been seen, and nothing typed is lost without a word.
 function fail(error) {
   const dropped = queue.splice(0);
-  const typed = dropped.map(({ text, key }) => text ?? (key === "Enter" ? "\n" : "")).join("").trim();
   const sent = [...drafts.keys()].filter((field) => drafts.get(field) === "sent");
-  let message = error.message + quoted(sent);
-  if (dropped.length) message += `\nWhat you pressed after that was ignored${typed ? `: ${typed}` : "."}`;
+  $("#failure p").textContent = error.message + quoted(sent);
   for (const field of sent) {
     // A box that shows the mark goes back to showing it. A comment is worth keeping.
     if (field.matches("[data-instant] :not(textarea)")) drafts.delete(field);
@@ -84,10 +82,19 @@ function fail(error) {
   }
   resetFields();
   failure = Object.assign(error, { fields: error.fields ?? sent });
-  $("#failure p").textContent = message;
+  dropped.forEach(ignore);
   $("#retry").textContent = error.offer?.label;
   $("#retry").hidden = !error.offer;
   $("#failure").hidden = false;
+}
+
+// A TA who is not looking types on. The Esc that would have saved their text dismisses nothing.
+function ignore({ key, text, shiftKey }) {
+  if (!failure.ignoring) $("#failure p").append("\nWhat you pressed after that was ignored: ");
+  failure.ignoring = true;
+  $("#failure p").append(text ?? (key === "Enter" ? "\n" : ""));
+  if (key === "Escape" || (key === "Enter" && !shiftKey)) failure.inText = false;
+  else failure.inText ||= key && keyed(key)?.matches(FIELDS);
 }
 
 function dismiss() {
@@ -134,9 +141,10 @@ function activate(element) {
   const { href, dataset } = element;
   if (dataset.refusal) throw new Failure(dataset.refusal);
   if (element.matches(FIELDS)) focus(element);
-  else if (element.matches("summary, [target]")) {
-    element.click();
-    if (element.parentElement.open) focus($(FIELDS, element.parentElement));
+  else if (element.matches("[target]")) element.click();
+  else if (element.matches("summary")) {
+    element.parentElement.open = true; // never shut, or the points typed next would apply an item
+    focus($(FIELDS, element.parentElement));
   } else if (href) enqueue(() => go(href));
   else if (element.id === "undo") enqueue(undo);
   else if (element.id === "outdated") enqueue(() => refresh().then(() => acknowledge()));
@@ -212,7 +220,7 @@ document.addEventListener("keydown", (event) => {
   const { key, shiftKey, target } = event;
   const press = { key, shiftKey, text: [...key].length === 1 ? key : undefined };
   stepping = target.matches("select");
-  if (failure && key === "Escape") carryOn();
+  if (failure && key === "Escape" && !failure.inText) carryOn();
   else if (mustWait()) {
     if (TYPING_KEY.test(key)) wait(event, { ...press, repeat: event.repeat });
   } else if (inField()) {
@@ -221,7 +229,9 @@ document.addEventListener("keydown", (event) => {
       event.preventDefault();
       target.form.requestSubmit();
     }
-  } else if (!failure && keyed(key)) {
+  } else if (failure) {
+    if (press.text || failure.inText) ignore(press);
+  } else if (keyed(key)) {
     wait(event, { ...press, repeat: event.repeat && !key.startsWith("Arrow") });
   }
 });
@@ -268,6 +278,8 @@ document.addEventListener("click", (event) => {
   if (isSecondHalf(event, element) && !element.href) return event.preventDefault();
   if (element.type === "submit") return;
   event.preventDefault();
+  // Or Space, to scroll the next answer, would press it again.
+  if (event.detail) element.blur();
   if (element.id === "dismiss") carryOn();
   else if (element.id === "retry") {
     const { step } = failure.offer;
@@ -304,6 +316,8 @@ document.addEventListener("input", ({ target }) => {
   if (target.matches("select") && !stepping) target.form.requestSubmit();
 });
 
+document.addEventListener("focusin", () => failure && (failure.inText = false));
+
 document.addEventListener("focusout", ({ target, relatedTarget }) => {
   // A field stays the active one when it is the window that is left.
   if (target.form && target !== document.activeElement) flush(relatedTarget);
@@ -314,7 +328,7 @@ addEventListener("popstate", () => {
   if (to.split("#")[0] === here.split("#")[0]) return;
   const stay = () => history.pushState(null, "", here);
   if (failure) return stay();
-  flush();
+  leave(document.activeElement);
   enqueue(() => go(to, "replaceState").catch((error) => (stay(), Promise.reject(error))));
 });
 
