@@ -195,6 +195,9 @@ class LmsSettings(_Table):
     assignments: dict[str, int | str] = {}
 
 
+_UNSET = AssignmentSettings()
+
+
 class Settings(_Table):
     version: Literal[1] = 1
     # The address that stubs install mlgrader from.
@@ -210,7 +213,7 @@ class Settings(_Table):
     assignments: dict[str, AssignmentSettings] = {}
 
     def of(self, assignment: str) -> AssignmentSettings:
-        return self.assignments.get(assignment) or AssignmentSettings()
+        return self.assignments.get(assignment, _UNSET)
 
     def limits_of(self, assignment: str) -> Limits:
         return self.of(assignment).limits or self.limits

@@ -87,7 +87,7 @@ class Attempts(Counting):
             if attempt != (enrolment := self._enrolment(db, assignment, who))["attempt"]:
                 return []
             db.execute(
-                """UPDATE enrolments SET graded = attempt, revision = revision + 1
+                """UPDATE enrolments SET graded = attempt
                 WHERE assignment = ? AND student = ? AND graded IS NOT attempt""",
                 [assignment, who],
             )
@@ -263,8 +263,7 @@ def _receive(
     if counts:
         db.execute("UPDATE attempts SET withdrawn = 0 WHERE id = :attempt", fields)
         db.execute(
-            f"""UPDATE enrolments SET attempt = :attempt, revision = revision + 1
-            WHERE {theirs} AND attempt IS NOT :attempt""",
+            f"UPDATE enrolments SET attempt = :attempt WHERE {theirs}",
             fields,
         )
     return attempt

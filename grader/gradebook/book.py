@@ -2,9 +2,10 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, closing, contextmanager
 from datetime import UTC, datetime
+from functools import cache
 from sqlite3 import Connection
 
 from grader.course import Course
@@ -14,11 +15,11 @@ from grader.gradebook.class_checks import ClassChecks
 from grader.gradebook.codec import load
 from grader.gradebook.cohorts import Cohorts
 from grader.gradebook.counting import Counted
-from grader.gradebook.entries import Entry, entries
+from grader.gradebook.entries import Entry
 from grader.gradebook.mailings import Mailings
 from grader.gradebook.marking import Marking
 from grader.gradebook.model import Answer, LmsDeadline, Mark, Stamp, Standing, Total
-from grader.gradebook.questions import Paper, StoredMark, scored
+from grader.gradebook.questions import Paper, scored, slots, standing_on
 from grader.results.record import Text
 from grader.settings import Settings
 
@@ -55,40 +56,27 @@ class Gradebook(Attempts, ClassChecks, Cohorts, Mailings, Marking):
             self._enrolment(db, assignment, student)
             return self._standings(assignment, student)[0]
 
-    def answers(self, assignment: str, question: str, student: str | None = None) -> list[Answer]:
-        """The answers to one question of all whose work is graded, by id, or of one.
+    def answers(
+        self, assignment: str, question: str, who: str | Collection[str] | None = None
+    ) -> list[Answer]:
+        """The answers to one question of all whose work is graded, by id, or of one or some.
 
         One who is asked for by id, and sent nothing, has an empty answer.
         """
-        answers = []
+        answers, cells = [], cache(_cells)
         with self._database.transaction() as db:
             self._question(assignment, question)
-            paper = {question: self._paper(assignment)[question]}
-            counting = self._counting(assignment, student)
-            for entry in entries(db, self.course.settings, assignment, student):
-                work = next((w for w in entry.rivals if w.id == counting[entry.student.id]), None)
-                if entry.waiting or (work is None and student is None):
-                    continue
-                [standing], marks = scored(db, paper, entry, work)
-                mark, attempt = marks.get(question, StoredMark()), work.id if work else None
-                likeness, text = db.execute(
-                    """SELECT likeness, data FROM scores LEFT JOIN blobs ON digest = answer
-                    WHERE attempt = ? AND question = ?""",
-                    [attempt, question],
-                ).fetchone() or ("", None)
-                answers.append(
-                    Answer(
-                        entry.student,
-                        standing,
-                        tuple(Text(**cell) for cell in json.loads(text or "[]")),
-                        likeness or "",
-                        mark.split,
-                        mark.edition(
-                            entry.revision, attempt, entry.latest.id if entry.latest else None
-                        ),
-                        work.problem if work and standing.automatic_verdict.falls_short else "",
-                    )
-                )
+            asked = self._paper(assignment)[question]
+            works = [(e, w) for e, w in self._works(db, assignment, who) if not e.waiting]
+            works = [(entry, work) for entry, work in works if work or who is not None]
+            attempts = {entry.student.id: work.id if work else None for entry, work in works}
+            stored = slots(db, assignment, question, attempts)
+            for entry, work in works:
+                slot = stored[entry.student.id]
+                standing = standing_on(db, *asked, entry, work, slot.graded, slot.mark)
+                problem = work.problem if work and standing.automatic_verdict.falls_short else ""
+                rest = (cells(slot.typed), slot.likeness, slot.split, slot.attempt, problem)
+                answers.append(Answer(entry.student, standing, *rest))
         return answers
 
     def totals(self) -> list[Total]:
@@ -161,6 +149,10 @@ class Gradebook(Attempts, ClassChecks, Cohorts, Mailings, Marking):
     def _choice(self, entry: Entry) -> Stamp:
         events = self.history(entry.assignment, entry.student.id)
         return [e.stamp for e in events if not e.question and e.what.endswith(" chosen")][-1]
+
+
+def _cells(typed: bytes | None) -> tuple[Text, ...]:
+    return tuple(Text(**cell) for cell in json.loads(typed or "[]"))
 
 
 def _total(own: Mapping[str, Standing], full: Mapping[str, float], settings: Settings) -> Total:

@@ -2,7 +2,7 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from sqlite3 import Connection
 from typing import NamedTuple
 
@@ -54,22 +54,25 @@ class Counting(Rubrics):
         """The id of the attempt that counts, for everyone listed. None if nothing was handed in."""
         return self._counting(assignment, None)
 
-    def keep_open(self, assignment: str, students: Iterable[str], marker: str) -> None:
+    def keep_open(self, attempts: Iterable[int | None], marker: str) -> None:
         """Call it before marking step by step, so that a half-made mark brings up no other attempt.
 
         It lasts until the marker moves on or pauses, and only this object sees it.
         """
-        if self.course.settings.counts_best(assignment):
-            attempts = {self._counting(assignment, who).get(who) for who in students}
-            self._open[marker] = (time.monotonic() + _OPEN_SECONDS, attempts)
+        self._open[marker] = (time.monotonic() + _OPEN_SECONDS, set(attempts))
+
+    def _works(
+        self, db: Connection, assignment: str, who: str | Collection[str] | None
+    ) -> list[tuple[Entry, Work | None]]:
+        """Each entry, with the attempt that counts."""
+        paper, listed = self._paper(assignment), entries(db, self.course.settings, assignment, who)
+        return [(entry, self._counting_work(db, paper, entry)) for entry in listed]
 
     def _counting(self, assignment: str, student: str | None) -> dict[str, int | None]:
         with self._database.transaction() as db:
             if self.course.settings.counts_best(assignment):
-                paper = self._paper(assignment)
-                listed = entries(db, self.course.settings, assignment, student)
-                works = {each.student.id: self._counting_work(db, paper, each) for each in listed}
-                return {who: work.id if work else None for who, work in works.items()}
+                works = self._works(db, assignment, student)
+                return {entry.student.id: work.id if work else None for entry, work in works}
             self._assignment(assignment, "name")
             query = "SELECT student, coalesce(chosen, attempt) FROM enrolments WHERE assignment = ?"
             if student is None:
@@ -102,8 +105,10 @@ class Counting(Rubrics):
 
     def _counting_work(self, db: Connection, paper: Paper, entry: Entry) -> Work | None:
         """As in `_counted`, but it reads the rest of the term only if that could matter."""
+        if len(entry.rivals) < 2:
+            return entry.rivals[0] if entry.rivals else None
         left = 0
-        if entry.rivals[1:] and any(self._wanted(entry, work) for work in entry.rivals):
+        if any(self._wanted(entry, work) for work in entry.rivals):
             left = self._balance(self._ledger(db, entry.student.id), entry).left
         return self._kept_open(entry) or self._best(db, paper, entry, left)[0]
 

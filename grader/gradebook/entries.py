@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from datetime import datetime
 from sqlite3 import Connection, Row
 from typing import NamedTuple
@@ -36,7 +36,6 @@ class Entry(NamedTuple):
     rivals: list[Work]  # those that could count, the latest last
     attempts: int
     waiting: bool  # the latest, or a rival, has yet to be graded
-    revision: int
 
 
 def time_of(stored: str | None) -> datetime | None:
@@ -44,15 +43,17 @@ def time_of(stored: str | None) -> datetime | None:
 
 
 def entries(
-    db: Connection, settings: Settings, assignment: str, student: str | None = None
+    db: Connection, settings: Settings, assignment: str, who: str | Collection[str] | None = None
 ) -> list[Entry]:
-    """Of everyone listed, by id, or of one."""
-    where = "WHERE assignment = :name" + ("" if student is None else " AND student = :who")
-    key = {"name": assignment, "who": student}
+    """Of everyone listed, by id, or of one or some."""
+    where = "WHERE assignment = :name"
+    if who is not None:
+        where += " AND student IN (SELECT value FROM json_each(:who))"
+    key = {"name": assignment, "who": json.dumps([who] if isinstance(who, str) else [*(who or ())])}
     attempts = defaultdict(list)
     for row in db.execute(
-        f"""SELECT id, student, submitted_at, first_at, problem, withdrawn, called_late,
-            result IS NULL OR outdated AS ungraded
+        f"""SELECT id, student, submitted_at, first_at, withdrawn, called_late,
+            nullif(problem, '""') AS problem, result IS NULL OR outdated AS ungraded
         FROM attempts {where} ORDER BY latest, id""",
         key,
     ):
@@ -75,6 +76,7 @@ def _entry(settings: Settings, row: Row, attempts: list[Row]) -> Entry:
         rule, rivals = "best", earlier + latest
     else:
         rule, rivals = "latest", latest
+    last = [_work(settings, each, "latest") for each in latest]
     return Entry(
         row["assignment"],
         student_of(row),
@@ -83,11 +85,10 @@ def _entry(settings: Settings, row: Row, attempts: list[Row]) -> Entry:
         load(Stamp, row["excused"]) if row["excused"] else None,
         lms_deadlines.deadline(settings, row["assignment"], extension, LmsDeadline.among(lms)),
         rule,
-        _work(settings, latest[0], "latest") if latest else None,
-        [_work(settings, each, rule) for each in rivals],
+        last[0] if last else None,
+        last if rule == "latest" else [_work(settings, each, rule) for each in rivals],
         len({each["id"] for each in earlier + latest + rivals}),
         row["attempt"] != row["graded"] or any(each["ungraded"] for each in rivals),
-        row["revision"],
     )
 
 

@@ -1,10 +1,10 @@
 """People's decisions: marks, extensions, excuses and choices. Each goes into the history."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
+from functools import cache, partial
 from sqlite3 import Connection
-from typing import NamedTuple
 
 from grader.errors import GraderError
 from grader.gradebook import lms_deadlines
@@ -12,83 +12,42 @@ from grader.gradebook.codec import dump, load
 from grader.gradebook.counting import Counting
 from grader.gradebook.entries import entries
 from grader.gradebook.model import ConflictError, Event, Extension, LmsDeadline, Mark, Saved, Stamp
-from grader.gradebook.questions import StoredMark, stored_marks
+from grader.gradebook.questions import Slot, StoredMark, slots
 from grader.gradebook.register import log
 from grader.values.wording import count
 
 LONGEST_EXTENSION_DAYS = 3650
 
 
-class _Slot(NamedTuple):
-    """Where one student's mark on one question is kept."""
-
-    key: tuple[str, str, str]  # assignment, student, question
-    stored: str | None
-    marked_attempt: int | None
-    current_attempt: int | None
-    version: int
-    automatic: float
-    files: bytes | None
-
-    @property
-    def mark(self) -> Mark | None:
-        return load(Mark, self.stored) if self.stored else None
-
-    @property
-    def decision(self) -> tuple[Mark, bool] | None:
-        """The mark, whoever gave it, and whether it is for the current answer."""
-        mark = self.mark
-        if mark is None:
-            return None
-        return mark.content, self.marked_attempt == self.current_attempt
-
-    def holds(self, stored: str | None) -> bool:
-        """An upgrade added `automatic` to the marks, and not to their history."""
-        marks = (load(Mark, text) if text else Mark() for text in (self.stored, stored))
-        return len({replace(mark, automatic=None) for mark in marks}) == 1
-
-
 class Marking(Counting):
     def set_marks(
-        self,
-        assignment: str,
-        question: str,
-        marks: Mapping[str, Mark | None],
-        stamp: Stamp,
-        versions: Mapping[str, int] | None = None,
+        self, assignment: str, question: str, marks: Mapping[str, Mark | None], stamp: Stamp
     ) -> Saved:
         """Replaces the marks of these students, all or none. None removes a mark.
 
-        Setting a doubted mark again confirms it. With `versions`, from `answers` or an earlier
-        save, a mark or submission that has changed since raises ConflictError.
+        Setting a doubted mark again confirms it.
         """
         with self._database.transaction(write=True) as db:
-            slots = {student: self._slot(db, assignment, student, question) for student in marks}
-            if versions is not None:
-                _refuse(db, [s for who, s in slots.items() if s.version != versions.get(who)])
-            for student in marks:
-                if entries(db, self.course.settings, assignment, student)[0].waiting:
-                    raise GraderError(
-                        f"The work of `{student}` was received, and is not graded yet. "
-                        f"Mark it after `grader grade {assignment}`."
-                    )
+            found = self._slots(db, assignment, question, marks, to_mark=True)
             for mark in set(marks.values()):
                 if mark:
                     self._validate(db, assignment, question, mark)
+            stored = cache(partial(_stored, stamp))
             writes = [
-                (slot, _stored(marks[student], stamp, slot.automatic), slot.current_attempt)
-                for student, slot in slots.items()
+                (slot, StoredMark(stored(marks[who], _automatic(slot)), slot.attempt))
+                for who, slot in found.items()
             ]
-            return _write(db, writes, stamp)
+            return _write(db, assignment, question, writes, stamp)
 
     def share_mark(
         self, assignment: str, question: str, source: str, students: Iterable[str], stamp: Stamp
     ) -> Saved:
         """Gives them the very mark that `source` has, with its author and time."""
         with self._database.transaction(write=True) as db:
-            stored = self._slot(db, assignment, source, question).stored
-            slots = [self._slot(db, assignment, student, question) for student in students]
-            return _write(db, [(slot, stored, slot.current_attempt) for slot in slots], stamp)
+            stored = self._slots(db, assignment, question, [source])[source].mark.stored
+            found = self._slots(db, assignment, question, list(students)).values()
+            writes = [(slot, StoredMark(stored, slot.attempt)) for slot in found]
+            return _write(db, assignment, question, writes, stamp)
 
     def marked_as_one(self, assignment: str) -> list[tuple[str, str]]:
         """Each student and question whose mark release 0.1.0 also gave to other pictures or files.
@@ -130,28 +89,36 @@ class Marking(Counting):
         reached = dict.fromkeys(students)
         with self._database.transaction() as db:
             teams = self.teams(assignment)
-            for student in teams.keys() & reached.keys():
-                own = self._slot(db, assignment, student, question)
-                for mate in teams[student]:
-                    theirs = self._slot(db, assignment, mate, question)
-                    # Their own extensions or late days can make different attempts the best.
-                    if (theirs.decision, theirs.files) == (own.decision, own.files):
-                        reached[mate] = None
+            teamed = teams.keys() & reached.keys()
+            mates = {mate for student in teamed for mate in teams[student]}
+            found = self._slots(db, assignment, question, mates)
+            shared = {who: _shared(db, slot) for who, slot in found.items()}
+        for student in sorted(teamed):
+            reached |= {mate: None for mate in teams[student] if shared[mate] == shared[student]}
         return list(reached)
 
     def undo(self, change: int, stamp: Stamp) -> Saved:
         """Puts back the marks that a save replaced, unless they have been changed again."""
         with self._database.transaction(write=True) as db:
-            rows = db.execute("SELECT * FROM history WHERE change = ?", [change]).fetchall()
+            query = "SELECT * FROM history WHERE change = ?"
+            rows = {row["student"]: row for row in db.execute(query, [change])}
             if not rows:
                 raise GraderError("There is no such change to undo.")
-            slots = [
-                self._slot(db, r["assignment"], r["student"], r["question"], r["attempt"])
-                for r in rows
-            ]
-            pairs = list(zip(slots, rows, strict=True))
-            _refuse(db, [slot for slot, row in pairs if not slot.holds(row["new_mark"])])
-            return _write(db, [(s, row["old_mark"], row["old_attempt"]) for s, row in pairs], stamp)
+            [(assignment, question)] = {(r["assignment"], r["question"]) for r in rows.values()}
+            attempts = {
+                # Where several can count, the one that was marked may no longer be in the lead.
+                entry.student.id: (entry.rule != "latest" and rows[entry.student.id]["attempt"])
+                or (work.id if work else None)
+                for entry, work in self._works(db, assignment, rows.keys())
+            }
+            writes = []
+            for slot in slots(db, assignment, question, attempts).values():
+                row = rows[slot.student]
+                if _given(slot.mark.stored) != _given(row["new_mark"]):
+                    now = _describe(db, slot.mark.stored)
+                    raise ConflictError(f"Nothing was undone, as a mark has changed since: {now}.")
+                writes.append((slot, StoredMark(row["old_mark"], row["old_attempt"])))
+            return _write(db, assignment, question, writes, stamp)
 
     def set_split(
         self, assignment: str, question: str, students: Iterable[str], split: int
@@ -241,29 +208,26 @@ class Marking(Counting):
             )
             log(db, assignment, Event(student.id, "", what, stamp))
 
-    def _slot(
+    def _slots(
         self,
         db: Connection,
         assignment: str,
-        student: str,
         question: str,
-        marked: int | None = None,
-    ) -> _Slot:
-        """In the attempt that counts, or in the one that was `marked` if several can count."""
-        key = (assignment, student, question)
-        enrolment = self._enrolment(db, assignment, student)
-        if not (enrolment["chosen"] or self.course.settings.counts_best(assignment)):
-            current = enrolment["attempt"]
-        else:
-            current = marked or self._counting(assignment, student)[student]
-        mark = stored_marks(db, assignment, student, current).get(question, StoredMark())
-        version = mark.edition(enrolment["revision"], current, enrolment["attempt"])
-        [files] = db.execute("SELECT max(files) FROM attempts WHERE id = ?", [current]).fetchone()
-        (automatic,) = db.execute(
-            "SELECT total(score) FROM scores WHERE attempt = ? AND question = ?",
-            [current, question],
-        ).fetchone()
-        return _Slot(key, mark.stored, mark.attempt, current, version, automatic, files)
+        students: Collection[str],
+        to_mark: bool = False,
+    ) -> dict[str, Slot]:
+        """In the attempts that count."""
+        attempts = {}
+        for entry, work in self._works(db, assignment, students):
+            if to_mark and entry.waiting:
+                raise GraderError(
+                    f"The work of `{entry.student.id}` was received, and is not graded yet. "
+                    f"Mark it after `grader grade {assignment}`."
+                )
+            attempts[entry.student.id] = work.id if work else None
+        for student in set(students) - attempts.keys():
+            self._enrolment(db, assignment, student)  # says that they are not listed
+        return slots(db, assignment, question, attempts)
 
     def _validate(self, db: Connection, assignment: str, question: str, mark: Mark) -> None:
         _, title, points, _ = self._question(assignment, question)
@@ -277,15 +241,32 @@ class Marking(Counting):
                 raise GraderError(f"The rubric of `{question}` has no item {item}.")
 
 
-def _stored(mark: Mark | None, stamp: Stamp, automatic: float) -> str | None:
+def _automatic(slot: Slot) -> float:
+    return slot.graded[1] if slot.graded else 0.0
+
+
+def _shared(db: Connection, slot: Slot) -> tuple[object, ...]:
+    """Equal for teammates whom one mark reaches. Late days can make different attempts count."""
+    [files] = db.execute("SELECT max(files) FROM attempts WHERE id = ?", [slot.attempt]).fetchone()
+    stored, attempt = slot.mark
+    return (files, load(Mark, stored).content, attempt == slot.attempt) if stored else (files,)
+
+
+def _given(stored: str | None) -> Mark:
+    """An upgrade added `automatic` to the marks, and not to their history."""
+    return replace(load(Mark, stored), automatic=None) if stored else Mark()
+
+
+def _stored(stamp: Stamp, mark: Mark | None, automatic: float) -> str | None:
     if mark is None or (mark.score is None and not mark.comment and not mark.items):
         return None
     return dump(replace(mark, stamp=stamp, automatic=automatic))
 
 
-def _describe(db: Connection, mark: Mark | None) -> str:
-    if mark is None:
-        return "no mark"
+def _describe(db: Connection, stored: str | None) -> str:
+    if stored is None:
+        return "mark removed"
+    mark = load(Mark, stored)
     parts = [] if mark.score is None else [f"score {mark.score:g}"]
     for item in mark.items:
         query = "SELECT points, comment FROM rubric_items WHERE id = ? AND NOT deleted"
@@ -293,50 +274,48 @@ def _describe(db: Connection, mark: Mark | None) -> str:
     return ", ".join([*parts, f"“{mark.comment}”"] if mark.comment else parts) or "no mark"
 
 
-def _refuse(db: Connection, slots: list[_Slot]) -> None:
-    if slots:
-        mark = slots[0].mark
-        by = f", by {mark.stamp.by}" if mark and mark.stamp else ""
-        raise ConflictError(
-            f"Nothing was saved: {len(slots)} of these marks or submissions changed meanwhile. "
-            f"The first now has {_describe(db, mark)}{by}. Look again, then mark.",
-            {slot.key[1]: slot.mark for slot in slots},
-        )
-
-
-def _alike(db: Connection, slot: _Slot) -> set[int]:
-    """The attempt, and the student's others that have the same answer and automatic score."""
-    rows = db.execute(
-        """SELECT id FROM attempts JOIN scores other ON other.attempt = id
-        JOIN scores this USING (question, answer, evidence, score)
-        WHERE assignment = ? AND student = ? AND question = ? AND this.attempt = ?""",
-        [*slot.key, slot.current_attempt],
-    )
-    return {row[0] for row in rows} | ({slot.current_attempt} if slot.current_attempt else set())
+def _alike(db: Connection, question: str, attempts: list[int]) -> dict[int | None, set[int]]:
+    """Each attempt, and the student's others that have the same answer and automatic score."""
+    alike: dict[int | None, set[int]] = {None: set()} | {each: {each} for each in attempts}
+    for attempt, other in db.execute(
+        """SELECT this.id, other.id FROM attempts this
+        CROSS JOIN attempts other USING (assignment, student)
+        CROSS JOIN scores was ON was.attempt = this.id AND was.question = ?
+        CROSS JOIN scores now USING (question, answer, evidence, score)
+        WHERE this.id IN (SELECT value FROM json_each(?))
+        AND other.id != this.id AND now.attempt = other.id""",
+        [question, dump(attempts)],
+    ):
+        alike[attempt].add(other)
+    return alike
 
 
 def _write(
-    db: Connection, writes: list[tuple[_Slot, str | None, int | None]], stamp: Stamp
+    db: Connection,
+    assignment: str,
+    question: str,
+    writes: list[tuple[Slot, StoredMark]],
+    stamp: Stamp,
 ) -> Saved:
     (change,) = db.execute("SELECT coalesce(max(change), 0) + 1 FROM history").fetchone()
-    for slot, stored, attempt in writes:
+    alike = _alike(db, question, [slot.attempt for slot, _ in writes if slot.attempt])
+    described, stamped = cache(partial(_describe, db)), dump(stamp)
+    for slot, mark in writes:
+        key = (assignment, slot.student, question)
         db.execute(
-            """INSERT INTO marks VALUES (?, ?, ?, ?, ?, 1, 0)
-            ON CONFLICT (assignment, student, question)
-            DO UPDATE SET mark = excluded.mark, attempt = excluded.attempt,
-            version = version + 1""",
-            [*slot.key, stored, attempt],
+            """INSERT INTO marks (assignment, student, question, mark, attempt)
+            VALUES (?, ?, ?, ?, ?) ON CONFLICT (assignment, student, question)
+            DO UPDATE SET mark = excluded.mark, attempt = excluded.attempt""",
+            [*key, *mark],
         )
-        for alike in _alike(db, slot):
-            key = [alike, slot.key[2]]
-            db.execute("DELETE FROM attempt_marks WHERE attempt = ? AND question = ?", key)
-            # Unless an undo puts back a mark that was another attempt's.
-            if attempt == slot.current_attempt:
-                db.execute("INSERT INTO attempt_marks VALUES (?, ?, ?)", [*key, stored])
-        what = _describe(db, load(Mark, stored)) if stored else "mark removed"
-        marks = [slot.stored, slot.marked_attempt, stored, slot.current_attempt]
+        for attempt in alike[slot.attempt]:
+            own = [attempt, question]
+            if mark.attempt in alike[slot.attempt]:
+                db.execute("REPLACE INTO attempt_marks VALUES (?, ?, ?)", [*own, mark.stored])
+            else:  # an undo puts back a mark that was another answer's
+                db.execute("DELETE FROM attempt_marks WHERE attempt = ? AND question = ?", own)
         db.execute(
             "INSERT INTO history VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            [*slot.key, what, dump(stamp), change, *marks],
+            [*key, described(mark.stored), stamped, change, *slot.mark, mark.stored, slot.attempt],
         )
-    return Saved(change, {slot.key[1]: slot.version + 1 for slot, _, _ in writes})
+    return Saved(change)

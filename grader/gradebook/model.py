@@ -87,15 +87,10 @@ class Rubric:
 @dataclass(frozen=True)
 class Saved:
     change: int  # for `undo`
-    versions: Mapping[str, int]  # by student id, for the next edit
 
 
 class ConflictError(GraderError):
     """Something changed after the editor read it. Nothing was saved."""
-
-    def __init__(self, message: str, theirs: Mapping[str, Mark | None] | None = None) -> None:
-        super().__init__(message)
-        self.theirs = theirs or {}  # the marks that stand, by student id
 
 
 @dataclass(frozen=True)
@@ -197,7 +192,7 @@ class Answer:
     text: tuple[Text, ...]
     likeness: str  # equal for answers that one mark may cover; empty if it was not graded
     split: int  # 0, or a number shared by those taken out of their group together
-    version: int  # for `set_marks`
+    attempt: int | None  # its id; None if they sent nothing
     problem: str = ""  # why their files could not all be graded, if that may have cost marks here
 
 

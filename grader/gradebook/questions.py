@@ -1,5 +1,6 @@
 """An attempt's score on each question, from the grader's and from people's marks."""
 
+import json
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import lru_cache
@@ -20,26 +21,43 @@ Paper = Mapping[str, tuple[ListedQuestion, Rubric]]  # an assignment's questions
 class StoredMark(NamedTuple):
     stored: str | None = None
     attempt: int | None = None  # the one that it was given to
-    version: int = 0
-    split: int = 0
-
-    def edition(self, revision: int, attempt: int | None, latest: int | None) -> int:
-        """Changes with the mark, with each hand-in, and when another attempt comes to count."""
-        return self.version + revision + (attempt << 20 if attempt and attempt != latest else 0)
 
 
-def stored_marks(
-    db: Connection, assignment: str, student: str, attempt: int | None
-) -> dict[str, StoredMark]:
-    """By question: the attempt's own mark, or else the last that was given to any other."""
+class Slot(NamedTuple):
+    """What is stored of one question in one student's attempt."""
+
+    student: str
+    attempt: int | None
+    graded: _Graded | None
+    likeness: str
+    typed: bytes | None  # the answer's cells, as JSON
+    mark: StoredMark
+    split: int
+
+
+# An attempt's own mark, or else the last that was given to any other.
+_MARK = "CASE WHEN own.attempt THEN own.mark ELSE m.mark END, coalesce(own.attempt, m.attempt)"
+
+
+def slots(
+    db: Connection, assignment: str, question: str, attempts: Mapping[str, int | None]
+) -> dict[str, Slot]:
+    """By student, in these attempts. One query, since it may be the whole class."""
     rows = db.execute(
-        """SELECT m.question, CASE WHEN own.attempt THEN own.mark ELSE m.mark END,
-            coalesce(own.attempt, m.attempt), version, split
-        FROM marks m LEFT JOIN attempt_marks own ON own.attempt = ? AND own.question = m.question
-        WHERE assignment = ? AND student = ?""",
-        [attempt, assignment, student],
+        f"""SELECT verdict, score, max_score, likeness, data, {_MARK}, split, asked.key
+        FROM json_each(:attempts) asked
+        LEFT JOIN scores s ON s.attempt = asked.value AND s.question = :question
+        LEFT JOIN blobs ON digest = answer
+        LEFT JOIN marks m
+            ON m.assignment = :assignment AND m.student = asked.key AND m.question = :question
+        LEFT JOIN attempt_marks own ON own.attempt = asked.value AND own.question = m.question""",
+        {"assignment": assignment, "question": question, "attempts": json.dumps(attempts)},
     )
-    return {row[0]: StoredMark(*row[1:]) for row in rows}
+    found = {}
+    for *graded, likeness, typed, stored, marked, split, who in rows:
+        score, mark = tuple(graded) if graded[0] else None, StoredMark(stored, marked)
+        found[who] = Slot(who, attempts[who], score, likeness or "", typed, mark, split or 0)
+    return found
 
 
 def scored(
@@ -47,29 +65,45 @@ def scored(
 ) -> tuple[tuple[QuestionStanding, ...], dict[str, StoredMark]]:
     """Each question of the paper as it stands in this attempt, and the marks as stored."""
     attempt = work.id if work else None
-    scores = _scores(db, attempt)
-    marks = stored_marks(db, entry.assignment, entry.student.id, attempt)
-    questions = []
-    for name, (asked, rubric) in paper.items():
-        graded, mark = scores.get(name), marks.get(name)
-        if graded is None and (work is None or work.problem):
-            graded = (Verdict.NOT_ATTEMPTED, 0.0, asked.points)
-        question = _unmarked(asked, graded)
-        if mark and mark.stored:
-            if mark.attempt == attempt or mark.attempt is None or entry.rule == "latest":
-                question = _marked(asked, graded, mark.stored, rubric, mark.attempt != attempt)
-            # A mark stays with its attempt, but changing attempts must not shed a deduction unseen.
-            elif all(
-                _marked(asked, each, mark.stored, rubric, False).score
-                < _unmarked(asked, each).score
-                for each in (graded, _scores(db, mark.attempt).get(name))
-            ):
-                question = replace(
-                    _marked(asked, graded, mark.stored, rubric, True),
-                    held=f"a mark took points off `{name}` in another attempt",
-                )
-        questions.append(question)
+    rows = db.execute(
+        f"""SELECT m.question, {_MARK}
+        FROM marks m LEFT JOIN attempt_marks own ON own.attempt = ? AND own.question = m.question
+        WHERE assignment = ? AND student = ?""",
+        [attempt, entry.assignment, entry.student.id],
+    )
+    marks, scores = {row[0]: StoredMark(*row[1:]) for row in rows}, _scores(db, attempt)
+    questions = [
+        standing_on(db, *asked, entry, work, scores.get(name), marks.get(name))
+        for name, asked in paper.items()
+    ]
     return tuple(questions), marks
+
+
+def standing_on(
+    db: Connection,
+    asked: ListedQuestion,
+    rubric: Rubric,
+    entry: Entry,
+    work: Work | None,
+    graded: _Graded | None,
+    mark: StoredMark | None,
+) -> QuestionStanding:
+    attempt = work.id if work else None
+    if graded is None and (work is None or work.problem):
+        graded = (Verdict.NOT_ATTEMPTED, 0.0, asked.points)
+    if mark and mark.stored:
+        if mark.attempt == attempt or mark.attempt is None or entry.rule == "latest":
+            return _marked(asked, graded, mark.stored, rubric, mark.attempt != attempt)
+        # A mark stays with its attempt, but changing attempts must not shed a deduction unseen.
+        if all(
+            _marked(asked, each, mark.stored, rubric, False).score < _unmarked(asked, each).score
+            for each in (graded, _scores(db, mark.attempt).get(asked.name))
+        ):
+            return replace(
+                _marked(asked, graded, mark.stored, rubric, True),
+                held=f"a mark took points off `{asked.name}` in another attempt",
+            )
+    return _unmarked(asked, graded)
 
 
 def _scores(db: Connection, attempt: int | None) -> dict[str, _Graded]:

@@ -110,6 +110,13 @@ class Register:
         with self._database.transaction(write=True, create=True) as db:
             self._enrol(db, assignment, student, lms)
 
+    def listed(self, assignment: str) -> list[str]:
+        """The ids of its students."""
+        with self._database.transaction() as db:
+            self._assignment(assignment, "name")
+            query = "SELECT student FROM enrolments WHERE assignment = ?"
+            return [row[0] for row in db.execute(query, [assignment])]
+
     def enrolments(self) -> list[Enrolment]:
         """Everyone listed for any assignment."""
         with self._database.transaction() as db:
@@ -142,7 +149,6 @@ class Register:
                         chosen, (SELECT id FROM attempts WHERE id = :chosen AND student = :new)),
                     lms = json_patch(:lms, lms),
                     attempt = :attempt, graded = :graded,
-                    revision = revision + :revision + 1,
                     extension = coalesce(extension, :extension),
                     excused = coalesce(excused, :excused)
                     WHERE assignment = :assignment AND student = :new""",

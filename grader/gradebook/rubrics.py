@@ -27,6 +27,24 @@ class Rubrics(Register):
             )
             return Rubric(start[0] if start else "automatic", tuple(RubricItem(*r) for r in rows))
 
+    def holders(self, assignment: str, question: str, item: int | None = None) -> list[str]:
+        """Who has this item, or any, in an attempt that counts or could come to."""
+        with self._database.transaction() as db:
+            rows = db.execute(
+                """SELECT DISTINCT student FROM (
+                    SELECT assignment, student, question, mark FROM marks
+                    UNION ALL SELECT assignment, student, question, mark
+                    FROM enrolments e JOIN attempts a USING (assignment, student)
+                    JOIN attempt_marks m ON m.attempt = a.id
+                    WHERE :best OR a.id IN (e.attempt, chosen)
+                ), json_each(mark, '$.items')
+                WHERE assignment = :name AND question = :question
+                AND value = coalesce(:item, value)""",
+                {"name": assignment, "question": question, "item": item}
+                | {"best": self.course.settings.counts_best(assignment)},
+            )
+            return [row[0] for row in rows]
+
     def copy_rubrics(self, old: "Rubrics") -> int:
         """Into a new gradebook, with no trace of who had them. Says how many questions have one."""
         with old._database.transaction() as db:

@@ -135,14 +135,17 @@ def _mark(visit: Visit, edit: OnAnswers, new: Callable[[QuestionStanding], Mark]
     marks = {answer.student.id: new(answer.standing) for answer in answers}
     if all(_has(answer.standing, marks[answer.student.id], edit.why) for answer in answers):
         return UNCHANGED
-    book.keep_open(edit.assignment, marks, visit.ta)
+    # The mark may make another attempt the best.
+    stay = partial(book.keep_open, [answer.attempt for answer in answers], visit.ta)
+    stay()
     saved, students = book.set_marks(*edit.place, marks, visit.stamp(edit.why)), list(marks)
-    return Done(
-        f"Saved for {counted(len(students), 'student')}",
-        students,
-        partial(_look, book, edit.place, students),
-        partial(book.undo, saved.change),
-    )
+
+    def look() -> facts.Facts:
+        stay()  # for an undo, after the marker has moved on
+        return _look(book, edit.place, students)
+
+    message = f"Saved for {counted(len(students), 'student')}"
+    return Done(message, students, look, partial(book.undo, saved.change))
 
 
 def _move(book: Gradebook, edit: OnAnswers, answers: list[Answer], to: int, said: str) -> Done:
@@ -175,7 +178,7 @@ def _agree(one: QuestionStanding, other: QuestionStanding) -> bool:
 def _as_seen(visit: Visit, edit: OnQuestion, members: list[str]) -> list[Answer]:
     """Those who joined the group since are no obstacle: they are left as they are."""
     students = visit.shared.students(edit.assignment, members)
-    answers = _answers(visit.book, edit.place, students)
+    answers = visit.book.answers(*edit.place, students)
     if len(answers) < len(students):
         raise ConflictError("A student here has handed in again, and that is not graded yet.")
     edit.rely_on(visit, facts.of_answers(edit.assignment, answers))
@@ -185,15 +188,8 @@ def _as_seen(visit: Visit, edit: OnQuestion, members: list[str]) -> list[Answer]
 def _with_teammates(book: Gradebook, edit: OnQuestion, answers: list[Answer]) -> list[Answer]:
     students = [answer.student.id for answer in answers]
     mates = book.with_teammates(*edit.place, students)[len(students) :]
-    return answers + _answers(book, edit.place, mates)
-
-
-def _answers(book: Gradebook, place: tuple[str, str], students: Collection[str]) -> list[Answer]:
-    if len(students) < 20:  # quicker than reading the class
-        return [answer for student in students for answer in book.answers(*place, student)]
-    wanted = set(students)
-    return [answer for answer in book.answers(*place) if answer.student.id in wanted]
+    return answers + book.answers(*edit.place, mates)
 
 
 def _look(book: Gradebook, place: tuple[str, str], students: Collection[str]) -> facts.Facts:
-    return facts.of_answers(place[0], _answers(book, place, students))
+    return facts.of_answers(place[0], book.answers(*place, students))

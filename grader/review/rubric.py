@@ -56,7 +56,7 @@ def add_item(visit: Visit, edit: NewItem) -> Done:
     added = book.add_item(*place, edit.points, edit.comment, visit.stamp())
 
     def remove(stamp: Stamp) -> None:
-        if _holders(book, place, added.id):
+        if book.holders(*place, added.id):
             raise ConflictError("That item is now in use. Delete it under “Edit the rubric”.")
         book.save_item(_find(book, place, added.id) or added, stamp, deleted=True)
 
@@ -86,7 +86,7 @@ def start(visit: Visit, edit: StartEdit) -> Done:
     if was.start == edit.start:
         return UNCHANGED
     book.set_rubric_start(*place, edit.start, visit.stamp())
-    holders = _holders(book, place)
+    holders = book.holders(*place)
     return Done(
         f"Rubric saved for {counted(len(holders), 'student')}",
         holders,
@@ -98,7 +98,7 @@ def start(visit: Visit, edit: StartEdit) -> Done:
 def _save(visit: Visit, place: tuple[str, str], was: RubricItem, new: RubricItem | None) -> Done:
     book = visit.book
     book.save_item(new or was, visit.stamp(), deleted=new is None)
-    holders = _holders(book, place, was.id)
+    holders = book.holders(*place, was.id)
     what = "saved" if new else "deleted"
     return Done(
         f"Item {was.number} {what} for {counted(len(holders), 'student')}",
@@ -114,12 +114,3 @@ def _find(book: Gradebook, place: tuple[str, str], item_id: int) -> RubricItem |
 
 def _look(book: Gradebook, place: tuple[str, str], number: int) -> facts.Facts:
     return facts.of_item(place, book.rubric(*place), number)
-
-
-def _holders(book: Gradebook, place: tuple[str, str], item: int | None = None) -> list[str]:
-    """The students who have this item, or any."""
-    return [
-        answer.student.id
-        for answer in book.answers(*place)
-        if (mark := answer.standing.mark) and (item in mark.items if item else mark.items)
-    ]

@@ -42,7 +42,7 @@ class Shared:
 
     def students(self, assignment: str, aliases: Iterable[str]) -> list[str]:
         """The ids behind aliases."""
-        ids = {alias(assignment, who): who for who in self.book.current_attempts(assignment)}
+        ids = {alias(assignment, who): who for who in self.book.listed(assignment)}
         try:
             return [ids[each] for each in dict.fromkeys(aliases)]
         except KeyError:

@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from grader.errors import GraderError
-from grader.gradebook import ConflictError, Mark, Stamp
+from grader.gradebook import ConflictError, Mark
 from grader.results.record import Verdict
 from tests.gradebook.samples import TA, hand_in, outline, result
 
@@ -16,10 +16,6 @@ def seen(book):
     standing = book.standing("hw", "s1")
     assert book.answers("hw", "code")[0].standing == standing.questions[0]
     return standing.score, standing.held
-
-
-def versions(book):
-    return {answer.student.id: answer.version for answer in book.answers("hw", "essay")}
 
 
 def test_a_score_settles_and_a_comment_does_not(book):
@@ -126,25 +122,19 @@ def test_items_add_to_the_automatic_score_but_not_to_a_fault(book):
     assert "grader failed" in seen(book)[1]
 
 
-def test_a_conflict_carries_the_other_mark_and_saves_nothing(book):
+def test_undo_after_the_same_answer_came_again_gives_a_mark_that_counts(book):
     hand_in(book)
-    hand_in(book, "s2")
-    read = versions(book)
-    saved = book.set_marks("hw", "essay", {"s2": Mark(1)}, Stamp("uma"), read)
-    assert versions(book) == read | saved.versions
-    with pytest.raises(ConflictError, match="score 1, by uma") as error:
-        book.set_marks("hw", "essay", dict.fromkeys(read, Mark(4)), TA, read)
-    assert {who: mark.score for who, mark in error.value.theirs.items()} == {"s2": 1}
-    assert seen(book)[0] == 6
-    hand_in(book, graded=result(essay="Unseen"), data=b"2")
-    with pytest.raises(ConflictError):
-        book.set_marks("hw", "essay", {"s1": Mark(4)}, TA, read)
+    mark(book, score=1)
+    second = mark(book, score=2)
+    hand_in(book, data=b"2")
+    book.undo(second.change, TA)
+    assert seen(book) == (7, "")
 
 
 def test_undo_goes_back_step_by_step_but_not_over_a_later_edit(book):
     hand_in(book)
     first, second = mark(book, score=1), mark(book, score=2)
-    with pytest.raises(ConflictError):
+    with pytest.raises(ConflictError, match="has changed since: score 2"):
         book.undo(first.change, TA)
     book.undo(second.change, TA)
     assert seen(book) == (7, "")

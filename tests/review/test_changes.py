@@ -62,6 +62,30 @@ def test_a_marker_stays_on_an_attempt_that_their_mark_makes_second_best(client, 
     assert (book.standing("hw", "s4").score, book.standing("hw", "s4").held) == (9, "")
 
 
+def test_a_mark_that_made_its_attempt_second_best_can_be_undone_later(client, book):
+    (book.course.root / "course.toml").write_text('attempt = "best"')
+    hand_in(book, "s4", result(essay="Perhaps."), b"2")
+    slip = do(client, "score", **opened(client, "s4"), score=0)
+    undo(client, do(client, "score", **opened(client), score=4))
+    undo(client, slip)
+    do(client, "score", **opened(client), score=4)
+    assert book.answers("hw", "essay", "s4")[0].text[0].source == "Perhaps."
+
+
+def test_an_item_is_in_use_also_in_an_attempt_that_is_not_in_the_lead(client, shared, book):
+    (book.course.root / "course.toml").write_text('attempt = "best"')
+    hand_in(book, "s4", result(essay="Perhaps."), b"2")
+    added = do(client, "add-item", points=4, comment="Good")
+    [item] = book.rubric("hw", "essay").items
+    book.set_marks("hw", "essay", {"s4": Mark(items=(item.id,))}, TA)
+    do(client, "edit-item", **opened(client), item=item.id, points=1, comment="Good")
+    assert book.answers("hw", "essay", "s4")[0].text[0].source == "No idea."
+    assert shared.reports._owed == {"hw": {"s4"}}
+    do(client, "edit-item", **opened(client), item=item.id, points=4, comment="Good")
+    book.receive("hw", Submission(Student("s4"), lambda: {"a.ipynb": b"3"}))
+    assert "now in use" in undo(client, added, 409)
+
+
 def test_a_repeated_request_gets_the_same_reply_and_changes_nothing(client, book):
     request = opened(client) | {"id": "once", "score": 1}
     first = do(client, "score", **request)

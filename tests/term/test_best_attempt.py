@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from grader.errors import GraderError
-from grader.gradebook import ConflictError, Extension, Gradebook, Mark, counting
+from grader.gradebook import Extension, Gradebook, Mark, counting
 from grader.reports import student_page
 from grader.roster import Student, Submission
 from tests.gradebook.samples import TA, course_with, hand_in, outline, result
@@ -75,10 +75,8 @@ def test_each_attempt_keeps_its_marks_and_is_marked_only_if_it_could_win(opened)
     give(book, "a", 5, late=-2, essay="Good.")
     give(book, "a", 6, late=-1, essay="Worse.")
     assert seen(book) == (3, 6, "`essay` needs marking")
-    versions = book.set_marks("a", "essay", {"ann": Mark(1, "Thin.")}, TA).versions
+    book.set_marks("a", "essay", {"ann": Mark(1, "Thin.")}, TA)
     assert seen(book) == (2, 5, "`essay` needs marking")  # 7, and the second could have 9
-    with pytest.raises(ConflictError):
-        book.set_marks("a", "essay", {"ann": Mark(2)}, TA, versions)
     saved = book.set_marks("a", "essay", {"ann": Mark(1.5)}, TA)
     assert seen(book) == (3, 7, "")  # above 6.5
     assert book.standing("a", "ann").questions[1].comments == ("Thin.",)
@@ -96,12 +94,12 @@ def test_a_marker_can_finish_a_mark_before_another_attempt_comes_up(opened, monk
     give(book, "a", 6, essay="Two.")
     for score in (1, 2, 3):
         assert book.answers("a", "essay")[0].text[0].source == "Two."
-        book.keep_open("a", ["ann"], "tam")
+        book.keep_open(book.current_attempts("a").values(), "tam")
         book.set_marks("a", "essay", {"ann": Mark(score)}, TA)
     assert seen(book) == (2, 9, "another attempt takes its place after marking")
     assert seen(opened(BEST)) == (1, 6, "`essay` needs marking")
     monkeypatch.setattr(counting, "_OPEN_SECONDS", 0)
-    book.keep_open("a", ["ann"], "tam")
+    book.keep_open(book.current_attempts("a").values(), "tam")
     assert book.answers("a", "essay")[0].text[0].source == "One."
 
 
