@@ -9,8 +9,6 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
-from copy import copy
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -19,7 +17,7 @@ from pydantic import TypeAdapter
 from grader.course import Course
 from grader.errors import GraderError
 from grader.grading.batch import AssignmentGrader
-from grader.grading.build import Prepared, prepare, verified
+from grader.grading.build import prepare, verified
 from grader.grading.cache import Cache, program_key
 from grader.grading.runs import Runs
 from grader.interop.gradescope import results
@@ -74,10 +72,10 @@ class Autograder:
         ):
             prepared = prepare(self._course, self._manifest.assignment, reference)
             runs = _KeptRuns(reference.executor, in_memory)
-            public, full = (
-                AssignmentGrader(view, limits, runs, with_manual=False).grade(Contents(listing))
-                for view in (_without_hidden_checks(prepared), prepared)
-            )
+            grader = partial(AssignmentGrader, prepared, limits, runs, with_manual=False)
+            # A hidden check can show in any run that holds it, as in a note that it asks for a GPU.
+            public = grader(public=True).grade(Contents(listing))
+            full = grader().grade(Contents(listing))
             draft = self._root / "results" / "results.partial"
             questions, out_of_time = prepared.assignment.questions, clock.left <= 0
             draft.write_text(results.graded(questions, public, full, out_of_time))
@@ -118,14 +116,6 @@ class Autograder:
             "no code was run. Students' code could send out hidden inputs and the reference's "
             "answers. To accept that, export again with --allow-open-network."
         )
-
-
-def _without_hidden_checks(prepared: Prepared) -> Prepared:
-    """Its first run is the same program, so scoring by it seldom costs a further run."""
-    answer_keys = [copy(key) for key in prepared.keys]
-    for answer_key in answer_keys:
-        answer_key.keys = {name: key.public() for name, key in answer_key.keys.items()}
-    return replace(prepared, keys=answer_keys)
 
 
 if __name__ == "__main__":

@@ -30,7 +30,7 @@ def seen_at_once(results):
 
 def test_a_hidden_failure_shows_nowhere_until_grades_are_published(site):
     right = site.grade(RIGHT)
-    assert "Runs: 1 of the submission, 0 of the reference." in site.log
+    assert "Runs: 2 of the submission, 0 of the reference." in site.log
     assert right["score"] == 12
     assert marks(right) == {
         "Double": (2, 2, "visible"),
@@ -46,6 +46,16 @@ def test_a_hidden_failure_shows_nowhere_until_grades_are_published(site):
     assert seen_at_once(wrong) == seen_at_once(right)
     assert "ValueError" in wrong["tests"][1]["output"]
     assert "31337" not in json.dumps(wrong)
+
+
+def test_what_code_does_under_a_hidden_check_is_not_noted_at_once(site):
+    def doubling(module):
+        body = f"if len(x) < 3: import {module}\n    return x + x"
+        failing = "def quadruple(x):\n    return absent.f(x)\n    import absent"
+        return RIGHT | {"def double": f"def double(x):\n    {body}", "def quadruple": failing}
+
+    usual, signalling = (site.grade(doubling(module)) for module in ("math", "absent"))
+    assert seen_at_once(signalling) == seen_at_once(usual)
 
 
 def test_follow_through_on_a_hidden_failure_waits_too(site):
@@ -89,7 +99,7 @@ def test_code_reaches_nothing_of_the_graders(site, landlock):
     assert all(path.exists() for path in private)
     if landlock or os.geteuid() == 0:
         assert ("in the sandbox" if landlock else "as another user, without the") in site.log
-        assert "Runs: 1 of the submission, 0 of the reference." in site.log
+        assert "Runs: 2 of the submission, 0 of the reference." in site.log
         assert results["score"] == 12, results
     else:
         assert "Only root" in site.log
