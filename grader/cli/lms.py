@@ -20,6 +20,7 @@ from grader.errors import GraderError
 
 if TYPE_CHECKING:
     from grader.course import Course
+    from grader.gradebook import Gradebook, Standing
     from grader.grading.runs import Runs
     from grader.interop.lms.web.pushing import Parcel
     from grader.interop.lms.web.service import Service
@@ -150,7 +151,7 @@ def _pull(
                     section("Could not be told, and will be tried again:", untold)
                 grade_with(course, name, runs, None, None, pulled.replaces, pulled)
         elif not early:
-            before = {s.student.id: s.score for s in book.standings(name)} if is_known else {}
+            before = book.standings(name) if is_known else []
             with book.atomic(create=True):
                 intake.save()
             if not quiet:
@@ -158,13 +159,20 @@ def _pull(
                 print(f"There is no new work in “{task.title}”, which has {people}.")
                 section("Notes:", intake.notes)
             if is_known:
-                moved = [
-                    f"{label(s.student)}: {was:.4g} to {s.score:.4g}"
-                    for s in book.standings(name)
-                    if (was := before.get(s.student.id, s.score)) != s.score
-                ]
-                section("Scores that a new deadline moved:", moved)
-                rewrite_reports(course, name)[1]()
+                _follow_up(book, name, before)
+
+
+def _follow_up(book: "Gradebook", name: str, before: list["Standing"]) -> None:
+    """Names the scores that the LMS's news moved, and rewrites the reports that it bears on."""
+    was, now = {s.student.id: s for s in before}, book.standings(name)
+    moved = [
+        f"{label(s.student)}: {old.score:.4g} to {s.score:.4g}"
+        for s in now
+        if (old := was.get(s.student.id, s)).score != s.score and not s.waiting
+    ]
+    section("Scores that a new deadline moved:", moved)
+    touched = [s.student.id for s in now if s != was.get(s.student.id) or s.days_late]
+    rewrite_reports(book.course, name, touched)[1]()
 
 
 def push(
@@ -178,8 +186,10 @@ def push(
 
     Example: grader push knn
     """
+    from grader.assignment.folder import read_assignment
     from grader.course import Course
     from grader.gradebook import Gradebook
+    from grader.grading.batch import is_finished
     from grader.interop.lms.web import access, pushing
 
     course = Course.find(Path.cwd())
@@ -188,10 +198,16 @@ def push(
         if name not in book.assignments():
             course.solution(name)
             raise GraderError(f"`{name}` is not graded yet. Run `grader pull {name}`.")
+        if not is_finished(book, read_assignment(course.solution(name))):
+            raise GraderError(
+                f"Nothing was sent, as not everyone is graded by `{name}` as it is now. "
+                f"Run `grader pull {name}`."
+            )
         task = access.task_of(service, course, name)
         with _turn(course, name), working(f"Reading {service.system}"):
+            before = book.standings(name)
             plan = pushing.plan(service, task, book, name, zero_missing)
-        rewrite_reports(course, name)[1]()
+        _follow_up(book, name, before)
         where = f"“{task.title}” in {service.system}"
         scale = f", out of {task.maximum:g}" if task.maximum else ""
         section(f"To send to {where}{scale}:", list(map(_change, plan.changes)))

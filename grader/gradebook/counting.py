@@ -179,13 +179,13 @@ class Counting(Rubrics):
                 theirs = turns[each.student.id]
                 if each.due and any(self._range(each)):
                     theirs[each.due.timestamp(), name] = each
-        for name, own in settings.assignments.items():
-            ungraded = name not in graded and (self.course.root / "solutions" / name).is_dir()
-            if own.due and ungraded and settings.free_days_on(name):
+        for name in (folder.name for folder in self.course.root.glob("solutions/*/")):
+            if name not in graded and settings.free_days_on(name):
                 listed = {e.student.id: e for e in entries(db, settings, name, student)}
                 for who, theirs in turns.items():
-                    if who not in listed or not listed[who].excused:
-                        due = (listed[who].due if who in listed else None) or own.due
+                    # Its deadline may be known only from the LMS.
+                    due = (listed[who].due if who in listed else None) or settings.of(name).due
+                    if due and not (who in listed and listed[who].excused):
                         theirs[due.timestamp(), name] = None
         ledger = defaultdict(list)
         for who, theirs in turns.items():

@@ -58,9 +58,9 @@ def keep(course: Course, token: str) -> Path:
     return Path(private.name).replace(path)
 
 
-def task_of(service: Service, course: Course, name: str) -> Task:
+def task_of(service: Service, course: Course, name: str, tasks: list[Task] | None = None) -> Task:
     """Only a whole title will do, since a looser fit could grade another assignment."""
-    tasks, chosen = service.tasks(), settings_of(course).assignments.get(name)
+    tasks, chosen = tasks or service.tasks(), settings_of(course).assignments.get(name)
     for wanted in [chosen] if chosen else [name, read_assignment(course.solution(name)).title]:
         found = [t for t in tasks if t.number == wanted or squash(t.title) == squash(str(wanted))]
         if len(found) == 1:

@@ -2,7 +2,7 @@
 
 import re
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from copy import copy
 from datetime import datetime, timedelta
@@ -83,6 +83,18 @@ class Canvas:
             return seat.work.time - timedelta(seconds=submission["seconds_late"])
         return _minute(submission["cached_due_date"])
 
+    def earlier(self, task: Task, seat: Seat) -> list[Work]:
+        if (last := seat.raw["submission"].attempt or 0) < 2:
+            return []
+        history = self._submission(task, seat, "submission_history")["submission_history"]
+        # Grading an attempt repeats it in the history.
+        attempts = {each["attempt"]: each for each in history if each["submitted_at"]}
+        return [
+            _work(attempts[number]["submitted_at"], attempts[number].get("attachments", ()))
+            for number in range(1, last)
+            if number in attempts
+        ]
+
     def download(self, file: File) -> bytes:
         with self._errors():
             return bytes(self._requester.request("GET", _url=file.url).content)
@@ -114,6 +126,9 @@ class Canvas:
             deducts_late=bool(found["late"]) and self._deducts_late,
             unseen=_UNPOSTED * bool(hidden),
         )
+
+    def is_locked(self, task: Task, seat: Seat) -> bool:
+        return False  # it refuses the save, and says why
 
     def write(
         self, task: Task, seat: Seat, over: Record, grade: str, comment: str, report: bytes
@@ -148,10 +163,12 @@ class Canvas:
             return bool(self._course.get_late_policy().late_submission_deduction_enabled)
         return False
 
-    def _submission(self, task: Task, seat: Seat) -> Mapping[str, Any]:
+    def _submission(
+        self, task: Task, seat: Seat, part: str = "submission_comments"
+    ) -> Mapping[str, Any]:
         user = seat.raw["submission"].user_id
         with self._errors():
-            found = task.raw["assignment"].get_submission(user, include=["submission_comments"])
+            found = task.raw["assignment"].get_submission(user, include=[part])
         return dict(vars(found))
 
     def _upload(self, submission: Any, report: bytes) -> int:
@@ -213,12 +230,14 @@ def _seat(submission: Any, person: Mapping[str, Any], group: str) -> Seat:
         "account": submission.id,
         "upload": files and not group and files[0].id,  # as in the zip, even an anonymous one
     }
-    work = submission.submitted_at and Work(
-        datetime.fromisoformat(submission.submitted_at),
-        tuple(File(file.display_name, file.size, file.url) for file in files),
-    )
+    work = submission.submitted_at and _work(submission.submitted_at, map(vars, files))
     known = {kind: str(key) for kind, key in keys.items() if key}
     return Seat(person.get("name", ""), known, group, work, {"submission": submission})
+
+
+def _work(time: str, attachments: Iterable[Mapping[str, Any]]) -> Work:
+    files = (File(file["display_name"], file["size"], file["url"]) for file in attachments)
+    return Work(datetime.fromisoformat(time), tuple(files))
 
 
 def _note(seat: Seat, text: str, files: list[int]) -> dict[str, object]:

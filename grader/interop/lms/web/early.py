@@ -28,7 +28,8 @@ def tell(
     def check(submission: Submission) -> tuple[Submission, Result]:
         return submission, grader.grade(submission.read(), submission.student.id)
 
-    for submission, result in runs.each(check, pulled.intake.submissions):
+    latest = {submission.student.id: submission for submission in pulled.intake.submissions}
+    for submission, result in runs.each(check, list(latest.values())):
         student, seat = submission.student, pulled.seats[submission.student.id]
         assert seat.work
         if submission.lms[FETCHED] != version(seat.work, limits):

@@ -2,9 +2,11 @@
 
 import html
 import json
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
+from threading import Lock
 from typing import Any
 
 from grader.errors import GraderError
@@ -18,6 +20,7 @@ Json = Mapping[str, Any]
 
 _KEYS = {"number": "idnumber", "username": "username", "email": "email", "moodle": "id"}
 _WRITES = ("mod_assign_save_grade", "core_comment_add_comments")
+_SAVE_SECONDS = 5  # a grade may be stored this long after the time that it is given
 _NO_SERVICE = "Ask its administrator to enable web services for mobile devices."
 _ADVICE = {
     "userisfilteredout": "Clear your filters, and any initials, on Moodle's submissions page.",
@@ -42,7 +45,8 @@ class Moodle:
 
     def __init__(self, settings: LmsSettings, token: str) -> None:
         self._site, self._course, self._token = Site(settings.url), settings.course, token
-        self._locked: dict[tuple[int, int], bool] = {}
+        self._grades: dict[int, dict[int, Json]] = defaultdict(dict)  # by task and user
+        self._reading_grades = Lock()
 
     def tasks(self) -> list[Task]:
         courses = self._call("mod_assign_get_assignments", courseids=[self._course])["courses"]
@@ -75,6 +79,7 @@ class Moodle:
                 "user": user,
                 "flags": flags.get(user, {}),
                 "item": submission and submission["id"],
+                "attempt": submission and submission["attemptnumber"],
             }
             if submission and submission["status"] == "reopened":
                 submission = _previous(self._status(task, user)).get("submission")
@@ -92,6 +97,12 @@ class Moodle:
             )["duedate"]
         )
 
+    def earlier(self, task: Task, seat: Seat) -> list[Work]:
+        """Only reopened attempts: handing in again within one replaces its files."""
+        status = self._status(task, seat.raw["user"]) if seat.raw["attempt"] else {}
+        works = (_work(attempt.get("submission")) for attempt in status.get("previousattempts", ()))
+        return sorted((w for w in works if w and w != seat.work), key=lambda work: work.time)
+
     def download(self, file: File) -> bytes:
         data = self._site.post(file.url, {"token": self._token}, headers=ONLY_READS).content
         if len(data) != file.size and data.startswith(b'{"error"'):  # even with status 200
@@ -104,9 +115,9 @@ class Moodle:
         state = attempt.get("gradingstatus", "")
         unreleased = bool(task.raw["markingworkflow"]) and state != "released"
         grade, plugins = feedback.get("grade", {}), feedback.get("plugins", [])
-        if not grade and (unreleased or state != "notgraded"):  # it is not in the gradebook yet
-            grade = next((row for row in self._rows("grades", task) if row["userid"] == user), {})
         latest = attempt.get("teamsubmission") or attempt.get("submission") or {}
+        if not grade and (unreleased or state != "notgraded"):  # it is not in the gradebook yet
+            grade = self._grade(task, user, latest.get("attemptnumber", 0))
         if latest.get("status") == "reopened" and not _value(grade) and not _comment(plugins):
             previous = _previous(status)  # saving a grade can open a new attempt
             grade, plugins = previous.get("grade", {}), previous.get("feedbackplugins", [])
@@ -118,10 +129,23 @@ class Moodle:
             comment=None if unreleased and not plugins else _comment(plugins),
             report=next((file for file in files if file.name == REPORT), None),
             edition=f"{grade['timemodified']} {grade['grader']}" if saved else "",
-            locked=self._is_locked(task, user),
             unseen=UNRELEASED if unreleased else UNREVEALED * _is_blind(task.raw),
             raw={"state": state if task.raw["markingworkflow"] else "", "files": files},
         )
+
+    def is_locked(self, task: Task, seat: Seat) -> bool:
+        """Or overridden. Some roles may not ask, and for them reading back shows it."""
+        with suppress(Refused):
+            report = self._call(
+                "gradereport_user_get_grade_items", courseid=self._course, userid=seat.raw["user"]
+            )
+            return any(
+                item.get("gradeislocked") or item.get("gradeisoverridden")
+                for grades in report["usergrades"]
+                for item in grades["gradeitems"]
+                if item.get("cmid") == task.number and not item.get("itemnumber")
+            )
+        return False
 
     def write(
         self, task: Task, seat: Seat, over: Record, grade: str, comment: str, report: bytes
@@ -168,24 +192,17 @@ class Moodle:
             self._call("mod_assign_get_submission_status", assignid=task.raw["id"], userid=user)
         )
 
-    def _is_locked(self, task: Task, user: int) -> bool:
-        """Or overridden. Some roles may not ask, and for them reading back shows it."""
-        if (key := (task.number, user)) not in self._locked:
-            self._locked[key] = False
-            with suppress(Refused):
-                report = self._call(
-                    "gradereport_user_get_grade_items", courseid=self._course, userid=user
-                )
-                self._locked[key] = any(
-                    item.get("gradeislocked") or item.get("gradeisoverridden")
-                    for grades in report["usergrades"]
-                    for item in grades["gradeitems"]
-                    if item.get("cmid") == task.number and not item.get("itemnumber")
-                )
-        return self._locked[key]
+    def _grade(self, task: Task, user: int, attempt: int) -> Json:
+        """Moodle gives only the whole class's, so it is asked for those that have changed."""
+        with self._reading_grades:
+            known = self._grades[task.number]
+            last = max((row["timemodified"] for row in known.values()), default=0)
+            changed = self._rows("grades", task, since=max(0, last - _SAVE_SECONDS))
+            known |= {row["userid"]: row for row in changed}
+            return known[user] if user in known and known[user]["attemptnumber"] >= attempt else {}
 
-    def _rows(self, kind: str, task: Task, needed: bool = False) -> list[Json]:
-        reply = self._call(f"mod_assign_get_{kind}", assignmentids=[task.raw["id"]])
+    def _rows(self, kind: str, task: Task, needed: bool = False, **which: int) -> list[Json]:
+        reply = self._call(f"mod_assign_get_{kind}", assignmentids=[task.raw["id"]], **which)
         if needed and any(warning["warningcode"] == "1" for warning in reply["warnings"]):
             raise GraderError(
                 f"Moodle does not let you grade “{task.title}”. Run `grader login` as a teacher."

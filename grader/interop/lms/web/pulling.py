@@ -3,11 +3,12 @@
 import tempfile
 import unicodedata
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
 from grader.errors import GraderError
@@ -32,24 +33,31 @@ from grader.roster import Submission
 from grader.submissions import Contents, Entry
 from grader.submissions.files import over_limit, too_large, without_litter
 
-FETCHED, TOLD = "fetched", "told"  # an enrolment's facts: the version of the work that last was
+# An enrolment's facts: the version of the work that last was so. COMPARED is with earlier attempts.
+FETCHED, TOLD, COMPARED = "fetched", "told", "compared"
 
 
 @dataclass(frozen=True)
 class Pulled:
     book: Gradebook
-    intake: Intake  # its submissions are the new ones
+    intake: Intake  # its submissions are the new ones, with each student's latest last
     seats: Mapping[str, Seat]  # by student id
     replaces: bool  # the earlier work came from another assignment of the LMS
 
 
 @contextmanager
 def pull(
-    service: Service, task: Task, book: Gradebook, name: str, early: bool = False
+    service: Service,
+    task: Task,
+    book: Gradebook,
+    name: str,
+    early: bool = False,
+    among: Container[str] | None = None,
 ) -> Iterator[Pulled]:
     """Nothing is stored before the intake's `save()`, so a lost connection leaves no half class.
 
     With `early`, work is new until its student has been told of it, and only they are looked at.
+    With `among`, only the students with these ids are.
     """
     limits, identities = book.course.settings.limits_of(name), Identities(book, name)
     rows = _rows(service.seats(task))
@@ -69,14 +77,19 @@ def pull(
             "class, start with `grader init NEXT --from .`."
         )
     known = {m: next((enrolled[i].lms for i in m.stored_as if i in enrolled), {}) for m in seats}
-    wanted = (FETCHED, TOLD) if early else (FETCHED,)
+    is_best = book.course.settings.counts_best(name)
+    fetching = (FETCHED, COMPARED) if is_best else (FETCHED,)
+    wanted = (*fetching, TOLD) if early else fetching
+    asked = [member for member in seats if among is None or member.id in among]
     new = {
         member: work
-        for member, seat in seats.items()
-        if (work := seat.work)
+        for member in asked
+        if (work := seats[member].work)
         and any(known[member].get(fact) != version(work, limits) for fact in wanted)
     }
-    asked = list(new if early else seats)
+    asked = list(new) if early else asked
+    pasts = each(lambda m: service.earlier(task, seats[m]) if is_best else [], new)
+    works = {member: [*past, new[member]] for member, past in zip(new, pasts, strict=True)}
     deadlines = dict(
         zip(asked, each(lambda m: deadline_of(service, task, seats[m]), asked), strict=True)
     )
@@ -90,17 +103,20 @@ def pull(
             book.enrol(name, member.student, source | deadline.as_fact())
 
     with tempfile.TemporaryDirectory() as folder:
-        entries, failed = _download(service, list(new.values()), Path(folder), limits)
+        entries, failed = _download(service, list(chain(*works.values())), Path(folder), limits)
         submissions = []
-        for member, work in new.items():
-            names = {unicodedata.normalize("NFC", file.name): file for file in work.files}
-            files = {name: entries[names[name]] for name in without_litter(names)}
+        for member, theirs in works.items():
+            # An earlier file that did not come holds the latest work, as it might have been best.
+            lost = [file for work in theirs for file in work.files if file in failed]
             lms = member.lms | {"team": seats[member].group}
-            lms[FETCHED] = version(work, limits) if failed.isdisjoint(work.files) else "partly"
+            lms |= dict.fromkeys(fetching, "partly" if lost else version(new[member], limits))
             by_file = name in member.graded and FETCHED not in known[member]
             earlier = [who for who in member.stored_as if by_file and who in enrolled]
-            time = _as_known(book, name, earlier, work.time)
-            submissions.append(Submission(member.student, partial(Contents, files), time, lms))
+            for work in theirs[-1:] if lost else theirs:
+                names = {unicodedata.normalize("NFC", f.name): f for f in (*work.files, *lost)}
+                files = {name: entries[names[name]] for name in without_litter(names)}
+                time = _as_known(book, name, earlier, work.time)
+                submissions.append(Submission(member.student, partial(Contents, files), time, lms))
         book.refuse_new_class(name, submissions)
         gone = (m for m, seat in seats.items() if not seat.work and FETCHED in known[m])
         notes = [

@@ -4,10 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import partial
 
 from grader.errors import GraderError
-from grader.gradebook import Gradebook, Standing
+from grader.gradebook import Gradebook, Standing, rules
 from grader.interop.lms.grades import (
     EXCUSED,
     Grade,
@@ -19,6 +18,7 @@ from grader.interop.lms.grades import (
     is_final,
     wording,
 )
+from grader.interop.lms.web.access import task_of
 from grader.interop.lms.web.pulling import pull
 from grader.interop.lms.web.service import Record, Refused, Seat, Service, Task, Unreachable, each
 from grader.reports import student_page
@@ -49,6 +49,7 @@ class Parcel:
     rules_lateness: bool  # the course says what their lateness costs, if only that it is free
     found: Record = field(default_factory=Record)  # there now
     has_report: bool = False
+    locked: bool = False
 
     @property
     def sent(self) -> Sent:
@@ -59,7 +60,7 @@ class Parcel:
     @property
     def obstacle(self) -> str:
         found, sent = self.found, self.sent
-        if found.locked:
+        if self.locked:
             return "Locked or overridden in Moodle's gradebook"
         if not sent.owns_grade(found.grade):
             return _TYPED
@@ -102,6 +103,8 @@ def plan(service: Service, task: Task, book: Gradebook, name: str, zero_missing:
         pulled.intake.save()
         for submission in pulled.intake.submissions:
             book.receive(name, submission, pulled.replaces)
+    if book.course.settings.free_days_on(name):
+        _take_in_earlier_assignments(service, book, name)
     standings, named, wanted = book.standings(name), Named(), []
     for standing in standings:
         if (seat := pulled.seats.get(standing.student.id)) is None:
@@ -114,7 +117,12 @@ def plan(service: Service, task: Task, book: Gradebook, name: str, zero_missing:
             grade = grade if task.takes_comment else replace(grade, comment="")
             rules_lateness = bool(book.course.settings.late.percent_per_day or standing.extension)
             wanted.append(Parcel(standing, seat, grade, report, rules_lateness))
-    parcels, read = [], list(each(partial(_looked_up, service, task), wanted))
+
+    def look(parcel: Parcel) -> Parcel:
+        parcel = _looked_up(service, task, parcel)
+        return replace(parcel, locked=bool(parcel.lacking) and service.is_locked(task, parcel.seat))
+
+    parcels, read = [], list(each(look, wanted))
     for parcel in read:
         if obstacle := parcel.obstacle:
             there = f"{parcel.found.grade} there and {parcel.grade.value} here"
@@ -170,6 +178,35 @@ def send(
     # A group's grade passes over only those who are excused already.
     yield from each(deliver, (parcel for parcel in parcels if parcel.grade.value == EXCUSED))
     yield from each(deliver, (parcel for parcel in parcels if parcel.grade.value != EXCUSED))
+
+
+def _take_in_earlier_assignments(service: Service, book: Gradebook, name: str) -> None:
+    """For those who are late, since what they spent there decides their penalty here."""
+    course, graded = book.course, book.assignments()
+    late = {
+        s.student.id: s.due
+        for s in book.standings(name)
+        if s.due and rules.days_late(s.last_submitted_at, s.due, course.settings.late)
+    }
+    if not late:
+        return
+    tasks, pulled_before = (
+        service.tasks(),
+        {e.assignment for e in book.enrolments() if "task" in e.lms},
+    )
+    for other in filter(course.settings.free_days_on, course.assignments()):
+        if other == name or (other in graded and other not in pulled_before):
+            continue
+        try:
+            task = task_of(service, course, other, tasks)
+        except GraderError:  # it is not set there, or not yet
+            continue
+        due = course.settings.of(other).due or task.due
+        if due and due <= max(late.values()):
+            with pull(service, task, book, other, among=late) as pulled, book.atomic():
+                pulled.intake.save()
+                for submission in pulled.intake.submissions if other in graded else ():
+                    book.receive(other, submission, pulled.replaces)
 
 
 def _looked_up(service: Service, task: Task, parcel: Parcel) -> Parcel:

@@ -81,7 +81,6 @@ class Record:
     comment: str | None = ""  # HTML. None while the LMS will show neither it nor the report
     report: File | None = None  # the last that we sent
     edition: str = ""  # differs after each save, and is empty before the first
-    locked: bool = False
     deducts_late: bool = False  # it will take off a penalty of its own
     unseen: str = ""  # why the student cannot see it yet, and what to do
     raw: Mapping[str, Any] = field(default_factory=dict)
@@ -97,9 +96,14 @@ class Service(Protocol):
     def deadline(self, task: Task, seat: Seat) -> datetime | None:
         """With any override or extension."""
 
+    def earlier(self, task: Task, seat: Seat) -> list[Work]:
+        """The attempts before the seat's work that the LMS still has, the oldest first."""
+
     def download(self, file: File) -> bytes: ...
 
     def read(self, task: Task, seat: Seat) -> Record: ...
+
+    def is_locked(self, task: Task, seat: Seat) -> bool: ...
 
     def write(
         self, task: Task, seat: Seat, over: Record, grade: str, comment: str, report: bytes

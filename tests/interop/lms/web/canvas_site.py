@@ -17,7 +17,7 @@ def _time(time):
 
 
 class CanvasSite(StandIn):
-    kind = "canvas"
+    kind, keeps_attempts = "canvas", True
 
     def __init__(self):
         super().__init__()
@@ -100,6 +100,9 @@ class CanvasSite(StandIn):
             pupil = self.pupil(found[1])
             if request.method == "PUT":
                 pupil = self._update(pupil, request.fields)
+            if request.fields.get("include[]") == "submission_history":
+                history = list(map(self._submission, [*pupil.earlier, pupil, pupil]))
+                return Reply(self._submission(pupil) | {"submission_history": history})
             return Reply(self._submission(pupil) | {"submission_comments": self.comments[pupil]})
         return Reply({"errors": [{"message": "The specified resource does not exist."}]}, 404)
 

@@ -80,6 +80,7 @@ class MoodleSite(StandIn):
         ours = {"name": html.escape(self.title), "duedate": _seconds(DUE), "grade": self.maximum}
         ours |= {"blindmarking": int(self.blind), "teamsubmission": int(self._has_teams)}
         other = REAL["assignment"] | {"id": 2, "cmid": 77, "name": "HW 2"}
+        other["duedate"] = _seconds(DUE) - 86_400
         course = {"assignments": [other, REAL["assignment"] | ours | self.settings]}
         return {"courses": [course] * (fields["courseids[0]"] == "42"), "warnings": []}
 
@@ -110,7 +111,10 @@ class MoodleSite(StandIn):
         return self._rows("submissions", rows)
 
     def get_grades(self, fields):
-        return self._rows("grades", [self._grade(pupil) for pupil in self.saved_at])
+        return self._rows(
+            "grades",
+            [self._grade(p) for p, time in self.saved_at.items() if time >= int(fields["since"])],
+        )
 
     def get_submission_status(self, fields):
         pupil, workflow = self.pupil(fields["userid"]), self.settings.get("markingworkflow")
@@ -124,6 +128,10 @@ class MoodleSite(StandIn):
         has_any = (
             self.comments[pupil] or self.feedback[pupil] or (state == "graded" and not self.blind)
         )
+        status["previousattempts"] = [
+            {"attemptnumber": number, "submission": self._submission(past)}
+            for number, past in enumerate(pupil.earlier)
+        ][::-1]
         if pupil in self.reopened:
             work = self._submission(pupil, "submitted")
             earlier = {"grade": self._grade(pupil), "feedbackplugins": list(plugins.values())}
@@ -188,6 +196,7 @@ class MoodleSite(StandIn):
             status == "submitted"
         )
         whose = {"userid": 0, "groupid": pupil.id} if pupil.group else {"userid": pupil.id}
+        row["attemptnumber"] = len(pupil.earlier)
         return row | whose | {"timemodified": _seconds(pupil.time)}
 
     def _files(self, files):

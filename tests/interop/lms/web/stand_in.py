@@ -2,6 +2,7 @@
 
 import json
 import threading
+from copy import copy
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from email.parser import BytesParser
@@ -25,6 +26,7 @@ class Pupil:
     time: datetime | None = None
     files: dict = field(default_factory=dict)  # the ids of stored files, by name
     attempt: int = 0
+    earlier: list = field(default_factory=list)  # themselves, as of each attempt that is kept
     grade: float | None = None
 
     email = property(lambda self: f"{self.login}@example.org")
@@ -102,6 +104,8 @@ def _read(handler):
 
 
 class StandIn(Server):
+    keeps_attempts = False
+
     def __init__(self):
         super().__init__()
         people = [
@@ -127,6 +131,7 @@ class StandIn(Server):
     def hand_in(self, pupil, data, hours=-1, name="hw.ipynb"):
         files = {name: self.store(data)}
         for mate in self.mates(pupil):
+            mate.earlier += [copy(mate)] if mate.time and self.keeps_attempts else []
             mate.files, mate.time = files, DUE + timedelta(hours=hours, seconds=20)
             mate.attempt += 1
 

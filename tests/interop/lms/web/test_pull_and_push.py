@@ -1,5 +1,6 @@
 """Each test runs against both systems, unless it names one."""
 
+import shutil
 from datetime import timedelta
 
 import pytest
@@ -8,6 +9,7 @@ from tests.interop.lms.downloads import zipped
 from tests.interop.lms.web.canvas_site import CanvasSite
 from tests.interop.lms.web.moodle_site import REAL, MoodleSite
 from tests.interop.lms.web.stand_in import DUE, Pupil, Reply
+from tests.support import TINY
 
 moodle = pytest.mark.parametrize("lms", [MoodleSite], indirect=True)
 canvas = pytest.mark.parametrize("lms", [CanvasSite], indirect=True)
@@ -334,7 +336,9 @@ def test_a_marking_workflow_hides_comments_from_us_too(lms, teacher, work):
     said = teacher.sync()
     for text in ("until it is released", "Only their grades could be read", "until you release it"):
         assert text in said
+    lms.requests.clear()
     assert "nothing to send" in teacher("push", "hw")
+    assert sum(request.fields.get("since") == "0" for request in lms.requests) == 1
     override(teacher, ann.email, 6)
     teacher("push", "hw", "--yes")
     assert (lms.grades(), lms.states[ann]) == ({"ann": 100}, "inreview")
@@ -503,3 +507,56 @@ def test_an_upload_that_goes_wrong_is_named(lms, teacher, work, when, body):
     teacher("pull", "hw")
     lms.intercept = lambda r, go: Reply(body) if r.path.endswith(when) else go(r)
     assert "did not take. Canvas would not store" in teacher("push", "hw", "--yes", status=1)
+
+
+def test_attempts_that_no_pull_saw_compete_for_best(lms, teacher, work):
+    lms.keeps_attempts, ann = True, lms.pupils[0]
+    lms.hand_in(ann, work[10], -2)
+    lms.hand_in(ann, work[4], -1)
+    teacher.sync()
+    assert (ann.grade, len(lms.fetched)) == (40, 2)  # one notebook, and the report
+    teacher.set("[late]", 'attempt = "best"\n[late]')
+    first = str(ann.earlier[0].files["hw.ipynb"])
+    lms.intercept = lambda r, go: Reply(b"") if first in r.path else go(r)
+    assert "Held back:\n  Ann Quill" in teacher.sync()
+    lms.intercept = None
+    assert "early feedback to 1 student" in teacher("pull", "hw", "--early-feedback")
+    assert "nothing to send" not in teacher("push", "hw", "--yes")
+    assert ann.grade == 100
+    assert "no new work" in teacher("pull", "hw")
+
+
+@moodle
+def test_free_days_follow_what_the_lms_has_of_earlier_assignments(lms, teacher, work):
+    """The stand-in has the same work in both, and the other falls due a day earlier."""
+    shutil.copytree(teacher.root / "solutions/hw", teacher.root / "solutions/first")
+    teacher.set("[lms]", "free_days = 2\n[lms]")
+    teacher.set("course = 42", 'course = 42\nassignments = {first = "HW 2"}')
+    lms.hand_in(ann := lms.pupils[0], work[10], 5)
+    first_due = DUE - timedelta(days=1)
+
+    def with_its_own_deadline(request, go):
+        reply = go(request)
+        if request.fields.get("assignid") == "2" and "duedate" in reply.body:
+            reply.body["duedate"] = int(first_due.timestamp())
+        return reply
+
+    lms.intercept = with_its_own_deadline
+    assert "earlier work that is not final: `first`" in teacher.sync()
+    assert not lms.saves
+    teacher("pull", "first")
+    teacher("push", "hw", "--yes")
+    assert ann.grade == 90
+    first_due += timedelta(hours=12)
+    assert "deadline moved:\n  Ann Quill" in teacher("push", "hw", "--yes")
+    assert ann.grade == 100
+
+
+@moodle
+def test_scores_from_before_an_edit_of_the_assignment_are_not_sent(lms, teacher, work):
+    lms.hand_in(ann := lms.pupils[0], work[4])
+    teacher("pull", "hw")
+    teacher.write(TINY.replace("points=6", "points=4"))
+    assert "as it is now. Run `grader pull hw`" in teacher("push", "hw", "--yes", status=2)
+    teacher.sync()
+    assert (ann.grade, lms.saves) == (50, 1)
