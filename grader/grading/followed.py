@@ -41,21 +41,31 @@ def with_follow_through(
         if (before.verdict, before.score) == (after.verdict, after.score)
         and agree(check, key, mine[check.name], theirs[check.name], limits)
     }
-    if worth(new) > worth(result):
+    if is_better := worth(new) > worth(result):
         why = ", so that one mistake costs marks once" * are_wrong
         note = f"This was tried again on top of a correct answer to {naming(bases)}{why}."
         if new.verdict is Verdict.GRADER_FAULT:
             note = f"{new.note} {note}"
+    elif all(check.name in same for check in result.checks if check.detail):
+        return result  # the earlier answers made no difference
+    else:
+        note = f"This fails even on top of a correct answer to {naming(bases)}."
+    # With nothing between them, the verdicts are those that no earlier answer's fault has caused.
+    is_level = new.score == result.score and all(
+        after.score >= before.score and not (before.verdict.pending or after.verdict.pending)
+        for before, after in pairs
+    )
+    if is_better or (is_level and new.verdict.falls_short):
         checks = tuple(
-            replace(before if before.name in same else _unquoted(after, after), metric=None)
+            replace(
+                before if before.name in same else _unquoted(after, after),
+                metric=None if is_better else before.metric,
+            )
             for before, after in pairs
         )
         return replace(
             result, verdict=new.verdict, score=new.score, checks=checks, hint=new.hint, note=note
         )
-    if all(check.name in same for check in result.checks if check.detail):
-        return result  # the earlier answers made no difference
-    note = f"This fails even on top of a correct answer to {naming(bases)}."
     fails_alike = all(bool(before.detail) == bool(after.detail) for before, after in pairs)
     checks = tuple(
         before

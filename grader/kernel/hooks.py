@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from importlib import import_module
 from typing import Any
 
@@ -36,30 +37,28 @@ class Hooks:
             result.error_in_exec = None  # so that "Run all" goes on, as grading does
 
     def _on_error(self, *args: Any, **options: Any) -> None:
-        error, progress, names = sys.exception(), self._progress(), self._shell.user_ns
-        if not (options.get("running_compiled_code") and isinstance(error, Exception)):
+        error, note = sys.exception(), ""
+        if options.get("running_compiled_code") and isinstance(error, Exception):
+            with suppress(Exception):  # a fault of ours must not hide the student's traceback
+                note = self._explain(error)
+        if error is None or error is not self._excused:
             self._show_traceback(*args, **options)
-            return
+        if note:
+            import_module("IPython.display").display(Feedback(notes=(note,)))
+
+    def _explain(self, error: Exception) -> str:
+        """Also excuses the error, if its cell only waits for an answer."""
+        progress, names = self._progress(), self._shell.user_ns
         failure = describe(error, names, lambda frame: progress.is_own(frame, names))
         slip = failure.slip.text if failure.slip else ""
         if not (awaited := progress.awaited(progress.end_cell(error, names), failure)):
-            self._show_traceback(*args, **options)
             # "Run all" stops here, before the check that would have said so.
-            if (
-                note := progress.unrun((), [failure.raised.missing] if failure.raised else ())
-                or slip
-            ):
-                _show(note)
-            return
-        self._excused = error
+            return progress.unrun((), [failure.raised.missing] if failure.raised else ()) or slip
         for figure in open_figures():
             if figure not in self._figures:  # half drawn
                 sys.modules["matplotlib.pyplot"].close(figure)
         answers = f"answer{'s' * (len(awaited) > 1)} to {naming(awaited)}"
         owner = owner_of(failure.slip.culprit, awaited) if failure.slip else None
         left = slip if owner and not progress.is_untouched(owner) else ""
-        _show(f"○ This cell waits for your {answers}. {left or 'Run it again after that.'}")
-
-
-def _show(note: str) -> None:
-    import_module("IPython.display").display(Feedback(notes=(note,)))
+        self._excused = error
+        return f"○ This cell waits for your {answers}. {left or 'Run it again after that.'}"

@@ -207,7 +207,9 @@ class _Checker:
         causes = list({q.name: q for base in bases for q in self._to_fix[base.name]}.values())
         self._to_fix[name] = causes or ([] if obstacle(checked) else [question])
         blank = [q.name for q in causes if self.result(q.name).verdict is Verdict.NOT_ATTEMPTED]
-        return explained(noted(result, unrun), checked, causes, blank)
+        if causes:  # they may be why a cell did not run
+            return explained(noted(result, unrun), checked, causes, blank)
+        return noted(explained(result, checked, causes, blank), unrun)
 
     def _outcomes(self, key: Key) -> dict[str, Outcome]:
         def run(drawn: list[Drawing]) -> dict[str, Outcome]:

@@ -48,10 +48,10 @@ def is_plain(value: Any, depth: int = 10) -> bool:
     return is_frame or value is None or isinstance(value, str | int | float | np.generic)
 
 
-def fingerprint(value: Any) -> str | None:
+def fingerprint(value: Any, limits: Limits | None = None) -> str | None:
     """Text that is equal for equal data, or None for data too large to tell."""
     try:
-        text = values.encode(values.observe(value, Limits()))
+        text = values.encode(values.observe(value, limits or Limits()))
     except values.BadValue:
         return None
     return f"{text} {value.dtypes}" if type(value).__module__.startswith("pandas") else text

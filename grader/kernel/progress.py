@@ -3,6 +3,7 @@
 import ast
 import hashlib
 import math
+import re
 import traceback
 from collections.abc import Collection, Mapping
 from functools import cache
@@ -15,9 +16,12 @@ from grader.assignment.model import Notebook, Role
 from grader.kernel.causes.checked import Checked, owner_of
 from grader.kernel.causes.history import History, Line, Ran, behind, lines_of
 from grader.kernel.plain_data import fingerprint, is_plain
+from grader.limits import Limits
 from grader.results.observation import Outcome
 from grader.results.spec import Named, Question
 from grader.text import decoded
+
+_WATCHED, _MOST_PARTS = Limits(value_mb=8), 20_000
 
 
 class Progress:
@@ -37,9 +41,13 @@ class Progress:
         # For each statement of a cell that waits: the answers, as they then stood.
         self._waiting: dict[Ran, dict[Question, object]] = {}
         self._cell_start = 0  # in the history
+        self._cell_id: str | None = None
+        self._sources: dict[str | None, str] = {}  # as each cell last ran, by its id
+        self._homes: dict[str, str | None] = {}  # the id of the cell that last set each name
 
     def start_cell(self, source: str, cell_id: str | None) -> None:
         self._pending, self._cell_start = list(lines_of(source)), len(self._history.ran)
+        self._cell_id, self._sources[cell_id] = cell_id, source
         self._is_as_given = all(line.key in self._stub for line in self._pending)
         (self._edited.discard if self._is_as_given else self._edited.add)(cell_id)
 
@@ -48,6 +56,7 @@ class Progress:
         done = [line for line in self._pending if line.end < number]
         del self._pending[: len(done)]
         for ran in self._history.add(done):
+            self._homes |= dict.fromkeys(ran.line.binds, self._cell_id)
             for name in ran.line.binds & self._constants if ran.line.key in self._stub else ():
                 if self._history.latest[name] is ran:
                     self._given[name, ran.line.key] = _digest(names.get(name))
@@ -99,7 +108,7 @@ class Progress:
         return all(ran.line.binds for ran in own)  # any other line may have drawn its plot
 
     def unrun(self, names: Collection[str], missing: Collection[str]) -> str:
-        """The first cell that did not run to its end, of those behind these names."""
+        """The first cell behind these names that did not run to its end, or has dropped one."""
         setters = {name: self._history.setter(name) for name in (*names, *missing)}
         failed = {name: ran for name, ran in setters.items() if ran and ran.error}
         for name, ran in reversed(behind(failed)):
@@ -108,6 +117,13 @@ class Progress:
             if ran.error and name in ran.line.binds:
                 older = " A check sees the older version." * (name in names and not missing)
                 return f"The cell that sets `{name}` failed when it last ran ({ran.error}).{older}"
+        for name in names:
+            home = self._homes.get(name)
+            if home and name not in re.findall(r"\w+", self._sources[home]):
+                return (
+                    f"The cell that set `{name}` no longer has that name in it. "
+                    "A check sees the older version."
+                )
         cells = self.notebook.code_cells(Role.GIVEN)
         for line in (line for cell in cells for line in lines_of(cell.stub)):
             if any(not owner_of(name, self.notebook.questions) for name in line.binds & {*missing}):
@@ -161,5 +177,13 @@ def _line_of(error: BaseException) -> int:
 
 
 def _digest(value: object) -> bytes | None:
-    text = fingerprint(value) if is_plain(value) else None
+    """None for large data, which would slow the student's own cells and checks."""
+    parts = [value]
+    for part in parts:
+        if type(part) in (list, tuple, set, dict):
+            items: Any = part
+            if len(parts) + len(items) > _MOST_PARTS:
+                return None
+            parts += items.values() if type(part) is dict else items
+    text = fingerprint(value, _WATCHED) if is_plain(value) else None
     return None if text is None else hashlib.sha256(text.encode()).digest()

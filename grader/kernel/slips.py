@@ -20,12 +20,13 @@ from grader import libraries
 from grader.assignment import code, markers
 from grader.results.observation import Slip
 
-_IMPORTS = {name: f"import {name}" for name in sys.stdlib_module_names}
-_IMPORTS |= {library.name: f"import {library.name}" for library in libraries.ALL}
+_IMPORTS = {library.name: f"import {library.name}" for library in libraries.ALL}
 _IMPORTS |= {"np": "import numpy as np", "pd": "import pandas as pd", "scipy": "import scipy"}
 _IMPORTS |= {"plt": "import matplotlib.pyplot as plt", "tf": "import tensorflow as tf"}
 _IMPORTS |= {"sns": "import seaborn as sns", "nn": "from torch import nn"}
 _UNPACKED = re.compile(r"too many values to unpack|unpack.*got (\d+)|non-iterable ([\w.]+) object")
+# Errors about indexing and `einsum` speak of the notation, and not of a value that they were given.
+_NOTATION = re.compile(r"\.\.\.|einsum|subscripts")
 _NOTHING = object()
 
 
@@ -116,7 +117,11 @@ def _on_the_line(error: BaseException, stop: Stop) -> Slip | None:
     if type(error) is NotImplementedError and isinstance(stop.statement, ast.Raise | ast.Pass):
         who = f"`{stop.function}`" if stop.function else "Your code"
         text = f"{who} reached `raise NotImplementedError`. Delete that line: "
-        return Slip(text + "your answer goes in its place.", stop.function, is_blank=True)
+        text += "your answer goes in its place."
+        if message := str(error)[:200].removesuffix("."):  # as in `else: raise …("No such mode")`
+            text = f"{who} raised NotImplementedError: {message}. "
+            text += "If that line is a placeholder, your answer goes in its place."
+        return Slip(text, stop.function, is_blank=True)
     if type(error) is NameError:
         return _not_imported(str(error.name), stop)
     if isinstance(error, TypeError) and "object is not callable" in str(error):
@@ -127,12 +132,15 @@ def _on_the_line(error: BaseException, stop: Stop) -> Slip | None:
 
 
 def _not_imported(name: str, stop: Stop) -> Slip | None:
-    """`time.time()` needs an import, but a plain `time` may be a variable that was never set."""
+    """`time.time()` needs an import, but in `time.append(t)` it is an unset variable."""
     for node in ast.walk(stop.statement):
         match node:
-            case ast.Attribute(value=ast.Name(id=used)) if used == name and name in _IMPORTS:
-                text = f"`{name}` has not been imported. Run `{_IMPORTS[name]}` above this code."
-                return Slip(text, stop.function)
+            case ast.Attribute(ast.Name(id=used), member) if used == name:
+                standard = sys.modules.get(name) if name in sys.stdlib_module_names else None
+                if name in _IMPORTS or (standard and member in vars(standard)):
+                    line = _IMPORTS.get(name, f"import {name}")
+                    text = f"`{name}` has not been imported. Run `{line}` above this code."
+                    return Slip(text, stop.function)
             case ast.Call(func=ast.Name(id=used)) if used == name:
                 for alias in ("np", "math"):
                     module = stop.scope.get(alias)
@@ -149,10 +157,13 @@ def _not_a_function(stop: Stop) -> Slip | None:
                 return None
             name, kind = call.func.id, type(value).__name__
             text = f"`{name}` is called as a function, but it holds a value of type `{kind}`."
+            is_global = stop.frame.f_globals.get(name) is value
             if hasattr(builtins, name):
                 text += f" That variable hides Python's own `{name}`: give it another name."
-                text += f" Then run `del {name}`." * (stop.frame.f_globals.get(name) is value)
-            return Slip(text, name)
+                text += f" Then run `del {name}`." * is_global
+            elif not is_global and callable(stop.frame.f_globals.get(name)):
+                text += f" That variable hides the function `{name}`: give it another name."
+            return Slip(text, name if is_global else stop.function)
     return None
 
 
@@ -172,7 +183,8 @@ def _not_as_many(message: str, stop: Stop) -> Slip | None:
 def _placeholder(error: BaseException, stops: list[Stop]) -> Slip | None:
     if isinstance(error, NameError | ImportError | SyntaxError):
         return None
-    is_named = "ellipsis" in str(error).lower() and not isinstance(error, IndexError)
+    message = str(error)
+    is_named = "Ellipsis" in message or ("ellipsis" in message and not _NOTATION.search(message))
     # Outermost first: `BAD_RATE` says more than the parameter `L` that it was passed as.
     on_a_line = (
         name

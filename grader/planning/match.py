@@ -19,6 +19,7 @@ from grader.planning.template import Slot, Template
 from grader.planning.written import code_in, find_writing
 from grader.results.record import Text
 
+_SET_UP = re.compile(r"\s*[!%](pip|conda|apt)")
 _WORD = re.compile(r"[^\s#\"]+")
 
 
@@ -156,7 +157,8 @@ class Match:
             shown = [
                 s for s in part.statements if s in own and not (s.slot and s.slot.cell.is_shared)
             ]
-            if part.cell not in prose and any(s.slot or s.kind is not Kind.IMPORT for s in shown):
+            work = (s for s in shown if s.kind is not Kind.IMPORT and not _SET_UP.match(s.text))
+            if part.cell not in prose and (any(s.slot for s in shown) or any(work)):
                 whole = part.whole and len(shown) == len(part.statements)
                 source = part.source if whole else "\n".join(s.text for s in shown)
                 texts.append((part.cell, Text("code", source.strip("\n"))))

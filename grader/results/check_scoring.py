@@ -4,6 +4,7 @@ import builtins
 import threading
 from collections.abc import Callable, Container
 from dataclasses import dataclass, field, replace
+from itertools import groupby
 from pathlib import Path
 
 from grader import values
@@ -88,9 +89,14 @@ def explain_failure(outcome: Outcome, context: Context) -> Detail:
     raised = outcome.raised
     if raised is None:
         return Detail(f"Your code was stopped. {outcome.over_limit}")
-    located = (context.locate(frame) for frame in raised.frames)
+    # A comprehension has a frame of its own, often on its function's line.
+    lines = groupby(raised.frames, lambda frame: (frame.file, frame.line))
+    located = (context.locate(next(frames)) for _, frames in lines)
     trace = tuple(dict.fromkeys(line for line in located if line))[-_TRACE_LINES:]
-    reason = outcome.slip.text if outcome.slip else _explain_raised(raised, context)
+    # A missing answer, such as `gradient`, is not a slip for a library's function of that name.
+    slip = outcome.slip
+    is_told = slip and (slip.culprit or raised.missing not in context.stub_names)
+    reason = slip.text if slip and is_told else _explain_raised(raised, context)
     return Detail(reason, trace=trace)
 
 

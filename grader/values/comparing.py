@@ -199,9 +199,11 @@ def _cell_reason(block: CellPair, wanted: Target, rule: Rule, at: tuple[np.intp,
     if got_number != expected_number:
         kinds = {str: "the string ", int: "the number ", float: "the number "}
         mine, theirs = kinds.get(type(got), "") + mine, kinds.get(type(expected), "") + theirs
-    if rule.is_bound and got_number and expected_number:
+    if rule.is_bound and expected_number:  # the reference's own value is neither wanted nor shown
         bounds = [("at least", rule.at_least), ("at most", rule.at_most)]
         wish = " and ".join(f"{word} {bound:g}" for word, bound in bounds if bound is not None)
+        if not got_number:
+            return f"is {mine}, but it should be a number that is {wish}"
         at_bound = cell_text(got, 6) in (
             cell_text(bound, 6) for _, bound in bounds if bound is not None
         )

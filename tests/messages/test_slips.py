@@ -6,11 +6,17 @@ import re
 import subprocess
 import sys
 from pathlib import Path
+from unittest.mock import Mock
 
+import numpy as np
 import pytest
 
 from grader.assignment.notebook_file import FileCell
 from grader.grading.self_check import self_check
+from grader.kernel.hooks import Hooks
+from grader.kernel.progress import _digest
+from grader.results.check_scoring import Context, explain_failure
+from grader.results.observation import Outcome, Raised, Slip
 from grader.results.short_forms import question_text
 from tests.support import Sample, answered
 
@@ -159,6 +165,18 @@ NOTEBOOKS = {
     "all_at_once": {'check("plot")': "grader.check()"},
     "answered_late": {SLOPE: None},
     "redrawn": {"# draw": None},
+    "renamed": {SLOPE: f"{SLOPE}\n    print(m)"},
+    "shadowed": {
+        DESCEND: f"{DESCEND}\n    for step in range(50):\n        m, _ = step(m, xs, rate)"
+    },
+    "comprehension": {SLOPE: f"{SLOPE}\n    return [x.no for x in xs]"},
+    "no_slips": {
+        SLOPE: f"{SLOPE}\n    return np.einsum('i,i', xs[None], xs)",
+        STEP: f"{STEP}\n    time.append(m)",
+        DESCEND: f"{DESCEND}\n    if rate:\n        raise NotImplementedError('No such rate')",
+    },
+    "quoted_rate": {"RATE = ...": 'RATE = "0.5"\nNAME = "gradient descent"'},
+    "blank_and_wrong": {SLOPE: None, STEP: f"{STEP}\n    return m + rate * slope(m, xs), rate"},
     "blank": dict.fromkeys(RIGHT),
 }
 THEN = {
@@ -218,6 +236,16 @@ SAID = [
     ("unrun", "slope", LIVE, "Run the given cell with `xs = np.array(", "Did you mean"),
     ("all_at_once", "plot", LIVE, "✓ Plot", "✗"),
     ("redrawn", "plot", LIVE, "✓ Plot", "✗"),
+    ("no_slips", "slope", EVERYWHERE, "ValueError", "is left where"),
+    ("no_slips", "step", EVERYWHERE, "`time` is not defined", "import"),
+    ("no_slips", "descend", EVERYWHERE, "NotImplementedError: No such rate. If that", "Delete"),
+    ("quoted_rate", "settings", EVERYWHERE, "should be a number that is at most 1", "0.1"),
+    ("printed", "slope", EVERYWHERE, "`slope` prints, but has no `return`", "first"),
+    ("blank_and_wrong", "step", ["report"], "Not right", "Unfinished"),
+    ("blank_and_wrong", "step", ["report"], "fails even on top", "Raised an error"),
+    ("shadowed", "descend", EVERYWHERE, "hides the function `step`", "first"),
+    ("shadowed", "settings", UNAIDED, "Fix `descend` first", "Fix `step`"),
+    ("comprehension", "slope", EVERYWHERE, "line 2, in slope", "listcomp"),
     ("blank", "plot", EVERYWHERE, "ot attempted", "figure"),
 ]
 
@@ -233,6 +261,10 @@ def sample(tmp_path_factory):
             [at] = [n for n, cell in enumerate(cells) if n and marker in cell.source]
             cells.insert(at, FileCell("code", source, "own"))
         cells += [FileCell("code", text, f"end-{n}") for n, text in enumerate(THEN.get(name, ()))]
+        if name == "renamed":  # the answer's cell is edited, and run again
+            [home] = [cell.id for cell in cells if cell.source.startswith(SLOPE)]
+            cells += [FileCell("code", "def Slope(m, xs):\n    return 0", home)]
+            cells += [FileCell("code", 'grader.check("slope")', "end")]
         sample.submit(name, cells)
     return sample
 
@@ -285,6 +317,45 @@ def test_the_report(sample, graded, name, question, said, unsaid):
     section = re.split("<h3>Your answer|<h3>Output|</section>", section)[0]
     text = html.unescape(re.sub("<[^>]*>", "", re.sub("</?code>", "`", section)))
     assert said in text and unsaid not in text
+
+
+def test_a_renamed_answer_is_said_to_be_checked_as_it_was(live):
+    first = live["renamed", True][-1][1].splitlines()[1].strip()
+    assert first.startswith("The cell that set `slope` no longer has that name")
+    assert "no longer" not in live["renamed", False][-1][1]  # without ids, that is another cell
+
+
+def test_an_install_is_not_shown_as_an_answer(tmp_path):
+    other = Sample.make(tmp_path, SOLUTION).build()
+    cells = answered(other.stub(), RIGHT)
+    cells.insert(1, FileCell("code", "import os\n!pip install seaborn", "own"))
+    other.submit("ann", cells)
+    other.grade()
+    shown = [text.source for each in other.results()["ann"].questions for text in each.answer]
+    assert shown and not any("pip" in source for source in shown)
+
+
+def test_a_missing_answer_is_not_taken_for_numpy_s_function():
+    raised = Raised("NameError", "", missing="gradient")
+    outcome = Outcome(raised=raised, slip=Slip("`gradient` is not defined, but `np.gradient` is."))
+    context = Context(lambda frame: None, stub_names={"gradient"})
+    assert "np.gradient" not in explain_failure(outcome, context).reason
+
+
+@pytest.mark.parametrize("data", [np.zeros(2_000_000), [(n, [1.0]) for n in range(10_000)]])
+def test_large_given_data_is_not_watched(data):
+    assert _digest(data) is None and _digest(data[:100])
+
+
+def test_a_fault_of_ours_leaves_the_student_s_traceback():
+    shell = Mock()
+    shown = shell.showtraceback
+    Hooks(shell, Mock(side_effect=KeyError))
+    try:
+        raise ValueError
+    except ValueError:
+        shell.showtraceback(running_compiled_code=True)
+    shown.assert_called_once_with(running_compiled_code=True)
 
 
 def test_a_follow_through_hint_stands_above_no_other_run_s_values(graded):

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from grader.kernel.causes.blame import blame
 from grader.kernel.causes.checked import Checked
-from grader.kernel.causes.obstacles import early_return, obstacle
+from grader.kernel.causes.obstacles import obstacle, return_slip
 from grader.results.record import QuestionResult, Verdict
 from grader.results.spec import Question
 
@@ -26,7 +26,9 @@ def explained(
     if any(causes):  # a hint would describe their effect, and not this answer
         checks = tuple(replace(check, hint="") for check in result.checks)
         result = replace(result, checks=checks, hint="" if earlier else result.hint)
-    return noted(result, *causes, "" if result.hint else early_return(checked))
+    details = filter(None, (check.detail for check in result.checks))
+    gave_none = any("None" in each.got and "None" not in each.expected for each in details)
+    return noted(result, *causes, "" if result.hint else return_slip(checked, gave_none))
 
 
 def noted(result: QuestionResult, *notes: str) -> QuestionResult:

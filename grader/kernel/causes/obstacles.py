@@ -16,7 +16,8 @@ def obstacle(checked: Checked) -> str:
     return " ".join(list(found)[:_MOST])
 
 
-def early_return(checked: Checked) -> str:
+def return_slip(checked: Checked, gave_none: bool) -> str:
+    """A `return` that is misplaced or missing. `gave_none` says that a result held a `None`."""
     own = ((n, ran.line.node) for n, ran in checked.behind if n in checked.question.names)
     for name, definition in own:
         nodes = list(ast.walk(definition)) if definition else []
@@ -27,6 +28,10 @@ def early_return(checked: Checked) -> str:
                 f"In `{name}`, a `return` inside a loop ends that loop in its first round. "
                 "Is it indented too far?"
             )
+        gives = any(isinstance(node, ast.Return | ast.Yield | ast.YieldFrom) for node in nodes)
+        is_printed = "print" in code.calls(definition)
+        if gave_none and isinstance(definition, ast.FunctionDef) and is_printed and not gives:
+            return f"`{name}` prints, but has no `return`, so its result is `None`."
     return ""
 
 
