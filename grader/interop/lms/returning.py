@@ -47,9 +47,9 @@ def grade_file(
     titles = [name, outline.title, *{s.lms["title"] for s in before if "title" in s.lms}]
     target = find_column(sheet, titles, column)
     times = sheet.times(book.course.settings.timezone)
-    rows = _rows_by_student(book, name, sheet, remember=worksheet is not None)
-
     released, named = [], Named()
+    rows = _rows_by_student(book, name, sheet, named, remember=worksheet is not None)
+
     graded: dict[Row, list[str]] = {}
     commented: dict[Row, list[str]] = {}  # those that have no teacher's comment
     with book.atomic():
@@ -146,7 +146,9 @@ def _canvas_sheet(standings: Iterable[Standing], title: str) -> Sheet:
     return Sheet("Canvas's download", b"", "Canvas", header, roles, rows, [])
 
 
-def _rows_by_student(book: Gradebook, name: str, sheet: Sheet, remember: bool) -> dict[str, Row]:
+def _rows_by_student(
+    book: Gradebook, name: str, sheet: Sheet, named: Named, remember: bool
+) -> dict[str, Row]:
     identities = Identities(book, name)
     identities.join(sheet)
     members = list(identities.by_row.values())
@@ -160,8 +162,13 @@ def _rows_by_student(book: Gradebook, name: str, sheet: Sheet, remember: bool) -
         told = {s.student.id for s in book.standings(name) if "deadline" in s.lms}
         news = {who: row for who, row in rows.items() if who not in told}
     renamed = remember and any(old != m.id for m in members for old in m.stored_as)
+
+    def moved(other: str, now: Standing, before: float) -> None:
+        why = f"Late days moved these scores in `{other}`, so export it again"
+        named.add(why, now, f"{before:.4g} to {now.score:.4g}")
+
     if note_worksheet(book, name, sheet, news) or renamed:
-        write_reports(book.course, name)
+        write_reports(book.course, name, moved=moved)
     return rows
 
 

@@ -81,3 +81,29 @@ def test_a_teachers_comment_is_not_sent_back(course):
     assert sent == {"zoe": 100}
     assert b"Feedback comments" not in (course.root / "up.csv").read_bytes()
     assert "To keep a teacher's comment" in told
+
+
+def test_an_extension_that_is_cut_names_the_later_scores_that_it_moves(course, tmp_path):
+    term = Sample(tmp_path / "term")
+    shutil.copytree(course.root, term.root, ignore=shutil.ignore_patterns("gradebook.db*"))
+    shutil.copytree(DOWNLOADS / "override", term.root, dirs_exist_ok=True)
+    shutil.copytree(term.root / "solutions/hw", term.root / "solutions/next")
+    settings = (term.root / "course.toml").read_text().replace("[late]", "[late]\nfree_days = 1")
+    (term.root / "course.toml").write_text(
+        f'{settings}[assignments.next]\ndue = "2027-01-02 12:00"'
+    )
+    term.run("grade", "hw", "submissions.zip", "--worksheet", "worksheet.csv")
+    with zipfile.ZipFile(term.root / "submissions.zip") as archive:
+        [hers] = (name for name in archive.namelist() if "Dubois" in name and "ipynb" in name)
+        (term.root / "emilie@example.org.ipynb").write_bytes(archive.read(hers))
+    (term.root / "list.csv").write_text("Email,Submitted at\nemilie@example.org,2027-01-02 13:00")
+    term.run("grade", "next", "emilie@example.org.ipynb", "--worksheet", "list.csv")
+    sheet, extension = term.root / "worksheet.csv", b"Thursday, 31 December 2026, 3:09 PM -"
+    sheet.write_bytes(
+        sheet.read_bytes().replace(extension, b"Tuesday, 29 December 2026, 3:09 PM -")
+    )
+    told = term.run("export", "hw", "--to", "moodle", "--output", "up.csv", "--worksheet", sheet)
+    assert (
+        "in `next`, so export it again:\n  Émilie Dubois (emilie@example.org), 9 to 7.5"
+        in told.stdout
+    )
