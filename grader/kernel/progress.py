@@ -13,7 +13,7 @@ from typing import Any
 
 from grader.assignment.definitions import definitions
 from grader.assignment.model import Notebook, Role
-from grader.kernel.causes.checked import Checked, owner_of
+from grader.kernel.causes.checked import Checked, owner_of, shared_names
 from grader.kernel.causes.history import History, Line, Ran, behind, lines_of
 from grader.kernel.plain_data import fingerprint, is_plain
 from grader.limits import Limits
@@ -117,17 +117,33 @@ class Progress:
             if ran.error and name in ran.line.binds:
                 older = " A check sees the older version." * (name in names and not missing)
                 return f"The cell that sets `{name}` failed when it last ran ({ran.error}).{older}"
-        for name in names:
-            home = self._homes.get(name)
-            if home and name not in re.findall(r"\w+", self._sources[home]):
-                return (
-                    f"The cell that set `{name}` no longer has that name in it. "
-                    "A check sees the older version."
-                )
-        cells = self.notebook.code_cells(Role.GIVEN)
-        for line in (line for cell in cells for line in lines_of(cell.stub)):
-            if any(not owner_of(name, self.notebook.questions) for name in line.binds & {*missing}):
-                return f"Run the given cell with `{line.text}` first."
+        return next(filter(None, map(self._misplaced, names)), "") or self._not_yet_run(missing)
+
+    def _misplaced(self, name: str) -> str:
+        """As after renaming a function, or copying one into the next answer's cell."""
+        home, ran = self._homes.get(name), self._history.setter(name)
+        if home and name not in re.findall(r"\w+", self._sources[home]):
+            return (
+                f"The cell that set `{name}` no longer has that name in it. "
+                "A check sees the older version, until you run a cell that sets it."
+            )
+        answers = self.notebook.code_cells(Role.ANSWER)
+        own = [c.id for c in answers if any(name in line.binds for line in lines_of(c.stub))]
+        is_function = ran and isinstance(ran.line.node, ast.FunctionDef)
+        if is_function and own and home not in own and any(c.id == home for c in answers):
+            return f"`{name}` is defined again in another answer's cell, and a check sees that one."
+        return ""
+
+    def _not_yet_run(self, missing: Collection[str]) -> str:
+        questions = self.notebook.questions
+        wanted = {name for name in missing if not owner_of(name, questions)}
+        shared = wanted and wanted & shared_names(self.notebook)
+        for lines in (lines_of(cell.stub) for cell in self.notebook.code_cells(Role.GIVEN)):
+            # What a cell sets while it tries an answer out was not meant for that answer to use.
+            tries_out = any(owner_of(name, questions) for line in lines for name in line.needs)
+            for line in lines:
+                if line.binds & (shared if tries_out else wanted):
+                    return f"Run the given cell with `{line.text}` first."
         return ""
 
     def is_own(self, frame: FrameType, names: Mapping[str, Any]) -> bool:

@@ -152,6 +152,11 @@ def _not_imported(name: str, stop: Stop) -> Slip | None:
 def _not_a_function(stop: Stop) -> Slip | None:
     for call in (node for node in ast.walk(stop.statement) if isinstance(node, ast.Call)):
         value = stop.value(call.func)
+        owner = stop.value(call.func.value) if isinstance(call.func, ast.Attribute) else None
+        if isinstance(owner, ModuleType) and isinstance(value, str):
+            name = ast.unparse(call.func)
+            text = f"`{name}` is called as a function, but it holds a string. If you once ran "
+            return Slip(f"{text}`{name} = …`, correct that line and restart the kernel.")
         if isinstance(call.func, ast.Name) and value is not _NOTHING and not callable(value):
             if value is ...:
                 return None

@@ -60,6 +60,7 @@ def descend(m, xs, rate):
     ### END SOLUTION
 # ---
 reached = descend(0.0, xs, 0.01)
+total = 1
 # ---
 plt.plot(xs, reached * xs);
 # ---
@@ -169,6 +170,9 @@ NOTEBOOKS = {
     "shadowed": {
         DESCEND: f"{DESCEND}\n    for step in range(50):\n        m, _ = step(m, xs, rate)"
     },
+    "unset": {SLOPE: f"{SLOPE}\n    return total"},
+    "copied": {STEP: f"{SLOPE}\n    return 0"} | {'check("plot")': 'grader.check("slope")'},
+    "assigned": {SLOPE: f"{SLOPE}\n    plt.title = 'Slope'\n    plt.title('Slope')"},
     "comprehension": {SLOPE: f"{SLOPE}\n    return [x.no for x in xs]"},
     "no_slips": {
         SLOPE: f"{SLOPE}\n    return np.einsum('i,i', xs[None], xs)",
@@ -246,6 +250,8 @@ SAID = [
     ("shadowed", "descend", EVERYWHERE, "hides the function `step`", "first"),
     ("shadowed", "settings", UNAIDED, "Fix `descend` first", "Fix `step`"),
     ("comprehension", "slope", EVERYWHERE, "line 2, in slope", "listcomp"),
+    ("unset", "slope", LIVE, "`total` is not defined", "given cell"),
+    ("assigned", "slope", EVERYWHERE, "If you once ran `plt.title = …`", "callable"),
     ("blank", "plot", EVERYWHERE, "ot attempted", "figure"),
 ]
 
@@ -323,6 +329,11 @@ def test_a_renamed_answer_is_said_to_be_checked_as_it_was(live):
     first = live["renamed", True][-1][1].splitlines()[1].strip()
     assert first.startswith("The cell that set `slope` no longer has that name")
     assert "no longer" not in live["renamed", False][-1][1]  # without ids, that is another cell
+
+
+def test_a_copy_in_another_answer_s_cell_is_named(live):
+    *_, shown = (text for source, text, _ in live["copied", True] if '"slope"' in source)
+    assert "`slope` is defined again in another answer's cell" in shown
 
 
 def test_an_install_is_not_shown_as_an_answer(tmp_path):

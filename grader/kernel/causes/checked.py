@@ -7,7 +7,7 @@ from functools import cached_property
 from grader.assignment import code
 from grader.assignment.definitions import is_inside
 from grader.assignment.model import Notebook
-from grader.kernel.causes.history import History, Line, Ran, behind
+from grader.kernel.causes.history import History, Line, Ran, behind, lines_of
 from grader.results.observation import Outcome
 from grader.results.spec import Question
 
@@ -45,6 +45,15 @@ def owner_of(name: str, questions: Sequence[Question]) -> Question | None:
         if any(is_inside(name, outer) for outer in owned):
             return question
     return None
+
+
+def shared_names(notebook: Notebook) -> set[str]:
+    """A name that only its own cell uses, such as a given loop's, is the student's to take."""
+    shared = set[str]().union(*map(read_by_checks, notebook.questions))
+    for lines in (lines_of(cell.stub) for cell in notebook.cells if cell.kind == "code"):
+        own = set[str]().union(*(line.binds for line in lines))
+        shared.update(*(line.needs - own | line.later for line in lines))
+    return shared
 
 
 def read_by_checks(question: Question) -> set[str]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from grader.assignment import code
 from grader.assignment.model import Role
-from grader.kernel.causes.checked import Checked, owner_of, read_by_checks
+from grader.kernel.causes.checked import Checked, owner_of, shared_names
 from grader.kernel.causes.history import Line, Ran, lines_of
 
 _MOST = 3
@@ -72,11 +72,7 @@ def _changed_givens(checked: Checked) -> Iterator[str]:
         for name in line.binds
         if not line.is_import and not any(name in q.names for q in checked.so_far)
     }
-    # A name that only its own cell uses, such as a given loop's, is free for the student to take.
-    shared = set[str]().union(*map(read_by_checks, checked.notebook.questions))
-    for lines in (lines_of(cell.stub) for cell in cells):
-        own = set[str]().union(*(line.binds for line in lines))
-        shared.update(*(line.needs - own | line.later for line in lines))
+    shared = shared_names(checked.notebook)
     for name, ran in checked.behind:
         if name not in givens or (is_intact := checked.is_intact(name, givens[name])):
             continue
