@@ -36,7 +36,7 @@ class Edit(BaseModel):
         for name, fact in facts.items():
             if name not in self.seen and fact.owner not in ("", visit.ta):
                 raise ConflictError(f"The page had not shown you this yet. {fact.news}")
-            if self.seen.get(name, fact.state) != fact.state:
+            if name in self.seen and self.seen[name] != fact.state:
                 raise ConflictError(f"This changed after you opened it. {fact.news}")
 
 

@@ -73,7 +73,9 @@ def question(
     visit: Visit, assignment: str, question: str, at: str = "", onward: bool = False
 ) -> HTMLResponse:
     """The group of the student `at`, or with `onward` the next one that needs a person."""
-    book = visit.book
+    book, onward = visit.book, onward or not at
+    if onward:
+        book.keep_open([], visit.ta)  # so that an attempt which now could win comes up
     with book.snapshot():
         answers = book.answers(assignment, question)
         if not answers:
@@ -81,7 +83,7 @@ def question(
         groups = grouped(assignment, answers)
         colleagues = visit.shared.colleagues(visit.ta, f"{assignment}/{question}")
         finished = False
-        if onward or not at:
+        if onward:
             found = next_unmarked(groups, position(groups, at), colleagues)
             finished = found is None
             if found or position(groups, at) < 0:

@@ -62,6 +62,15 @@ def test_a_marker_stays_on_an_attempt_that_their_mark_makes_second_best(client, 
     assert (book.standing("hw", "s4").score, book.standing("hw", "s4").held) == (9, "")
 
 
+def test_the_last_mark_can_bring_up_another_attempt(client, book):
+    (book.course.root / "course.toml").write_text('attempt = "best"')
+    hand_in(book, "s4", result(essay="Perhaps."), b"2")
+    for who in ("s1", "s4"):
+        do(client, "score", **opened(client, who), score=1)
+    page = client.get(f"/question?assignment=hw&question=essay&at={alias('hw', 's4')}&onward=1")
+    assert "No idea." in page.text and "Nothing is left" not in page.text
+
+
 def test_a_mark_that_made_its_attempt_second_best_can_be_undone_later(client, book):
     (book.course.root / "course.toml").write_text('attempt = "best"')
     hand_in(book, "s4", result(essay="Perhaps."), b"2")

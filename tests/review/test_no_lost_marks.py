@@ -319,6 +319,18 @@ def test_text_that_follows_a_failure_is_repeated_and_is_no_command(room):
     assert room.essay().mark is None
 
 
+def test_a_refused_comment_is_still_called_unsaved_after_the_next_save(room):
+    keys(room.open(who="s4"), "f")
+    room.hand_in("s4", result(0, essay="Changed."), b"2")
+    page = room.open(who="s4")
+    keys(page, "cBetter.\n")
+    assert "First keep" in refusal(page)
+    keys(page, "k")
+    assert page.inner_text("#status") == "✓ Saved for 1 student. What you typed is not saved yet"
+    keys(page, "c\n")
+    assert room.essay("s4").mark.content == Mark(4, "Better.")
+
+
 def test_the_escape_that_ends_a_comment_does_not_dismiss_a_refusal_unseen(room):
     page = room.open()
     keys(page, "p9\n")

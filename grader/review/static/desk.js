@@ -183,7 +183,8 @@ async function confirmed({ message }) {
   await refresh().catch((error) => {
     throw error.gone ? error : new Failure(`Saved, but the page is out of date. ${error.message}`);
   });
-  if (unsaved().length) say("Not saved yet: press Enter");
+  if (unsaved().includes(document.activeElement)) say("Not saved yet: press Enter");
+  else if (unsaved().length) say(`✓ ${message}. What you typed is not saved yet`);
 }
 
 // The step that saves `request`, for a TA who acted at `when` on the page as it is now.
