@@ -247,8 +247,9 @@ def test_a_reply_that_is_not_saved_is_not_left_behind(room, leave):
     page.fill("#comment-2", "A long reply.")
     for _ in range(2):
         page.get_by_role("link", name="Students").click() if leave == "link" else page.go_back()
-        expect(page.locator("#failure")).to_contain_text("Your comment: A long reply.")
-        assert page.input_value("#comment-2") == "A long reply." and "/student?" in page.url
+        expect(page.locator("#failure:visible")).to_contain_text("Your comment: A long reply.")
+        assert page.input_value("#comment-2") == "A long reply."
+        assert page.evaluate("location.pathname") == "/student"
         if not _:
             keys(page, "Escape")
     page.get_by_role("button", name="Discard it and go on").click()
