@@ -560,3 +560,24 @@ def test_scores_from_before_an_edit_of_the_assignment_are_not_sent(lms, teacher,
     assert "as it is now. Run `grader pull hw`" in teacher("push", "hw", "--yes", status=2)
     teacher.sync()
     assert (ann.grade, lms.saves) == (50, 1)
+
+
+@moodle
+@pytest.mark.parametrize("blind", ["first", "hw"])
+def test_hidden_names_give_nobody_their_free_days_twice(lms, teacher, work, blind):
+    shutil.copytree(teacher.root / "solutions/hw", teacher.root / "solutions/first")
+    teacher.set("[lms]", "free_days = 1\n[lms]")
+    teacher.set("course = 42", 'course = 42\nassignments = {first = "HW"}')
+    lms.hand_in(ann := lms.pupils[0], work[10], 5)
+    for name in ("first", "hw"):
+        lms.blind = name == blind
+        teacher("pull", name)
+    teacher.set('first = "HW"', "")
+    (teacher.root / "solutions/first").rename(teacher.root / "away")  # so it is not pulled again
+    assert "its free late days depend on `first`" in teacher("push", "hw", "--yes")
+    (teacher.root / "away").rename(teacher.root / "solutions/first")
+    teacher.set("{}", '{first = "HW"}')
+    lms.blind = False
+    teacher("pull", "first")
+    teacher.sync()
+    assert (ann.grade, lms.saves) == (90, 1)
