@@ -98,10 +98,48 @@ class Counting(Rubrics):
             if (kept := self._kept_open(entry)) and kept != work:
                 work, held = kept, [*held, "another attempt takes its place after marking"]
             spent = min(self._wanted(entry, work), balance.left)
+            if spent and entry.due and settings.late.percent_per_day:
+                held += self._untraced(db, entry, entry.due.timestamp())
             late_days = LateDays(spent, balance.left - spent, settings.late.free_days)
             shown = late_days if entry.due and settings.late.free_days else None
             counted.append(Counted(entry, work, self._days_late(entry, work), shown, held))
         return counted
+
+    def _untraced(self, db: Connection, entry: Entry, due: float) -> list[str]:
+        """Under blind marking, a student may have spent their late days under another id."""
+        who, (provisional, placed, spent) = (
+            entry.student.id,
+            self._database.remembered(
+                ("spent", repr(self.course.settings)), lambda: self._spent_by_whom(db)
+            ),
+        )
+        for name, then, is_unnamed in spent:
+            is_unlinked = (is_unnamed or who in provisional) and (name, who) not in placed
+            if then <= due and is_unlinked:
+                return [
+                    f"its free late days depend on `{name}`: pull or grade both with names shown"
+                ]
+        return []
+
+    def _spent_by_whom(
+        self, db: Connection
+    ) -> tuple[set[str], set[tuple[str, str]], list[tuple[str, float, bool]]]:
+        """Provisional ids; who handed in what; where and when days went, and if under such ids."""
+        if not db.execute(
+            "SELECT 1 FROM enrolments WHERE student LIKE assignment || '-%'"
+        ).fetchone():
+            return set(), set(), []
+        listed, allowance = self.enrolments(), self.course.settings.late.free_days
+        provisional = {each.student.id for each in listed if each.is_provisional}
+        spent = set()
+        for who, turns in self._ledger(db, None).items():
+            left = allowance
+            for (then, name), after in turns:
+                if after.left < left:
+                    spent.add((name, then, who in provisional))
+                left = after.left
+        placed = {(each.assignment, each.student.id) for each in listed if each.handed_in}
+        return provisional, placed, sorted(spent)
 
     def _counting_work(self, db: Connection, paper: Paper, entry: Entry) -> Work | None:
         """As in `_counted`, but it reads the rest of the term only if that could matter."""

@@ -114,6 +114,16 @@ class Enrolment:
     lms: Mapping[str, str]
     handed_in: bool
 
+    @property
+    def is_provisional(self) -> bool:
+        """Whether the student is known only by a number that holds for this one assignment."""
+        return self.student.id == provisional_id(self.assignment, self.lms)
+
+
+def provisional_id(assignment: str, keys: Mapping[str, str]) -> str | None:
+    number = keys.get("participant") or keys.get("anonymous") or keys.get("account")
+    return f"{assignment}-{number}" if number else None
+
 
 @dataclass(frozen=True)
 class Attempt:

@@ -7,6 +7,7 @@ from itertools import combinations, count
 
 from grader.errors import GraderError
 from grader.gradebook import Enrolment, Gradebook
+from grader.gradebook.model import provisional_id
 from grader.interop.lms.download import HandIn
 from grader.interop.lms.people import (
     HANDLES,
@@ -24,16 +25,6 @@ from grader.reports.file_names import file_names
 from grader.roster import Student
 
 _EXACT, _LOOSE, _NAME = range(3)  # how someone fits a row, from the surest
-
-
-def is_provisional(enrolment: Enrolment) -> bool:
-    """Whether the student is known only by a number that holds for this one assignment."""
-    return enrolment.student.id == _provisional_id(enrolment.assignment, enrolment.lms)
-
-
-def _provisional_id(assignment: str, keys: Mapping[str, str]) -> str | None:
-    number = keys.get("participant") or keys.get("anonymous") or keys.get("account")
-    return f"{assignment}-{number}" if number else None
 
 
 @dataclass(eq=False)
@@ -172,7 +163,7 @@ class Identities:
         kinds = ["canvas", "username" if username_first else "number", *HANDLES, *LMS_IDS]
         if key := next((keys[kind] for kind in kinds if kind in keys), None):
             return label if loosely(label) == key and label.isdecimal() else key
-        return _provisional_id(self._assignment, keys) or member.name
+        return provisional_id(self._assignment, keys) or member.name
 
     def _seat(self, member: Member, row: Row) -> None:
         member.row, member.listed, self.by_row[row] = row, True, member
@@ -225,7 +216,7 @@ def _stored_members(enrolments: Iterable[Enrolment], assignment: str) -> dict[st
         member.listed |= here
         if enrolment.handed_in:
             member.graded.add(enrolment.assignment)
-        if is_provisional(enrolment):
+        if enrolment.is_provisional:
             member.id = ""
         if not member.id or student.id in map(enrolment.lms.get, LMS_IDS):
             member.keys.pop("label", None)  # nobody else uses this id

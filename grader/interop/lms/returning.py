@@ -21,7 +21,6 @@ from grader.interop.lms.identity import Identities, refuse_foreign_sheet
 from grader.interop.lms.people import Person
 from grader.interop.lms.remarks import naming
 from grader.interop.lms.systems import SYSTEMS
-from grader.interop.lms.totals import standings_to_send
 from grader.interop.lms.worksheet import Row, Sheet, keep_sheet, kept_sheet, open_sheet
 from grader.reports import write_reports
 
@@ -54,7 +53,7 @@ def grade_file(
     graded: dict[Row, list[str]] = {}
     commented: dict[Row, list[str]] = {}  # those that have no teacher's comment
     with book.atomic():
-        for standing in standings_to_send(book, name):
+        for standing in book.standings(name):
             row = rows.get(standing.student.id)
             if row and not standing.held:
                 standing = replace(standing, held=_outdated(book, standing, times.get(row)))

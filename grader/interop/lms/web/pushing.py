@@ -18,7 +18,6 @@ from grader.interop.lms.grades import (
     is_final,
     wording,
 )
-from grader.interop.lms.totals import standings_to_send
 from grader.interop.lms.web.access import task_of
 from grader.interop.lms.web.pulling import pull
 from grader.interop.lms.web.service import Record, Refused, Seat, Service, Task, Unreachable, each
@@ -106,7 +105,7 @@ def plan(service: Service, task: Task, book: Gradebook, name: str, zero_missing:
             book.receive(name, submission, pulled.replaces)
     if book.course.settings.free_days_on(name):
         _take_in_earlier_assignments(service, book, name)
-    standings, named, wanted = standings_to_send(book, name), Named(), []
+    standings, named, wanted = book.standings(name), Named(), []
     for standing in standings:
         if (seat := pulled.seats.get(standing.student.id)) is None:
             if not standing.missing:

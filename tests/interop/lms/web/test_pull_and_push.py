@@ -575,6 +575,7 @@ def test_hidden_names_give_nobody_their_free_days_twice(lms, teacher, work, blin
     teacher.set('first = "HW"', "")
     (teacher.root / "solutions/first").rename(teacher.root / "away")  # so it is not pulled again
     assert "its free late days depend on `first`" in teacher("push", "hw", "--yes")
+    assert "its free late days depend on `first`" in teacher("export", "hw", "--to", "json")
     (teacher.root / "away").rename(teacher.root / "solutions/first")
     teacher.set("{}", '{first = "HW"}')
     lms.blind = False
