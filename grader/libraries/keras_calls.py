@@ -1,12 +1,15 @@
 """Follows a subclassed Keras model's `call`, where that only passes its input through layers."""
 
 import inspect
+import re
 import sys
 from contextlib import suppress
 from types import FunctionType, MethodType
 from typing import Any
 
 from grader.libraries.own_code import fingerprint, is_installed
+
+_ONLY_IN_TRAINING = re.compile("Dropout|^GaussianNoise|^Random(?!Crop)")
 
 
 def is_subclassed(model: Any) -> bool:
@@ -21,25 +24,52 @@ def layers_of(model: Any) -> list[Any]:
 def unfollowed(model: Any) -> list[str]:
     """Digests of the classes, its own or its parts', whose `call` does something more."""
     parts = (part for part in model.layers if isinstance(part, sys.modules["keras"].Model))
-    own = [fingerprint(type(model))] if is_subclassed(model) and not _followed(model) else []
+    own = [_digest(model)] if is_subclassed(model) and not _followed(model) else []
     return own + [digest for part in parts for digest in unfollowed(part)]
 
 
+def _digest(model: Any) -> str:
+    """Of its class, and of the settings that the class's methods name, such as `self.scale`."""
+    classes = (cls for cls in type(model).__mro__ if not is_installed(cls))
+    methods = (inspect.unwrap(each) for cls in classes for each in vars(cls).values())
+    names = {
+        n for each in methods if isinstance(each, FunctionType) for n in each.__code__.co_names
+    }
+    settings = {
+        name: float(value) if isinstance(value, int) else value
+        for name in sorted(names - {"name", "built"})
+        if isinstance(value := vars(model).get(name), int | float | str)
+    }
+    return fingerprint([type(model), settings])
+
+
 def _followed(model: Any) -> list[Any]:
-    if is_subclassed(model):
-        call, stand_in = type(model).call, _StandIn(model)
-        training = {"training": True} if "training" in inspect.signature(call).parameters else {}
-        with suppress(Exception):  # anything else that is done to the stand-in for a tensor raises
-            if call(stand_in, stand_in._last, **training) is stand_in._last:
-                return stand_in._used
+    if not is_subclassed(model):
+        return []
+    if "training" not in inspect.signature(type(model).call).parameters:
+        return _used(model)
+    fitting, predicting = _used(model, training=True), _used(model, training=False)
+    always = [
+        [layer for layer in used if not _ONLY_IN_TRAINING.search(type(layer).__name__)]
+        for used in (fitting, predicting)
+    ]
+    return fitting if always[0] == always[1] else []
+
+
+def _used(model: Any, **mode: bool) -> list[Any]:
+    stand_in = _StandIn(model, mode.get("training"))
+    with suppress(Exception):  # anything else that is done to the stand-in for a tensor raises
+        if type(model).call(stand_in, stand_in._last, **mode) is stand_in._last:
+            return stand_in._used
     return []
 
 
 class _StandIn:
     """For `self`, with layers that only note that they were called on the last result."""
 
-    def __init__(self, model: Any) -> None:
+    def __init__(self, model: Any, training: bool | None) -> None:
         self._model, self._last, self._used = model, object(), list[Any]()
+        self._mode = training
 
     def __getattr__(self, name: str) -> Any:
         if isinstance(method := getattr(type(self._model), name, None), FunctionType):
@@ -52,8 +82,9 @@ class _StandIn:
         if not isinstance(part, sys.modules["keras"].layers.Layer):
             return part
 
-        def use(tensor: object, training: bool | None = True) -> object:
-            if tensor is not self._last or training is False:
+        def use(tensor: object, training: bool | None = None) -> object:
+            shares_weights = part in self._used and (part.weights or not part.built)
+            if tensor is not self._last or training not in (None, self._mode) or shares_weights:
                 raise ValueError
             self._used.append(part)
             self._last = object()

@@ -239,3 +239,41 @@ def test_a_subclass_is_known_by_its_call():
     ):
         assert "a person will mark it" in reason(subclassed(other), expected)
         assert reason(subclassed(other), subclassed(other)) is None
+
+
+def test_a_call_is_followed_both_in_training_and_out_of_it():
+    def dropping_in_training(self, x, training=False):
+        x = self.first[0](x)
+        return self.last(self.drop(x, training=training) if training else x)
+
+    def stopping_early(self, x, training=False):
+        x = self.drop(self.first[0](x))
+        return self.last(x) if training else x
+
+    expected = model(layers.Dense(4, "relu"), layers.Dropout(0.5), layers.Dense(1), loss=None)
+    assert reason(subclassed(dropping_in_training), expected) is None
+    for other in (
+        stopping_early,
+        lambda self, x: self.last(self.drop(self.first[0](x), training=True)),
+        lambda self, x, training=False: self.last(self.drop(self.first[0](x), training=True)),
+    ):
+        assert "a person will mark it" in reason(subclassed(other), expected)
+
+
+def test_a_layer_used_twice_is_two_layers_only_without_weights():
+    twice = subclassed(lambda self, x: self.first[0](self.first[0](x)))
+    expected = model(layers.Dense(4, "relu"), layers.Dense(4, "relu"), shape=(4,), loss=None)
+    assert "a person will mark it" in reason(twice, expected)
+    twice = subclassed(lambda self, x: self.drop(self.last(self.drop(x))))
+    expected = model(layers.Dropout(0.5), layers.Dense(1), layers.Dropout(0.5), loss=None)
+    assert reason(twice, expected) is None
+
+
+def test_the_same_class_with_other_settings_does_not_pass():
+    def scaled(by):
+        net = subclassed(lambda self, x: self.last(x) * self.scale)
+        net.scale = by
+        return net
+
+    assert reason(scaled(2), scaled(2.0)) is None
+    assert "a person will mark it" in reason(scaled(3), scaled(2))
