@@ -39,9 +39,9 @@ def doubt(tries: Tries, result: QuestionResult, replaced: Sequence[Question]) ->
     if not result.verdict.falls_short or result.hint:  # a known mistake explains it
         return ""
     key = tries.examiner.keys[name]
-    if name in match.attempted and _modules_lacking(tries, key, tries.first.missing):
+    if name in match.attempted and _modules_lacking(tries, key, tries.first.not_imported):
         # The names in a hidden check's error could spell out its inputs.
-        told = sorted(_modules_lacking(tries, key.public(), tries.first.openly_missing))
+        told = sorted(_modules_lacking(tries, key.public(), tries.first.openly_not_imported))
         what = f"{listed(f'`{module}`' for module in told)}, which" if told else "a package that"
         return f"This uses {what} grading does not have, so staff will look at it."
     if name in match.attempted and _lacks_a_download(tries, name):
@@ -85,7 +85,10 @@ def _modules_lacking(tries: Tries, key: Key, missing: Sequence[str]) -> set[str]
             helpers.remove(path)
             needed += (module for _, module in _imports(decoded(files[path])))
     for parts in (module.split(".") for module in needed):
-        lacking.update([".".join(parts[:n]) for n, p in enumerate(parts, 1) if p in missing][:1])
+        for name in (".".join(parts[: n + 1]) for n in range(len(parts))):
+            if any(f".{each}".endswith(f".{name}") for each in missing):  # it may be relative
+                lacking.add(name)
+                break
     return lacking
 
 

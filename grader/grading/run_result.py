@@ -25,7 +25,7 @@ from grader.results.spec import Question
 from grader.text import decoded
 
 _MOST_NOTES = 30
-_NOT_IMPORTED = re.compile(r"(?:No module named|cannot import name) '(?:\w+\.)*(\w+)")
+_NOT_IMPORTED = re.compile(r"(?:No module named|cannot import name) '([\w.]+)")
 _IN_A_CELL = re.compile(rf"{CELL_FILE}(\d{{1,9}})>(?:(:|\", line )(\d{{1,9}}))?")
 
 
@@ -125,13 +125,18 @@ class RunResult:
         return found
 
     @cached_property
-    def missing(self) -> tuple[str, ...]:
+    def not_imported(self) -> tuple[str, ...]:
         """What could not be imported, unless the student's code caught that."""
         return _not_imported(self.seen)
 
+    @cached_property
+    def missing(self) -> tuple[str, ...]:
+        """The last part of each of those names."""
+        return tuple(sorted({name.rpartition(".")[2] for name in self.not_imported}))
+
     @property
-    def openly_missing(self) -> tuple[str, ...]:
-        """The part of that which a student may be told."""
+    def openly_not_imported(self) -> tuple[str, ...]:
+        """Those of the whole names that a student may be told."""
         pairs = zip(self.plan.program.steps, self.seen, strict=True)
         return _not_imported([o for s, o in pairs if not (isinstance(s, RunCheck) and s.hidden)])
 

@@ -271,6 +271,8 @@ def test_an_answer_that_uses_a_package_we_lack_goes_to_staff(tmp_path):
     for module, answer in others.items():
         sample.submit(module, RIGHT | {"TOTAL =": answer}, helpers)
     sample.submit("own slip", RIGHT | {"TOTAL =": "from numpy import summ\nTOTAL = summ(xs)"})
+    namesake = "import utils\nfrom email.utils import quote\nTOTAL = len(quote('a'))"
+    sample.submit("namesake", RIGHT | {"TOTAL =": namesake})
     hidden = """
         def double(x):
             if len(x) > 3:
@@ -283,6 +285,8 @@ def test_an_answer_that_uses_a_package_we_lack_goes_to_staff(tmp_path):
     for module in others:
         assert f"uses `{module}`, which grading does not" in results[module].questions[1].note
     assert results["own slip"].questions[1].verdict == "error"
+    assert "email.utils" not in results["namesake"].questions[1].note
+    assert results["namesake"].questions[1].verdict == "wrong"
     assert "uses a package that grading does not" in results["hidden"].questions[0].note
     assert [q.verdict for q in results["only imports it"].questions] == ["correct", "wrong"]
     assert [q.verdict for q in results["uses it"].questions] == ["needs_marking"] * 2
