@@ -103,13 +103,13 @@ def test_handed_in_files_are_answers(contest):
         "renamed": ["correct", "needs_marking"],
         "wrong": ["wrong", "not_attempted"],
         "nothing": ["not_attempted", "not_attempted"],
-        "two tries": ["wrong", "not_attempted"],
+        "two tries": ["wrong", "needs_marking"],
     }
     assert "`work/Ng.pdf` was taken for `report.pdf`." in results["renamed"].repairs
     assert results["wrong"].questions[1].note == "Not handed in: `report.pdf`."
     assert [name for name, result in results.items() if result.problem] == ["two tries"]
     assert "`work/b.csv` has other answers" in results["two tries"].problem
-    assert "`work/essay.docx` may hold" in results["two tries"].problem
+    assert "one may be in another file" in results["two tries"].questions[1].note
     with contest.gradebook() as book:
         reports = {a.student.id: a.likeness for a in book.answers("hw", "report")}
     assert reports["exact"] != reports["renamed"]
