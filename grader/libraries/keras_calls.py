@@ -16,15 +16,21 @@ def is_subclassed(model: Any) -> bool:
     return not is_installed(type(model).call)
 
 
+def _has_own_steps(model: Any) -> bool:
+    steps = ("train_step", "test_step", "predict_step", "compute_loss")
+    return not all(is_installed(getattr(type(model), step)) for step in steps)
+
+
 def layers_of(model: Any) -> list[Any]:
     """In the order of their use, if that can be followed, and otherwise of their making."""
     return _followed(model) or list(model.layers)
 
 
 def unfollowed(model: Any) -> list[str]:
-    """Digests of the classes, its own or its parts', whose `call` does something more."""
+    """Digests of the classes, its own or its parts', that do more than pass data through layers."""
     parts = (part for part in model.layers if isinstance(part, sys.modules["keras"].Model))
-    own = [_digest(model)] if is_subclassed(model) and not _followed(model) else []
+    does_more = _has_own_steps(model) or (is_subclassed(model) and not _followed(model))
+    own = [_digest(model)] if does_more else []
     return own + [digest for part in parts for digest in unfollowed(part)]
 
 
@@ -35,12 +41,16 @@ def _digest(model: Any) -> str:
     names = {
         n for each in methods if isinstance(each, FunctionType) for n in each.__code__.co_names
     }
-    settings = {
-        name: float(value) if isinstance(value, int) else value
-        for name in sorted(names - {"name", "built"})
-        if isinstance(value := vars(model).get(name), int | float | str)
-    }
+    settings = {name: _setting(vars(model).get(name)) for name in sorted(names - {"name", "built"})}
     return fingerprint([type(model), settings])
+
+
+def _setting(value: Any) -> Any:
+    if isinstance(value, list | tuple):
+        return [*map(_setting, value)]
+    if isinstance(value, int | float):
+        return float(value)
+    return value if isinstance(value, str | FunctionType) else None
 
 
 def _followed(model: Any) -> list[Any]:

@@ -277,3 +277,14 @@ def test_the_same_class_with_other_settings_does_not_pass():
 
     assert reason(scaled(2), scaled(2.0)) is None
     assert "a person will mark it" in reason(scaled(3), scaled(2))
+    assert "a person will mark it" in reason(scaled([1, 3]), scaled([1, 2]))
+    assert "a person will mark it" in reason(scaled(tf.nn.relu), scaled(tf.nn.tanh))
+
+
+def test_a_subclass_with_its_own_training_step_is_more_than_its_layers():
+    def chained():
+        return subclassed(lambda self, x: self.last(x))
+
+    idle = chained()
+    type(idle).train_step = lambda self, data: {}
+    assert "a person will mark it" in reason(idle, chained())
