@@ -50,6 +50,8 @@ def install() -> None:
 
 def run(tool: str, *arguments: object, cwd: Path, check: bool = True) -> str:
     variables = os.environ | {"PATH": f"{ENVIRONMENT / 'bin'}{os.pathsep}{os.environ['PATH']}"}
+    if tool == "python":  # nbclient has a kernel on each core, whose thread pools would fight
+        variables["OMP_NUM_THREADS"] = "1"
     command = [str(ENVIRONMENT / "bin" / tool), *map(str, arguments)]
     done = subprocess.run(command, cwd=cwd, env=variables, capture_output=True, text=True)
     assert not (check and done.returncode), done.stdout + done.stderr

@@ -33,4 +33,4 @@ def _own_words(asked: QuestionOutline, answer: Answer) -> str:
     given = {line.strip() for cell in staff_cells for line in cell.source.splitlines()}
     lines = [line.strip() for cell in answer.text for line in cell.source.strip().splitlines()]
     own = [line for line in lines if line and line not in given]
-    return _PICTURE.sub("(a picture)", " ".join(own or lines[-1:])) or "(the whole submission)"
+    return _PICTURE.sub("(a picture)", " ".join(own or lines[-1:])) or "(no text of its own)"
