@@ -190,6 +190,7 @@ TABLES = Workload(
         (7, "print(linear.coef_)"),
     ),
     write_data=_write_trips,
+    has_threads=True,
 )
 
 TORCH = Workload(
@@ -244,6 +245,7 @@ TORCH = Workload(
         ),
     ),
     habits=((0, "points[:5]"), (1, "print(network())"), (3, "model(x.float())"), (0, _COLAB)),
+    has_threads=True,
 )
 
 MODULES = Workload(

@@ -50,8 +50,6 @@ def install() -> None:
 
 def run(tool: str, *arguments: object, cwd: Path, check: bool = True) -> str:
     variables = os.environ | {"PATH": f"{ENVIRONMENT / 'bin'}{os.pathsep}{os.environ['PATH']}"}
-    if tool == "python":  # nbclient has a kernel on each core, whose thread pools would fight
-        variables["OMP_NUM_THREADS"] = "1"
     command = [str(ENVIRONMENT / "bin" / tool), *map(str, arguments)]
     done = subprocess.run(command, cwd=cwd, env=variables, capture_output=True, text=True)
     assert not (check and done.returncode), done.stdout + done.stderr
@@ -150,7 +148,9 @@ def nbclient(root: Path, workload: Workload, students: int, expected: dict[str, 
         workload.write_modules(theirs, n)
         workload.write_data(theirs)
     shares = [[f"s{n}" for n in range(core, students, cores())] for core in range(cores())]
-    seconds = _on_all_cores(lambda c: run("python", "-c", _NBCLIENT, *shares[c], cwd=root), cores())
+    # With a kernel on each core, their thread pools would only fight.
+    script = "import os; os.environ['OMP_NUM_THREADS'] = '1'" * workload.has_threads + _NBCLIENT
+    seconds = _on_all_cores(lambda c: run("python", "-c", script, *shares[c], cwd=root), cores())
     return Timed(seconds, {}, _seconds(lambda: run("python", "-c", _NBCLIENT, cwd=root)))
 
 

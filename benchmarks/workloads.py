@@ -32,6 +32,7 @@ class Workload:
     cells: tuple[str | Task, ...]
     habits: tuple[tuple[int, str], ...] = ()  # a cell to add, after the cell with this index
     write_data: Callable[[Path], object] = lambda folder: None
+    has_threads: bool = False  # whether its libraries compute on every core
     programs: int = 10**9  # how many different ones the class has at most
     answers: Callable[[int], dict[str, str]] = lambda student: {}  # by task, in place of a style
 

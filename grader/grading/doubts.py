@@ -14,7 +14,7 @@ from grader.planning.named_answers import shared_with
 from grader.planning.statements import Kind
 from grader.results.key import Key
 from grader.results.record import QuestionResult, Verdict
-from grader.results.scoring import listed
+from grader.results.scoring import listed, passed
 from grader.results.spec import Question
 from grader.text import decoded
 
@@ -46,7 +46,7 @@ def doubt(tries: Tries, result: QuestionResult, replaced: Sequence[Question]) ->
         return f"This uses {what} grading does not have, so staff will look at it."
     if name in match.attempted and _lacks_a_download(tries, name):
         return "This loads a model or file that grading does not have, so staff will look at it."
-    steps: set[str] = set()
+    steps = _data_changed(tries, name) if name in match.attempted and not replaced else set()
     for base in replaced:
         steps |= _steps_read(tries, name, base.name)
         steps |= shared_with(match.template.notebook, match.work, base, match.named.get(name, ()))
@@ -116,6 +116,16 @@ def _errors(best: Try, key: Key) -> str:
     causes, question = best.run.causes(key), key.question
     outcomes = (*(causes[c.name] for c in question.checks), best.run.failure(question.name))
     return "\n".join(str(each.raised) for each in outcomes if each and each.raised)
+
+
+def _data_changed(tries: Tries, question: str) -> set[str]:
+    """Given data that a given cell passed to another, failed answer, which changes its argument."""
+    used = tries.best[question].used
+    others = {name for name, best in tries.best.items() if not passed(best.result)} - {question}
+    wrong = {name for s in used if s.answer and s.question in others for name in s.binds}
+    calls = [s for s in used if s.is_given and any(call.name in wrong for call in s.calls)]
+    changes = Dependencies(used).changes if calls else {}
+    return {name for s in calls for name in changes[s] - s.changes if name.isidentifier()}
 
 
 def _steps_read(tries: Tries, question: str, base: str) -> set[str]:

@@ -324,3 +324,18 @@ def test_the_data_in_a_stub_is_stored_once(tmp_path):
         for kept in book.submissions("hw"):
             name = f"{kept.student.id}.ipynb"
             assert dict(kept.read()) == {name: (sample.submissions / name).read_bytes()}
+
+
+def test_given_data_that_a_wrong_function_changed_goes_to_staff(tmp_path):
+    text = TINY.replace("TOTAL = xs.sum()", "print(double(xs))\n# ---\nTOTAL = xs.sum()")
+    sample = Sample.make(tmp_path, text).build()
+    sample.submit(
+        "ann", {"def double": "def double(x):\n    x[:] = 0", "TOTAL =": "TOTAL = sum(xs)"}
+    )
+    sample.submit(
+        "bo", {"def double": "def double(x):\n    return x", "TOTAL =": "TOTAL = max(xs)"}
+    )
+    sample.grade()
+    ann, bo = (sample.results()[who].questions[1] for who in ("ann", "bo"))
+    assert (ann.verdict, bo.verdict) == ("needs_marking", "wrong")
+    assert "This uses `xs` from an earlier answer that is wrong" in ann.note
