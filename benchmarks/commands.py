@@ -66,7 +66,7 @@ def start_up(root: Path) -> Iterator[str]:
     yield f"grader build, ordinary: {ours.run('build').seconds:.1f} s"
     yield f"  again: {ours.run('build').seconds:.1f} s"
     ours.submit(range(2))
-    yield f"grader check: {ours.run('check', 'submissions/s1/hw.ipynb').seconds:.1f} s"
+    yield f"grader check: {ours.run('check', 'submissions/s0/hw.ipynb').seconds:.1f} s"
     helps = (ours.run("--help").seconds for _ in range(9))
     yield f"grader --help: {1000 * median(helps):.0f} ms"
     imports = (float(measure(sys.executable, "-c", _IMPORT, cwd=root).output) for _ in range(9))

@@ -9,7 +9,7 @@ MIGRATIONS: list[tuple[str, ...]] = [
     (
         "CREATE TABLE assignments (name TEXT PRIMARY KEY, questions TEXT, outline TEXT)",
         "CREATE TABLE students (id TEXT PRIMARY KEY, name TEXT, email TEXT) WITHOUT ROWID",
-        # `attempt` is the one that counts, and `revision` rises whenever it changes.
+        # `attempt` is the latest. `revision`, and a mark's `version`, are no longer used.
         """CREATE TABLE enrolments (
             assignment TEXT, student TEXT, lms TEXT NOT NULL, attempt INTEGER,
             revision INTEGER NOT NULL DEFAULT 0, extension TEXT, excused TEXT,

@@ -25,6 +25,7 @@ _UNSEEN = (
 _NO_MODULE = re.compile(
     r"(?:No module named '|optional dependency '|Error: `Import )([\w.-]{1,80})"
 )
+_COPYING = ("copy", "deepcopy", "clone")
 _FETCHES = re.compile(r"\b(wget|curl|gdown|kaggle|git clone)\b")
 
 
@@ -46,7 +47,7 @@ def doubt(tries: Tries, result: QuestionResult, replaced: Sequence[Question]) ->
         return f"This uses {what} grading does not have, so staff will look at it."
     if name in match.attempted and _lacks_a_download(tries, name):
         return "This loads a model or file that grading does not have, so staff will look at it."
-    steps = _data_changed(tries, name) if name in match.attempted and not replaced else set()
+    steps = _data_changed(tries, name, replaced) if name in match.attempted else set()
     for base in replaced:
         steps |= _steps_read(tries, name, base.name)
         steps |= shared_with(match.template.notebook, match.work, base, match.named.get(name, ()))
@@ -118,14 +119,22 @@ def _errors(best: Try, key: Key) -> str:
     return "\n".join(str(each.raised) for each in outcomes if each and each.raised)
 
 
-def _data_changed(tries: Tries, question: str) -> set[str]:
+def _data_changed(tries: Tries, question: str, replaced: Sequence[Question]) -> set[str]:
     """Given data that a given cell passed to another, failed answer, which changes its argument."""
-    used = tries.best[question].used
-    others = {name for name, best in tries.best.items() if not passed(best.result)} - {question}
-    wrong = {name for s in used if s.answer and s.question in others for name in s.binds}
-    calls = [s for s in used if s.is_given and any(call.name in wrong for call in s.calls)]
-    changes = Dependencies(used).changes if calls else {}
-    return {name for s in calls for name in changes[s] - s.changes if name.isidentifier()}
+    used = [*tries.best[question].used, tries.match.template.checkpoints[question]]
+    others = {name for name, best in tries.best.items() if not passed(best.result)}
+    others -= {question, *(base.name for base in replaced)}
+    theirs = (s for s in used if s.answer and s.question in others)
+    wrong = {name for s in theirs if s.words.isdisjoint(_COPYING) for name in s.binds}
+    if not wrong:
+        return set()
+    dependencies, changed, read = Dependencies(used), set[str](), set[str]()
+    for statement in used:
+        read |= changed & dependencies.reads[statement]
+        if statement.is_given and any(call.name in wrong for call in statement.calls):
+            changed |= dependencies.changes[statement] - statement.changes
+        changed -= statement.binds
+    return set(filter(str.isidentifier, read))
 
 
 def _steps_read(tries: Tries, question: str, base: str) -> set[str]:

@@ -335,7 +335,9 @@ def test_given_data_that_a_wrong_function_changed_goes_to_staff(tmp_path):
     sample.submit(
         "bo", {"def double": "def double(x):\n    return x", "TOTAL =": "TOTAL = max(xs)"}
     )
+    copying = "def double(x):\n    x = x.copy()\n    x *= 3\n    return x"
+    sample.submit("cy", {"def double": copying, "TOTAL =": "TOTAL = max(xs)"})
     sample.grade()
-    ann, bo = (sample.results()[who].questions[1] for who in ("ann", "bo"))
-    assert (ann.verdict, bo.verdict) == ("needs_marking", "wrong")
+    ann, bo, cy = (sample.results()[who].questions[1] for who in ("ann", "bo", "cy"))
+    assert (ann.verdict, bo.verdict, cy.verdict) == ("needs_marking", "wrong", "wrong")
     assert "This uses `xs` from an earlier answer that is wrong" in ann.note
