@@ -99,32 +99,33 @@ class Counting(Rubrics):
                 work, held = kept, [*held, "another attempt takes its place after marking"]
             spent = min(self._wanted(entry, work), balance.left)
             if spent and entry.due and settings.late.percent_per_day:
-                held += self._untraced(db, entry, entry.due.timestamp())
+                held += self._untraced(db, entry, entry.due.timestamp(), balance.fewest - spent)
             late_days = LateDays(spent, balance.left - spent, settings.late.free_days)
             shown = late_days if entry.due and settings.late.free_days else None
             counted.append(Counted(entry, work, self._days_late(entry, work), shown, held))
         return counted
 
-    def _untraced(self, db: Connection, entry: Entry, due: float) -> list[str]:
-        """Under blind marking, a student may have spent their late days under another id."""
-        who, (provisional, placed, spent) = (
-            entry.student.id,
-            self._database.remembered(
-                ("spent", repr(self.course.settings)), lambda: self._spent_by_whom(db)
-            ),
+    def _untraced(self, db: Connection, entry: Entry, due: float, spare: int) -> list[str]:
+        """Under blind marking, a student may have spent late days under other ids.
+
+        That changes this penalty only if those ids could have taken more than the `spare` days.
+        """
+        who, most = entry.student.id, dict[str, int]()
+        provisional, placed, spent = self._database.remembered(
+            ("spent", repr(self.course.settings)), lambda: self._spent_by_whom(db)
         )
-        for name, then, is_unnamed in spent:
-            is_unlinked = (is_unnamed or who in provisional) and (name, who) not in placed
-            if then <= due and is_unlinked:
-                return [
-                    f"its free late days depend on `{name}`: pull or grade both with names shown"
-                ]
-        return []
+        for name, then, is_unnamed, days in spent:
+            if then <= due and (is_unnamed or who in provisional) and (name, who) not in placed:
+                most[name] = max(most.get(name, 0), days)
+        if sum(most.values()) <= max(spare, 0):
+            return []
+        names = ", ".join(f"`{name}`" for name in most)
+        return [f"its free late days depend on {names}: pull or grade each with names shown"]
 
     def _spent_by_whom(
         self, db: Connection
-    ) -> tuple[set[str], set[tuple[str, str]], list[tuple[str, float, bool]]]:
-        """Provisional ids; who handed in what; where and when days went, and if under such ids."""
+    ) -> tuple[set[str], set[tuple[str, str]], list[tuple[str, float, bool, int]]]:
+        """Provisional ids; who handed in what; where, when, by such an id or not, how many days."""
         if not db.execute(
             "SELECT 1 FROM enrolments WHERE student LIKE assignment || '-%'"
         ).fetchone():
@@ -135,9 +136,9 @@ class Counting(Rubrics):
         for who, turns in self._ledger(db, None).items():
             left = allowance
             for (then, name), after in turns:
-                if after.left < left:
-                    spent.add((name, then, who in provisional))
-                left = after.left
+                if after.fewest < left:
+                    spent.add((name, then, who in provisional, left - after.fewest))
+                left = after.fewest
         placed = {(each.assignment, each.student.id) for each in listed if each.handed_in}
         return provisional, placed, sorted(spent)
 

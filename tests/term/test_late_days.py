@@ -117,3 +117,17 @@ def test_a_change_to_earlier_work_rewrites_later_reports_and_says_so(opened):
     book.extend("a", "ann", None, TA)
     write_reports(book.course, "a")
     assert "less a late penalty of 2" in (root / "reports/b/ann.html").read_text()
+
+
+def test_hidden_names_hold_only_a_penalty_that_another_ids_days_could_change(opened):
+    book = opened(term(late=THREE))
+    for number, late in (("1", 1), ("2", 2)):
+        give(book, "a", 10, late=late, who=f"a-{number}", lms={"participant": number})
+    for who, late in (("ann", 1), ("bob", 2)):
+        give(book, "b", 10, late=late, who=who)
+    # Whoever they were in a, they have a day left. Ann needs no more, but Bob does.
+    assert [bool(standing.held) for standing in book.standings("b")] == [False, True]
+    # In c, this may be a-2 and Bob, who took 4 days between them.
+    give(book, "c", 10, late=1, who="c-1", lms={"participant": "1"})
+    assert "its free late days depend on `a`, `b`" in book.standing("c", "c-1").held
+    assert opened(term(late="free_days = 5")).standing("c", "c-1").held == ""
