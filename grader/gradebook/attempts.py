@@ -52,7 +52,8 @@ class Attempts(Counting):
     ) -> list[Change]:
         """Keeps one graded submission, all or nothing, and says which scores moved.
 
-        `graded_by` identifies a grader that would give this result again.
+        `graded_by` is a digest of the assignment's source. If grading again is sure to give the
+        same result, a digest of everything else that the result rests on follows it.
         """
         blobs, who = Blobs(), submission.student.id
         listing, digest = _listing(files, blobs), blobs.add_result(result)
@@ -119,6 +120,15 @@ class Attempts(Counting):
                 [assignment, grader],
             )
             return {(student, files) for student, files in rows}
+
+    def all_graded_by(self, assignment: str, source: bytes) -> bool:
+        """Whether every result in use was made from the source that has this digest."""
+        with self._database.transaction() as db:
+            return not db.execute(
+                """SELECT 1 FROM attempts WHERE assignment = :name AND result NOT NULL
+                AND NOT outdated AND substr(graded_by, 1, length(:source)) IS NOT :source""",
+                {"name": assignment, "source": source},
+            ).fetchone()
 
     def outdate(self, assignment: str) -> None:
         """Before a regrade. An earlier attempt that it passes over cannot count until the next."""

@@ -90,7 +90,7 @@ MIGRATIONS: list[tuple[str, ...]] = [
             PRIMARY KEY (assignment, address)) WITHOUT ROWID""",
         # A digest of the pictures, files and saved outputs that a mark also rests on.
         "ALTER TABLE scores ADD COLUMN evidence TEXT NOT NULL DEFAULT ''",
-        # A digest of all else that its result rests on, if grading again would give the same.
+        # What made its result: see `Attempts.record`.
         "ALTER TABLE attempts ADD COLUMN graded_by BLOB",
     ),
 ]

@@ -34,7 +34,6 @@ from grader.runner.versions import installed, own_code
 from grader.submissions import Finder, Found
 from grader.text import decoded
 
-_GRADED_BY = "graded-by"
 _log = logging.getLogger(__name__)
 
 
@@ -161,8 +160,8 @@ def grade_received(
     """Yields the scores that moved, as each student is recorded."""
     name, course = prepared.assignment.name, book.course
     grader = AssignmentGrader(prepared, course.settings.limits_of(name), runs)
-    identity = _identity(course, prepared, runs)
-    unchanged = book.graded_by(name, identity) if identity else ()
+    source, identity = grading_digest(course, prepared.assignment), _identity(prepared, runs)
+    unchanged = book.graded_by(name, source + identity) if identity else ()
 
     def grade(submission: Submission) -> tuple[Submission, Mapping[str, bytes], Result, bool]:
         files = submission.read()
@@ -177,14 +176,13 @@ def grade_received(
     ):
         record = partial(book.record, result.assignment, submission, files)
         try:
-            changes = record(result, identity if is_sure else None)
+            changes = record(result, source + identity if is_sure else source)
         except GraderError:
             raise
         except Exception as error:
-            changes = record(_failed(prepared.assignment, submission.student.id, error))
+            changes = record(_failed(prepared.assignment, submission.student.id, error), source)
         _log.info("Graded %s: %g of %g.", submission.student.id, result.score, result.max_score)
         yield changes
-    book.attach(name, _GRADED_BY, grading_digest(course, prepared.assignment))
 
 
 def _has_large_values(prepared: Prepared) -> bool:
@@ -192,22 +190,20 @@ def _has_large_values(prepared: Prepared) -> bool:
     return sum(len(value) for step in seen for value in step.outcome.values) > MB
 
 
-def _identity(course: Course, prepared: Prepared, runs: Runs) -> bytes | None:
-    """Of everything but the student's files that a result rests on, if that can be known."""
+def _identity(prepared: Prepared, runs: Runs) -> bytes:
+    """Of all that a result rests on besides the source and the student's files, if it is known."""
     if any(check.judge for question in prepared.assignment.questions for check in question.checks):
-        return None  # it may read or import any file on the machine
+        return b""  # it may read or import any file on the machine
     parts: list[object] = [installed(), own_code(), runs.executor.confined, runs.origin]
     for key in prepared.keys:
         planner = key.planner
         parts += [key.keys, planner.baseline, planner.materials.files, planner.materials.hidden]
-    return hashlib.sha256(
-        grading_digest(course, prepared.assignment) + repr(parts).encode()
-    ).digest()
+    return hashlib.sha256(repr(parts).encode()).digest()
 
 
 def is_finished(book: Gradebook, assignment: Assignment) -> bool:
-    """Whether everyone in the gradebook was graded by the assignment as it is now."""
-    return book.attachment(assignment.name, _GRADED_BY) == grading_digest(book.course, assignment)
+    """Whether every result in the gradebook is from the assignment as it is now."""
+    return book.all_graded_by(assignment.name, grading_digest(book.course, assignment))
 
 
 def grading_digest(course: Course, assignment: Assignment) -> bytes:

@@ -6,7 +6,7 @@ import pytest
 from grader.errors import GraderError
 from grader.gradebook import Gradebook
 from grader.results.record import Output
-from grader.roster import Student
+from grader.roster import Student, Submission
 from tests.gradebook.samples import hand_in, outline, result
 
 MONDAY, TUESDAY, FRIDAY = (f"2027-03-{day}T10:00Z" for day in (22, 23, 26))
@@ -84,3 +84,16 @@ def test_two_ids_that_are_merged_keep_the_later_attempt(book):
     book.merge("1001", Student("ann"))
     standing = book.standing("hw", "ann")
     assert standing.questions[0].score == 6 and not standing.waiting
+
+
+def test_a_regrade_that_was_stopped_leaves_the_class_graded_by_neither_source(book):
+    def grade(who, graded_by):
+        book.record("hw", Submission(Student(who), dict), {}, result(), graded_by)
+
+    grade("s1", b"old"), grade("s2", b"old, and all else")
+    assert book.all_graded_by("hw", b"old")
+    book.outdate("hw")
+    grade("s1", b"new")
+    assert not book.all_graded_by("hw", b"old") and not book.all_graded_by("hw", b"new")
+    grade("s2", b"new")
+    assert book.all_graded_by("hw", b"new")
