@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from grader.errors import GraderError
-from grader.text import printable
+from grader.text import one_line, without_controls
 
 
 def keep_log(start: Path, verbose: bool = False) -> None:
@@ -26,9 +26,9 @@ class _Handler(logging.Handler):
         is_fault = record.levelno >= logging.ERROR
         path = self._keep(self.format(record)) if is_fault else None
         if self._verbose or (is_fault and not path):
-            print(*map(printable, self.format(record).split("\n")), sep="\n", file=sys.stderr)
+            print(without_controls(self.format(record)), file=sys.stderr)
         elif is_fault:
-            message = printable(record.getMessage())
+            message = one_line(record.getMessage())
             print(f"{message} This is a fault in mlgrader. Details: {path}", file=sys.stderr)
 
     def _keep(self, text: str) -> Path | None:

@@ -1,4 +1,4 @@
-"""Users' text, made safe to store and to show."""
+"""Text that is safe to store and to show, and numbers as pages and messages write them."""
 
 import re
 
@@ -25,6 +25,14 @@ def with_plain_line_ends(text: str) -> str:
     return encodable(text).replace("\r\n", "\n").replace("\r", "\n")
 
 
-def printable(text: str) -> str:
-    """One line that a terminal only shows, and does not obey."""
-    return re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text)
+def one_line(text: str) -> str:
+    """For a line of a list or a subject, where a line break in a name could forge another."""
+    return re.sub("[\n\t]", " ", without_controls(text))
+
+
+def number(points: float) -> str:
+    return f"{points:z.2f}".rstrip("0").rstrip(".")
+
+
+def count(amount: float, noun: str) -> str:
+    return f"{number(amount)} {noun}{'s' * (number(amount) != '1')}"

@@ -7,7 +7,8 @@ from contextlib import contextmanager
 from typing import TypeVar
 
 from grader.roster import Student
-from grader.text import printable, without_controls
+from grader.text import count as count
+from grader.text import one_line, without_controls
 
 Item = TypeVar("Item")
 _LISTED = 30
@@ -27,10 +28,6 @@ def guard_terminal() -> None:
     )
 
 
-def count(number: float, noun: str) -> str:
-    return f"{number:g} {noun}{'s' * (number != 1)}"
-
-
 def label(student: Student) -> str:
     return f"{student.name} ({student.id})" if student.name else student.id
 
@@ -46,7 +43,7 @@ def section(heading: str, lines: list[str], rest: str = "") -> None:
     shown = lines[:_LISTED] if rest else lines
     print(heading)
     for line in shown:
-        print("  " + printable(line))  # names come from students
+        print("  " + one_line(line))  # names come from students
     if len(shown) < len(lines):
         print(f"  and {len(lines) - len(shown)} more: {rest}")
 

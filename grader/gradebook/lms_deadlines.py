@@ -6,7 +6,7 @@ from datetime import datetime
 from grader.gradebook import rules
 from grader.gradebook.model import Extension, LmsDeadline
 from grader.settings import LatePolicy, Settings
-from grader.values.wording import count
+from grader.text import count
 
 
 def deadline(

@@ -14,7 +14,7 @@ from grader.gradebook.entries import entries
 from grader.gradebook.model import ConflictError, Event, Extension, LmsDeadline, Mark, Saved, Stamp
 from grader.gradebook.questions import Slot, StoredMark, slots
 from grader.gradebook.register import log
-from grader.values.wording import count
+from grader.text import count
 
 LONGEST_EXTENSION_DAYS = 3650
 

@@ -5,9 +5,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from grader.gradebook import Stamp, Standing
-from grader.reports.pages import number, time
+from grader.reports.pages import time
 from grader.results.record import Outline, Verdict
 from grader.roster import Student
+from grader.text import number
 
 # The heading and the remedy of each kind of concern, the most urgent first.
 _KINDS = {

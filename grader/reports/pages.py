@@ -14,7 +14,7 @@ from grader.reports.prose import comment_html
 from grader.results.record import Output, Verdict
 from grader.results.short_forms import inline_html
 from grader.results.tiers import metric_text
-from grader.text import encodable
+from grader.text import count, encodable, number
 
 # A sign and a word, so that no verdict rests on colour.
 VERDICTS = {
@@ -53,17 +53,9 @@ def _asset(name: str) -> str:
     return (files("grader.reports") / "templates" / name).read_text(encoding="utf-8")
 
 
-def number(points: float) -> str:
-    return f"{points:z.2f}".rstrip("0").rstrip(".")
-
-
-def counted(amount: float, noun: str) -> str:
-    return f"{number(amount)} {noun}{'s' * (number(amount) != '1')}"
-
-
 def _size(size: int) -> str:
     if size < 1000:
-        return counted(size, "byte")
+        return count(size, "byte")
     return f"{size / 1e3:.0f} kB" if size < 999_500 else f"{size / 1e6:.1f} MB"
 
 
@@ -106,7 +98,7 @@ ENVIRONMENT.filters.update(
     picture=_picture,
     number=number,
     metric=metric_text,
-    counted=counted,
+    counted=count,
     day=_day,
     time=time,
 )

@@ -11,9 +11,10 @@ from markupsafe import Markup
 from grader.gradebook import Gradebook, QuestionStanding, Standing
 from grader.reports.attention import concerns, decisions
 from grader.reports.mistakes import patterns
-from grader.reports.pages import VERDICTS, counted, number, render
+from grader.reports.pages import VERDICTS, render
 from grader.results.record import Metric, Outline, QuestionOutline, Verdict
 from grader.results.tiers import as_metric
+from grader.text import count, number
 
 BANDS = 10
 
@@ -70,7 +71,7 @@ def staff_page(
 def _status(standing: Standing) -> str:
     if standing.excused:
         return "excused"
-    late = f"{counted(standing.days_late, 'day')} late"
+    late = f"{count(standing.days_late, 'day')} late"
     late += f" (−{number(standing.penalty)})" if standing.penalty else ""
     late += f", {free.spent} free" if (free := standing.late_days) and free.spent else ""
     words = {

@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 from grader.gradebook import Answer, Standing
 from grader.gradebook.model import Rubric
-from grader.reports.pages import counted, number, time
+from grader.reports.pages import time
 from grader.review.groups import alias
+from grader.text import count, number
 
 
 class Fact(NamedTuple):
@@ -61,7 +62,7 @@ def of_extension(assignment: str, standing: Standing) -> Facts:
         until = given.until and given.until.astimezone(
             standing.due.tzinfo if standing.due else None
         )
-        length = f"until {time(until)}" if until else counted(given.days, "day")
+        length = f"until {time(until)}" if until else count(given.days, "day")
         now = f"an extension: {length}"
     fact = Fact(given and (given.until, given.days), f"The student now has {now}.")
     return {f"extension/{alias(assignment, standing.student.id)}": fact}

@@ -10,13 +10,13 @@ from pydantic import Field
 
 from grader.errors import GraderError
 from grader.gradebook import Answer, ConflictError, Gradebook, Mark, QuestionStanding, Stamp
-from grader.reports.pages import counted
 from grader.review import facts
 from grader.review.edits import UNCHANGED, Number, OnQuestion, Prose, change
 from grader.review.groups import grouped
 from grader.review.ledger import Done
 from grader.review.rubric import seen_item
 from grader.review.shared import Visit
+from grader.text import count
 
 router = APIRouter()
 
@@ -144,7 +144,7 @@ def _mark(visit: Visit, edit: OnAnswers, new: Callable[[QuestionStanding], Mark]
         stay()  # for an undo, after the marker has moved on
         return _look(book, edit.place, students)
 
-    message = f"Saved for {counted(len(students), 'student')}"
+    message = f"Saved for {count(len(students), 'student')}"
     return Done(message, students, look, partial(book.undo, saved.change))
 
 
@@ -156,7 +156,7 @@ def _move(book: Gradebook, edit: OnAnswers, answers: list[Answer], to: int, said
             book.set_split(*place, [student], batch)
 
     book.set_split(*place, before, to)
-    message = said.format(counted(len(before), "student"))
+    message = said.format(count(len(before), "student"))
     return Done(message, before, partial(_look, book, place, before), move_back)
 
 

@@ -8,11 +8,11 @@ from fastapi import APIRouter
 from grader.errors import GraderError
 from grader.gradebook import ConflictError, Gradebook, RubricItem, Stamp
 from grader.gradebook.model import RubricStart
-from grader.reports.pages import counted
 from grader.review import facts
 from grader.review.edits import UNCHANGED, Number, OnQuestion, Prose, change
 from grader.review.ledger import Done
 from grader.review.shared import Visit
+from grader.text import count
 
 router = APIRouter()
 
@@ -88,7 +88,7 @@ def start(visit: Visit, edit: StartEdit) -> Done:
     book.set_rubric_start(*place, edit.start, visit.stamp())
     holders = book.holders(*place)
     return Done(
-        f"Rubric saved for {counted(len(holders), 'student')}",
+        f"Rubric saved for {count(len(holders), 'student')}",
         holders,
         lambda: facts.of_start(place, book.rubric(*place)),
         partial(book.set_rubric_start, *place, was.start),
@@ -101,7 +101,7 @@ def _save(visit: Visit, place: tuple[str, str], was: RubricItem, new: RubricItem
     holders = book.holders(*place, was.id)
     what = "saved" if new else "deleted"
     return Done(
-        f"Item {was.number} {what} for {counted(len(holders), 'student')}",
+        f"Item {was.number} {what} for {count(len(holders), 'student')}",
         holders,
         partial(_look, book, place, was.number),
         partial(book.restore_item, was),

@@ -13,7 +13,7 @@ from grader.interop.lms.grades import summary
 from grader.interop.lms.remarks import naming
 from grader.interop.lms.systems import SYSTEMS
 from grader.reports import student_page
-from grader.reports.pages import counted
+from grader.text import count
 
 
 def write_feedback(
@@ -46,7 +46,7 @@ def write_feedback(
         f"{system} has no place for their own report, so send it from reports/{name}/",
         (standing.student.id for standing in unreached if standing.student.id in final),
     )
-    return [f"{path} holds {counted(written, 'feedback file')}.", *unsent]
+    return [f"{path} holds {count(written, 'feedback file')}.", *unsent]
 
 
 def _alike(one: Standing, other: Standing) -> bool:

@@ -9,9 +9,8 @@ from dataclasses import dataclass, replace
 from grader.gradebook import Standing
 from grader.gradebook.codec import dump, load
 from grader.interop.lms.people import Person
-from grader.reports.pages import counted
 from grader.results.short_forms import captioned, titled
-from grader.text import without_controls
+from grader.text import count, without_controls
 
 EXCUSED = "EX"
 SIGNATURE = "Marks by question:"
@@ -85,7 +84,7 @@ def summary(standing: Standing, maximum: float | None = None) -> list[str]:
         lines.append(f"{captioned(titled(q.title, q.bonus))} {q.score:g} of {q.max_score:g}.")
         lines += [f"• {comment}" for comment in q.comments]
     if standing.penalty:
-        lines.append(f"{counted(standing.days_late, 'day')} late: {standing.penalty:g} off.")
+        lines.append(f"{count(standing.days_late, 'day')} late: {standing.penalty:g} off.")
     if free := standing.late_days:
         lines.append(f"Free late days: {free.spent} used here, {free.left} left.")
     if standing.counts_as != "latest" and standing.attempts > 1:

@@ -17,7 +17,7 @@ from grader.interop.mail.server import MailServer, Refused, Unanswered
 from grader.reports import student_page
 from grader.roster import Student
 from grader.settings import MailSettings, is_email
-from grader.text import encodable, printable
+from grader.text import encodable, one_line
 
 UNSURE = "May have been sent, as the server never answered. Ask them, or use --again STUDENT"
 _POLICY = SMTP.clone(cte_type="7bit")
@@ -77,7 +77,7 @@ def message_of(
             return None
         title, page = book.outline(name).title, student_page(book, name, who)
     replaces = letter.earlier and letter.earlier.report != letter.report
-    title = printable(title).replace("`", "")
+    title = one_line(title).replace("`", "")
     lines = [f"Your report on {title} is attached. Open it in a browser."]
     lines += ["It replaces the one that you were sent before."] if replaces else []
     message = EmailMessage(_POLICY)
