@@ -3,9 +3,11 @@
 import re
 
 CHECKPOINTS = ".ipynb_checkpoints"
+# The one that comes with a stub. An LMS adds to both ends of its name, and a browser adds " (1)".
+OUR_WHEEL = re.compile(r".*mlgrader-\d[^/]*\.whl", re.DOTALL)
 _LITTER = re.compile(
     r"\..*|#.*#|~\$.*|__pycache__|__MACOSX|__zip_filename__"
-    r"|Thumbs\.db|desktop\.ini|node_modules|site-packages",
+    rf"|Thumbs\.db|desktop\.ini|node_modules|site-packages|{OUR_WHEEL.pattern}",
     re.DOTALL,
 )
 _BACKUP = re.compile(r".*(~|\.pyc|-checkpoint\.ipynb)", re.DOTALL)

@@ -38,7 +38,10 @@ class Handout:
 
         version, _, data = packed.partition(":")
         if version.isdecimal() and int(version) > FORMAT:
-            raise GraderError("This notebook needs a newer mlgrader. Upgrade it and run it again.")
+            raise GraderError(
+                "This notebook needs a newer mlgrader. Put the .whl file that came with it in "
+                "place of any older one, and restart the kernel. For `grader check`, install it."
+            )
         try:
             deflated = b"".join(map(b64decode, data.split()))
             text = zlib.decompressobj().decompress(deflated, _UNPACKED_LIMIT)

@@ -23,6 +23,13 @@ def main() -> None:
         place = f"{error.filename}: " if error.filename else ""
         print(f"Error: {place}{error.strerror or error}.", file=sys.stderr)
         sys.exit(GraderError.exit_status)
+    except ModuleNotFoundError as error:
+        print(
+            f"Error: This command needs `{error.name}`, which is not installed. Install mlgrader "
+            "from its source. The wheel that comes with an exercise is only for `grader check`.",
+            file=sys.stderr,
+        )
+        sys.exit(GraderError.exit_status)
     except Exception as error:
         logging.getLogger(__name__).exception("The command stopped with %s.", type(error).__name__)
         sys.exit(GraderError.exit_status)

@@ -71,13 +71,12 @@ def build(
         except GraderError as error:
             typer.echo(f"Error: {error}", err=True)
             status = max(status, error.exit_status)
-    if not status and not course.settings.package:
-        print("For stubs to install mlgrader on Colab, set `package` in course.toml.")
     raise typer.Exit(status)
 
 
 def build_one(course: "Course", name: str, runs: "Runs") -> "Prepared":
     from grader.grading.build import build
+    from grader.grading.wheel import wheel_name
 
     with working(f"Verifying {name}"):
         prepared = build(course, name, runs)
@@ -97,6 +96,7 @@ def build_one(course: "Course", name: str, runs: "Runs") -> "Prepared":
     modules = [f"{module.id}, without its solutions" for module in prepared.assignment.modules]
     handed_out = [*modules, *prepared.assignment.files]
     section("Handed out with it:", handed_out, rest=f"see exercises/{name}/")
+    print(f"Hand out the whole folder: the checks run from {wheel_name()}.")
     return prepared
 
 

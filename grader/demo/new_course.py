@@ -14,7 +14,7 @@ from grader.values.wording import count
 _SETTINGS = """\
 # Every key is optional.
 
-# Where a stub's first cell installs mlgrader from, on Colab for example.
+# Where a stub installs mlgrader from, if the wheel that came with it is missing.
 # package = "git+https://HOST/PATH/mlgrader.git"
 
 # timezone = "Europe/London"

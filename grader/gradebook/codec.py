@@ -4,13 +4,17 @@ import hashlib
 import json
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import datetime
 from functools import cache
+from io import BytesIO
 from sqlite3 import Connection
 from typing import Any, TypeVar, cast
+from zipfile import BadZipFile, ZipFile
 
 from pydantic import TypeAdapter
 
+from grader.litter import OUR_WHEEL
 from grader.results.record import Output, Result
 
 T = TypeVar("T")
@@ -57,6 +61,21 @@ def read_result(db: Connection, digest: bytes) -> Result:
     return cast(Result, _adapter(Result).validate_python(fields))
 
 
+def _around_wheel(data: bytes) -> list[bytes]:
+    """A zip of the whole exercise, cut before and after the bytes of our wheel."""
+    with suppress(BadZipFile, ValueError, NotImplementedError), ZipFile(BytesIO(data)) as archive:
+        for member in archive.infolist():
+            if OUR_WHEEL.fullmatch(member.filename):
+                # The header has 30 bytes, and ends with the lengths of the two fields after it.
+                start = member.header_offset + 30
+                start += sum(
+                    int.from_bytes(data[at : at + 2], "little") for at in (start - 4, start - 2)
+                )
+                end = start + member.compress_size
+                return [data[:start], data[start:end], data[end:]] if start > 0 else []
+    return []
+
+
 class Blobs:
     """All that one attempt keeps, hashed before the write lock is taken."""
 
@@ -69,11 +88,11 @@ class Blobs:
         return digest
 
     def add_file(self, data: bytes) -> bytes:
-        """The data that a stub carries is in everyone's notebook, so it is a blob of its own."""
-        pieces = _CARRIED.split(data, maxsplit=1)
-        if len(pieces) == 1:
+        """What came with the stub is in everyone's work, so it is a blob of its own."""
+        if len(pieces := _CARRIED.split(data, maxsplit=1)) > 1:
+            pieces[1:2] = _LONG_LINE.split(pieces[1])
+        if len(pieces := _around_wheel(data) or pieces) == 1:
             return self.add(data)
-        pieces[1:2] = _LONG_LINE.split(pieces[1])
         digest = hashlib.sha256(data).digest()
         self._data[digest] = None, b"".join(map(self.add, pieces))
         return digest

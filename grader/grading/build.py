@@ -15,6 +15,7 @@ from grader.grading.reference import Reference
 from grader.grading.runs import Runs
 from grader.grading.stub import public_keys, replaced_in, write_exercise
 from grader.grading.verification import Findings, verify
+from grader.grading.wheel import wheels_in
 from grader.kernel.randomness import Seeds
 from grader.results.record import Verdict
 
@@ -51,7 +52,7 @@ def verified(course: Course, name: str, runs: Runs) -> Prepared:
             for leak in secrets.in_stub(key.notebook, public_keys(key))
         ),
         *filter(None, map(secrets.in_given, assignment.files)),
-        *secrets.in_exercise(folder, replaced_in(folder, assignment)),
+        *secrets.in_exercise(folder, replaced_in(folder, assignment) | wheels_in(folder)),
     ]
     leaks = list(dict.fromkeys(found))
     findings.warnings += [leak.message for leak in leaks if not leak.refuses]

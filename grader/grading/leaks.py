@@ -131,7 +131,7 @@ class Secrets:
                         original = hidden.relative_to(self._assignment.folder).as_posix()
                         return f"is a copy of {original}", True
         text = Squeezed(data)
-        # Our own wheel, handed out for want of a network, describes the markers.
+        # Our own code describes the markers. An archive of the exercise holds its wheel.
         if not re.search(r"(^|/)mlgrader-\d", path) and (marker := text.marker):
             return f"holds {marker}", True
         quotable = is_data or any(folder in self._students_code for folder in folders)

@@ -19,6 +19,7 @@ from grader.assignment.notebook_file import FileCell, read_cells, write_cells
 from grader.course import Course
 from grader.errors import GraderError
 from grader.grading.answer_key import AnswerKey
+from grader.grading.wheel import put_wheel
 from grader.limits import MB, Limits
 from grader.planning.baseline import Baseline
 from grader.results.key import Key
@@ -124,6 +125,7 @@ def write_files(
     for name, source in modules.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(source.encode())
+    put_wheel(folder)
 
 
 def _setup(course: Course, assignment: Assignment, notebook: Notebook, handout: str) -> str:

@@ -90,6 +90,11 @@ def load(packed: str) -> Feedback | None:
     for path in (path for path in map(Path, stubs) if not path.exists()):
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(stubs[path.as_posix()], encoding="utf-8")
+    if stubs and "google.colab" in sys.modules and not Path.cwd().is_relative_to("/content/drive"):
+        notes.append(
+            f"Colab deletes {listed([f'`{path}`' for path in stubs])} with its runtime. To keep "
+            "your answers, mount Drive and `%cd` to a folder there, then run this cell again."
+        )
     if list(stubs) != list(session.modules.paths.values()):  # else it knows what is out of date
         session.modules = Reloader(stubs)
     return Feedback(notes=("The checks are ready.", *notes))

@@ -30,6 +30,7 @@ _PLUMBING = re.compile(
     r"(?:(?:print|display) \( )?grader \. (?:check|check_all|export|load) \("
     r"|import (?:grader|otter|importlib \. metadata)$|grader = (?:otter \. )?Notebook \("
     r"|from otter import Notebook$|[%!] pip install (?:- \w+ )?otter - grader$"
+    r"|(?:def )?_find_mlgrader \("
     r'|if not list \( importlib \. metadata \. distributions \( name = "mlgrader"'
 )
 

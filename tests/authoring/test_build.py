@@ -11,6 +11,7 @@ import nbformat
 import pytest
 
 from grader.assignment import setup_cell
+from grader.grading.wheel import wheel_name
 from tests.support import TINY, Sample
 
 
@@ -146,7 +147,7 @@ def test_the_stub_holds_no_secret(tmp_path):
     for trace in ("secret", "31337", "424242", str(31337 * 424242), "SOLUTION"):
         assert trace not in everything
     written = {path.name for path in sample.stub_path.parent.rglob("*.*")}
-    assert written == {"hw.ipynb", "open.csv"}
+    assert written == {"hw.ipynb", "open.csv", wheel_name()}
 
 
 def test_a_file_moved_into_hidden_leaves_the_exercise(tmp_path):
@@ -156,7 +157,11 @@ def test_a_file_moved_into_hidden_leaves_the_exercise(tmp_path):
     (sample.solution / "labels.csv").rename(sample.solution / "hidden/labels.csv")
     assert "out of date" in sample.run("status").stdout
     sample.build()
-    assert {path.name for path in sample.stub_path.parent.iterdir()} == {"hw.ipynb", "notes.txt"}
+    assert {path.name for path in sample.stub_path.parent.iterdir()} == {
+        "hw.ipynb",
+        "notes.txt",
+        wheel_name(),
+    }
 
 
 def test_mutate_lists_what_no_check_notices(tmp_path):

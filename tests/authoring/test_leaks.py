@@ -24,6 +24,7 @@ from grader.assignment.notebook_file import read_cells, write_cells
 from grader.assignment.setup_cell import handout_in
 from grader.errors import GraderError
 from grader.grading.leaks import Secrets
+from grader.grading.wheel import wheel_name
 from grader.limits import MB, Limits
 from grader.results.key import Key
 from tests.support import RIGHT, TINY, Sample, answered, cells
@@ -348,7 +349,7 @@ def test_what_earlier_builds_left(tmp_path):
     (sample.solution / "notes.txt").unlink()
     (folder / "new.ipynb").symlink_to(sample.solution / "new.ipynb")
     sample.build()
-    assert list(everything(folder)) == [folder / "new.ipynb"]
+    assert {path.name for path in everything(folder)} == {"new.ipynb", wheel_name()}
     assert "BEGIN SOLUTION" in (sample.solution / "new.ipynb").read_text()
     assert "BEGIN SOLUTION" not in (folder / "new.ipynb").read_text()
 

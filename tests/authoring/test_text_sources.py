@@ -85,7 +85,7 @@ def test_it_is_listed_built_graded_tested_and_exported(tmp_path):
     built = sample.run("build", "--mutate").stdout
     assert "1 mistake caught, 1 alternative accepted" in built
     assert "hw.py: 0 of" in built
-    assert [path.name for path in sample.stub_path.parent.iterdir()] == ["hw.ipynb"]
+    assert [path.name for path in sample.stub_path.parent.glob("hw*")] == ["hw.ipynb"]
     assert "grader grade hw" in sample.run("status").stdout
     sample.submit("ann", RIGHT)
     jupytext.write(jupytext.read(sample.submit("bo", RIGHT)), sample.submissions / "cy.py")

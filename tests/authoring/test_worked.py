@@ -4,6 +4,7 @@ import shutil
 
 from grader.assignment.notebook_file import read_cells
 from grader.grading.stub import handout_of
+from grader.grading.wheel import wheel_name
 from tests.support import TINY, Sample
 
 MORE = """
@@ -51,6 +52,10 @@ def test_worked_solutions_pass_and_hold_nothing_hidden(tmp_path):
 
     (sample.solution / "old.csv").rename(sample.solution / "hidden/old.csv")
     sample.run("build", "--solutions")
-    assert {path.name for path in folder.iterdir()} == {"hw-solutions.ipynb", "tools.py"}
+    assert {path.name for path in folder.iterdir()} == {
+        "hw-solutions.ipynb",
+        "tools.py",
+        wheel_name(),
+    }
     shutil.copy(folder / "hw-solutions.ipynb", sample.stub_path.parent)
     assert "hw-solutions.ipynb holds the answer" in sample.run("build", status=1).stderr

@@ -10,6 +10,7 @@ import pytest
 from grader.assignment.folder import read_assignment
 from grader.assignment.model import Role
 from grader.grading.stub import handout_of, is_current
+from grader.grading.wheel import wheel_name
 from tests.course.bundled import (
     COURSE,
     NAMES,
@@ -130,4 +131,4 @@ def test_only_the_stub_and_its_data_are_handed_out(name):
     files = read_assignment(COURSE.solution(name)).files
     assert set(handout_of(stub(name)).files) == set(files)
     written = {path.relative_to(folder).as_posix() for path in folder.rglob("[!.]*.*")}
-    assert written == {f"{name}.ipynb", *files, *solved_modules(name)}
+    assert written - {wheel_name()} == {f"{name}.ipynb", *files, *solved_modules(name)}

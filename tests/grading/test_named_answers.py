@@ -90,7 +90,7 @@ def contest(tmp_path):
 
 
 def test_handed_in_files_are_answers(contest):
-    assert [path.name for path in contest.stub_path.parent.rglob("*")] == ["hw.ipynb"]
+    assert {path.suffix for path in contest.stub_path.parent.rglob("*")} == {".ipynb", ".whl"}
     contest.submit("exact", {}, REFERENCE | {"report.pdf": "one"})
     contest.submit("renamed", {}, {"predictions (2).csv": "1\n0\n1", "Ng.pdf": "two"})
     contest.submit("wrong", {}, {"predictions.csv": "1\n1\n1"})

@@ -1,17 +1,12 @@
 """The stub in an ordinary kernel, with no notebook file or data beside it, as on Colab."""
 
-import importlib.metadata
 import subprocess
 import sys
-from contextlib import nullcontext
-from pathlib import Path
 
 import nbformat
-import numpy
 import pytest
 from nbclient import NotebookClient
 
-from grader.assignment import setup_cell
 from tests.support import Sample, answered
 
 pytestmark = pytest.mark.xdist_group("live")
@@ -156,28 +151,3 @@ def test_pytest_shows_each_public_check(sample, tmp_path):
     assert "unrelated" not in shown.stdout
     shown = subprocess.run([*command, "solutions"], cwd=sample.root, capture_output=True, text=True)
     assert "hw.ipynb::verify PASSED" in shown.stdout
-
-
-@pytest.mark.parametrize("statuses", [[0], [1, 0], [1, 1]])
-def test_the_first_cell_installs_only_from_the_address(monkeypatch, statuses):
-    commands = []
-
-    def pip(command, **options):
-        pins = Path(command[-1]).read_text() if "--constraint" in command else ""
-        commands.append((command[4], f"numpy=={numpy.__version__}\n" in pins))
-        return subprocess.CompletedProcess(command, statuses[len(commands) - 1], "", "offline")
-
-    everything = list(importlib.metadata.distributions())
-    monkeypatch.setattr(
-        "importlib.metadata.distributions", lambda name="": [] if name else everything
-    )
-    monkeypatch.setattr("subprocess.run", pip)
-    address, label = (
-        "git+https://example.org/mlgrader.git",
-        setup_cell.Label("hw", "hw.ipynb", ("a",)),
-    )
-    with pytest.raises(ImportError, match="offline") if all(statuses) else nullcontext():
-        exec(setup_cell.write(label, "1:", address), {})
-    assert commands == [(address, n == 0) for n in range(len(statuses))]
-    with pytest.raises(ImportError, match="Ask your instructor"):
-        exec(setup_cell.write(label, "1:", None), {})

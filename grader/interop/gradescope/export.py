@@ -18,9 +18,9 @@ from grader.grading import downloads
 from grader.grading.build import verified
 from grader.grading.reference import Reference
 from grader.grading.runs import open_runs
+from grader.grading.wheel import wheel_bytes, wheel_name
 from grader.interop.gradescope import requirements, results
 from grader.interop.gradescope.container import COURSE, MANIFEST, Container, Manifest
-from grader.interop.gradescope.wheel import own_wheel
 from grader.results.short_forms import titled
 
 _SCRIPTS = Path(__file__).parent / "scripts"
@@ -56,12 +56,11 @@ def export_autograder(course: Course, name: str, output: Path, container: Contai
     own = _own_files(assignment)
     copied = {assignment.folder / path: file for path, file in own.items()}
     copied |= {store / path: file for path, file in downloads.kept(store).items()}
-    wheel_name, wheel = own_wheel()
     written = {
         script: (_SCRIPTS / script).read_text(encoding="utf-8").encode()
         for script in ("setup.sh", "run_autograder", "fetch_python")
     } | {
-        wheel_name: wheel,
+        wheel_name(): wheel_bytes(),
         MANIFEST: TypeAdapter(Manifest).dump_json(manifest, indent=1),
         "python-version": b"%d.%d\n" % sys.version_info[:2],
         "requirements.txt": _lines(requirements.requirements(assignment, own)),

@@ -43,8 +43,8 @@ def test_the_wheel_is_the_package_alone_from_either_kind_of_install(site):
 
     script = (
         "import sys; sys.path.append(sys.argv[1])\n"
-        "from grader.interop.gradescope.wheel import own_wheel\n"
-        "sys.stdout.buffer.write(own_wheel()[1])"
+        "from grader.grading.wheel import wheel_bytes\n"
+        "sys.stdout.buffer.write(wheel_bytes())"
     )
     python = f"{site.root}-python/venv/bin/python"
     again = subprocess.check_output([python, "-I", "-c", script, site.variables["PYTHONPATH"]])

@@ -110,7 +110,8 @@ def test_a_module_with_no_tests_gets_a_question_for_each_answer(tmp_path):
     assert "4 questions (4 manual)" in told
     assert "No notebook tests tools.py" in told
     sample.run("build", "tools")
-    handed_out = {path.name: path.read_text() for path in sample.root.glob("exercises/tools/*")}
+    paths = sample.root.glob("exercises/tools/*")
+    handed_out = {path.name: path.read_text() for path in paths if path.suffix != ".whl"}
     assert handed_out.keys() == {"tools.ipynb", "tools.py", "given.py"}
     assert "x * x" not in handed_out["tools.py"]
     for name, words in (("given.py", "no solution markers"), ("a-b.py", "by that name")):
