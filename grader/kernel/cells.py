@@ -19,6 +19,7 @@ from grader.kernel.outputs import presentable
 from grader.kernel.paths import Paths
 from grader.kernel.program import CELL_FILE, Observation, RunCell, Skipped
 from grader.kernel.shell import Shell
+from grader.libraries import is_a
 from grader.results.observation import Frame, Outcome
 from grader.sandbox import exhausted
 
@@ -79,7 +80,7 @@ class Cells:
                 value = await self._execute(statement, file)
                 if value is not None and shows and statement is tree.body[-1]:
                     shell.remember(cell.count, value)
-                    if value is not ... and not _is_plot_handle(value):
+                    if _is_worth_showing(value, cell):
                         display(value)
             except BaseException as error:
                 rebound = sorted(name for name in before if before[name] != id(names.get(name)))
@@ -169,10 +170,14 @@ def _located(outcome: Outcome, error: BaseException, file: str) -> Outcome:
     return outcome
 
 
-def _is_plot_handle(value: object) -> bool:
-    """`[<matplotlib.lines.Line2D at 0x…>]` tells a reader nothing."""
+def _is_worth_showing(value: object, cell: RunCell) -> bool:
+    if is_a(value, "matplotlib.figure", "Figure"):  # a check may ask what was shown
+        return True
+    if value is ... or (cell.quiet and not code.captured_as(cell.source)):
+        return False
+    # `[<matplotlib.lines.Line2D at 0x…>]` tells a reader nothing.
     item = value[0] if type(value) is list and value else value
-    return type(item).__module__.startswith("matplotlib.") and type(item).__name__ != "Figure"
+    return not type(item).__module__.startswith("matplotlib.") or type(item).__name__ == "Figure"
 
 
 def _statements(tree: ast.Module) -> Iterator[tuple[int, ast.stmt]]:

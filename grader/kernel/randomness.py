@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import pickle
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -13,6 +14,8 @@ from grader import libraries
 from grader.libraries import Library, Stream
 
 Streams = Mapping[str, Stream]  # a generator by its name, and a library's own as `<numpy>`
+_MOST_TEXTS = 32
+_texts: dict[bytes, str] = {}
 
 
 @dataclass(frozen=True)
@@ -58,7 +61,16 @@ def seed_globals(streams: Streams, seed: int, seeds: Seeds) -> None:
 
 
 def states_of(streams: Streams) -> dict[str, str]:
-    return {name: json.dumps(s.state(), default=np.ndarray.tolist) for name, s in streams.items()}
+    return {name: _as_json(stream.state()) for name, stream in streams.items()}
+
+
+def _as_json(state: object) -> str:
+    """Most steps draw nothing, and a pickle is a much quicker way to see that."""
+    if (key := pickle.dumps(state)) not in _texts:
+        if len(_texts) >= _MOST_TEXTS:
+            _texts.clear()
+        _texts[key] = json.dumps(state, default=np.ndarray.tolist)
+    return _texts[key]
 
 
 def restore(streams: Streams, states: Mapping[str, str]) -> None:

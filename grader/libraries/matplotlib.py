@@ -2,6 +2,8 @@
 
 import io
 import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import wraps
 from typing import Any
@@ -53,8 +55,10 @@ class Matplotlib(Library):
         self.module.use = use_no_window
         if pyplot := sys.modules.get("matplotlib.pyplot"):
             _warm_up(pyplot)
-            formatters = sys.modules["IPython"].get_ipython().display_formatter.formatters
-            formatters["image/png"].for_type(pyplot.Figure, _png)
+            shell = sys.modules["IPython"].get_ipython()
+            shell.display_formatter.formatters["image/png"].for_type(pyplot.Figure, png)
+            # After each cell, pyplot would redraw open figures for a window that is not there.
+            pyplot.uninstall_repl_displayhook()
 
 
 def open_figures() -> list[Any]:
@@ -110,17 +114,64 @@ def _warm_up(pyplot: Any) -> None:
     axes.scatter([0], [1])
     axes.set(title="Title", xlabel="x", ylabel="y")
     axes.legend()
-    _png(figure)
+    png(figure)
     pyplot.close(figure)
 
 
-def _png(figure: Any) -> bytes | None:
+def png(figure: Any) -> bytes | None:
     """Jupyter draws a figure twice, to fit it to its contents. Once will do if they all fit."""
     if not figure.axes and not figure.lines:
         return None
+    from matplotlib.axis import Axis
+    from matplotlib.text import Text
+
     quick = {"format": "png", "pil_kwargs": {"compress_level": 3}}
-    figure.canvas.print_figure(data := io.BytesIO(), **quick)
-    contents = figure.get_tightbbox()
+    with _once(Axis, "_update_ticks", _ticks_key), _once(Text, "_get_layout", _layout_key):
+        figure.canvas.print_figure(data := io.BytesIO(), **quick)
+        contents = figure.get_tightbbox()
     if not all(figure.bbox_inches.contains(*corner) for corner in contents.corners()):
         figure.canvas.print_figure(data := io.BytesIO(), bbox_inches="tight", **quick)
     return data.getvalue()
+
+
+@contextmanager
+def _once(cls: type, name: str, key_of: Callable[..., object]) -> Iterator[None]:
+    """Within one drawing, Matplotlib repeats these private methods about ten times an object.
+
+    A call is answered from the object's last one if their keys are equal, and not None.
+    """
+    method, last = getattr(cls, name, None), dict[Any, tuple[object, Any]]()
+    if method is None:  # in another version
+        yield
+        return
+
+    def remembered(self: Any, *args: Any, **kwargs: Any) -> Any:
+        key = key_of(self, *args, **kwargs)
+        if key is None or self not in last or last[self][0] != key:
+            last[self] = key, method(self, *args, **kwargs)
+        return last[self][1]
+
+    setattr(cls, name, remembered)
+    try:
+        yield
+    finally:
+        setattr(cls, name, method)
+
+
+def _ticks_key(axis: Any) -> object:
+    if axis.axes.name != "rectilinear":  # polar and 3-D axes move their ticks as they draw
+        return None
+    return *axis.get_view_interval(), *axis.axes.bbox.bounds
+
+
+def _layout_key(text: Any, renderer: Any) -> object:
+    if text.get_wrap():  # it then depends on where the text is
+        return None
+    alignment = text.get_ha(), text.get_va(), text.get_rotation_mode()
+    return (
+        renderer,
+        text.get_text(),
+        hash(text.get_fontproperties()),
+        text.get_rotation(),
+        alignment,
+    )
