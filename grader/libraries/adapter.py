@@ -84,6 +84,10 @@ class Library:
         stem = folder.name.removesuffix("_extracted")
         return not any(name.startswith((f"{stem}.", f"{stem}_archive")) for name in siblings)
 
+    def ran_out_of_memory(self, error: BaseException) -> bool:
+        """Whether this is its own form of `MemoryError`."""
+        return False
+
     def prepare(self, small_models: bool) -> None:
         """Runs once in grading, after the import. It must start no thread."""
 

@@ -33,6 +33,9 @@ class TensorFlow(Library):
     def preload(self, imported: set[str], text: str) -> set[str]:
         return preload_with_keras(imported, text)
 
+    def ran_out_of_memory(self, error: BaseException) -> bool:
+        return is_a(error, "tensorflow.python.framework.errors_impl", "ResourceExhaustedError")
+
     def prepare(self, small_models: bool) -> None:
         if small_models:
             self.module.config.optimizer.set_experimental_options({"disable_meta_optimizer": True})

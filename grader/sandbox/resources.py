@@ -7,6 +7,7 @@ from pathlib import Path
 
 import psutil
 
+from grader import libraries
 from grader.limits import MB, Limits
 
 OPEN_FILES = 1024
@@ -46,8 +47,8 @@ def set_rlimits(limits: Limits, own_user: bool, unreaped: int = 0) -> None:
 def exhausted(error: BaseException) -> str | None:
     """A sentence for the student, if `error` means that their code reached a limit."""
     number = error.errno if isinstance(error, OSError) else None
-    tensorflow_ran_out = type(error).__name__ == "ResourceExhaustedError"
-    if isinstance(error, MemoryError) or number == errno.ENOMEM or tensorflow_ran_out:
+    in_library = any(library.ran_out_of_memory(error) for library in libraries.ALL)
+    if isinstance(error, MemoryError) or number == errno.ENOMEM or in_library:
         return "It asked for more memory than is allowed."
     if number == errno.EFBIG:
         return "It wrote a larger file than is allowed."
