@@ -5,6 +5,7 @@ import re
 import sys
 from collections.abc import Iterator
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 from statistics import median
 
@@ -36,10 +37,18 @@ def _ran(cost: Cost) -> str:
 
 
 def regrade(root: Path) -> Iterator[str]:
-    ours = Ours(root, ORDINARY)
-    yield f"300 ordinary notebooks: {_ran(ours.grade(300))}"
+    def endless(student: int) -> dict[str, str]:
+        loop = f"n = {student}\nwhile n >= 0:\n    n += 1"
+        return {"mse": loop} if student in (100, 200) else {}
+
+    judged = Ours(root / "judged", ORDINARY, judged=True)
+    yield f"300 ordinary notebooks, with a judge for each check: {_ran(judged.grade(300))}"
+    yield f"  regrade, nothing changed: {_ran(judged.run('grade', 'hw', 'submissions'))}"
+    root, looping = root / "plain", replace(ORDINARY, answers=endless)
+    ours = Ours(root, looping)
+    yield f"300 ordinary notebooks, two with an endless loop: {_ran(ours.grade(300))}"
     yield f"  regrade, nothing changed: {_ran(ours.run('grade', 'hw', 'submissions'))}"
-    ours = Ours(root, ORDINARY, points=2)
+    ours = Ours(root, looping, points=2)
     yield f"  regrade, points changed: {_ran(ours.run('grade', 'hw', 'submissions'))}"
     ours.submit(range(300, 301))
     yield f"  one late submission in the folder: {_ran(ours.run('grade', 'hw', 'submissions'))}"

@@ -43,7 +43,14 @@ def measure(*command: object, cwd: Path, status: int = 0) -> Cost:
 
 
 class Ours:
-    def __init__(self, root: Path, workload: Workload, points: int = 1, name: str = "hw") -> None:
+    def __init__(
+        self,
+        root: Path,
+        workload: Workload,
+        points: int = 1,
+        name: str = "hw",
+        judged: bool = False,
+    ) -> None:
         self.root, self.workload, self.name = root, workload, name
         self.solution = root / "solutions" / name
         self.solution.mkdir(parents=True, exist_ok=True)
@@ -51,7 +58,7 @@ class Ours:
         for cell in workload.cells:
             if isinstance(cell, Task):
                 cells += [FileCell("code", cell.marked(), cell.name)] * (not cell.module)
-                cells.append(_question(cell, points))
+                cells.append(_question(cell, points, judged))
                 known = (f"%%mistake Look again.\n{cell.typed(each)}" for each in cell.known)
                 cells += (FileCell("code", source) for source in known)
             else:
@@ -89,11 +96,15 @@ class Ours:
         return {student["id"]: student["score"] for student in students}
 
 
-def _question(task: Task, points: int) -> FileCell:
+def _question(task: Task, points: int, judged: bool) -> FileCell:
     answer = f', answer="{task.module}::{task.name}"' * bool(task.module)
     lines = [f'q = grader.question("{task.name}", points={points * len(task.tests)}{answer})']
     for n, (expression, tolerance) in enumerate(task.tests):
         hidden = 0 < n == len(task.tests) - 1
-        lines += [f"@q.check(hidden={hidden}, rtol=0, atol={tolerance})", f"def test_{n}():"]
+        rule = "" if judged else f", rtol=0, atol={tolerance}"
+        lines += [f"@q.check(hidden={hidden}{rule})", f"def test_{n}():"]
         lines.append(f"    return {expression}")
+        if judged:
+            lines += [f"@test_{n}.judge", f"def near_{n}(got, expected):"]
+            lines.append(f"    return abs(got - expected) <= {tolerance}")
     return FileCell("code", "\n".join(lines))

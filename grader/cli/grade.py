@@ -67,7 +67,12 @@ def grade(
     source = submissions and submissions.resolve()
     protected = [source] if source else []
     with open_runs(
-        course, jobs=jobs, confined=not no_sandbox, protected=protected, cluster=cluster
+        course,
+        jobs=jobs,
+        confined=not no_sandbox,
+        protected=protected,
+        cluster=cluster,
+        start_early=bool(source),
     ) as runs:
         grade_with(course, name, runs, source, worksheet and worksheet.resolve(), replace)
 

@@ -17,14 +17,17 @@ from grader.errors import GraderError
 from grader.gradebook import Change, Gradebook
 from grader.grading.answer_key import AnswerKey
 from grader.grading.build import Prepared
+from grader.grading.cache import Cache
 from grader.grading.conversions import with_conversions
 from grader.grading.other_files import OtherFiles
+from grader.grading.rulings import Rulings
 from grader.grading.runs import Runs
 from grader.grading.stub import given_cells_in, source_digest
 from grader.grading.student import Graded, grade_notebook
 from grader.grading.tries import Examiner, GraderFault, HandedIn
 from grader.limits import MB, Limits
 from grader.planning.pasted import text_of
+from grader.results.judges import JudgeCall, Ruling, judge
 from grader.results.record import Outline, QuestionOutline, QuestionResult, Result, Text, Verdict
 from grader.results.scoring import worth
 from grader.results.spec import Question
@@ -35,6 +38,8 @@ from grader.submissions import Finder, Found
 from grader.text import decoded
 
 _log = logging.getLogger(__name__)
+# The last is what judges were asked. It is None if the result might differ another time.
+_Graded = tuple[Submission, Mapping[str, bytes], Result, list[tuple[JudgeCall, Ruling]] | None]
 
 
 class AssignmentGrader:
@@ -160,23 +165,31 @@ def grade_received(
     """Yields the scores that moved, as each student is recorded."""
     name, course = prepared.assignment.name, book.course
     grader = AssignmentGrader(prepared, course.settings.limits_of(name), runs)
-    source, identity = grading_digest(course, prepared.assignment), _identity(prepared, runs)
-    unchanged = book.graded_by(name, source + identity) if identity else ()
+    assert runs.cache
+    source = grading_digest(course, prepared.assignment)
+    identity = source + _identity(prepared, runs.executor.confined, runs.cache)
+    rulings = Rulings(prepared.assignment, identity, runs.cache)
+    unchanged = book.graded_by(name, identity)
 
-    def grade(submission: Submission) -> tuple[Submission, Mapping[str, bytes], Result, bool]:
+    def grade(submission: Submission) -> _Graded:
         files = submission.read()
-        with runs.noting_stops() as stopped:
+        with runs.noting_unrepeatable() as unrepeatable, judge.noting() as asked:
             result = grader.grade(files, submission.student.id)
-        return submission, files, result, not (stopped or result.fault)
+        return submission, files, result, None if unrepeatable or result.fault else asked
 
-    waiting = [each for each in submissions if (each.student.id, each.stored_as) not in unchanged]
-    yield from ([] for _ in range(len(submissions) - len(waiting)))
-    for submission, files, result, is_sure in runs.each(
-        grade, waiting, _has_large_values(prepared)
-    ):
+    waiting = []
+    for each in submissions:
+        if (each.student.id, each.stored_as) in unchanged and rulings.still_hold(each):
+            yield []
+        else:
+            waiting.append(each)
+    for submission, files, result, asked in runs.each(grade, waiting, _has_large_values(prepared)):
         record = partial(book.record, result.assignment, submission, files)
+        rulings.forget(submission)
         try:
-            changes = record(result, source + identity if is_sure else source)
+            changes = record(result, source if asked is None else identity)
+            if asked is not None:
+                rulings.keep(submission, asked)
         except GraderError:
             raise
         except Exception as error:
@@ -190,11 +203,9 @@ def _has_large_values(prepared: Prepared) -> bool:
     return sum(len(value) for step in seen for value in step.outcome.values) > MB
 
 
-def _identity(prepared: Prepared, runs: Runs) -> bytes:
-    """Of all that a result rests on besides the source and the student's files, if it is known."""
-    if any(check.judge for question in prepared.assignment.questions for check in question.checks):
-        return b""  # it may read or import any file on the machine
-    parts: list[object] = [installed(), own_code(), runs.executor.confined, runs.origin]
+def _identity(prepared: Prepared, confined: bool, cache: Cache) -> bytes:
+    """Of all that a result rests on besides the source, the student's files and the judges."""
+    parts: list[object] = [installed(), own_code(), confined, cache.origin]
     for key in prepared.keys:
         planner = key.planner
         parts += [key.keys, planner.baseline, planner.materials.files, planner.materials.hidden]

@@ -63,17 +63,26 @@ class Cache:
             self._open()
 
     def get(self, key: str) -> Observations | None:
+        with suppress(ValueError):
+            return _OBSERVATIONS.validate_json(self.read(key))
+        return None
+
+    def put(self, key: str, observations: Observations) -> None:
+        self.write(key, _OBSERVATIONS.dump_json(observations))
+
+    def read(self, key: str) -> bytes:
+        """Empty if nothing is kept under that key, or it is damaged."""
         row = None
         with self._healing():
             row = self._db.execute("SELECT packed FROM runs WHERE key = ?", [key]).fetchone()
             self._used.add(key)
         with suppress(TypeError, ValueError, EOFError, OSError, zlib.error):
-            return _OBSERVATIONS.validate_json(gzip.decompress(row[0])) if row else None
-        return None
+            return gzip.decompress(row[0]) if row else b""
+        return b""
 
-    def put(self, key: str, observations: Observations) -> None:
+    def write(self, key: str, data: bytes) -> None:
         # For the checksum alone: it is mostly figures and arrays, which pack badly.
-        packed = gzip.compress(_OBSERVATIONS.dump_json(observations), compresslevel=0)
+        packed = gzip.compress(data, compresslevel=0)
         with self._healing(), self._db:
             self._db.execute("REPLACE INTO runs VALUES (?, ?)", [key, packed])
             self._db.execute("REPLACE INTO uses VALUES (?, ?, ?)", [key, len(packed), time.time()])

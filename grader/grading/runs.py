@@ -26,7 +26,7 @@ Done = TypeVar("Done")
 
 # Threads that wait for a twin's run hold no kernel, so there are more threads than kernels.
 _THREADS_PER_SLOT = 3
-_stopped: ContextVar[list[str]] = ContextVar("stopped")
+_unsure: ContextVar[list[Observations]] = ContextVar("unsure")
 _log = logging.getLogger(__name__)
 
 
@@ -34,27 +34,27 @@ class Runs:
     def __init__(self, executor: Executor, cache: Cache | None) -> None:
         self.executor = executor
         self.count = 0  # notebooks that really ran
-        self._cache, self.origin = cache, cache.origin if cache else 0
+        self.cache = cache
         self._lock = threading.Lock()
         self._running: dict[str, Future[Observations]] = {}
 
     def run(self, program: Program) -> Observations:
         observations = self._once(program)
-        causes = (observations.fault, *(step.outcome.over_limit for step in observations.steps))
-        _stopped.get([]).extend(filter(None, causes))
+        if not is_repeatable(observations):
+            _unsure.get([]).append(observations)
         return observations
 
     @contextmanager
-    def noting_stops(self) -> Iterator[list[str]]:
-        """Collects the limits and faults that this thread's runs meet, as another might not."""
-        token = _stopped.set(stopped := list[str]())
+    def noting_unrepeatable(self) -> Iterator[list[Observations]]:
+        """Collects this thread's runs that might go differently another time."""
+        token = _unsure.set(unsure := list[Observations]())
         try:
-            yield stopped
+            yield unsure
         finally:
-            _stopped.reset(token)
+            _unsure.reset(token)
 
     def _once(self, program: Program) -> Observations:
-        if self._cache is None:
+        if self.cache is None:
             return self._execute(program)
         key = program_key(program, self.executor.confined)
         mine: Future[Observations] = Future()
@@ -62,10 +62,10 @@ class Runs:
             future = self._running.setdefault(key, mine)
         if future is mine:
             try:
-                if (observations := self._cache.get(key)) is None:
+                if (observations := self.cache.get(key)) is None:
                     observations = self._execute(program)
                     if is_repeatable(observations):
-                        self._cache.put(key, observations)
+                        self.cache.put(key, observations)
                 mine.set_result(observations)
             except BaseException as error:
                 mine.set_exception(error)
@@ -113,8 +113,12 @@ def open_runs(
     confined: bool | None = None,
     protected: Sequence[Path] = (),
     cluster: str | None = None,
+    start_early: bool = False,
 ) -> Iterator[Runs]:
-    """`confined` None means confined where that can be enforced."""
+    """`confined` None means confined where that can be enforced.
+
+    `start_early` is for a caller that will probably run something.
+    """
     if confined and not cluster and not probe().confined:
         raise GraderError(f"Students' code cannot be confined on this machine. {probe().why_not}")
     protected = [course.root, *protected]
@@ -126,6 +130,8 @@ def open_runs(
     )
     executor = _on_cluster(cluster, local, protected) if cluster else local
     with closing(executor), closing(Cache(course.cache)) as cache:
+        if start_early and not cluster:
+            local.start_early()
         yield Runs(executor, cache)
 
 

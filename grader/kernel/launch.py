@@ -56,5 +56,4 @@ class ServerSettings:
     limits: Limits
     confined: bool
     protected: tuple[Path, ...]
-    temporary: Path  # removed by the server if the grader dies
     as_other_user: bool = False  # confine by running as another user, for want of Landlock

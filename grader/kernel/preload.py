@@ -1,23 +1,23 @@
 """Everything that is done once, before a kernel starts. It must start no thread."""
 
 import gc
+import os
 from contextlib import suppress
 from importlib import import_module
 
-from grader.kernel.figures import gallery
+from grader import libraries
 from grader.kernel.program import Preload
 from grader.kernel.shell import Shell
 
 
-def prepare(preload: Preload) -> Shell:
-    # The shell comes first, or Matplotlib would not find it and figures would vanish.
-    shell = Shell.create()
-    gallery.install(shell)
+def prepare(shell: Shell, preload: Preload) -> None:
+    """The shell must exist first, or Matplotlib would not find it and figures would vanish."""
+    gc.disable()  # imports make many objects and little garbage
+    for library in libraries.ALL:
+        os.environ.update(library.environment(preload.small_models))
     for module in preload.modules:
         with suppress(Exception):  # the notebook's own import will fail, and say why
             import_module(module)
     shell.prepare_libraries(preload.small_models)
-    # A collection in a child would otherwise touch, and so copy, every page.
-    gc.collect()
-    gc.freeze()
-    return shell
+    gc.freeze()  # a collection in a kernel would otherwise touch, and so copy, every page
+    gc.enable()

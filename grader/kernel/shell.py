@@ -16,6 +16,7 @@ from traitlets.config import Config
 
 from grader import libraries
 from grader.kernel.displays import IMAGE_TYPES, RICH_TYPES
+from grader.kernel.figures import gallery
 from grader.kernel.outputs import Outputs
 from grader.libraries import Library
 from grader.libraries.matplotlib import INLINE
@@ -60,6 +61,7 @@ class Shell(InteractiveShell):
         shell.prepared = []
         shell.db = {}  # `%cd` keeps its history there, and the real one is out of a kernel's reach
         shell.mute(False)
+        gallery.install(shell)
         shell.builtin_trap.activate()
         shell.user_ns.update(exit=sys.exit, quit=sys.exit)
         builtins.input = getpass.getpass = shell._no_input

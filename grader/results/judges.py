@@ -8,7 +8,9 @@ import subprocess
 import sys
 import threading
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -34,6 +36,9 @@ class Ruling:
     metric: float | None = None
 
 
+_noted: ContextVar[list[tuple[JudgeCall, Ruling]]] = ContextVar("noted")
+
+
 class _Judge:
     """One process for all judges, started when first needed, so that each imports only once."""
 
@@ -43,6 +48,20 @@ class _Judge:
         self._too_slow: set[bytes] = set()  # second tries and twins bring the same value again
 
     def __call__(self, request: JudgeCall) -> Ruling:
+        ruling = self._ruling(request)
+        _noted.get([]).append((request, ruling))
+        return ruling
+
+    @contextmanager
+    def noting(self) -> Iterator[list[tuple[JudgeCall, Ruling]]]:
+        """Collects what this thread asks, with each ruling."""
+        token = _noted.set(noted := list[tuple[JudgeCall, Ruling]]())
+        try:
+            yield noted
+        finally:
+            _noted.reset(token)
+
+    def _ruling(self, request: JudgeCall) -> Ruling:
         data = pickle.dumps(request)
         digest = hashlib.sha256(data).digest()
         with self._lock:

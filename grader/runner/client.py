@@ -55,33 +55,31 @@ class Connection:
         )
         started = time.monotonic()
         self._writer.write(_REQUEST.dump_json(request) + b"\n")
-        reading = asyncio.create_task(self._reader.readuntil())
         try:
-            if breach := await self._supervise(reading):
-                return Observation(Outcome(over_limit=breach))
-            observation = _OBSERVATION.validate_json(reading.result())
+            while (reply := await self._reply()) is None:
+                if not is_running(self._pid):  # though a child of its may still hold the socket
+                    return Observation(Outcome(over_limit=CRASHED))
+                if breach := self._watchdog.breach():
+                    return Observation(Outcome(over_limit=breach))
+            observation = _OBSERVATION.validate_json(reply)
         except asyncio.LimitOverrunError:
             return Observation(Outcome(over_limit="It sent back more data than is allowed."))
         except (EOFError, OSError, ValueError):  # whatever came back, it was not a reply
             return Observation(Outcome(over_limit=CRASHED))
-        finally:
-            reading.cancel()
         # What a step leaves behind must be charged to it, not to the next slow one.
         if time.monotonic() - started > _WORTH_A_LOOK_SECONDS and (left := self._watchdog.breach()):
             return Observation(Outcome(over_limit=left))
         return observation if self._reference else _bounded(observation)
 
-    async def _supervise(self, reading: "asyncio.Task[bytes]") -> str | None:
-        while True:
-            await asyncio.wait([reading], timeout=_POLL_SECONDS)
-            if self._stopping.is_set():
-                raise Cancelled
-            if reading.done():
-                return None
-            if not is_running(self._pid):  # though a child of its may still hold the socket
-                return CRASHED
-            if breach := self._watchdog.breach():
-                return breach
+    async def _reply(self) -> bytes | None:
+        """None if it is time to look at the limits. Half a reply stays in the reader."""
+        reply = None
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_POLL_SECONDS):
+                reply = await self._reader.readuntil()
+        if self._stopping.is_set():
+            raise Cancelled
+        return reply
 
 
 def _most_bytes(limits: Limits) -> int:

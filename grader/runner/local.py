@@ -59,13 +59,20 @@ class LocalExecutor:
         self.confined = confined
         self._protected, self._cache, self._fork = tuple(protected), cache, fork
         self._as_other_user, self._new_replay = as_other_user, replay
-        self._free = threading.Semaphore(self.slots)
+        # A kernel often waits for the grader, so one to spare keeps the cores busy.
+        self._most_kernels = slots or self.slots + 1
+        self._free = threading.Semaphore(self._most_kernels)
         self._queue = threading.Lock()
         self._fills = 0  # how often a run has found the disk full
         self._stopping = threading.Event()
         self._lock = threading.Lock()
         self._offered: dict[str, Path] = {}
         self._sites: dict[tuple[Preload, Limits], _Site] = {}
+        self._unused: _Site | None = None
+
+    def start_early(self) -> None:
+        """Starts a fork server now, to load while the caller works out what to run."""
+        self._unused = self._new_site()
 
     def offer(self, sources: Mapping[str, Path]) -> None:
         self._offered |= sources
@@ -83,8 +90,8 @@ class LocalExecutor:
 
     def close(self) -> None:
         self.stop()
-        with self._taking(self.slots):
-            for site in self._sites.values():
+        with self._taking(self._most_kernels):
+            for site in filter(None, [*self._sites.values(), self._unused]):
                 site.close()
 
     @contextmanager
@@ -104,7 +111,7 @@ class LocalExecutor:
             observations = self._try(program, collect)
             if self._fills == fills:
                 return observations
-        with self._taking(self.slots):
+        with self._taking(self._most_kernels):
             if (free := _free_bytes()) < _LEAST_FREE_BYTES:
                 raise GraderError(f"The disk that holds the temporary folder is full. {_MAKE_ROOM}")
             with suppress(_DiskFilled):
@@ -171,17 +178,23 @@ class LocalExecutor:
         with self._lock:
             site = self._sites.get((preload, limits))
             if site is None or not site.starter.alive:
-                root = Path(mkdtemp(prefix="grader-")).resolve()
-                settings = ServerSettings(
-                    preload, limits, self.confined, self._protected, root, self._as_other_user
+                site, self._unused = self._unused or self._new_site(), None
+                site.starter.configure(
+                    ServerSettings(
+                        preload, limits, self.confined, self._protected, self._as_other_user
+                    )
                 )
-                fonts = (self._cache or root) / "matplotlib"
-                starter = (ForkStarter if self._fork else ColdStarter)(settings, fonts)
-                workspace, set_ups = Workspace(root, self._offered), None
-                if isinstance(starter, ForkStarter) and not self._as_other_user:
-                    set_ups = SetUps(starter, workspace, self._launch, self._stopping)
-                site = self._sites[preload, limits] = _Site(root, starter, workspace, set_ups)
+                self._sites[preload, limits] = site
             return site
+
+    def _new_site(self) -> "_Site":
+        root = Path(mkdtemp(prefix="grader-")).resolve()
+        fonts = (self._cache or root) / "matplotlib"
+        starter = (ForkStarter if self._fork else ColdStarter)(root, fonts)
+        workspace, set_ups = Workspace(root, self._offered), None
+        if isinstance(starter, ForkStarter) and not self._as_other_user:
+            set_ups = SetUps(starter, workspace, self._launch, self._stopping, self.slots)
+        return _Site(root, starter, workspace, set_ups)
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,8 @@
-"""The process that starts kernels: `python -m grader.runner.server fork|single`.
+"""The process that starts kernels: `python -m grader.runner.server fork|single FOLDER`.
 
 It reads its settings, then one request a line: a launch, or the pid of a kernel to end. When its
 input closes, because the grader has finished or was killed, it ends every kernel that it started.
+A fork server then removes FOLDER, which holds the runs' own.
 """
 
 import os
@@ -11,6 +12,7 @@ import sys
 import threading
 import time
 from contextlib import suppress
+from pathlib import Path
 from typing import IO, NoReturn
 
 import psutil
@@ -28,19 +30,23 @@ from grader.sandbox import Confinement, OtherUser, Sandbox
 _LAUNCH, _SEEN = TypeAdapter(Launch), TypeAdapter(tuple[Observation, ...])
 
 
-def main(mode: str) -> None:
+def main(mode: str, temporary: Path) -> None:
     grader = psutil.Process().parent()
     # Libraries print as they load, so replies get a descriptor of their own.
     replies = os.dup(1)
     os.dup2(2, 1)
-    settings = TypeAdapter(ServerSettings).validate_json(sys.stdin.readline())
-    shell = prepare(settings.preload)
-    sandbox = _confinement(settings) if settings.confined else None
+    shell = Shell.create()  # first, since the grader may still be reading the assignment
+    if not (line := sys.stdin.readline()):
+        shutil.rmtree(temporary, ignore_errors=True)
+        return
+    settings = TypeAdapter(ServerSettings).validate_json(line)
+    prepare(shell, settings.preload)
+    sandbox = _confinement(settings, temporary) if settings.confined else None
     if mode == "fork":
         try:
             _fork_kernels(shell, sandbox, sys.stdin, replies)
         finally:
-            shutil.rmtree(settings.temporary, ignore_errors=True)
+            shutil.rmtree(temporary, ignore_errors=True)
         os._exit(0)
     launch = _LAUNCH.validate_json(sys.stdin.readline())
     os.write(replies, b"%d\n" % os.getpid())
@@ -50,9 +56,9 @@ def main(mode: str) -> None:
     serve(shell, launch, sandbox if launch.confined else None)
 
 
-def _confinement(settings: ServerSettings) -> Confinement:
+def _confinement(settings: ServerSettings, temporary: Path) -> Confinement:
     if settings.as_other_user:
-        return OtherUser(settings.limits, settings.protected, settings.temporary)
+        return OtherUser(settings.limits, settings.protected, temporary)
     return Sandbox(settings.limits, settings.protected)
 
 
@@ -135,6 +141,6 @@ def _exit_with(grader: psutil.Process | None) -> None:
 
 if __name__ == "__main__":
     try:
-        main(sys.argv[1])
+        main(sys.argv[1], Path(sys.argv[2]))
     except GraderError as error:
         sys.exit(str(error))

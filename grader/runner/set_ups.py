@@ -85,7 +85,10 @@ class SetUps:
         workspace: Workspace,
         launch: MakeLaunch,
         stopping: threading.Event,
+        most: int,
     ) -> None:
+        """`most` servers are in use at once, since each has to run the slow cells itself."""
+        self._free = threading.Semaphore(most)
         self._starter, self._workspace = starter, workspace
         self._make_launch, self._stopping = launch, stopping
         self._lock = threading.Lock()
@@ -99,17 +102,18 @@ class SetUps:
         if not leading.steps or (key := repr(leading)) in self._unfit:
             yield None
             return
-        with self._lock:
-            idle = self._idle[key]
-            server = idle.pop() if idle else None
-        if not (server and is_running(server.pid)):
-            server = self._start(leading)
-        if not server.seen:
-            self._unfit.add(key)
-        try:
-            yield server if server.seen else None
-        finally:
-            idle.append(server)
+        with self._free:
+            with self._lock:
+                idle = self._idle[key]
+                server = idle.pop() if idle else None
+            if not (server and is_running(server.pid)):
+                server = self._start(leading)
+            if not server.seen:
+                self._unfit.add(key)
+            try:
+                yield server if server.seen else None
+            finally:
+                idle.append(server)
 
     def close(self) -> None:
         for server in (server for idle in self._idle.values() for server in idle):

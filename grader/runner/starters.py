@@ -17,7 +17,7 @@ from grader import libraries
 from grader.kernel.launch import Launch, ServerSettings
 from grader.sandbox import environment
 
-_LAUNCH = TypeAdapter(Launch)
+_LAUNCH, _SETTINGS = TypeAdapter(Launch), TypeAdapter(ServerSettings)
 
 
 class StartError(Exception):
@@ -25,19 +25,19 @@ class StartError(Exception):
 
 
 class _Server:
-    def __init__(self, mode: str, settings: ServerSettings, font_cache: Path) -> None:
-        self._home = Path(tempfile.mkdtemp(dir=settings.temporary))
+    def __init__(self, mode: str, root: Path, font_cache: Path) -> None:
+        self._home = Path(tempfile.mkdtemp(dir=root))
         variables = environment(self._home) | {
             "PYTHONHASHSEED": "0",
             "MPLCONFIGDIR": str(font_cache),
             "CUDA_VISIBLE_DEVICES": "-1",
             "PIP_NO_INDEX": "1",
         }
-        for library in libraries.ALL:
-            variables |= library.environment(settings.preload.small_models)
+        for library in libraries.ALL:  # the server imports NumPy before it reads its settings
+            variables |= library.environment(small_models=False)
         with (self._home / "log").open("wb") as log:
             self.process = subprocess.Popen(
-                [sys.executable, "-P", "-m", "grader.runner.server", mode],
+                [sys.executable, "-P", "-m", "grader.runner.server", mode, root],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=log,
@@ -45,7 +45,6 @@ class _Server:
                 env=variables,
                 start_new_session=True,  # Ctrl-C is for the grader, which then ends the kernels
             )
-        self.tell(TypeAdapter(ServerSettings).dump_json(settings))
 
     def tell(self, line: bytes) -> None:
         assert self.process.stdin
@@ -70,9 +69,14 @@ class _Server:
 
 
 class ForkStarter:
-    def __init__(self, settings: ServerSettings, font_cache: Path) -> None:
-        self._server = _Server("fork", settings, font_cache)
+    def __init__(self, root: Path, font_cache: Path) -> None:
+        self._server = _Server("fork", root, font_cache)
         self._lock = threading.Lock()
+        self._is_configured = False
+
+    def configure(self, settings: ServerSettings) -> None:
+        self._is_configured = True
+        self._server.tell(_SETTINGS.dump_json(settings))
 
     @property
     def alive(self) -> bool:
@@ -95,19 +99,25 @@ class ForkStarter:
 
     def close(self) -> None:
         with self._lock:
+            if not self._is_configured:  # it has nothing to clear up, and may still be starting
+                self._server.process.kill()
             self._server.close()
 
 
 class ColdStarter:
     alive = True
 
-    def __init__(self, settings: ServerSettings, font_cache: Path) -> None:
-        self._settings, self._font_cache = settings, font_cache
+    def __init__(self, root: Path, font_cache: Path) -> None:
+        self._root, self._font_cache = root, font_cache
+
+    def configure(self, settings: ServerSettings) -> None:
+        self._settings = settings
 
     @contextmanager
     def kernel(self, launch: Launch) -> Iterator[int]:
-        server = _Server("single", self._settings, self._font_cache)
+        server = _Server("single", self._root, self._font_cache)
         try:
+            server.tell(_SETTINGS.dump_json(self._settings))
             yield server.launch(launch)
         finally:
             if server.process.returncode is None:

@@ -11,6 +11,7 @@ import pytest
 from grader.course import Course
 from grader.grading.batch import AssignmentGrader
 from grader.grading.build import prepare
+from grader.grading.cache import Cache
 from grader.grading.runs import Runs
 from grader.kernel.program import KernelSettings, Observations, Program
 from grader.limits import Limits
@@ -84,23 +85,22 @@ def test_what_runs_again(sample, tmp_path):
     assert ran(sample.grade(env=os.environ | {"PYTHONPATH": str(tmp_path / "site")})) == 4
 
 
-def test_only_what_changed_is_graded_again(sample):
-    def graded():
-        return sorted(
-            re.findall(
-                r"Graded (\w+): ", sample.run("--verbose", "grade", "hw", sample.submissions).stderr
-            )
-        )
+def graded(sample):
+    """Who a grade does not pass over."""
+    log = sample.run("--verbose", "grade", "hw", sample.submissions).stderr
+    return sorted(re.findall(r"Graded (\w+): ", log))
 
+
+def test_only_what_changed_is_graded_again(sample):
     sample.submit("ed", {}, {"notes.csv": ""})
     sample.submit("flo", RIGHT | {"TOTAL =": "import os\nos._exit(1)"})
-    assert len(graded()) == 6
-    assert graded() == ["flo"]  # the machine may have caused that
+    assert len(graded(sample)) == 6
+    assert graded(sample) == ["flo"]  # the machine may have caused that
     sample.submit("bo", RIGHT)
     sample.submit("ed", {}, {".ipynb_checkpoints/hw-checkpoint.ipynb": ""})
-    assert graded() == ["bo", "ed", "flo"]
+    assert graded(sample) == ["bo", "ed", "flo"]
     sample.write(TINY.replace("=4", "=5"))
-    assert len(graded()) == 6
+    assert len(graded(sample)) == 6
 
 
 def test_deleting_the_cache_has_everything_run_again(sample):
@@ -117,23 +117,34 @@ def near(got, expected):
     sample = Sample.make(tmp_path, TINY + judge)
     (tmp_path / "slack.txt").write_text("0")
     sample.build().submit("ann", RIGHT | {"TOTAL =": "TOTAL = 8"})
-    sample.grade()
+    sample.submit("bo", RIGHT)
+    assert graded(sample) == ["ann", "bo"]
+    assert graded(sample) == []
     (tmp_path / "slack.txt").write_text("1")
-    assert "ann, total: 0 to 6" in sample.grade().stdout
+    assert graded(sample) == ["ann"]
+    assert sample.results()["ann"].score == 10
+    # A copy of the course has its own files.
+    copy = Sample(shutil.copytree(tmp_path, tmp_path.with_name(f"{tmp_path.name}-copy")))
+    (copy.root / "slack.txt").write_text("0")
+    assert "ann, total: 6 to 0" in copy.grade().stdout
 
 
 def test_a_fault_in_any_of_a_students_runs_is_noted():
     """As in converting a picture, or in trying a second notebook, where no verdict shows it."""
-    runs = Runs(SimpleNamespace(run=lambda program: Observations(fault="No kernel.")), None)
-    with runs.noting_stops() as stopped:
+    runs = Runs(
+        SimpleNamespace(run=lambda program: Observations(fault="No kernel."), confined=True),
+        Cache(None),
+    )
+    with runs.noting_unrepeatable() as noted:
         runs.run(Program((), KernelSettings(Limits())))
-    assert stopped == ["No kernel."]
+    assert noted == [Observations(fault="No kernel.")]
 
 
 def test_an_endless_loop_is_waited_for_once(tmp_path):
     sample = Sample.make(tmp_path, settings="[limits]\nseconds = 0.5").build()
     sample.submit("ann", RIGHT | {"TOTAL =": "TOTAL = 0\nwhile TOTAL < 7:\n    TOTAL *= 2"})
     assert ran(sample.grade()) > 0
+    assert graded(sample) == []
     sample.write(TINY.replace("=4", "=5"))
     assert ran(sample.grade()) == 0
     assert [q["verdict"] for q in sample.export()["ann"]["questions"]] == ["correct", "over_limit"]
