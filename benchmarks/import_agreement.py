@@ -16,7 +16,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks import peers
-from tests.interop.importing import nbgrader_course, otter_course
+from tests.interop.importing import edge_cases, nbgrader_course, otter_course
 from tests.interop.importing.old_notebooks import Student, filled, notebook, save
 from tests.support import run_grader
 
@@ -68,6 +68,15 @@ def nbgrader_fixture(root: Path) -> tuple[Scores, Scores, Listed]:
             )
     shutil.copytree(old / "release/hw", old / "submitted/blank/hw")
     return *by_nbgrader(root), _listed(course.STUDENTS)
+
+
+def nbgrader_edge_cases(root: Path) -> tuple[Scores, Scores, Listed]:
+    old = root / "old"
+    save(old / "source/hw/hw.ipynb", notebook(edge_cases.NOTEBOOK))
+    peers.run("nbgrader", "generate_assignment", "hw", cwd=old)
+    stub = json.loads((old / "release/hw/hw.ipynb").read_text())
+    save(old / "submitted/ann/hw/hw.ipynb", filled(stub, edge_cases.ANSWERS))
+    return *by_nbgrader(root), {}
 
 
 def nbgrader_example(root: Path) -> tuple[Scores, Scores, Listed]:
@@ -135,7 +144,8 @@ def main() -> int:
         check=True,
     )
     failed = False
-    for workload in (nbgrader_example, nbgrader_fixture, otter_doctests, otter_functions):
+    nbgraders = (nbgrader_example, nbgrader_fixture, nbgrader_edge_cases)
+    for workload in (*nbgraders, otter_doctests, otter_functions):
         print(workload.__name__, flush=True)
         with TemporaryDirectory() as folder:
             theirs, mine, listed = workload(Path(folder))

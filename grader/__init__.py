@@ -1,6 +1,6 @@
 """An autograder for machine-learning notebook exercises.
 
-Students call `check`. Authors call `question`, and `watch` and `figures` inside checks.
+Students call `check`. Authors call `question`, and `watch`, `figures` and `copy_data` in checks.
 """
 
 import sys
@@ -11,13 +11,15 @@ if TYPE_CHECKING:
     from grader.kernel.authoring import question
     from grader.kernel.figures import figures
     from grader.kernel.live import check, is_grading, load
+    from grader.kernel.plain_data import copy_data
     from grader.kernel.watch import watch
 
-__all__ = ["check", "figures", "is_grading", "load", "question", "watch"]
+__all__ = ["check", "copy_data", "figures", "is_grading", "load", "question", "watch"]
 
 # Loaded on first use, so that `grader --help` does not wait for NumPy.
 _HOMES = {
     "check": "live",
+    "copy_data": "plain_data",
     "figures": "figures",
     "is_grading": "live",
     "load": "live",

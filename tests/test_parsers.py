@@ -16,7 +16,7 @@ from grader import remembering, values
 from grader.assignment import code, markers
 from grader.assignment.notebook_file import read_cells
 from grader.errors import GraderError
-from grader.interop.importing.otter_code import without_seeds
+from grader.interop.importing.reading.otter_code import without_seeds
 from grader.limits import Limits
 from grader.planning import lexing
 from grader.planning.normal_form import normal_form, original_line

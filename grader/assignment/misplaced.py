@@ -48,7 +48,8 @@ def answer_below(notebook: Notebook, question: Question) -> Cell | None:
     number = notebook.cell_of(question.name).number
     below = next((c for c in notebook.cells if c.number > number and c.role != Role.GIVEN), None)
     is_answer = below and below.role is Role.ANSWER
-    return below if is_answer and not notebook.has_answer(question) else None
+    # In the old tools, several tests often follow one answer.
+    return below if is_answer and not (notebook.has_answer(question) or question.imported) else None
 
 
 def move_below(notebook: Notebook, question: Question) -> str:

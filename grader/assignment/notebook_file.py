@@ -24,6 +24,7 @@ class FileCell:
     metadata: dict[str, Any] = field(default_factory=dict)
     attachments: dict[str, Any] = field(default_factory=dict)
     outputs: Sequence[Any] = field(default=(), compare=False, repr=False)  # as they were saved
+    was_run: bool = field(default=False, compare=False, repr=False)
 
 
 def read_cells(data: bytes, name: object = "The file") -> list[FileCell]:
@@ -89,6 +90,7 @@ def _cell(cell: dict[str, Any]) -> FileCell:
         metadata=metadata,
         attachments=_mapping(cell.get("attachments")),
         outputs=outputs if isinstance(outputs := cell.get("outputs"), list) else (),
+        was_run=bool(cell.get("execution_count")),
     )
 
 

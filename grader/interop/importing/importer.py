@@ -12,11 +12,11 @@ from grader.course import Course
 from grader.errors import GraderError, VerificationError
 from grader.grading.build import prepare
 from grader.grading.runs import Runs
-from grader.interop.importing.conversion import convert
+from grader.interop.importing.converting.confirming import convert
+from grader.interop.importing.converting.trials import Trials
+from grader.interop.importing.converting.writing import write
 from grader.interop.importing.model import Draft
-from grader.interop.importing.sources import read_source
-from grader.interop.importing.trials import Trials
-from grader.interop.importing.writing import write
+from grader.interop.importing.reading.folders import read_source
 from grader.results.spec import Question
 
 

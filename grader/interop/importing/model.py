@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 from grader.assignment import code
 from grader.assignment.model import Module
@@ -13,28 +14,33 @@ from grader.assignment.notebook_file import FileCell
 Templates = Mapping[str, Sequence[str]]  # nbgrader's autotests.yml: what to test, by type
 
 
-@dataclass(frozen=True)
-class Closeness:
-    """How near two numbers must be, as the old test put it."""
+EQUALITY = "assert {got} == {want}"
 
-    condition: str  # Python, with {got} and {want}
-    rtol: float
-    atol: float
-    larger: bool = False  # the larger of the two tolerances counts, not their sum
-    broadcasts: bool = False
-    open_ended: bool = False  # the boundary itself fails
+
+class Tolerance(NamedTuple):
+    rtol: float = 0
+    atol: float = 0
 
 
 @dataclass
 class Comparison:
-    got: str
+    """What `assert np.isclose(f(1), 2)` compares: `got` is `f(1)`, and `want` is `2`."""
+
+    got: str  # the side that depends on the student
     want: str | None = None  # None for whatever the reference gives
-    closeness: Closeness | None = None  # None for `==`
-    # How a value check does its work, once the reference's values are known:
-    options: str = ""  # none if any tolerance will do
-    condition: str = "{got} == {expected}"  # the same for a judge
+    test: str = EQUALITY  # the statement, with a gap for each side
+    tolerance: Tolerance = field(default_factory=Tolerance)
+
+
+@dataclass(frozen=True)
+class Fit:
+    """How a value check makes a comparison, once the reference's value is known."""
+
+    test: str = EQUALITY  # for its judge, where `{want}` is the reference's value
+    tolerance: Tolerance | None = None  # None for text, to which none applies
     needs_judge: bool = False
-    stands_alone: bool = True  # false for `None` and empty values, which a check cannot return
+    is_mutable: bool = False
+    is_empty: bool = False  # a check can return `None` or `[]` only inside a dict
 
 
 @dataclass(eq=False)
@@ -42,17 +48,19 @@ class Step:
     """One top-level statement."""
 
     text: str  # with the comments above it
-    is_open: bool = False  # an expression that must give whatever the reference's does
+    is_bare: bool = False  # an expression alone, which must give whatever the reference's does
     templates: Templates | None = None  # of an AUTOTEST whose type is not known yet
     comparison: Comparison | None = None  # if a value check is to replace it
+    fit: Fit = field(default_factory=Fit)
 
     @cached_property
     def node(self) -> ast.stmt:
         return code.body(self.text)[0]
 
-    def to_reference(self) -> Comparison | None:
+    def with_reference(self) -> Comparison | None:
+        """That of a bare expression. An AUTOTEST first has to learn its type."""
         got = ast.unparse(self.node)
-        return Comparison(f"str(type({got}))" if self.templates else got) if self.is_open else None
+        return Comparison(f"str(type({got}))" if self.templates else got) if self.is_bare else None
 
 
 def tree(steps: Iterable[Step]) -> ast.Module:
@@ -73,7 +81,7 @@ class Test:
     private: bool = False  # its variables are its own, as in Otter
     gives_points: bool = False  # its last expression may be partial credit
     required: bool = False
-    in_place: bool = False  # other code depends on what it leaves in the notebook
+    in_place: bool = False  # other code uses what it defines or changes, so no check may hold that
 
     @property
     def compared(self) -> dict[Step, Comparison]:
@@ -109,12 +117,7 @@ class OldCell:
         return [Step(ast.unparse(node)) for node in nodes]
 
 
-Unit = OldCell | Test
-
-
-def units_of(items: Iterable[OldCell | OldQuestion]) -> list[Unit]:
-    """All that runs, in order."""
-    return [unit for item in items for unit in getattr(item, "tests", [item])]
+Unit = OldCell | Test  # code that runs in one go
 
 
 def steps_in(units: Iterable[Unit]) -> list[Step]:
@@ -123,6 +126,8 @@ def steps_in(units: Iterable[Unit]) -> list[Step]:
 
 @dataclass
 class Draft:
+    """One notebook."""
+
     path: Path
     items: list[OldCell | OldQuestion] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)  # what could not be carried over
@@ -140,15 +145,18 @@ class Draft:
     def tests(self) -> list[Test]:
         return [test for question in self.questions for test in question.tests]
 
+    @property
+    def units(self) -> list[Unit]:
+        """All that runs, in order."""
+        return [unit for item in self.items for unit in getattr(item, "tests", [item])]
+
     def note(self, cell: int, text: str) -> None:
         self.notes.append(f"{self.path.name}, cell {cell}: {text}")
 
 
 @dataclass
 class OldAssignment:
-    """One whole assignment."""
-
     drafts: list[Draft] = field(default_factory=list)
-    files: dict[str, Path] = field(default_factory=dict)  # by their new paths
+    files: dict[str, Path] = field(default_factory=dict)  # by where each is to go
     modules: dict[str, Module] = field(default_factory=dict)  # those with answers, likewise
     notes: list[str] = field(default_factory=list)

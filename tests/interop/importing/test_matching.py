@@ -10,18 +10,18 @@ import pytest
 
 from grader import values
 from grader.assignment.question_cell import read_question
-from grader.interop.importing.comparisons import Recogniser
-from grader.interop.importing.matching import match
+from grader.interop.importing.converting.comparisons import Recogniser
+from grader.interop.importing.converting.judges import fitted
+from grader.interop.importing.converting.writing import write
 from grader.interop.importing.model import Draft, OldQuestion
 from grader.interop.importing.model import Test as OldTest
 from grader.interop.importing.steps import steps_of
-from grader.interop.importing.writing import write
 from grader.limits import Limits
 from grader.results.check_scoring import Context, score_check
 from grader.results.key import Expected
 from grader.results.observation import Outcome
 
-NAMES = {"np": np, "math": math, "pytest": pytest, "case": TestCase()}
+NAMES = {"np": np, "math": math, "pytest": pytest, "case": TestCase(), "WANT": np.array([1, 2])}
 OFFSETS = [0, *(sign * 1.3 * 2.0**power for sign in (1, -1) for power in range(-50, 3))]
 NUMBERS = [
     ("assert x == 0.25", 0.25),
@@ -55,6 +55,9 @@ FORMS = [
     [1, 2, 3],
     [1, 2.1],
     None,
+    1,
+    {1, 2},
+    np.array([[1, 2]]),
 ]
 CONTAINERS = [
     ("assert x == [1, 2]", [1, 2]),
@@ -64,6 +67,13 @@ CONTAINERS = [
     ("assert np.array_equal(x, [1, 2])", np.array([1, 2])),
     ("assert (np.asarray(x) == [1, 2]).all()", np.array([1, 2])),
     ("np.testing.assert_allclose(x, [1, 2])", SERIES),
+    ("np.testing.assert_allclose(x, [1, 1])", np.ones(2)),
+    ("assert np.all(x == [1, 2])", np.array([1, 2])),
+    ("assert all(x == [1, 2])", np.array([1, 2])),
+    ("assert x == {1, 2}", {1, 2}),
+    ("assert np.allclose(x, WANT)", [1, 2]),
+    ("assert (x == WANT).all()", [1, 2]),
+    ("assert np.allclose(x, WANT, atol=0.2)", [1, 2.1]),
     ("np.testing.assert_array_almost_equal(x, [1, 2])", [1, 2]),
 ]
 
@@ -84,7 +94,7 @@ def new_test(test, reference, tmp_path):
         return values.observe(eval(expression, NAMES | {"x": x}), Limits())
 
     got, want = step.comparison.got, step.comparison.want
-    assert match(step.comparison, seen(got, reference), seen(want, None), draws=False)
+    step.fit = fitted(step.comparison, seen(got, reference), seen(want, None), is_random=False)
     draft = Draft(tmp_path, [OldQuestion(1, "q1", 1, [OldTest(1, [step])])])
     [check] = read_question(ast.parse(write(draft)[0].source)).checks
     expected = Expected((values.encode(seen(got, reference)),))
@@ -107,6 +117,7 @@ def passed(test, x):
 @pytest.mark.parametrize(("test", "reference"), NUMBERS)
 def test_tolerances_are_kept(test, reference, tmp_path):
     answers = [reference + offset for offset in (*OFFSETS, 1, -1, 19, -19, 22, 26, math.nan)]
+    answers.append(np.array([reference, reference]))
     passes = new_test(test, reference, tmp_path)
     assert [x for x in answers if passes(x) != passed(test, x)] == []
 
@@ -116,6 +127,14 @@ def test_containers_count_as_they_did(test, reference, tmp_path):
     passes = new_test(test, reference, tmp_path)
     answers = [*FORMS, *[SERIES.reset_index(drop=True)] * (reference is SERIES)]
     assert [passes(x) for x in answers] == [passed(test, x) for x in answers]
+
+
+@pytest.mark.parametrize(
+    "test", ["assert x == 2", "assert np.isclose(x, 2)", "assert abs(x - 2) < 1e-6"]
+)
+def test_a_plain_check_is_enough_for_one_number(test):
+    step, two = recognised(test), values.observe(2.0, Limits())
+    assert not fitted(step.comparison, two, two, is_random=False).needs_judge
 
 
 @pytest.mark.parametrize(

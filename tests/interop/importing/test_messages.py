@@ -2,7 +2,7 @@
 
 import pytest
 
-from grader.interop.importing.messages import message_of
+from grader.interop.importing.converting.hints import message_of
 from grader.interop.importing.model import Test as OldTest
 from grader.interop.importing.steps import steps_of
 from tests.interop.importing.old_notebooks import filled, nbgrader_stub, notebook, otter_stub, save

@@ -1,97 +1,20 @@
-"""Tests that a careless conversion would score otherwise than nbgrader."""
+"""An imported test gives what nbgrader gives, even to an answer that does something odd."""
 
 import pytest
 
+from tests.interop.importing.edge_cases import ANSWERS, CASES, NOTEBOOK
 from tests.interop.importing.old_notebooks import filled, nbgrader_stub, notebook, save
 from tests.support import Sample
 
 pytestmark = pytest.mark.xdist_group("import-scores")
 
 
-def hidden(text):
-    return f"\n### BEGIN HIDDEN TESTS\n{text}\n### END HIDDEN TESTS"
-
-
-# A given cell, the reference, its test, a student's answer, and what that earns of 2 points.
-CASES = {
-    "count_beside_a_tolerance": (
-        "",
-        "draws, mean = [0] * 100, 5.0",
-        "assert len(draws) == 100\nassert np.isclose(mean, 5, atol=2)",
-        "draws, mean = [0] * 101, 5.0",
-        0,
-    ),
-    "shape_beside_a_tolerance": (
-        "",
-        "table, rate = np.zeros((200, 3)), 5.0",
-        "assert table.shape == (200, 3)\nassert np.isclose(rate, 5, rtol=0.01)",
-        "table, rate = np.zeros((201, 3)), 5.0",
-        0,
-    ),
-    "hidden_half_looks_for_a_change": (
-        "",
-        "def least(xs): return min(xs)",
-        "mine = [3, 1]\nassert least([4]) == 4\nassert least(mine) == 1"
-        + hidden("assert mine == [3, 1]"),
-        "def least(xs): xs.sort(); return xs[0]",
-        0,
-    ),
-    "hidden_half_looks_at_given_data": (
-        "given = [3, 1]",
-        "def most(xs): return max(xs)",
-        "assert most(given) == 3" + hidden("assert given[0] == 3"),
-        "def most(xs): xs.sort(); return xs[-1]",
-        0,
-    ),
-    "banned_builtin": (
-        "",
-        "def first(xs): return xs[0]",
-        "real = sorted\nsorted = None\nassert first([1, 2]) == 1\nsorted = real",
-        "def first(xs): return sorted(xs)[0]",
-        0,
-    ),
-    "expected_side_filled_by_an_answer": (
-        "",
-        "def fill(d): d['a'] = 1\ndef make(): return {'a': 1}",
-        "d = {}\nnothing = fill(d)\nassert make() == d",
-        "def fill(d): d['a'] = 2\ndef make(): return {'a': 2}",
-        2,
-    ),
-    "expected_side_calls_a_later_answer": (
-        "def wrapped(x): return inner(x)",
-        "def inner(x): return x + 1",
-        "assert inner(1) == wrapped(1)",
-        "def inner(x): return x",
-        2,
-    ),
-    "autotest_of_a_global": (
-        "log = []",
-        "def note(x): log.append(x)",
-        "note(3)\n### AUTOTEST log",
-        "def note(x): log.append(-x)",
-        0,
-    ),
-    "hidden_partial_credit": (
-        "",
-        "def square(x): return x * x",
-        "assert square(2) == 4" + hidden("(square(0) == 0) + (square(3) == 9)"),
-        "def square(x): return 2 * x",
-        1,
-    ),
-}
-
-
 @pytest.fixture(scope="module")
 def scores(tmp_path_factory):
-    text = "# --- code\nimport numpy as np\n" + "".join(
-        f"# --- code\n{given}\n# --- answer {name}_answer\n{right}\n# --- test {name} 2\n{test}\n"
-        for name, (given, right, test, _, _) in CASES.items()
-    )
-    sample = Sample(tmp_path_factory.mktemp("scores"))
+    sample, source = Sample(tmp_path_factory.mktemp("scores")), notebook(NOTEBOOK)
     (sample.root / "solutions").mkdir()
-    sample.run("import", save(sample.root / "old/hw.ipynb", notebook(text)))
-    answers = {f"{name}_answer": case[3] for name, case in CASES.items()}
-    save(sample.submissions / "ann.ipynb", filled(nbgrader_stub(notebook(text)), answers))
+    sample.run("import", save(sample.root / "old/hw.ipynb", source))
+    save(sample.submissions / "ann.ipynb", filled(nbgrader_stub(source), ANSWERS))
     sample.grade()
     return {question.name: question.score for question in sample.results()["ann"].questions}
 

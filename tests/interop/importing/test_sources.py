@@ -6,8 +6,8 @@ from grader.assignment.solution import read_solution
 from grader.assignment.source import Source
 from grader.errors import GraderError
 from grader.interop.importing import find_sources
-from grader.interop.importing.sources import read_source
-from grader.interop.importing.writing import write
+from grader.interop.importing.converting.writing import write
+from grader.interop.importing.reading.folders import read_source
 from tests.interop.importing.old_notebooks import nbgrader_stub, notebook, save
 
 SMALL = """

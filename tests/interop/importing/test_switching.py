@@ -62,6 +62,7 @@ def test_import_counts_each_kind(from_nbgrader):
     assert "18 questions (2 manual), 23 points; 10 value checks, 9 assertions" in sample.said.stdout
     [warning] = sample.said.stderr.splitlines()
     assert "cell 8: the untouched stub earns points" in warning
+    assert "move the question" not in warning  # it is a second test of the answer above
 
 
 def test_a_failed_comparison_is_explained(from_nbgrader):

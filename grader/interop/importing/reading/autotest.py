@@ -6,7 +6,7 @@ from pathlib import Path
 
 from grader.errors import GraderError
 from grader.interop.importing.model import Comparison, Step, Templates
-from grader.interop.importing.settings import read_yaml
+from grader.interop.importing.reading.settings import read_yaml
 from grader.interop.importing.steps import steps_of
 
 FILE = "autotests.yml"
@@ -35,6 +35,10 @@ def read_templates(folders: list[Path]) -> Templates:
         ) from None
 
 
+def is_hashed(line: str) -> bool:
+    return bool((found := LINE.match(line)) and "HASHED" in found[2])
+
+
 def steps_with_autotests(source: str, templates: Templates) -> list[Step]:
     steps, start = [], 0
     for line in LINE.finditer(source):
@@ -56,4 +60,4 @@ def expand(autotest: Step, type_text: str) -> list[Step]:
         tests = [test for test in tests if test in (_ITS_TYPE, _ITSELF)]
     source = "\n".join(f"{test}.__name__" if test == _ITS_TYPE else test for test in tests)
     steps = steps_of(source.replace(_ITSELF, ast.unparse(autotest.node)))
-    return [Step(s.text, is_open=True, comparison=Comparison(ast.unparse(s.node))) for s in steps]
+    return [Step(s.text, is_bare=True, comparison=Comparison(ast.unparse(s.node))) for s in steps]

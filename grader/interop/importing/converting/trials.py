@@ -15,9 +15,9 @@ from grader.errors import GraderError, VerificationError
 from grader.grading import downloads
 from grader.grading.reference import Reference, materials_of
 from grader.grading.runs import Runs
+from grader.interop.importing.converting.parts import parts_of
+from grader.interop.importing.converting.writing import write
 from grader.interop.importing.model import Draft, OldCell, Step, Unit
-from grader.interop.importing.parts import parts_of
-from grader.interop.importing.writing import write
 from grader.kernel.program import Observation
 from grader.limits import Limits
 from grader.planning.planner import Planner

@@ -2,28 +2,26 @@
 
 import ast
 import json
-import re
 import textwrap
 from dataclasses import replace
 from itertools import count, takewhile
 
 from grader.assignment import code
 from grader.assignment.notebook_file import VALID_ID, FileCell
-from grader.interop.importing.comparisons import is_literal
-from grader.interop.importing.matching import EXACT
-from grader.interop.importing.messages import options_of
+from grader.interop.importing.converting.comparisons import is_literal
+from grader.interop.importing.converting.hints import options_of
+from grader.interop.importing.converting.judges import judge_body
+from grader.interop.importing.converting.parts import parts_of
 from grader.interop.importing.model import (
-    Comparison,
     Draft,
     OldCell,
     OldQuestion,
     Step,
     Test,
+    Tolerance,
     steps_in,
     tree,
-    units_of,
 )
-from grader.interop.importing.parts import parts_of
 from grader.interop.importing.steps import borrowed, is_import
 from grader.planning.lexing import lines_in_strings
 from grader.planning.old_stubs import ADDED_ID
@@ -33,7 +31,7 @@ _LONGEST_TITLE = 70
 
 
 def write(draft: Draft, probing: bool = False) -> list[FileCell]:
-    """One cell for each item. When probing, a check returns both sides of each comparison."""
+    """One cell for each item. With `probing`, a check returns both sides of each comparison."""
     writer = _Writer(draft, probing)
     cells: dict[str, FileCell] = {}
     for number, item in enumerate(draft.items, 1):
@@ -50,7 +48,7 @@ def write(draft: Draft, probing: bool = False) -> list[FileCell]:
 
 class _Writer:
     def __init__(self, draft: Draft, probing: bool) -> None:
-        everything = tree(steps_in(units_of(draft.items)))
+        everything = tree(steps_in(draft.units))
         self._taken = code.reads(everything) | code.binds(everything)
         self._parts, self._probing = parts_of(draft), probing
 
@@ -77,10 +75,10 @@ class _Writer:
         return self._free(f"{name}_") if name in self._taken else name
 
     def _decorator(
-        self, kind: str, part: Test, labels: dict[Step, str], tolerance: str = ""
+        self, kind: str, part: Test, labels: dict[Step, str], tolerance: list[str]
     ) -> str:
         title = _title(part)
-        options = [f"title={_quoted(title)}"] * bool(title) + [tolerance] * bool(tolerance)
+        options = [f"title={_quoted(title)}"] * bool(title) + tolerance
         options += ["hidden=True"] * part.hidden + ["required=True"] * part.required
         options += [f"points={_number(part.points)}"] if part.points is not None else []
         options += (f"{name}={_quoted(text)}" for name, text in options_of(part, labels).items())
@@ -95,47 +93,58 @@ class _Writer:
             body = [_def(run, ", ".join(inherited), body), f"{run}()"]
         elif part.gives_points:
             body[-1] = f"return {ast.unparse(part.steps[-1].node)}"
-        return f"{self._decorator('assertion', part, {})}\n{_def(name, '', body)}"
+        return f"{self._decorator('assertion', part, {}, [])}\n{_def(name, '', body)}"
 
     def _check(self, name: str, part: Test) -> str:
         steps = part.steps if self._probing else _without_unused(part.steps)
-        comparisons, labels = list(part.compared.values()), _labels(part)
-        alone = [*labels] == steps[-1:] and comparisons[0].stands_alone and not self._probing
-        # Only a key can tie a hint to one of several lines that may fail.
-        alone &= not isinstance(options_of(part, labels).get("hint"), dict)
+        fits, labels = [step.fit for step in part.compared], _labels(part)
+        # A check returns a dict, unless it ends on its only comparison and one hint will do.
+        is_single = [*labels] == steps[-1:] and not (fits[0].is_empty or self._probing)
+        is_single &= not isinstance(options_of(part, labels).get("hint"), dict)
         body = [f"global {', '.join(inherited)}"] if (inherited := _inherited(steps)) else []
-        body += self._body(steps, labels, alone)
-        # A check has one tolerance. Where a judge decides, that still explains a failure.
-        tolerances = [*dict.fromkeys(each.options for each in comparisons if each.options)]
-        tolerance = min(tolerances, key=lambda options: options == EXACT, default="")
-        decorator = self._decorator("check", part, {} if alone else labels, tolerance)
+        body += self._body(steps, labels, is_single)
+        tolerances = {fit.tolerance for fit in fits if fit.tolerance}
+        decorator = self._decorator("check", part, {} if is_single else labels, _widest(tolerances))
         text = f"{decorator}\n{_def(name, '', body)}"
-        if len(tolerances) < 2 and not any(each.needs_judge for each in comparisons):
+        if len(tolerances) < 2 and not any(fit.needs_judge for fit in fits):
             return text
-        keys = [""] if alone else [f"[{_quoted(label)}]" for label in labels.values()]
-        judge = _def(self._free("as_before"), "got, expected", _judge(comparisons, keys))
+        keys = [""] if is_single else [f"[{_quoted(label)}]" for label in labels.values()]
+        judge = _def(self._free("as_before"), "got, expected", judge_body(fits, keys))
         return f"{text}\n\n@{name}.judge\n{judge}"
 
-    def _body(self, steps: list[Step], labels: dict[Step, str], alone: bool) -> list[str]:
-        found = {
-            step: f'{{"got": {c.got}, "want": {c.want}}}' if self._probing else c.got
-            for step in steps
-            if (c := step.comparison)
-        }
-        first = steps.index(next(iter(found)))
+    def _body(self, steps: list[Step], labels: dict[Step, str], is_single: bool) -> list[str]:
+        first = steps.index(next(iter(labels)))
         lines, rest = [step.text for step in steps[:first]], steps[first:]
-        if alone:
+        found = {step: self._value(step, rest[rest.index(step) + 1 :]) for step in labels}
+        if is_single:
             return [*lines, f"{_remarks(rest[0])}return {found[rest[0]]}"]
         if rest == list(found):
-            items = "".join(
-                f"{_remarks(step)}{_quoted(labels[step])}: {found[step]},\n" for step in rest
-            )
+            items = "".join(f"{_remarks(s)}{_quoted(labels[s])}: {found[s]},\n" for s in rest)
             return [*lines, f"return {{\n{textwrap.indent(items, '    ')}}}"]
         name = self._free("found")
-        kept = {
-            s: f"{_remarks(s)}{name}[{_quoted(labels[s])}] = {value}" for s, value in found.items()
-        }
+        kept = {s: f"{_remarks(s)}{name}[{_quoted(labels[s])}] = {found[s]}" for s in found}
         return [*lines, f"{name} = {{}}", *(kept.get(s, s.text) for s in rest), f"return {name}"]
+
+    def _value(self, step: Step, later: list[Step]) -> str:
+        """The old test looked at a list at once, so later steps must not be able to change it."""
+        assert step.comparison
+        got, want = step.comparison.got, step.comparison.want
+        if self._probing:
+            return f'grader.copy_data({{"got": {got}, "want": {want}}})'
+        is_at_risk = step.fit.is_mutable and any(map(_may_change_things, later))
+        return f"grader.copy_data({got})" if is_at_risk else got
+
+
+def _may_change_things(step: Step) -> bool:
+    return not step.comparison or bool(code.calls(ast.parse(step.comparison.got)) - {"len"})
+
+
+def _widest(tolerances: set[Tolerance]) -> list[str]:
+    """As a check's options. Beside a judge they only explain, and must blame no right value."""
+    if not tolerances:
+        return []
+    rtol, atol = map(max, zip(*tolerances, strict=True))
+    return [f"{name}={n!r}" for name, n in (("rtol", rtol), ("atol", atol)) if n] or ["rtol=0"]
 
 
 def _inherited(steps: list[Step]) -> list[str]:
@@ -154,21 +163,6 @@ def _without_unused(steps: list[Step]) -> list[Step]:
             read |= code.reads(node)
             kept.insert(0, step)
     return kept
-
-
-def _judge(comparisons: list[Comparison], keys: list[str]) -> list[str]:
-    conditions = [comparison.condition for comparison in comparisons]
-    if set(conditions) == {Comparison.condition}:
-        return ["return got == expected"]
-    filled = [
-        condition.format(got=f"got{key}", expected=f"expected{key}")
-        for condition, key in zip(conditions, keys, strict=True)
-    ]
-    joined = " and ".join(filled)
-    spread = "\n    and ".join(re.split(r" and (?=np\.|math\.|got\[)", joined))
-    imports = {"math.": "import math", "np.": "import numpy as np"}
-    used = [line for prefix, line in imports.items() if prefix in " ".join(conditions)]
-    return [*used, f"return {joined}" if len(joined) < _WIDTH else f"return (\n    {spread}\n)"]
 
 
 def _labels(part: Test) -> dict[Step, str]:

@@ -1,9 +1,8 @@
-"""Finds the assignments under a path, and reads each with the files that go with it."""
+"""Reads one assignment: its notebooks, and the files that go with them."""
 
 import os
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import replace
 from itertools import product
 from pathlib import Path
@@ -11,14 +10,13 @@ from typing import Any
 
 from grader.assignment import code, markers
 from grader.assignment.notebook_file import FileCell, read_cells
-from grader.errors import GraderError, choices
+from grader.errors import GraderError
 from grader.grading.leaks import holds_marker
-from grader.interop.importing import autotest, nbgrader, otter, otter_code
-from grader.interop.importing.answers import harmless
 from grader.interop.importing.model import Draft, OldAssignment, OldCell, tree
-from grader.interop.importing.modules import adopt_modules, lone_module
-from grader.interop.importing.otter_tests import saved_outputs
-from grader.interop.importing.settings import read_nbgrader_config
+from grader.interop.importing.reading import autotest, nbgrader, otter, otter_code
+from grader.interop.importing.reading.answers import harmless
+from grader.interop.importing.reading.modules import adopt_modules, lone_module
+from grader.interop.importing.reading.settings import read_nbgrader_config
 from grader.interop.importing.steps import steps_of
 from grader.litter import is_litter
 
@@ -27,104 +25,45 @@ _COPY = re.compile(r"(?:Copy of )?(.+?)(?:-Copy\d+| ?\(\d+\)| -? ?[Cc]opy(?: \d+
 _KERNEL = re.compile(rb'"language":\s*"(?!python)([\w+#-]+)"', re.IGNORECASE)
 _QUOTED = re.compile(r"""["'(](?:\./)?([\w][\w ./-]{0,200})["')]""")
 _HIDDEN_INPUTS = "hidden/inputs"
-_DEEPEST_MODULE = 4  # folders, counting its notebook's
-
-
-def find_sources(path: Path, name: str | None) -> dict[str, Path]:
-    """The folder or notebook of each assignment, by the name that it is to have."""
-    if not path.exists():
-        raise GraderError(f"There is no {path}. Give an nbgrader folder or an Otter notebook.")
-    path = Path(os.path.abspath(path))  # noqa: PTH100 (a link keeps its own name)
-    found = _holding(path) if _is_module(path) else _found_at(path)
-    if not found and path.is_dir():
-        course = path / "source" if (path / "source").is_dir() else path
-        for folder in filter(Path.is_dir, _entries(course)):
-            found |= _found_at(folder)
-    if not found:
-        raise GraderError(f"{path} {_why_none(path)}")
-    if name is None:
-        return found
-    if len(found) > 1 and name not in found:
-        raise GraderError(
-            f"{path} holds several assignments, so --name must pick one. {choices(name, found)}"
-        )
-    return {name: found.get(name) or found.popitem()[1]}
-
-
-def _why_none(path: Path) -> str:
-    # One that cannot be read is the likeliest cause, and raises here.
-    notebooks = [_cells(each) for each in (_notebooks(path) if path.is_dir() else [path])]
-    text = "\n".join(cell.source for cells in notebooks for cell in cells)
-    if "grader.question(" in text:
-        return "is in mlgrader's own format already. Copy it to solutions/NAME/."
-    if re.search(r"otter\.Notebook\(|grader\.(check|load)\(", text) and "SOLUTION" not in text:
-        return "is a students' version. Give the instructor's."
-    lacking = (
-        "holds no nbgrader notebook with graded cells, and no Otter master with a raw "
-        "`# BEGIN QUESTION` cell."
-    )
-    if "BEGIN SOLUTION" in text or "# SOLUTION" in text:
-        lacking += " It has solution markers, so its cells' nbgrader metadata may have been lost."
-    return lacking
 
 
 def read_source(path: Path) -> OldAssignment:
     if path.is_dir():
         return _read_nbgrader(path, None)
-    if _is_module(path):
-        return lone_module(path, nbgrader.Dialect({}, {}).module_lines)
-    return _read_otter(path) if otter.is_master(_cells(path)) else _read_nbgrader(path.parent, path)
+    if is_module(path):
+        return lone_module(path, nbgrader.Config().module_lines)
+    return (
+        _read_otter(path) if otter.is_master(cells_of(path)) else _read_nbgrader(path.parent, path)
+    )
 
 
-def _is_module(path: Path) -> bool:
+def is_module(path: Path) -> bool:
     return path.suffix == ".py" and path.is_file()
 
 
-def _holding(module: Path) -> dict[str, Path]:
-    """The assignments whose tests this module answers, or else the module alone."""
-    for folder in module.parents[:_DEEPEST_MODULE]:
-        place = module.relative_to(folder).as_posix()
-        with suppress(GraderError, OSError):  # a neighbour that cannot be read is not its own
-            near = _found_at(folder).items()
-            if found := {name: at for name, at in near if place in read_source(at).modules}:
-                return found
-    return {module.stem: module}
-
-
-def _entries(folder: Path) -> list[Path]:
+def entries(folder: Path) -> list[Path]:
     paths = (path for path in folder.iterdir() if path.name != "feedback")  # nbgrader's reports
     return sorted(path for path in paths if not is_litter(path.name))
 
 
-def _cells(path: Path) -> list[FileCell]:
+def cells_of(path: Path) -> list[FileCell]:
     return read_cells(path.read_bytes(), path)
 
 
-def _notebooks(folder: Path) -> dict[Path, list[FileCell]]:
+def notebooks_in(folder: Path) -> dict[Path, list[FileCell]]:
     """A file that is no notebook has no cells."""
     notebooks: dict[Path, list[FileCell]] = {}
-    for path in _entries(folder):
+    for path in entries(folder):
         if path.suffix == ".ipynb" and path.is_file():
             try:
-                notebooks[path] = _cells(path)
+                notebooks[path] = cells_of(path)
             except GraderError:
                 notebooks[path] = []
     return notebooks
 
 
-def _found_at(path: Path) -> dict[str, Path]:
-    if path.is_file():
-        cells = _cells(path)
-        return {path.stem: path} if otter.is_master(cells) or nbgrader.is_graded(cells) else {}
-    notebooks = _notebooks(path)
-    if any(map(nbgrader.is_graded, notebooks.values())) and not (path / "source").is_dir():
-        return {path.name: path}
-    return {
-        p.stem: p for p, cells in notebooks.items() if otter.is_master(cells) and not _is_copy(p)
-    }
-
-
-def _is_copy(path: Path) -> bool:
+def is_copy(path: Path) -> bool:
+    """Such as `hw-Copy1.ipynb` beside `hw.ipynb`."""
     original = _COPY.sub(r"\1.ipynb", path.name)
     return original != path.name and path.with_name(original).exists()
 
@@ -135,18 +74,19 @@ def _require_python(path: Path) -> None:
 
 
 def _read_nbgrader(folder: Path, only: Path | None) -> OldAssignment:
+    """`only` is the one notebook to take, if not all."""
     homes = [folder, *folder.parents[:2]]
-    config = next((home / _CONFIG for home in homes if (home / _CONFIG).is_file()), None)
-    settings = read_nbgrader_config(config) if config else {}
-    dialect = nbgrader.Dialect(settings, autotest.read_templates(homes))
-    source, notebooks = OldAssignment(), _notebooks(folder)
-    header, footer = (_frame(config, settings.get(key), source) for key in ("header", "footer"))
+    config_file = next((home / _CONFIG for home in homes if (home / _CONFIG).is_file()), None)
+    settings = read_nbgrader_config(config_file) if config_file else {}
+    config = nbgrader.Config(settings, autotest.read_templates(homes))
+    source, notebooks = OldAssignment(), notebooks_in(folder)
+    header, footer = (_frame(config_file, settings.get(k), source) for k in ("header", "footer"))
     for path, cells in notebooks.items():
         if only not in (None, path):
             continue
         if not cells:
             source.notes.append(f"{path.name} was left out: it is not a readable notebook.")
-        elif _is_copy(path) and not only:
+        elif is_copy(path) and not only:
             source.notes.append(f"{path.name} was left out: it seems to be a stray copy.")
         elif nbgrader.is_student_version(cells):
             raise GraderError(
@@ -154,21 +94,19 @@ def _read_nbgrader(folder: Path, only: Path | None) -> OldAssignment:
             )
         elif nbgrader.is_graded(cells):
             _require_python(path)
-            source.drafts.append(draft := nbgrader.read(path, cells, dialect))
+            source.drafts.append(draft := nbgrader.read(path, cells, config))
             draft.items = [*header, *draft.items, *footer]
         elif any(cell.source.strip() for cell in cells):
-            has_answers = b'"solution": true' in path.read_bytes()
-            place = _add_file(
-                source, f"{'hidden' if has_answers else 'ungraded'}/{path.name}", path
-            )
+            home = "hidden" if any(map(nbgrader.is_answer, cells)) else "ungraded"
+            place = _add_file(source, f"{home}/{path.name}", path)
             source.notes.append(f"{path.name} has no graded cells. It is now {place}.")
-    files = _files(folder, folder, source)
     if only and folder.parent.name != "source":  # whatever else lies here may not be for students
-        files = _mentioned(folder, "\n".join(cell.source for cell in _cells(only)))
+        files = dict(_mentioned(folder, "\n".join(cell.source for cell in cells_of(only))))
         source.notes.append(f"Only the files that {only.name} names were copied.")
-    found = dict(files)
-    adopt_modules(source, found, dialect.module_lines)
-    for name, path in found.items():
+    else:
+        files = dict(_files(folder, folder, source))
+    adopt_modules(source, files, config.module_lines)
+    for name, path in files.items():
         if path not in notebooks and name not in (autotest.FILE, _CONFIG):
             _add_file(source, name, path)
             if name.startswith("hidden/"):
@@ -180,7 +118,7 @@ def _frame(config: Path | None, name: str | None, source: OldAssignment) -> list
     """The text of the header or footer that nbgrader put in every stub."""
     if not config or not name:
         return []
-    cells = _cells(config.parent / name) if (config.parent / name).is_file() else None
+    cells = cells_of(config.parent / name) if (config.parent / name).is_file() else None
     if cells is None or any(cell.kind == "code" for cell in cells):
         source.notes.append(f"{name}: new stubs get none of the code in it.")
     texts = (cell for cell in cells or () if cell.kind != "code" and cell.source.strip())
@@ -189,7 +127,7 @@ def _frame(config: Path | None, name: str | None, source: OldAssignment) -> list
 
 def _read_otter(path: Path) -> OldAssignment:
     _require_python(path)
-    draft, settings = otter.read(path, _cells(path), saved_outputs(path.read_bytes()))
+    draft, settings = otter.read(path, cells_of(path))
     source, folder = OldAssignment([draft]), path.parent
     secret = dict(_listed(folder, settings, "autograder_files", source))
     for name, file in secret.items():
@@ -232,6 +170,7 @@ def _mentioned(folder: Path, text: str) -> Iterator[tuple[str, Path]]:
 
 
 def _point_to_hidden(draft: Draft, names: set[str]) -> None:
+    """Makes hidden tests open or import these files in their new place."""
     for test, name in product((test for test in draft.tests if test.hidden), names):
         quoted, path = rf"""(["'])(?:\./)?{re.escape(name)}\1""", repr(f"{_HIDDEN_INPUTS}/{name}")
         test.steps = [replace(step, text=re.sub(quoted, path, step.text)) for step in test.steps]
@@ -240,7 +179,7 @@ def _point_to_hidden(draft: Draft, names: set[str]) -> None:
 
 
 def _files(folder: Path, root: Path, source: OldAssignment) -> Iterator[tuple[str, Path]]:
-    for path in _entries(folder):
+    for path in entries(folder):
         name = path.relative_to(root).as_posix()
         if path.is_file():
             yield name, path

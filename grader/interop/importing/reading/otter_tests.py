@@ -1,7 +1,6 @@
 """Rewrites Otter's test cases as plain assertions, and shares out their points."""
 
 import ast
-import json
 import re
 import textwrap
 from contextlib import suppress
@@ -9,9 +8,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from grader.assignment import code
+from grader.assignment.notebook_file import FileCell
 from grader.errors import GraderError
 from grader.interop.importing.model import OldQuestion, Step, Test
-from grader.interop.importing.settings import read_points, read_yaml
+from grader.interop.importing.reading.answers import harmless
+from grader.interop.importing.reading.settings import read_points, read_yaml
 from grader.interop.importing.steps import is_assert, steps_of
 
 _CONFIG = re.compile(
@@ -41,21 +42,17 @@ class SavedOutput:
     result: str | None = None
 
 
-def saved_outputs(data: bytes) -> list[SavedOutput]:
-    cells = (cell for cell in json.loads(data).get("cells", ()) if isinstance(cell, dict))
-    return [_saved(cell) for cell in cells]
-
-
-def _saved(cell: dict[str, Any]) -> SavedOutput:
-    outputs = [output for output in cell.get("outputs") or () if isinstance(output, dict)]
+def _saved(cell: FileCell) -> SavedOutput:
+    outputs = [output for output in cell.outputs if isinstance(output, dict)]
     printed = "".join("".join(o.get("text", "")) for o in outputs if o.get("name") != "stderr")
     results = [o.get("data", {}) for o in outputs if o.get("output_type") == "execute_result"]
     result = "".join(results[0].get("text/plain", "")) if results else None
-    return SavedOutput(bool(outputs or cell.get("execution_count")), printed, result)
+    return SavedOutput(bool(outputs) or cell.was_run, printed, result)
 
 
-def read_case(number: int, source: str, saved: SavedOutput, doctests: bool, decimals: int) -> Test:
+def read_case(number: int, cell: FileCell, doctests: bool, decimals: int) -> Test:
     """`decimals` is how many an array shows."""
+    source, saved = harmless(cell.source), _saved(cell)
     settings: dict[str, Any] = {"hidden": bool(_HIDDEN.match(source))}
     source = _HIDDEN.sub("", source)
     if config := _CONFIG.match(source):
@@ -143,7 +140,7 @@ def _doctest(steps: list[Step], saved: SavedOutput, decimals: int) -> list[Step]
         return setup + steps_of(_assertion(value, shown, decimals))
     if value and _is_predicate(value):
         return setup + steps_of(_assertion(value, "True", decimals))
-    return [*setup, Step(ast.unparse(value), is_open=True)] if value else steps
+    return [*setup, Step(ast.unparse(value), is_bare=True)] if value else steps
 
 
 def _captured(nodes: list[ast.stmt], saved: SavedOutput, decimals: int) -> list[Step]:

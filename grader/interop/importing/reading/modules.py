@@ -12,7 +12,6 @@ from grader.assignment.model import Module
 from grader.assignment.named import read_module, to_fill
 from grader.assignment.notebook_file import FileCell
 from grader.errors import GraderError, errors_at
-from grader.interop.importing.answers import Line, marked
 from grader.interop.importing.model import (
     Draft,
     OldAssignment,
@@ -22,6 +21,7 @@ from grader.interop.importing.model import (
     steps_in,
     tree,
 )
+from grader.interop.importing.reading.answers import Line, marked
 from grader.interop.importing.steps import is_import
 from grader.text import decoded
 

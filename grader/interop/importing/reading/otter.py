@@ -9,11 +9,11 @@ from typing import Any
 from grader.assignment import code
 from grader.assignment.notebook_file import FileCell
 from grader.errors import GraderError, errors_at
-from grader.interop.importing import answers, otter_code
-from grader.interop.importing.answers import EMPTY_REGION, Line
 from grader.interop.importing.model import Draft, OldCell, OldQuestion
-from grader.interop.importing.otter_tests import SavedOutput, price, read_case
-from grader.interop.importing.settings import read_points, read_yaml
+from grader.interop.importing.reading import answers, otter_code
+from grader.interop.importing.reading.answers import EMPTY_REGION, Line
+from grader.interop.importing.reading.otter_tests import price, read_case
+from grader.interop.importing.reading.settings import read_points, read_yaml
 
 _BOUNDARY = re.compile(
     r"\s*#\s+(?:(begin|end)\s+(question|prompt|solution|tests)|assignment\s+config)", re.IGNORECASE
@@ -39,11 +39,9 @@ def is_master(cells: list[FileCell]) -> bool:
     )
 
 
-def read(
-    path: Path, cells: list[FileCell], saved: list[SavedOutput]
-) -> tuple[Draft, dict[str, Any]]:
-    """Also gives the assignment's settings. `saved` has each cell's output."""
-    reader = _Reader(Draft(path), saved, "\n".join(cell.source for cell in cells))
+def read(path: Path, cells: list[FileCell]) -> tuple[Draft, dict[str, Any]]:
+    """Also gives the assignment's settings."""
+    reader = _Reader(Draft(path), "\n".join(cell.source for cell in cells))
     for number, cell in _unfenced(cells):
         with errors_at(reader.draft.path, number):
             reader.take(number, cell)
@@ -72,11 +70,13 @@ def _boundary(cell: FileCell) -> tuple[str, str] | None:
 
 
 class _Reader:
-    def __init__(self, draft: Draft, saved: list[SavedOutput], all_text: str) -> None:
+    """Takes the cells in order, and keeps track of the question and block that each is in."""
+
+    def __init__(self, draft: Draft, all_text: str) -> None:
         self.draft = draft
         self.settings: dict[str, Any] = {}
         self.question: OldQuestion | None = None
-        self._saved, self._decimals = saved, otter_code.printed_decimals(all_text)
+        self._decimals = otter_code.printed_decimals(all_text)
         self._block = ""
         self._points: object = None
         self._written: OldCell | None = None  # the question's cell for an answer in words
@@ -100,11 +100,8 @@ class _Reader:
         if not cell.source.strip() and self._block not in ("prompt", "solution"):
             return
         if self.question and self._block == "tests" and cell.kind == "code":
-            saved, doctests = self._saved[number - 1], self._table("tests").get("ok_format")
-            test = read_case(
-                number, answers.harmless(cell.source), saved, doctests is not False, self._decimals
-            )
-            self.question.tests.append(test)
+            doctests = self._table("tests").get("ok_format") is not False
+            self.question.tests.append(read_case(number, cell, doctests, self._decimals))
         elif cell.kind == "code":
             self._take_code(number, cell)
         else:
@@ -115,6 +112,7 @@ class _Reader:
         return table if isinstance(table, dict) else {}
 
     def _cross(self, number: int, cell: FileCell, edge: str, block: str) -> None:
+        """For a raw cell such as `# BEGIN TESTS`, whose edge is `begin` and block `tests`."""
         inside = self._block or ("question" if self.question else "")
         expected = {"begin": "" if block == "question" else "question", "end": block}
         if block == "config":
@@ -176,15 +174,15 @@ class _Reader:
             assignment = rf"(?m)^([ \t]*{re.escape(str(seed['variable']))} *= *)\d+ *$"
             source = re.sub(assignment, rf"\g<1>{seed['student_value']}", source)
         lines = otter_code.lines_of(source)
-        is_open = self._block in ("prompt", "solution")
+        is_students = self._block in ("prompt", "solution")
         if self._block == "prompt" and ("..." in source or code.parse(source) is None):
             lines = [Line(None, line) for line in source.split("\n")]
-        if not source.strip() and not is_open:
+        if not source.strip() and not is_students:
             return
         self._add_seed(number, seeds)
         if not all(line.is_given for line in lines):
             answers.add_answer(self.draft, number, cell, lines)
-        elif is_open or (self.question and otter_code.has_blank(source)):
+        elif is_students or (self.question and otter_code.has_blank(source)):
             answers.add_answer(self.draft, number, cell, [*lines, EMPTY_REGION])
         else:
             answers.add_given(self.draft, number, replace(cell, source=source))

@@ -2,18 +2,18 @@
 
 import ast
 import re
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from grader.assignment import code
 from grader.assignment.notebook_file import FileCell
 from grader.errors import GraderError, errors_at
-from grader.interop.importing import answers, autotest, otter_code
-from grader.interop.importing.answers import Line
 from grader.interop.importing.model import Draft, OldCell, OldQuestion, Step, Templates, Test, tree
-from grader.interop.importing.settings import read_points
+from grader.interop.importing.reading import answers, autotest, otter_code
+from grader.interop.importing.reading.answers import EMPTY_REGION, Line
+from grader.interop.importing.reading.settings import read_points
 from grader.interop.importing.steps import is_remark
 
 _MADE_UP_ID = re.compile(r"cell-[0-9a-f]+")
@@ -22,54 +22,53 @@ _REGIONS = {"SOLUTION": "solution", "HIDDEN TESTS": "test", "MARK SCHEME": "mark
 
 
 @dataclass(frozen=True)
-class Dialect:
+class Config:
     """What a course's nbgrader_config.py and autotests.yml say about its notebooks."""
 
-    config: Mapping[str, str]
-    templates: Templates
+    settings: Mapping[str, str] = field(default_factory=dict)
+    templates: Templates = field(default_factory=dict)
 
-    def _delimiters(self, name: str) -> tuple[str, str]:
-        begin = self.config.get(f"begin_{_REGIONS[name]}_delimeter", f"BEGIN {name}")
-        return begin, self.config.get(f"end_{_REGIONS[name]}_delimeter", f"END {name}")
+    def markers(self, region: str) -> tuple[str, str]:
+        begin = self.settings.get(f"begin_{_REGIONS[region]}_delimeter", f"BEGIN {region}")
+        return begin, self.settings.get(f"end_{_REGIONS[region]}_delimeter", f"END {region}")
 
-    def strays(self, source: str) -> Iterator[str]:
-        """Notes on regions that end without beginning. It refuses those that never end."""
-        for name in _REGIONS:
-            begin, end = self._delimiters(name)
-            if not any(inside for _, inside in self.regions(source, name)) and end in source:
-                yield f"`{end}` has no `{begin}` above it, so it marks nothing."
-
-    def regions(self, source: str, name: str) -> list[tuple[str | None, bool]]:
-        """Each line, and whether it is inside such a region. None stands for a region's start."""
-        begin, end = self._delimiters(name)
-        lines: list[tuple[str | None, bool]] = []
+    def lines(self, source: str, region: str) -> list[Line]:
+        """Without the markers. The lines inside such a region are the reference's alone."""
+        begin, end = self.markers(region)
+        lines: list[Line] = []
         opened = 0  # the number of the line
-        for number, line in enumerate(source.split("\n"), 1):
-            if begin in line and opened:
+        for number, text in enumerate(source.split("\n"), 1):
+            if begin in text and opened:
                 break
-            if begin in line or end in line:
-                opened = number * (begin in line)
-                lines += [(None, True)] * bool(opened)
+            if begin in text:
+                opened = number
+                lines.append(EMPTY_REGION)
+            elif end in text:
+                opened = 0
             else:
-                lines.append((line, bool(opened)))
+                lines.append(Line(text, None) if opened else Line.given(text))
         if opened:
             raise GraderError(
                 f"`{begin}` on line {opened} is never closed. Add `{end}` where it ends."
             )
         return lines
 
-    def split(self, source: str, name: str) -> tuple[str, str]:
+    def split(self, source: str, region: str) -> tuple[str, str]:
         """The text outside such regions, and the text inside them."""
-        lines = [(line, i) for line, i in self.regions(source, name) if line is not None]
-        outside = "\n".join(line for line, inside in lines if not inside)
-        return outside, "\n".join(line for line, inside in lines if inside)
+        lines = self.lines(source, region)
+        outside = "\n".join(line.stub for line in lines if line.stub is not None)
+        return outside, "\n".join(line.solution or "" for line in lines if not line.is_given)
 
     def module_lines(self, source: str) -> list[Line]:
-        regions = self.regions(self.split(source, "HIDDEN TESTS")[0], "SOLUTION")
+        """No tool reads a module's markers, so a course may mix in Otter's `# SOLUTION`."""
         lines: list[Line] = []
-        for text, inside in regions:  # no tool reads these, so a course may mix in `# SOLUTION`
-            lines += [Line(text, None)] if inside else otter_code.lines_of(text or "")
+        for line in self.lines(self.split(source, "HIDDEN TESTS")[0], "SOLUTION"):
+            lines += otter_code.lines_of(line.stub or "") if line.is_given else [line]
         return lines
+
+
+def is_answer(cell: FileCell) -> bool:
+    return bool(_flags(cell).get("solution"))
 
 
 def is_graded(cells: list[FileCell]) -> bool:
@@ -78,14 +77,14 @@ def is_graded(cells: list[FileCell]) -> bool:
 
 def is_student_version(cells: list[FileCell]) -> bool:
     """Releasing a notebook adds checksums, and cuts its solutions."""
-    solutions = [cell for cell in cells if _flags(cell).get("solution")]
+    solutions = list(filter(is_answer, cells))
     released = all("checksum" in _flags(c) and "BEGIN SOLUTION" not in c.source for c in solutions)
     return released and any(re.search("YOUR (CODE|ANSWER) HERE", c.source) for c in solutions)
 
 
-def read(path: Path, cells: list[FileCell], dialect: Dialect) -> Draft:
+def read(path: Path, cells: list[FileCell], config: Config) -> Draft:
     draft = Draft(path)
-    task: tuple[OldQuestion, int] | None = None  # and where it goes if tests follow its answers
+    task: tuple[OldQuestion, int] | None = None  # the latest task, and the place of its cell
     for number, cell in enumerate(cells, 1):
         with errors_at(draft.path, number):
             flags = _flags(cell)
@@ -93,9 +92,11 @@ def read(path: Path, cells: list[FileCell], dialect: Dialect) -> Draft:
             if task and (flags.get("grade") or flags.get("task")):
                 _place_task(draft, *task, owns_answers=not is_test)
                 task = None
-            for note in dialect.strays(cell.source):
-                draft.note(number, note)
-            source, scheme = dialect.split(cell.source, "MARK SCHEME")
+            for region in _REGIONS:
+                begin, end = config.markers(region)
+                if end in cell.source and begin not in cell.source:
+                    draft.note(number, f"`{end}` has no `{begin}` above it, so it marks nothing.")
+            source, scheme = config.split(cell.source, "MARK SCHEME")
             name = str(flags.get("grade_id") or "")
             cell = replace(cell, source=source, id=name or cell.id)
             points = (
@@ -105,9 +106,9 @@ def read(path: Path, cells: list[FileCell], dialect: Dialect) -> Draft:
             question.remarks += [f"Mark scheme:\n{scheme}"] * bool(scheme.strip())
             if is_test:
                 question.id, question.all_or_nothing = cell.id, True
-                question.tests = _tests(question, source, dialect)
+                question.tests = _tests(question, source, config)
             else:
-                _add_cell(draft, number, cell, dialect)
+                _add_cell(draft, number, cell, config)
             if _MADE_UP_ID.fullmatch(question.name):
                 question.title = _title(draft, question)
             if flags.get("task"):
@@ -128,40 +129,37 @@ def _flags(cell: FileCell) -> dict[str, Any]:
 
 
 def _place_task(draft: Draft, task: OldQuestion, place: int, owns_answers: bool) -> None:
+    """A question must follow its answers, but an nbgrader task stands above them."""
     below = enumerate(draft.items[place:], place + 1)
     ends = [n for n, item in below if owns_answers and isinstance(item, OldCell) and item.is_answer]
     draft.items.insert(max(ends, default=place), task)
 
 
-def _add_cell(draft: Draft, number: int, cell: FileCell, dialect: Dialect) -> None:
-    source, hidden = dialect.split(cell.source, "HIDDEN TESTS")
+def _add_cell(draft: Draft, number: int, cell: FileCell, config: Config) -> None:
+    source, hidden = config.split(cell.source, "HIDDEN TESTS")
     if hidden.strip() or (cell.kind == "code" and autotest.LINE.search(source)):
         draft.note(number, "its tests were left out, since it is not a test cell.")
-    regions = dialect.regions(source, "SOLUTION")
-    if any(inside for _, inside in regions):
-        lines = [Line(line, None if inside else line) for line, inside in regions]
+    lines = config.lines(source, "SOLUTION")
+    if EMPTY_REGION in lines:
         answers.add_answer(draft, number, cell, lines)
-    elif _flags(cell).get("solution"):
-        answers.add_answer(draft, number, cell, [Line(line, None) for line, _ in regions])
+    elif is_answer(cell):  # with no markers, nbgrader cuts the whole cell
+        answers.add_answer(draft, number, cell, [Line(line.solution, None) for line in lines])
     else:
         answers.add_given(draft, number, replace(cell, source=source))
 
 
-def _tests(question: OldQuestion, source: str, dialect: Dialect) -> list[Test]:
-    if dialect.split(source, "SOLUTION")[1]:
+def _tests(question: OldQuestion, source: str, config: Config) -> list[Test]:
+    """The visible half of a test cell, and its hidden half."""
+    if config.split(source, "SOLUTION")[1].strip():
         raise GraderError("this test cell holds a solution. Move that to an answer cell.")
-    lines = [
-        # A hashed value was a secret, which a public check would give away.
-        (line, inside or bool((auto := autotest.LINE.match(line)) and "HASHED" in auto[2]))
-        for line, inside in dialect.regions(source, "HIDDEN TESTS")
-        if line is not None
-    ]
+    lines = config.lines(source, "HIDDEN TESTS")
 
     def steps(texts: list[str]) -> list[Step]:
-        return autotest.steps_with_autotests(answers.harmless("\n".join(texts)), dialect.templates)
+        return autotest.steps_with_autotests(answers.harmless("\n".join(texts)), config.templates)
 
-    everything = steps([line for line, _ in lines])
-    shown = [line for line, hidden in lines if not hidden]
+    everything = steps([line.solution for line in lines if line.solution is not None])
+    # A hashed value was a secret, which a public check would give away.
+    shown = [x.stub for x in lines if x.stub is not None and not autotest.is_hashed(x.stub)]
     visible = steps(shown) if code.parse("\n".join(shown)) else []
     title = _docstring(visible)
     visible, everything = ([s for s in part if not is_remark(s)] for part in (visible, everything))
@@ -172,7 +170,7 @@ def _tests(question: OldQuestion, source: str, dialect: Dialect) -> list[Test]:
     tests = [Test(question.cell, visible, title=title)] * (bool(visible) or not rest)
     tests += [Test(question.cell, rest, hidden=True, title="" if visible else title)] * bool(rest)
     # As in Jupyter, a semicolon hides the value. The reference's run tells whether it is a number.
-    if everything and isinstance((last := everything[-1]).node, ast.Expr) and not last.is_open:
+    if everything and isinstance((last := everything[-1]).node, ast.Expr) and not last.is_bare:
         tests[-1].gives_points = not last.text.rstrip().endswith(";")
     return tests
 

@@ -5,7 +5,7 @@ import re
 
 from grader.assignment import code
 from grader.errors import GraderError
-from grader.interop.importing.answers import EMPTY_REGION, Line
+from grader.interop.importing.reading.answers import EMPTY_REGION, Line
 from grader.planning.statements import Kind, statements_of
 
 SEEDING = """\

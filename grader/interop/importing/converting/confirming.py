@@ -1,14 +1,14 @@
-"""Turns comparisons into value checks wherever a run of the reference shows that this is sound."""
+"""Converts a draft's tests, keeping only what works when the reference is run."""
 
 import ast
 from itertools import pairwise
 
 from grader import values
 from grader.assignment import code
-from grader.interop.importing import autotest
-from grader.interop.importing.flow import keep_as_written, propose
-from grader.interop.importing.matching import match
-from grader.interop.importing.messages import withhold_secrets
+from grader.interop.importing.converting.candidates import keep_as_written, propose
+from grader.interop.importing.converting.hints import withhold_secrets
+from grader.interop.importing.converting.judges import fitted
+from grader.interop.importing.converting.trials import Trial, Trials
 from grader.interop.importing.model import (
     Draft,
     OldCell,
@@ -18,54 +18,54 @@ from grader.interop.importing.model import (
     Unit,
     steps_in,
     tree,
-    units_of,
 )
+from grader.interop.importing.reading import autotest
 from grader.interop.importing.steps import borrowed, is_import
-from grader.interop.importing.trials import Trial, Trials
 from grader.results.key import Expected
 
 
 def convert(draft: Draft, trials: Trials) -> None:
     """A test that the reference fails stays as it was written, for verification to report."""
-    [first] = trials.run(draft)
-    if first.failed:  # perhaps for want of a download
+    [original] = trials.run(draft)  # every test is still an assertion
+    if original.failed:  # perhaps for want of a download
         trials.fetch(draft)
-        [first] = trials.run(draft)
-    _note_hidden_needs(draft, first, trials)
+        [original] = trials.run(draft)
+    _note_hidden_needs(draft, original, trials)
     withhold_secrets(draft)
-    drawing = {unit for unit, seen in first.seen.items() if seen.states}
+    drawing = {unit for unit, seen in original.seen.items() if seen.states}
     for question in draft.questions:
-        _find_partial_credit(question, first)
+        _find_partial_credit(question, original)
     _drop_unused_seeds(draft, drawing)
     propose(draft, drawing)
-    keep_as_written(steps_in(first.failed))
+    keep_as_written(steps_in(original.failed))
     changed = True
     while changed and any(test.compared for test in draft.tests):
+        # Twice, to find the values that differ from run to run.
         trial, again = trials.run(draft, times=2)
         changed = False
         for test in draft.tests:
-            changed |= _settle(draft, test, trial, again, test in drawing)
+            changed |= _confirm(draft, test, trial, again, test in drawing)
         for unit in trial.failed:
-            changed |= trial.error(unit) != first.error(unit) and _undo_harm(draft, unit)
+            changed |= trial.error(unit) != original.error(unit) and _undo_harm(draft, unit)
 
 
-def _note_hidden_needs(draft: Draft, first: Trial, trials: Trials) -> None:
-    """Reading a hidden test's name is the cause only if the test passes in its old order."""
+def _note_hidden_needs(draft: Draft, original: Trial, trials: Trials) -> None:
+    """Names the tests that pass only if a hidden test above them has run first."""
     hidden = [test for test in draft.tests if test.hidden and not test.private]
-    if not hidden or not any(test in first.failed for test in draft.tests):
+    if not hidden or not any(test in original.failed for test in draft.tests):
         return
     for test in hidden:
         test.hidden = False
-    [in_order] = trials.run(draft)
+    [in_old_order] = trials.run(draft)
     names: set[str] = set()
     for test in draft.tests:
         if test in hidden:
             test.hidden = True
             names |= code.binds(tree(step for step in test.steps if not is_import(step.node)))
-        elif test in first.failed and test not in in_order.failed:
-            raised = first.seen[test].outcome.raised
-            is_steady = not code.reads_clock(tree(test.steps))
-            needs = borrowed(test.steps) if is_steady else {raised.missing if raised else ""}
+        elif test in original.failed and test not in in_old_order.failed:
+            raised, needs = original.seen[test].outcome.raised, borrowed(test.steps)
+            if code.reads_clock(tree(test.steps)):  # it may have passed by chance
+                needs = {raised.missing if raised else ""}
             if needs & names:
                 draft.note(
                     test.cell,
@@ -74,9 +74,10 @@ def _note_hidden_needs(draft: Draft, first: Trial, trials: Trials) -> None:
                 )
 
 
-def _find_partial_credit(question: OldQuestion, first: Trial) -> None:
+def _find_partial_credit(question: OldQuestion, original: Trial) -> None:
+    """To nbgrader, a number on a test's last line is the points earned."""
     for test in (test for test in question.tests if test.gives_points):
-        found = map(values.to_python, Expected(first.seen[test].outcome.values).values)
+        found = map(values.to_python, Expected(original.seen[test].outcome.values).values)
         test.gives_points = any(isinstance(n, float) and n <= question.points for n in found)
         question.all_or_nothing = not test.gives_points
         for visible in question.tests[:-1]:
@@ -84,44 +85,47 @@ def _find_partial_credit(question: OldQuestion, first: Trial) -> None:
 
 
 def _drop_unused_seeds(draft: Draft, drawing: set[Unit]) -> None:
+    """Otter seeds every cell, but few of them draw or read the seed's variable."""
     for seed, below in pairwise([*draft.items]):
         if isinstance(seed, OldCell) and seed.is_seed:
-            units = units_of([below])
+            units: list[Unit] = [below] if isinstance(below, OldCell) else [*below.tests]
             variables = code.binds(tree(s for s in seed.steps if isinstance(s.node, ast.Assign)))
             read = code.reads(tree(steps_in(units)))
             if not (variables & read if variables else drawing & {*units}):
                 draft.items.remove(seed)
 
 
-def _settle(draft: Draft, test: Test, trial: Trial, again: Trial, draws: bool) -> bool:
-    """Takes back the conversions that did not work. Says whether that changed the notebook."""
+def _confirm(draft: Draft, test: Test, trial: Trial, again: Trial, draws: bool) -> bool:
+    """Fits each comparison to the reference's values. Says whether another trial is needed."""
     if failed := [s for s in test.compared if s not in trial.sides or s not in again.sides]:
-        for step in () if keep_as_written(failed) else failed:
-            _give_up(draft, test, step)
+        if not keep_as_written(failed):
+            for step in failed:
+                _give_up(draft, test, step)
         return True
     changed = False
     for step, comparison in test.compared.items():
         got, want = trial.sides[step]
-        matches = match(comparison, got, want, draws)
+        is_steady = not values.compare(again.sides[step][0], got, values.Rule(rtol=0))
+        fit = fitted(comparison, got, want, draws)
         if step.templates:
             place = test.steps.index(step)
             test.steps[place : place + 1] = autotest.expand(step, str(values.to_python(got)))
-        elif matches and not values.compare(again.sides[step][0], got, values.Rule(rtol=0)):
+        elif fit and is_steady:
+            step.fit = fit
             continue
-        elif not step.is_open:
+        elif not step.is_bare:
             step.comparison = None
-        elif matches or comparison.got.startswith("str("):
+        elif fit or comparison.got.startswith("str("):
             _give_up(draft, test, step)
-        else:
+        else:  # an object that cannot be compared, but whose text can
             comparison.got = f"str({comparison.got})"
         changed = True
     return changed
 
 
 def _undo_harm(draft: Draft, unit: Unit) -> bool:
-    """For code that ran until a comparison was lifted out. The likeliest ones go back first."""
-    units = units_of(draft.items)
-    earlier, read = units[: units.index(unit)], code.reads(tree(unit.steps))
+    """For code that ran until comparisons became checks. The likeliest causes go back first."""
+    earlier, read = draft.units[: draft.units.index(unit)], code.reads(tree(unit.steps))
     related = [each for each in earlier if code.reads(tree(each.steps)) & read]
     return any(keep_as_written(steps_in(group)) for group in ([unit], related, earlier))
 

@@ -1,0 +1,1 @@
+"""Turns the tests of a draft into checks and assertions, whichever tool they came from."""
