@@ -12,11 +12,7 @@ Reserve = Callable[[Sequence[int]], None]  # raises if an array of this shape wo
 
 @dataclass(frozen=True)
 class Structure:
-    """A model, estimator, loss or optimizer as plain data.
-
-    A PyTorch model's setting `doubt` has two parts. Two that differ may yet do the same if they
-    differ in its `loose` part, and agree in its `firm` part or have None there.
-    """
+    """A model, estimator, loss or optimizer as plain data, which `values.models` compares."""
 
     noun: str  # such as "Keras model"
     layers: list[tuple[str, Options]]  # each layer's or step's kind and settings
@@ -127,3 +123,10 @@ def is_a(obj: object, module: str, *names: str) -> bool:
     loaded = sys.modules.get(module)
     classes = [getattr(loaded, name, None) for name in names]
     return any(isinstance(cls, type) and isinstance(obj, cls) for cls in classes)
+
+
+def proportions(weights: Sequence[float]) -> list[float] | str:
+    """Of weights whose scale has no effect: `[0.2, 0.4]` gives `[1, 2]`."""
+    unit = min((abs(weight) for weight in weights if weight), default=1)
+    shares = [weight / unit for weight in weights]
+    return "all equal" if set(shares) <= {1} else shares

@@ -1,24 +1,29 @@
-"""Follows a subclassed Keras model's `call`, where that only passes its input through layers."""
+"""A subclassed Keras model: the layers that its `call` uses, and whatever else its class does."""
 
 import inspect
 import re
 import sys
+from collections.abc import Mapping
 from contextlib import suppress
+from numbers import Real
 from types import FunctionType, MethodType
 from typing import Any
 
+from grader.libraries.adapter import is_a
+from grader.libraries.keras_config import plain_config
 from grader.libraries.own_code import fingerprint, is_installed
 
 _ONLY_IN_TRAINING = re.compile("Dropout|^GaussianNoise|^Random(?!Crop)")
+# A class may replace these of Keras's methods, and still be no more than its layers.
+_HARMLESS = {
+    *("__init__", "call", "build", "compute_output_shape", "get_config", "from_config"),
+    *("summary", "metrics", "compute_metrics", "reset_metrics", "__repr__", "__str__"),
+}
+_NOT_SETTINGS = {"name", "built", "history", "optimizer", "loss"}  # ignored, or compared elsewhere
 
 
 def is_subclassed(model: Any) -> bool:
     return not is_installed(type(model).call)
-
-
-def _has_own_steps(model: Any) -> bool:
-    steps = ("train_step", "test_step", "predict_step", "compute_loss")
-    return not all(is_installed(getattr(type(model), step)) for step in steps)
 
 
 def layers_of(model: Any) -> list[Any]:
@@ -29,28 +34,49 @@ def layers_of(model: Any) -> list[Any]:
 def unfollowed(model: Any) -> list[str]:
     """Digests of the classes, its own or its parts', that do more than pass data through layers."""
     parts = (part for part in model.layers if isinstance(part, sys.modules["keras"].Model))
-    does_more = _has_own_steps(model) or (is_subclassed(model) and not _followed(model))
+    does_more = _replaces_methods(model) or (is_subclassed(model) and not _followed(model))
     own = [_digest(model)] if does_more else []
     return own + [digest for part in parts for digest in unfollowed(part)]
 
 
+def _own_methods(model: Any) -> list[tuple[str, FunctionType]]:
+    classes = (cls for cls in type(model).__mro__ if not is_installed(cls))
+    members = ((name, inspect.unwrap(each)) for cls in classes for name, each in vars(cls).items())
+    return [
+        (n, each)
+        for n, each in members
+        if isinstance(each, FunctionType) and not is_installed(each)
+    ]
+
+
+def _replaces_methods(model: Any) -> bool:
+    """Such as `train_step` or `predict`."""
+    names = {name for name, _ in _own_methods(model)} - _HARMLESS
+    return any(hasattr(sys.modules["keras"].Model, name) for name in names)
+
+
 def _digest(model: Any) -> str:
     """Of its class, and of the settings that the class's methods name, such as `self.scale`."""
-    classes = (cls for cls in type(model).__mro__ if not is_installed(cls))
-    methods = (inspect.unwrap(each) for cls in classes for each in vars(cls).values())
-    names = {
-        n for each in methods if isinstance(each, FunctionType) for n in each.__code__.co_names
-    }
-    settings = {name: _setting(vars(model).get(name)) for name in sorted(names - {"name", "built"})}
-    return fingerprint([type(model), settings])
+    names = {name for _, method in _own_methods(model) for name in method.__code__.co_names}
+    kept = sorted(names & vars(model).keys() - _NOT_SETTINGS)
+    return fingerprint([type(model), {name: _setting(vars(model)[name]) for name in kept}])
 
 
 def _setting(value: Any) -> Any:
+    """Layers are compared one by one elsewhere, and what training changes is no setting."""
+    keras = sys.modules["keras"]
+    changing = keras.Layer | keras.Variable | keras.Metric | keras.random.SeedGenerator
+    if isinstance(value, changing) or is_a(value, "tensorflow", "Variable"):
+        return None
     if isinstance(value, list | tuple):
         return [*map(_setting, value)]
-    if isinstance(value, int | float):
+    if isinstance(value, Mapping):
+        return {name: _setting(value[name]) for name in sorted(value, key=repr)}
+    if isinstance(value, Real):
         return float(value)
-    return value if isinstance(value, str | FunctionType) else None
+    if hasattr(value, "get_config") and not isinstance(value, type):  # a loss or an optimizer
+        return type(value), plain_config(value.get_config())
+    return value
 
 
 def _followed(model: Any) -> list[Any]:
@@ -83,6 +109,8 @@ class _StandIn:
 
     def __getattr__(self, name: str) -> Any:
         if isinstance(method := getattr(type(self._model), name, None), FunctionType):
+            if is_installed(method):  # `add_loss`, say
+                raise ValueError
             return MethodType(method, self)
         return self._noting(getattr(self._model, name))
 

@@ -6,15 +6,11 @@ from typing import Any
 from grader.libraries.adapter import Options, Structure
 from grader.libraries.keras_calls import is_subclassed, layers_of, unfollowed
 from grader.libraries.keras_code import code_of_layer, code_of_loss
-from grader.libraries.own_code import fingerprint
+from grader.libraries.keras_config import changed_settings, plain_config
+from grader.libraries.own_code import fingerprint, is_installed
 
 Layer = tuple[str, Options]
 
-# What names a layer, or only says how its weights start, is not structure.
-_NOT_STRUCTURE = {
-    *("name", "dtype", "seed", "unroll", "autocast", "zero_output_for_mask", "input_length"),
-    *("batch_shape", "input_shape", "batch_input_shape", "build_config", "use_cudnn"),
-}
 _ACTIVATION_LAYERS: dict[str, tuple[str, Options]] = {
     "ReLU": ("relu", {"max_value": None, "negative_slope": 0, "threshold": 0}),
     "Softmax": ("softmax", {"axis": -1}),
@@ -22,7 +18,6 @@ _ACTIVATION_LAYERS: dict[str, tuple[str, Options]] = {
 }
 # In a recurrent layer the activation acts inside the loop, so one after it is not the same.
 _ENDS_IN_ACTIVATION = ("Dense", "EinsumDense", "Conv1D", "Conv2D", "Conv3D", "Separable", "Depth")
-_LOSS_OPTIONS = {"from_logits": False, "label_smoothing": 0, "delta": 1}
 _SUMMING = {"sum": "sum", "none": "none", None: "none"}
 
 
@@ -36,11 +31,10 @@ def describe_model(model: Any) -> Structure:
         settings["code"] = code_of_loss(model)
     if (optimizer := getattr(model, "optimizer", None)) is not None:
         optimizer = getattr(optimizer, "inner_optimizer", optimizer)
-        config = optimizer.get_config()
+        config = plain_config(optimizer.get_config())
         settings["optimizer"] = type(optimizer).__name__
-        for name in ("learning_rate", "momentum", "nesterov"):
-            if name in config:
-                settings[name] = _plain(config[name])
+        settings |= {n: config[n] for n in ("learning_rate", "momentum", "nesterov") if n in config}
+        settings |= changed_settings(optimizer)
     settings["arithmetic"] = _arithmetic(model)
     settings["call"] = {"is_own": is_subclassed(model), "unfollowed": unfollowed(model)}
     layers = [(kind, {**options, "code": options.get("code")}) for kind, options in _layers(model)]
@@ -57,7 +51,7 @@ def _arithmetic(model: Any) -> list[str]:
         layers = [layer.name for layer in model.layers]
         for entry in model.get_config()["layers"]:
             if entry["name"] not in layers and len(_sources(entry["inbound_nodes"])) == 1:
-                layer = _plain(entry["config"]), _constants(entry["inbound_nodes"])
+                layer = plain_config(entry["config"]), _constants(entry["inbound_nodes"])
                 found.append(fingerprint([entry["class_name"], layer]))
     return found
 
@@ -80,9 +74,9 @@ def _layers(model: Any) -> list[Layer]:
         if isinstance(layer, keras.Model):
             chain += _layers(layer)
         elif not isinstance(layer, keras.layers.InputLayer):
-            kind, settings = _layer(layer)
-            if kind != "Activation" or not _absorb(chain[-1] if chain else None, settings):
-                chain.append((kind, settings))
+            for kind, settings in _steps(layer):
+                if kind != "Activation" or not _absorb(chain[-1] if chain else None, settings):
+                    chain.append((kind, settings))
     return chain
 
 
@@ -126,15 +120,17 @@ def _branching_graph(model: Any) -> list[Layer] | None:
             name, call = source
             feeds = calls[name][min(call, len(calls[name]) - 1)]
             inputs = [place(feed) for feed in feeds]
-            kind, settings = _layer(operations[name])
             alone = len(inputs) == 1 and inputs[0] > 0 and used.count(feeds[0][0]) == 1
-            if kind == "Activation" and alone and _absorb(layers[inputs[0] - 1], settings):
-                places[source] = inputs[0]
-            else:
+            for kind, settings in _steps(operations[name]):
                 if kind in ("Add", "Multiply", "Average", "Maximum", "Minimum"):
                     inputs.sort()
-                layers.append((kind, {**settings, "input_layers": inputs}))
-                places[source] = len(layers)
+                if not (
+                    kind == "Activation" and alone and _absorb(layers[inputs[0] - 1], settings)
+                ):
+                    layers.append((kind, {**settings, "input_layers": inputs}))
+                    inputs = [len(layers)]
+                alone = True
+            [places[source]] = inputs
         return places[source]
 
     for source in outputs:
@@ -154,10 +150,25 @@ def _sources(config: Any) -> list[tuple[str, int]]:
     return []
 
 
+def _steps(layer: Any) -> list[Layer]:
+    """`Dense(8, activation=LeakyReLU())` is two: `Dense(8)` and `LeakyReLU()`."""
+    keras, (kind, settings) = sys.modules["keras"], _layer(layer)
+    activation = getattr(layer, "activation", None)
+    if settings.get("activation") == "leaky_relu":
+        activation = keras.layers.LeakyReLU(0.2, name="leaky_relu")  # the function's slope
+    if not (isinstance(activation, keras.Layer) and is_installed(type(activation))):
+        return [(kind, settings)]
+    if kind != "Activation" and not kind.startswith(_ENDS_IN_ACTIVATION):
+        return [(kind, settings)]
+    return [(kind, settings | {"activation": "linear"}), _layer(activation)]
+
+
 def _layer(layer: Any) -> Layer:
     if isinstance(layer, sys.modules["keras"].Model):
         layers = _layers(layer)
         codes = [each for _, options in layers if (each := options.pop("code", None))]
+        for _, options in layers:  # these are compared whole, with no room for another spelling
+            options.pop("last_axis", None)
         own = {"own_code": fingerprint(codes), "replaces": []} if codes else None
         kind, settings = "Model", {"layers": layers}
     else:
@@ -168,7 +179,7 @@ def _layer(layer: Any) -> Layer:
 def _configured(layer: Any) -> Layer:
     kind = type(layer).__name__
     try:
-        settings = _plain(layer.get_config())
+        settings = plain_config(layer.get_config())
     except NotImplementedError:  # a custom layer need not describe itself
         settings = {}
     if kind in _ACTIVATION_LAYERS:
@@ -179,26 +190,13 @@ def _configured(layer: Any) -> Layer:
         return kind, {"activation": settings["activation"]}
     if kind == "Lambda":
         settings.pop("function", None)  # bytecode
+    settings.setdefault("trainable", True)  # `a + b` has no such setting, and `Add()` has
+    for call in layer._inbound_nodes:  # it has no public name
+        if call.arguments.kwargs.get("training"):
+            settings["training"] = True
+        if "axis" in settings:
+            settings["last_axis"] = len(call.input_tensors[0].shape) - 1
     return kind, settings
-
-
-def _plain(config: Any) -> Any:
-    match config:
-        case {"class_name": str(kind), "config": dict(inner)}:
-            return {"kind": kind, **_plain(inner)}
-        case {"class_name": "function", "config": str(name)}:
-            return name
-        case {**options}:
-            return {
-                name: _plain(setting)
-                for name, setting in options.items()
-                if name not in _NOT_STRUCTURE and not str(name).endswith("_initializer")
-            }
-        case list() | tuple():
-            return [_plain(part) for part in config]
-        case float():
-            return float(f"{config:.6g}")  # Keras rounds some settings to float32
-    return config
 
 
 def _loss_name(loss: Any) -> Any:
@@ -217,13 +215,8 @@ def _loss_name(loss: Any) -> Any:
         return getattr(loss, "__name__", type(loss).__name__)
     if not type(loss).__module__.startswith("keras."):
         return type(loss).__name__
-    config = loss.get_config()
-    options = [
-        f"{name}={config[name]}"
-        for name, usual in _LOSS_OPTIONS.items()
-        if config.get(name, usual) != usual
-    ]
-    if reduction := _SUMMING.get(config.get("reduction", "mean")):
+    options = [f"{n}={v}" for n, v in changed_settings(loss).items() if n != "reduction"]
+    if reduction := _SUMMING.get(loss.reduction):
         options.append(f"reduction={reduction}")
     # A built-in loss class's default name is that of the matching function.
     name = type(loss)().name.removesuffix("_loss")

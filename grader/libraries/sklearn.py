@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from grader.libraries.adapter import Library, Options, Structure, is_a
+from grader.libraries.adapter import Library, Options, Structure, is_a, proportions
 from grader.libraries.own_code import fingerprint, is_installed
+from grader.libraries.sklearn_refusals import refusal
 from grader.libraries.sklearn_settings import (
     SEARCHED,
     Candidates,
@@ -18,6 +19,7 @@ from grader.libraries.sklearn_settings import (
 
 Step = tuple[str, Options]
 
+_NOUN = "scikit-learn estimator"
 # What these do to a column does not depend on which others are with it.
 _BY_COLUMN = {
     *("StandardScaler", "MinMaxScaler", "MaxAbsScaler", "RobustScaler", "PowerTransformer"),
@@ -32,10 +34,12 @@ class ScikitLearn(Library):
     def structure(self, obj: Any) -> Structure | None:
         if not is_a(obj, "sklearn.base", "BaseEstimator"):
             return None
+        if why := refusal(obj):
+            return Structure(_NOUN, [], {"unreadable": why})
         written, fitted = _Reader(uses_fit=False), _Reader(uses_fit=True)
         steps = list(fitted.steps(obj, ""))
         settings = {"as_written": list(written.steps(obj, "")), "picks": sorted(fitted.picks)}
-        return Structure("scikit-learn estimator", steps, settings)
+        return Structure(_NOUN, steps, settings)
 
 
 class _Reader:
@@ -52,10 +56,8 @@ class _Reader:
             yield from self._column_steps(estimator, within)
         elif isinstance(estimator, Candidates):
             yield "searched step", {**self._plain(estimator), "within": within or "main steps"}
-        elif is_estimator(estimator):
-            yield from () if _does_nothing(estimator) else self._estimator_steps(estimator, within)
-        elif estimator not in (None, "passthrough", "drop"):  # a class or function, by a slip
-            yield "not an estimator", {"within": within or "main steps"}
+        elif is_estimator(estimator) and not _does_nothing(estimator):
+            yield from self._estimator_steps(estimator, within)
 
     def _pipeline_steps(self, pipeline: Any, within: str) -> list[Step]:
         found: list[Step] = []
@@ -84,8 +86,10 @@ class _Reader:
                     inner += self._branch(part, f"{place} {number}")
             else:
                 settings[name] = self._plain(value)
-        for name in settings.keys() & {"weights", "transformer_weights"}:
-            settings[name] = self._plain(weights)
+        if "transformer_weights" in settings:
+            settings["transformer_weights"] = self._plain(weights)
+        elif kind.startswith("Voting") and isinstance(weights, list):
+            settings |= {"weights": None, "proportions": proportions(weights)}
         if kind == "TfidfVectorizer" and not any(settings.get(name) for name in _WEIGHTING):
             kind = "CountVectorizer"
             settings = {n: v for n, v in settings.items() if n not in (*_WEIGHTING, "smooth_idf")}
@@ -110,11 +114,9 @@ class _Reader:
     def _searched(self, estimator: Any, given: Any) -> Options:
         """In place of a grid, the estimator itself holds what is tried."""
         grids = [given] if isinstance(given, dict) else list(given)
-        strays: set[str] = set()
-        whole = _holding(estimator, grids, strays)
-        parts = [repr(self._plain(_holding(estimator, [grid], strays))) for grid in grids]
+        parts = [repr(self._plain(_holding(estimator, [grid]))) for grid in grids]
         split = fingerprint(sorted(parts)) if len(grids) > 1 else None
-        return {"estimator": whole, "unknown_settings": sorted(strays), "split_of_grid": split}
+        return {"estimator": _holding(estimator, grids), "split_of_grid": split}
 
     def _column_steps(self, estimator: Any, within: str) -> Iterator[Step]:
         """Columns that are each treated alike form one branch, however they were listed."""
@@ -182,27 +184,24 @@ def _joined(steps: list[Step]) -> list[Step]:
     return found
 
 
-def _holding(estimator: Any, grids: list[Options], strays: set[str]) -> Any:
+def _holding(estimator: Any, grids: list[Options]) -> Any:
     """A copy whose searched settings are `Candidates`, or just the one value that is tried."""
     estimator, keys = copy.deepcopy(estimator), {key for grid in grids for key in grid}
     known = estimator.get_params() if hasattr(estimator, "get_params") else {}
     for key in sorted(keys):
         if any(key.startswith(f"{step}__") for step in keys):
             continue  # it is part of a step that is itself searched
-        if key not in known:
-            strays.add(key)
-            continue
         tried: list[Any] = []
         for grid in grids:
             inner = {n[len(key) + 2 :]: v for n, v in grid.items() if n.startswith(f"{key}__")}
-            given: Any = grid.get(key, [known[key]] if inner or key.endswith("kernel") else [])
+            given: Any = grid.get(key, [known.get(key)] if inner or key.endswith("kernel") else [])
             if getattr(getattr(given, "dist", None), "name", "") == "randint":
                 least, most = map(int, given.support())
                 given = range(least, most + 1) if most - least < 1000 else given
             for each in given if np.iterable(given) else [given]:
-                tried.append(_holding(each, [inner], strays) if inner else each)
-        is_fixed = all(np.iterable(grid.get(key)) for grid in grids)
-        is_fixed &= len(_Reader(False)._plain(Candidates(tried))["candidates"]) == 1
+                tried.append(_holding(each, [inner]) if inner else each)
+        distinct = _Reader(uses_fit=False)._plain(Candidates(tried))["candidates"]
+        is_fixed = len(distinct) == 1 and all(np.iterable(grid.get(key)) for grid in grids)
         estimator.set_params(**{key: tried[0] if is_fixed else Candidates(tried)})
     return estimator
 

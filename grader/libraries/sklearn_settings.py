@@ -1,6 +1,7 @@
 """A scikit-learn estimator's settings as plain data, in one form where it takes several."""
 
 import inspect
+import re
 import sys
 from collections.abc import Callable
 from contextlib import suppress
@@ -22,11 +23,15 @@ _NOT_STRUCTURE = {
     *("validate", "accept_sparse", "check_inverse", "error_score"),
     *("store_cv_results", "store_cv_values", "compute_distances"),
 }
-_POWERS = {"euclidean": 2, "l2": 2, "manhattan": 1, "cityblock": 1, "l1": 1}
+_SYNONYMS = {
+    "metric": {"l2": "euclidean", "l1": "manhattan", "cityblock": "manhattan"},
+    "criterion": {"log_loss": "entropy"},
+}
+_POWERS = {"euclidean": 2, "manhattan": 1}
 # These stop when they have converged, so more iterations only silence a warning.
 _CONVERGING = ("Logistic", "LinearSV", "Lasso", "ElasticNet", "KMeans")
 _KERNELS_IGNORE = {"linear": "gamma degree coef0", "rbf": "degree coef0", "sigmoid": "degree"}
-# What an ensemble holds if it is given None.
+# What an estimator holds if it is given None.
 _INSIDE: dict[str, tuple[str, str, str, Options]] = {
     "AdaBoostClassifier": ("estimator", "tree", "DecisionTreeClassifier", {"max_depth": 1}),
     "AdaBoostRegressor": ("estimator", "tree", "DecisionTreeRegressor", {"max_depth": 3}),
@@ -34,6 +39,7 @@ _INSIDE: dict[str, tuple[str, str, str, Options]] = {
     "BaggingRegressor": ("estimator", "tree", "DecisionTreeRegressor", {}),
     "StackingClassifier": ("final_estimator", "linear_model", "LogisticRegression", {}),
     "StackingRegressor": ("final_estimator", "linear_model", "RidgeCV", {}),
+    "TransformedTargetRegressor": ("regressor", "linear_model", "LinearRegression", {}),
 }
 SEARCHED = ("param_grid", "param_distributions")
 
@@ -46,10 +52,53 @@ class Candidates:
 
 
 def settings_of(estimator: Any) -> Options:
-    found = parameters(estimator)
-    kind = type(estimator).__name__
+    found, kind = parameters(estimator), type(estimator).__name__
     if not is_installed(type(estimator)):
         return found
+    found = {name: _usual(kind, name, value) for name, value in found.items()}
+    _merge_spellings(kind, found)
+    _clear_unused(kind, found)
+    if "cv" in found:
+        _merge_validation(estimator, found)
+    if kind.startswith(_CONVERGING) and isinstance(most := found.get("max_iter"), int):
+        usual = inspect.signature(type(estimator)).parameters["max_iter"].default
+        found["stops_early"] = isinstance(usual, int) and most < usual
+        if most == usual:
+            del found["max_iter"]
+    # Those that decide which others count are named first.
+    deciding = ("kernel", "strategy", "metric", "tokenizer")
+    return {name: found[name] for name in deciding if name in found} | found
+
+
+def _usual(kind: str, name: str, value: Any) -> Any:
+    """One spelling for each value of a single setting."""
+    match name, value:
+        case _, Candidates():
+            return Candidates([_usual(kind, name, each) for each in value.values])
+        case _, str() if name in _SYNONYMS:
+            return _SYNONYMS[name].get(value, value)
+        case "stop_words", list():
+            english = sys.modules["sklearn.feature_extraction.text"].ENGLISH_STOP_WORDS
+            return "english" if set(value) == english else set(value) or None
+        case "alphas" | "Cs", list() | tuple() | np.ndarray():
+            return set(np.ravel(value).tolist())
+        case "hidden_layer_sizes", int() | np.integer():
+            return [value]
+        case "weights", None if "Neighbors" in kind:
+            return "uniform"
+        case "class_weight", dict():
+            return {label: weight for label, weight in value.items() if weight != 1} or None
+        case "cv", None if not kind.startswith("Ridge"):  # which leaves one out at a time
+            return 5
+        case "max_features" | "max_samples" | "max_df" | "min_df", float(1):
+            return "100%"  # whereas 1 is one
+        case "max_features" | "max_samples", None if "Tree" in kind or "Forest" in kind:
+            return "100%"
+    return value
+
+
+def _merge_spellings(kind: str, found: Options) -> None:
+    """Where one thing can be said through different settings."""
     if "leaf_size" in found and "p" in found:  # a search for neighbours, which is exact
         found |= {"algorithm": "auto", "leaf_size": 30}
         if power := _translated(found["metric"], _POWERS):
@@ -62,40 +111,47 @@ def settings_of(estimator: Any) -> Options:
             found["C"] = np.inf
         elif isinstance(penalty, Candidates):
             found["penalty"] = penalty
-    if kind.startswith(_CONVERGING) and isinstance(most := found.get("max_iter"), int):
-        usual = inspect.signature(type(estimator)).parameters["max_iter"].default
-        found["stops_early"] = isinstance(usual, int) and most < usual
-        if most == usual:
-            del found["max_iter"]
+    if kind in _INSIDE and found.get(name := _INSIDE[kind][0], ...) is None:
+        _, module, inner, options = _INSIDE[kind]
+        found[name] = getattr(sys.modules[f"sklearn.{module}"], inner)(**options)
+    if kind == "FunctionTransformer":
+        for function, bound in (("func", "kw_args"), ("inverse_func", "inv_kw_args")):
+            if callable(found[function]) and isinstance(found[bound], dict):
+                found |= {function: partial(found[function], **found[bound]), bound: None}
+    wraps_functions = is_a(found.get("transformer"), "sklearn.preprocessing", "FunctionTransformer")
+    if kind == "TransformedTargetRegressor" and wraps_functions and not found["func"]:
+        its = settings_of(found["transformer"])
+        found |= {"transformer": None, "func": its["func"], "inverse_func": its["inverse_func"]}
+
+
+def _clear_unused(kind: str, found: Options) -> None:
     if found.get("tokenizer"):
         found["token_pattern"] = None
     if isinstance(kernel := found.get("kernel"), str):
         found |= {name: None for name in _KERNELS_IGNORE.get(kernel, "").split() if name in found}
     if kind == "SimpleImputer" and str(found["strategy"]) in ("mean", "median", "most_frequent"):
         found["fill_value"] = None
-    if kind in _INSIDE and found.get(name := _INSIDE[kind][0], ...) is None:
-        _, module, inner, options = _INSIDE[kind]
-        found[name] = getattr(sys.modules[f"sklearn.{module}"], inner)(**options)
     if kind.endswith(("Encoder", "Vectorizer")):
         found.pop("dtype", None)
-    if kind == "FunctionTransformer" and isinstance(found["kw_args"], dict):
-        found |= {"func": partial(found["func"], **found["kw_args"]), "kw_args": None}
-    found = {name: _usual(kind, name, value) for name, value in found.items()}
-    found["refused_settings"] = _refused(estimator)
-    if any(name in found for name in SEARCHED):
-        grids = next(found[name] for name in SEARCHED if name in found)
-        lists = (each for grid in np.ravel(grids) for each in grid.values() if np.iterable(each))
-        models = [estimator, *(m for each in lists for m in each if hasattr(m, "get_params"))]
-        classifies = any(map(sys.modules["sklearn.base"].is_classifier, models))
-        folds, score = ("StratifiedKFold", "accuracy") if classifies else ("KFold", "r2")
-        if type(found["cv"]).__name__ == folds and not found["cv"].shuffle:
-            found["cv"] = found["cv"].n_splits
+
+
+def _merge_validation(estimator: Any, found: Options) -> None:
+    """The default folds and score, which depend on whether it classifies."""
+    grids = [grid for name in SEARCHED if name in found for grid in np.ravel(found[name])]
+    tried = [
+        each for grid in grids for given in grid.values() if np.iterable(given) for each in given
+    ]
+    models = [
+        m for m in (estimator, found.get("estimator"), *tried) if hasattr(m, "__sklearn_tags__")
+    ]
+    classifies = any(map(sys.modules["sklearn.base"].is_classifier, models))
+    folds, score = ("StratifiedKFold", "accuracy") if classifies else ("KFold", "r2")
+    if type(found["cv"]).__name__ == folds and not found["cv"].shuffle:
+        found["cv"] = found["cv"].n_splits
+    if grids:
         found["scoring"] = found["scoring"] or score
         if isinstance(found["refit"], str) and isinstance(found["scoring"], str):
             found["refit"] = True
-    # Those that decide which others count are named first.
-    deciding = ("kernel", "strategy", "metric", "tokenizer")
-    return {name: found[name] for name in deciding if name in found} | found
 
 
 def _translated(setting: Any, table: Options) -> Any:
@@ -104,47 +160,6 @@ def _translated(setting: Any, table: Options) -> Any:
         return table.get(str(setting))
     found = [table.get(str(each)) for each in setting.values]
     return None if None in found else Candidates(found)
-
-
-def _refused(estimator: Any) -> list[str]:
-    """Settings on which `fit` would stop, though they may equal right ones: `max_depth=3.0`."""
-    validation = sys.modules["sklearn.utils._param_validation"]
-    rules, refused = getattr(estimator, "_parameter_constraints", {}), set()
-    for name, given in parameters(estimator).items():
-        for each in given.values if isinstance(given, Candidates) else [given]:
-            try:
-                if isinstance(each, int | float | np.number):
-                    validation.validate_parameter_constraints(rules, {name: each}, "")
-            except ValueError:
-                refused.add(name)
-    return sorted(refused)
-
-
-def _usual(kind: str, name: str, value: Any) -> Any:
-    match name, value:
-        case _, Candidates():
-            return Candidates([_usual(kind, name, each) for each in value.values])
-        case "alphas" | "Cs" | "stop_words", list() | tuple() | np.ndarray():
-            return set(np.ravel(value).tolist())
-        case _, np.ndarray():  # which cannot be compared with a word
-            return value
-        case "hidden_layer_sizes", int() | np.integer():
-            return [value]
-        case "criterion", "log_loss":
-            return "entropy"
-        case "fill_value", 0 | "missing_value" if kind == "SimpleImputer":
-            return None
-        case "weights", None if "Neighbors" in kind:
-            return "uniform"
-        case "class_weight", dict():
-            return {label: weight for label, weight in value.items() if weight != 1} or None
-        case "cv", None:
-            return 5
-        case "max_features" | "max_samples" | "max_df" | "min_df", float(1):
-            return "100%"  # whereas 1 is one
-        case "max_features" | "max_samples", None if "Tree" in kind or "Forest" in kind:
-            return "100%"
-    return value
 
 
 def parameters(obj: Any) -> Options:
@@ -175,7 +190,7 @@ def plain(value: Any, describe: Callable[[Any], Any] = repr) -> Any:
     if isinstance(value, list | tuple | range):
         return [inner(part) for part in value]
     if isinstance(value, set | frozenset):
-        return sorted(map(inner, value), key=repr)
+        return sorted(map(inner, value), key=_rank)
     if isinstance(value, Candidates):
         distinct = {_rank(each): each for each in map(inner, value.values)}
         return {"candidates": [distinct[rank] for rank in sorted(distinct)]}
@@ -192,6 +207,9 @@ def plain(value: Any, describe: Callable[[Any], Any] = repr) -> Any:
         return getattr(value, "__name__", "") if is_named else found
     if not is_installed(type(value)):
         return {"own_code": fingerprint(value)}
+    if is_a(value, "sklearn.gaussian_process.kernels", "Sum", "Product"):
+        terms = sorted(map(inner, _terms(value, type(value))), key=_rank)
+        return {"kind": type(value).__name__} | {f"k{n}": term for n, term in enumerate(terms, 1)}
     if hasattr(value, "dist"):  # one of SciPy's distributions
         kind = value.dist.name.replace("reciprocal", "loguniform")
         return {"kind": kind, "quantiles": value.ppf([0.001, 0.25, 0.5, 0.999]).tolist()}
@@ -205,8 +223,18 @@ def plain(value: Any, describe: Callable[[Any], Any] = repr) -> Any:
     return type(value).__name__
 
 
+def _terms(kernel: Any, operation: Any) -> list[Any]:
+    """So that (a + b) + c is a + (b + c)."""
+    if type(kernel) is not operation:
+        return [kernel]
+    return _terms(kernel.k1, operation) + _terms(kernel.k2, operation)
+
+
 def _rank(candidate: Any) -> tuple[float, str]:
-    return (candidate, "") if isinstance(candidate, int | float) else (np.inf, repr(candidate))
+    """An order for any plain data, in which 2 and 2.0 have one place."""
+    if isinstance(candidate, int | float):
+        return candidate, ""
+    return np.inf, re.sub(r"(?<=\d)\.0\b(?!')", "", repr(candidate))
 
 
 def _dtype_or_class(value: Any) -> Any:
@@ -229,5 +257,6 @@ def _scorer(scorer: Any) -> Any:
     metrics, own = sys.modules["sklearn.metrics"], parts(scorer)
     named = (name for name in metrics.get_scorer_names() if parts(metrics.get_scorer(name)) == own)
     if is_installed(scorer._score_func):
-        return next(named, None) or plain(own)
+        fields = ("score_func", "sign", "options", "scores_predictions")
+        return next(named, None) or dict(zip(fields, plain(own), strict=True))
     return {"own_code": fingerprint(own)}

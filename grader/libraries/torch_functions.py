@@ -4,7 +4,7 @@ import sys
 from dataclasses import replace
 from typing import Any
 
-from grader.libraries.adapter import Options
+from grader.libraries.adapter import Options, proportions
 from grader.libraries.torch_layers import (
     BATCH,
     CELL_BY_CELL,
@@ -12,6 +12,7 @@ from grader.libraries.torch_layers import (
     RISING,
     Layer,
     Size,
+    WouldFail,
     is_zero,
     make_layer,
     of_module,
@@ -77,6 +78,8 @@ def of_function(name: str, args: tuple[Any, ...], options: Options) -> Any:
         options["stride"] = options.get("stride") or options["kernel_size"]
     if name == "pad":
         options["value"] = options["value"] or 0
+    if name in ("cross_entropy", "nll_loss"):
+        options = _with_class_weights(options)
     if name.endswith("softmax") and options["dim"] is None:  # PyTorch's own guess
         options["dim"] = 0 if x.rank == 3 else 1
     if name in ("reshape", "permute", "expand", "repeat"):
@@ -157,6 +160,19 @@ def _same_as(name: str, axes: int, x: Layer, rest: list[Any], options: Options) 
         case "flatten" | "squeeze" | "reshape", _:
             return _reshaped(name, x, options)
     return None
+
+
+def _with_class_weights(options: Options) -> Options:
+    """A weighted mean is divided by the sum of its weights, so their scale has no effect."""
+    options = {"reduction": options["reduction"]} | options  # if it differs, it is named first
+    weight = options["weight"]
+    is_tensor = isinstance(weight, sys.modules["torch"].Tensor)
+    if not (weight.is_floating_point() if is_tensor else isinstance(weight, Layer | None)):
+        raise WouldFail("its class weights must be a tensor of floats")
+    if options["reduction"] != "mean" or isinstance(weight, Layer):
+        return options
+    shares = proportions([] if weight is None else weight.tolist())
+    return options | {"weight": None, "proportions": shares}
 
 
 def _is_constant_zero(value: Any) -> bool:

@@ -9,6 +9,10 @@ from grader.libraries.adapter import Options
 BATCH = 37  # stands for the size of the first axis
 
 
+class WouldFail(Exception):
+    """The forward pass would fail on any input."""
+
+
 class Size(int):
     """A size that only a real input would tell."""
 

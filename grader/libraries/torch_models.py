@@ -11,7 +11,7 @@ from typing import Any
 from grader.libraries.adapter import Options, Structure
 from grader.libraries.torch_effects import effect_of
 from grader.libraries.torch_functions import is_plain_input
-from grader.libraries.torch_layers import CELL_BY_CELL, Layer
+from grader.libraries.torch_layers import CELL_BY_CELL, Layer, WouldFail
 from grader.libraries.torch_tracing import Path, paths_through
 
 _ONLY_SPEED = {"foreach", "fused", "capturable", "differentiable"}
@@ -21,10 +21,6 @@ _STANDARD = re.compile(
     r"|Hard(tanh|sigmoid|swish)|LogSigmoid|Softsign|Celu"
 )
 Described = list[tuple[str, Options]]
-
-
-class ShapeError(Exception):
-    """The forward pass would fail on any input."""
 
 
 def describe_model(model: Any) -> Structure:
@@ -81,7 +77,7 @@ def _describe(path: Path, own: set[int]) -> tuple[Described, Options]:
                 if path.asked_size:
                     raise ValueError("only a real input would tell how many features it flattens")
                 takes = options["in_features"]
-                raise ShapeError(f"it gives {width} features to a layer that takes {takes}")
+                raise WouldFail(f"it gives {width} features to a layer that takes {takes}")
         if layer.kind == "Flatten" and is_plain_input(inputs[0]):
             # Not a layer, since it does no harm where the reference has none.
             names[layer], settings["flattens_input"] = names[inputs[0]], True
@@ -98,8 +94,8 @@ def _describe(path: Path, own: set[int]) -> tuple[Described, Options]:
         layers.append((layer.kind, options | {"inputs": [names[source] for source in inputs]}))
         if _is_by_hand(layer):
             by_hand.append(layers[-1])
-    doubt = _doubt([layer for layer, _ in ordered], by_hand)
-    return layers, settings | {"outputs": [names[layer] for layer in path.outputs], "doubt": doubt}
+    settings["outputs"] = [names[layer] for layer in path.outputs]
+    return layers, settings | _summary([layer for layer, _ in ordered], by_hand)
 
 
 def _is_by_hand(layer: Layer) -> bool:
@@ -116,8 +112,8 @@ def _is_by_hand(layer: Layer) -> bool:
     )
 
 
-def _doubt(layers: list[Layer], by_hand: Described) -> Options:
-    """No way of writing a model changes how many weights its matrices hold."""
+def _summary(layers: list[Layer], by_hand: Described) -> Options:
+    """What tells whether two models that differ may yet do the same."""
     is_lazy = sys.modules["torch"].nn.parameter.is_lazy
     matrices: dict[int, Any] = {}
     holders: list[str] = []
@@ -127,7 +123,8 @@ def _doubt(layers: list[Layer], by_hand: Described) -> Options:
         holders += [layer.kind] * bool(held)  # two `LSTM`s may be one with two layers
     is_known = not any(map(is_lazy, matrices.values()))
     cells = sum(matrix.numel() for matrix in matrices.values()) if is_known else None
-    return {"firm": cells, "loose": hashlib.sha256(repr((by_hand, holders)).encode()).hexdigest()}
+    digest = hashlib.sha256(repr((by_hand, holders)).encode()).hexdigest()
+    return {"matrix_weights": cells, "by_hand": digest}
 
 
 def _in_order(outputs: list[Layer]) -> list[tuple[Layer, tuple[Layer, ...]]]:

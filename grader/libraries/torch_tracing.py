@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from functools import partial, partialmethod
 from itertools import product
 from typing import Any
+from weakref import WeakValueDictionary
 
 from grader.libraries import torch_layers
 from grader.libraries.torch_functions import of_function
@@ -18,6 +19,12 @@ _MOST_PATHS = 200
 _MOST_CALLS = 20_000  # on one path; a `while` that asks about the data may never end
 _ATTRIBUTES = "T mT data values indices batch_sizes sorted_indices unsorted_indices"
 _OPERATORS = "add sub mul truediv floordiv mod pow matmul and or xor"
+# What these return shares its numbers with their input, so a change in place reaches both.
+_VIEWS = """
+    float to cpu cuda type type_as contiguous detach data view view_as reshape reshape_as flatten
+    unflatten squeeze unsqueeze permute transpose t T mT expand expand_as getitem narrow select
+    chunk split unbind
+"""
 
 
 @dataclass
@@ -109,7 +116,9 @@ def _borrowed(model: Any, training: bool, path: Path) -> Iterator[None]:
 
 
 def _converted(convert: Callable[..., Any], data: Any, *args: Any, **options: Any) -> Any:
-    return data if isinstance(data, Symbol) else convert(data, *args, **options)
+    if not isinstance(data, Symbol):
+        return convert(data, *args, **options)
+    return data.clone() if convert.__name__ == "tensor" else data
 
 
 def _copy(value: Any) -> Any:
@@ -138,11 +147,12 @@ def _call(function: Any, *args: Any, **options: Any) -> Any:
         if "kwargs" not in bound.arguments and len(bound.args) == len(bound.arguments):
             args, options = bound.args[:1], dict(list(bound.arguments.items())[1:])
     in_place = options.pop("inplace", False) or (name.endswith("_") and not name.endswith("__"))
-    made = of_function(name.strip("_"), _layers(args), _layers(options))
+    made = of_function(name := name.strip("_"), _layers(args), _layers(options))
     if in_place and args[0] is first:
-        first.layer = made
+        first._become(made)
         return first
-    return _swap(made, Layer, partial(Symbol, first.path))
+    is_view = name in _VIEWS.split() or ("dropout" in name and made is first.layer)
+    return _swap(made, Layer, partial(Symbol, first.path, base=first if is_view else None))
 
 
 class Symbol:
@@ -151,8 +161,19 @@ class Symbol:
     is_cuda = is_nested = requires_grad = False
     __hash__ = object.__hash__
 
-    def __init__(self, path: Path, layer: Layer) -> None:
+    def __init__(self, path: Path, layer: Layer, base: "Symbol | None" = None) -> None:
+        """`base` is the one that it is a view of."""
         self.path, self.layer = path, layer
+        self._views: WeakValueDictionary[int, Symbol]
+        self._views = WeakValueDictionary() if base is None else base._views
+        self._views[id(self)] = self
+
+    def _become(self, made: Layer) -> None:
+        """An operation in place, which also changes each view of the same numbers."""
+        before = self.layer
+        for view in list(self._views.values()):
+            changed = Layer("ChangedInPlace", {}, (view.layer, made), view.layer.rank)
+            view.layer = made if view.layer is before else changed
 
     @classmethod
     def __torch_function__(cls, function: Any, types: Any, args: Any = (), named: Any = ()) -> Any:

@@ -23,7 +23,7 @@ from grader.values.inert import (
 )
 from grader.values.python_objects import identities
 from grader.values.tolerance import Rule, Target, target
-from grader.values.wording import code, count, describe, preview
+from grader.values.wording import code, count, preview, wrong_type
 
 
 @dataclass(eq=False)
@@ -107,6 +107,10 @@ class Misfit(Exception):
 class Doubtful(Misfit):
     """They differ in how they are written, and may yet do the same."""
 
+    def __str__(self) -> str:
+        outcome = "It may still do the same as the expected one, so a person will mark it."
+        return f"{super().__str__()} {outcome}"
+
 
 def subject(path: str) -> str:
     return f"In your result, {code(path)}" if path else "Your result"
@@ -122,15 +126,11 @@ def align(
         raise Misfit(path, "is still the placeholder `...`.")
     if isinstance(got, Scalar) and isinstance(expected, Scalar):
         yield CellPair(path, (got, expected), (1,), expected)
-    elif isinstance(expected, inert.Model) and (doubt := models.doubt(got, expected)):
-        raise Doubtful(path, doubt)
+    elif isinstance(expected, inert.Model):
+        if found := models.difference(got, expected):
+            raise Misfit(path, found.words) if found.is_sure else Doubtful(path, found.words)
     elif isinstance(got, inert.Opaque) or isinstance(expected, inert.Opaque):
         raise _wrong_type(path, got, expected)
-    elif isinstance(expected, inert.Model):
-        if not isinstance(got, inert.Model) or not models.are_comparable(got, expected):
-            raise _wrong_type(path, got, expected)
-        if complaint := models.difference(got, expected):
-            raise Misfit(path, complaint)
     elif isinstance(got, inert.Formula) and isinstance(expected, inert.Formula):
         if complaint := formulas.difference(got, expected):
             raise Misfit(path, complaint)
@@ -265,8 +265,7 @@ def _bare(value: Value) -> Value:
 
 
 def _wrong_type(path: str, got: Value, expected: Value) -> Misfit:
-    complaint = f"is {describe(got)}, but {describe(expected)} was expected."
-    return Misfit(path, complaint, (got, expected))
+    return Misfit(path, wrong_type(got, expected), (got, expected))
 
 
 def _wrong_length(

@@ -76,6 +76,10 @@ def describe(value: Value) -> str:
     return f"a {value.noun}" if isinstance(value, inert.Model) else "a value"
 
 
+def wrong_type(got: Value, expected: Value) -> str:
+    return f"is {describe(got)}, but {describe(expected)} was expected."
+
+
 def preview(value: Value) -> str:
     if isinstance(value, Scalar):
         return clip(cell_text(value.value, 8), PREVIEW_CHARS)
@@ -210,7 +214,13 @@ def unusable(value: Value) -> str | None:
         if isinstance(part, inert.Opaque):
             return f"{holding}{describe(part)}, which cannot be compared"
         if why := why_unreadable(part):
-            return f"{holding}{describe(part)} whose forward pass cannot be followed ({why})"
+            is_estimator = isinstance(part, inert.Model) and part.noun.startswith("scikit")
+            trouble = (
+                "that its library refuses"
+                if is_estimator
+                else "whose forward pass cannot be followed"
+            )
+            return f"{holding}{describe(part)} {trouble} ({why})"
         if isinstance(part, inert.Formula) and not part.allowed.any():
             return f"{holding}{describe(part)}, which has no real value at any point that was tried"
         if inert.is_just(part, ...):
@@ -226,6 +236,7 @@ def unusable(value: Value) -> str | None:
 
 
 def why_unreadable(value: Value) -> str | None:
+    """The error that a model's library raised, when its steps were asked for."""
     for name, why in value.settings.pairs if isinstance(value, inert.Model) else ():
         if isinstance(name, Scalar) and name.value == "unreadable" and isinstance(why, Scalar):
             return clip(str(why.value), 200)

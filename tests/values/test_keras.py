@@ -6,7 +6,7 @@ from keras import layers
 
 from grader.values import compare, may_be_right, preview, to_python
 from grader.values.inert import Model
-from grader.values.layers import mapping_of, named
+from grader.values.models.settings import mapping_of, named
 from tests.values.helpers import reason, sent
 
 
@@ -53,6 +53,40 @@ def test_functional_chain_and_activation_layers():
     assert reason(keras.Model(start, x), wanted) is None
     assert to_python(sent(wanted))["layers"][0]["filters"] == 2
     assert "Dense(3, 'softmax')" in preview(sent(wanted))
+
+
+def joined(join):
+    start = keras.Input((2,))
+    return keras.Model(start, join(start, layers.Dense(2)(start)))
+
+
+def test_other_spellings_of_a_layer():
+    for one, other in [
+        (activated("relu"), activated(layers.ReLU())),
+        (activated("softmax"), activated(tf.nn.softmax)),
+        (activated("leaky_relu"), model(layers.Dense(1), layers.LeakyReLU(0.2))),
+        (joined(lambda *x: layers.Add()(x)), joined(lambda a, b: a + b)),
+        (joined(lambda *x: layers.Concatenate()(x)), joined(lambda *x: layers.Concatenate(1)(x))),
+        (
+            joined(lambda a, b: a + layers.Dense(2, layers.LeakyReLU())(b)),
+            joined(lambda a, b: a + layers.LeakyReLU()(layers.Dense(2)(b))),
+        ),
+    ]:
+        assert reason(one, other) is None
+        assert reason(other, one) is None
+
+
+def test_settings_that_keras_lists_only_when_they_are_set():
+    def dropping(**options):
+        return between(lambda x: layers.Dropout(0.5)(x, **options))
+
+    (trained := dropping()).fit(np.ones((2, 1)), np.ones(2), verbose=0)
+    assert reason(trained, dropping()) is None
+    assert "`training=True`" in reason(dropping(training=True), trained)
+    assert "regularizer" in reason(model(layers.Dense(1, activity_regularizer="l1")), model())
+    assert "no `clipnorm`" in reason(model(), model(optimizer=keras.optimizers.SGD(clipnorm=1)))
+    focal = keras.losses.BinaryFocalCrossentropy
+    assert "gamma=3" in reason(model(loss=focal(gamma=3)), model(loss=focal()))
 
 
 def test_wiring_counts():
@@ -276,15 +310,26 @@ def test_the_same_class_with_other_settings_does_not_pass():
         return net
 
     assert reason(scaled(2), scaled(2.0)) is None
-    assert "a person will mark it" in reason(scaled(3), scaled(2))
-    assert "a person will mark it" in reason(scaled([1, 3]), scaled([1, 2]))
-    assert "a person will mark it" in reason(scaled(tf.nn.relu), scaled(tf.nn.tanh))
+    assert reason(scaled(keras.optimizers.SGD()), scaled(keras.optimizers.SGD())) is None
+    for one, other in [
+        (3, 2),
+        ([1, 3], [1, 2]),
+        ({"a": np.float32(3)}, {"a": np.float32(2)}),
+        (tf.constant(3.0), tf.constant(2.0)),
+        (tf.nn.relu, tf.nn.tanh),
+        (keras.losses.Huber(3.0), keras.losses.Huber(2.0)),
+    ]:
+        assert "a person will mark it" in reason(scaled(one), scaled(other))
 
 
-def test_a_subclass_with_its_own_training_step_is_more_than_its_layers():
-    def chained():
-        return subclassed(lambda self, x: self.last(x))
+def test_a_subclass_that_replaces_a_method_is_more_than_its_layers():
+    def chained(method="helper"):
+        net = subclassed(lambda self, x: self.last(x))
+        setattr(type(net), method, lambda self, *data: {})
+        return net
 
-    idle = chained()
-    type(idle).train_step = lambda self, data: {}
-    assert "a person will mark it" in reason(idle, chained())
+    assert reason(chained("summary"), chained()) is None
+    for method in ("train_step", "predict", "__call__"):
+        assert "whose own methods" in reason(chained(method), chained())
+    penalised = subclassed(lambda self, x: self.add_loss(tf.constant(1.0)) or self.last(x))
+    assert "a person will mark it" in reason(penalised, chained())

@@ -6,14 +6,22 @@ import pandas as pd
 import pytest
 from scipy.stats import loguniform, randint
 from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.cluster import KMeans
+from sklearn.cluster import AgglomerativeClustering, KMeans
 from sklearn.compose import ColumnTransformer, make_column_selector, make_column_transformer
+from sklearn.compose import TransformedTargetRegressor as OnTarget
 from sklearn.decomposition import PCA
 from sklearn.ensemble import AdaBoostClassifier, BaggingClassifier, VotingClassifier
-from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer, TfidfVectorizer
+from sklearn.feature_extraction.text import (
+    ENGLISH_STOP_WORDS,
+    CountVectorizer,
+    TfidfTransformer,
+    TfidfVectorizer,
+)
 from sklearn.feature_selection import SelectKBest, chi2
+from sklearn.gaussian_process import GaussianProcessRegressor as Process
+from sklearn.gaussian_process.kernels import RBF, DotProduct, WhiteKernel
 from sklearn.impute import SimpleImputer
-from sklearn.linear_model import LinearRegression, LogisticRegression, RidgeCV
+from sklearn.linear_model import LassoCV, LinearRegression, LogisticRegression, Ridge, RidgeCV
 from sklearn.metrics import f1_score, make_scorer
 from sklearn.model_selection import (
     GridSearchCV,
@@ -36,7 +44,7 @@ from sklearn.preprocessing import (
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier as Tree
 
-from grader.values import may_be_right, to_python
+from grader.values import may_be_right, to_python, unusable
 from tests.values.helpers import reason, sent
 
 TABLE = pd.DataFrame({"age": [1.0, 2], "fare": [3.0, 5], "port": ["a", "b"]})
@@ -113,6 +121,10 @@ def union(doubled, other):
     return FeatureUnion([("a", doubled), ("b", other)], transformer_weights={"a": 2})
 
 
+def filling(value):
+    return SimpleImputer(strategy="constant", fill_value=value)
+
+
 def polynomial(ones, intercept):
     terms = PolynomialFeatures(include_bias=ones)
     return make_pipeline(terms, LinearRegression(fit_intercept=intercept))
@@ -155,7 +167,11 @@ SAME = [
     (RandomizedSearchCV(SVC(), {"C": loguniform(1, 9)}), RandomizedSearchCV(SVC(), {"C": loguniform(a=1, b=9), "gamma": ["scale"]})),
     (search(scoring="f1_macro"), search(scoring=make_scorer(f1_score, average="macro"))), (search(scoring="f1"), search(scoring=make_scorer(f1_score))),
     (AdaBoostClassifier(), AdaBoostClassifier(Tree(max_depth=1))), (Tree(), Tree(max_features=1.0)),
-    (SimpleImputer(strategy="constant"), SimpleImputer(strategy="constant", fill_value=0)),
+    (Process(2 * RBF(2) + WhiteKernel() + DotProduct()), Process(DotProduct() + (WhiteKernel() + RBF(2.0) * 2.0))),
+    (OnTarget(func=np.log1p, inverse_func=np.expm1), OnTarget(LinearRegression(), transformer=FunctionTransformer(np.log1p, np.expm1))),
+    (TfidfVectorizer(stop_words="english"), TfidfVectorizer(stop_words=list(ENGLISH_STOP_WORDS))),
+    (LassoCV(), LassoCV(cv=KFold(5))), (vote(SVC(), Tree(), weights=[1, 3]), vote(Tree(), SVC(), weights=[0.3, 0.1])),
+    (AgglomerativeClustering(metric="l1"), AgglomerativeClustering(metric="manhattan")),
     (RandomizedSearchCV(Tree(), {"max_depth": randint(1, 4)}), RandomizedSearchCV(Tree(), {"max_depth": [3, 2, 1]})),
     (Tree(criterion="entropy"), Tree(criterion="log_loss")), (SVC(), SVC(degree=2)),
     (RATIO, FunctionTransformer(lambda a: a[:, [0]] / a[:, [1]], validate=True)), (clipper()(), clipper()(5)),
@@ -177,7 +193,12 @@ DIFFERENT = [
     (columns(("age",)).fit(TABLE), columns(("age",), remainder="passthrough").fit(TABLE), "1 `passthrough` step"),
     (each((NUMBERS, ["a"])), each((NUMBERS[0], ["a"]), (NUMBERS[1], ["a"])), "the place"),
     (union(PCA(), SelectKBest()), union(SelectKBest(), PCA()), "`transformer_weights="),
-    (GridSearchCV(Tree(), {"max_depth": [1, 2]}), GridSearchCV(Tree(), {"max_depth": np.linspace(1, 2, 2)}), "`max_depth` that `fit` refuses"),
+    (filling(0), filling("missing_value"), "`fill_value='missing_value'`, but `0`"), (filling(-1), filling(None), "`fill_value=None`"),
+    (RidgeCV(cv=5), RidgeCV(), "`cv=None`"), (LinearRegression(), Ridge(alpha=0), "of the kind `Ridge`, but `LinearRegression`"),
+    (Process(2 * RBF() + WhiteKernel()), Process(2 * (RBF() + WhiteKernel())), "`kernel.kind='Product'`"),
+    (Process(DotProduct() + RBF()), Process(DotProduct() + RBF() + WhiteKernel()), "the unexpected `kernel.k3`"),
+    (OnTarget(func=np.log1p, inverse_func=np.expm1), OnTarget(transformer=FunctionTransformer(np.log1p, np.exp)), "an `inverse_func` that gives"),
+    (search(scoring="f1"), search(scoring=make_scorer(f1_score, greater_is_better=False)), "'sign': -1"),
     (MLPClassifier(), MLPClassifier(solver="sgd"), "`solver='sgd'`"),
     (polynomial(True, True), polynomial(False, False), "`fit_intercept=False`"),
     (columns(), columns(steps=make_pipeline(NUMBERS[1], NUMBERS[0])), "another arrangement"),
@@ -186,7 +207,7 @@ DIFFERENT = [
     (search(), search(grid=[1, 10]), "`SVC` has `C.candidates=[1, 10]`"), (search(), search(cv=3), "`cv=3`"),
     (search(cv=KFold(3)), search(cv=KFold(3, shuffle=True)), "`cv.shuffle=True`"),
     (BaggingClassifier(Tree(max_depth=2)), BaggingClassifier(Tree()), "`max_depth=None`"),
-    (vote(SVC(), Tree(), weights=[1, 2]), vote(Tree(), SVC(), weights=[1, 2]), "`weights=[1, 2]`"),
+    (vote(SVC(), Tree(), weights=[1, 2]), vote(Tree(), SVC(), weights=[1, 2]), "weights in the proportions `[1, 2]`, but `[2, 1]`"),
     (FunctionTransformer(lambda x: np.log(1 + x)), FunctionTransformer(lambda x: np.log(x)), "a `func` that gives `-1.2039728` for 0.3, but should give `0.26"),
     (Tree(max_features=1.0), Tree(max_features=1), "`max_features=1`"),
     (SVC(), SVC, "a scikit-learn estimator was expected"),
@@ -197,10 +218,9 @@ DIFFERENT = [
     (each((OrdinalEncoder(categories=[SIZES, GRADES]), ["s", "g"])), each((OrdinalEncoder(categories=[SIZES, GRADES]), ["g", "s"])), "categories"),
     (TfidfVectorizer(), CountVectorizer(), "of the kind `CountVectorizer`"),
     (GridSearchCV(SVC(), {"C": [1, 2]}), GridSearchCV(SVC(), {"C": [1, 2], "kernel": ["poly"]}), "`kernel='poly'`"),
-    (search(), last(SVC(), {"C": [0.1, 1, 10]}), "a grid with the key `C`, which names no setting"),
     (GridSearchCV(LogisticRegression(), {"penalty": ["l1", "l2"]}), GridSearchCV(LogisticRegression(), {"penalty": ["l1", None]}), "l1_ratio"),
     (search(scoring="f1_macro"), search(scoring=make_scorer(f1_score)), "`scoring='f1'`"),
-    (scaled(), Pipeline([("log", np.log), ("m", SVC())]), "`not an estimator`"), (SVC(kernel="linear"), SVC(), "`kernel='rbf'`"),
+    (SVC(kernel="linear"), SVC(), "`kernel='rbf'`"),
     (RandomizedSearchCV(Tree(), {"max_depth": randint(1, 4)}), RandomizedSearchCV(Tree(), {"max_depth": randint(1, 5)}), "[1, 2, 3, 4]"),
     (each((CountVectorizer(), "title")), each((CountVectorizer(), "body")), "the place `columns body`"),
     (CountVectorizer(), CountVectorizer(tokenizer=lambda text: [text]), "its `tokenizer` set, but the expected one has none"),
@@ -212,7 +232,17 @@ DIFFERENT = [
     (scaled(np.log1p), scaled(np.abs), "`func` that gives"), (scaled(np.log1p), scaled(StandardScaler()), "`StandardScaler`"),
     (CountVectorizer(tokenizer=lambda text: text.split()), CountVectorizer(), "no `tokenizer`, but should have one"),
 ]
+REFUSED = [
+    (search(grid={0.1, 1, 10}), "needs to be a list"), (RandomizedSearchCV(SVC(), {"C": {1, 2}}), "needs to be a list"),
+    (GridSearchCV(Tree(), {"max_depth": randint(1, 3)}), "needs to be a list"), (GridSearchCV(SVC, {}), "instead of a class"),
+    (GridSearchCV(Tree(), {"max_depth": np.linspace(1, 2, 2)}), "'max_depth' parameter"), (last(SVC(), {"C": [1]}), "Invalid parameter 'C'"),
+    (Pipeline([("log", np.log), ("m", SVC())]), "should be transformers"), (Pipeline([("a", PCA()), ("a", SVC())]), "not unique"),
+    (scaled(MinMaxScaler([0, 1])), "'feature_range'"), (TfidfVectorizer(stop_words=ENGLISH_STOP_WORDS), "'stop_words'"),
+    (each((PCA(), {"a", "b"})), "not a set"), (BaggingClassifier(Tree), "Did you mean DecisionTreeClassifier()?"),
+    (vote(SVC(), Tree(), weights=[1]), "one weight for each"), (VotingClassifier([SVC(), Tree()]), "(string, estimator)"),
+]
 FOR_A_MARKER = [
+    (filling(None), filling(0)), (filling(None), filling("missing_value")),
     (columns(), columns(remainder="passthrough")), (KMeans(3), KMeans(3, n_init=10)), (SVC(), SVC(probability=True)),
     (LogisticRegression(), LogisticRegression(solver="newton-cg")), (LogisticRegression(), LogisticRegression(max_iter=5)),
     (then_first_column((NUMBERS, ["a"]), ("passthrough", ["b"])), then_first_column(("passthrough", ["b"]), (NUMBERS, ["a"]))),
@@ -250,6 +280,13 @@ def test_a_marker_decides_what_only_the_data_could_tell(one, other):
     for got, expected in ((one, other), (other, one)):
         assert "a person will mark it" in reason(got, expected)
         assert may_be_right(sent(got), sent(expected))
+
+
+@pytest.mark.parametrize(("estimator", "words"), REFUSED, ids=range(len(REFUSED)))
+def test_what_scikit_learn_refuses_is_no_answer_and_no_reference(estimator, words):
+    assert "that its library refuses: " in (found := reason(estimator, search())) and words in found
+    assert not may_be_right(sent(estimator), sent(search()))
+    assert "that its library refuses (" in unusable(sent(estimator))
 
 
 def test_more_iterations_are_needed_only_if_the_reference_has_them():

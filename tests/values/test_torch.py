@@ -81,6 +81,7 @@ CNN = nn.Sequential(
 RNN = rnn(lambda m, x: m.fc(m.rnn(x)[0][:, -1, :]).squeeze(-1))
 POOLED = nn.Sequential(nn.Conv2d(1, 2, 3), nn.BatchNorm2d(2), nn.AdaptiveAvgPool2d(1), nn.Flatten())
 RESIDUAL = net(lambda m, x: F.relu(m.b(m.a(x).relu()) + x), a=nn.Linear(2, 2), b=nn.Linear(2, 2))
+SKIP = net(lambda m, x: x + x.relu())
 SHARED = nn.Linear(2, 2)
 
 # fmt: off
@@ -119,6 +120,8 @@ SAME = [
     (nn.Sequential(nn.MaxPool2d(2), nn.Dropout2d()), nn.Sequential(nn.Dropout2d(), nn.MaxPool2d(2))),
     (nn.CrossEntropyLoss(), F.cross_entropy), (nn.MSELoss(), F.mse_loss), (nn.BCELoss(), F.binary_cross_entropy),
     (nn.CrossEntropyLoss(label_smoothing=0.1), partial(F.cross_entropy, label_smoothing=0.1)),
+    (nn.CrossEntropyLoss(torch.tensor([1.0, 2, 7])), nn.CrossEntropyLoss(torch.tensor([0.1, 0.2, 0.7]))), (nn.NLLLoss(), nn.NLLLoss(torch.ones(3))),
+    (net(lambda m, x: (h := x.relu()) + h), net(lambda m, x: x.float().relu_() + x)), (SKIP, net(lambda m, x: x.clone().relu_() + x)),
     (nn.L1Loss(), net(lambda m, output, target: F.l1_loss(target, output))),
     (nn.SmoothL1Loss(), nn.HuberLoss()), (nn.L1Loss(), nn.SmoothL1Loss(beta=0)),
     (nn.HuberLoss("sum"), partial(F.smooth_l1_loss, reduction="sum")), (nn.ELU(), nn.CELU()),
@@ -152,8 +155,10 @@ DIFFERENT = [
     (RNN, rnn(RNN.forward.__func__, num_layers=2), "`num_layers=2`"),
     (RESIDUAL, net(lambda m, x: F.relu(m.b(h := m.a(x).relu()) + h), a=SHARED, b=nn.Linear(2, 2)), "`Add` has the inputs"),
     (RESIDUAL, net(RESIDUAL.forward.__func__, a=SHARED, b=SHARED), "`Linear 2` has the weights of `Linear 1`"),
-    (net(lambda m, x: x + x.relu()), net(lambda m, x: x + x.relu_()), "the inputs"),
-    (net(lambda m, x: x + x.relu()), net(lambda m, x: x.add(x.relu(), alpha=2)), "the unexpected `alpha`"),
+    (SKIP, net(lambda m, x: x + x.relu_()), "the inputs"), (SKIP, net(lambda m, x: x.float().relu_() + x), "the inputs"),
+    (SKIP, net(lambda m, x: F.dropout(x, 0).relu_() + x), "the inputs"),
+    (net(lambda m, x: x[:, :2].relu() + x), net(lambda m, x: x[:, :2].relu_() + x), "`ChangedInPlace`"),
+    (SKIP, net(lambda m, x: x.add(x.relu(), alpha=2)), "the unexpected `alpha`"),
     (net(lambda m, x: (x.relu(), x)), net(lambda m, x: (x, x.relu())), "the outputs"),
     (net(lambda m, x: 1 - x), net(lambda m, x: x - 1), "arguments"),
     (net(placed, at=nn.Embedding(9, 2)), net(placed, at=nn.Embedding(8, 2)), "`num_embeddings=8`"),
@@ -167,7 +172,10 @@ DIFFERENT = [
     (nn.SmoothL1Loss(beta=2), nn.HuberLoss(delta=2), "of the kind `HuberLoss`, but `SmoothL1Loss`"),
     (CNN, nn.Sequential(CNN[0], nn.LeakyReLU(0), CNN[2:4], nn.Linear(8, 4)), "`out_features=4`"),
     (nn.MSELoss(), nn.MSELoss(reduction="sum"), "`reduction='sum'`"),
-    (nn.NLLLoss(torch.tensor([1.0, 2])), nn.NLLLoss(torch.tensor([2.0, 1])), "`weight=[2, 1]`"),
+    (nn.NLLLoss(torch.tensor([1.0, 2])), nn.NLLLoss(torch.tensor([2.0, 1])), "in the proportions `(2, 1)`"),
+    (nn.NLLLoss(torch.ones(2), reduction="sum"), nn.NLLLoss(2 * torch.ones(2), reduction="sum"), "`weight=[2, 2]`"),
+    (nn.NLLLoss(torch.ones(2), reduction="sum"), nn.NLLLoss(torch.ones(2)), "`reduction='mean'`"),
+    (nn.NLLLoss(torch.ones(2)), nn.NLLLoss(torch.tensor([1, 1])), "would fail on any input: its class weights must be a tensor of floats"),
 ]
 GATED = nn.Sequential(SHARED, nn.Sigmoid())
 FOR_A_MARKER = [

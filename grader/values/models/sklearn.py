@@ -7,7 +7,8 @@ from collections import defaultdict
 from dataclasses import replace
 
 from grader.values.inert import Items, Mapping, Model, Value, is_just, parts
-from grader.values.layers import (
+from grader.values.models.settings import (
+    Finding,
     agree,
     arrangement,
     is_own_code,
@@ -15,43 +16,50 @@ from grader.values.layers import (
     mapping_of,
     named,
     other_outputs,
+    plain_setting,
     setting_difference,
     tally,
 )
-from grader.values.python_objects import identity
-from grader.values.wording import code, preview
+from grader.values.wording import code, preview, why_unreadable
 
-NOUN = "scikit-learn estimator"
 # These change the result only if the fit had not converged, or only in some uses of it.
-_LOOSE = {
+_MAY_NOT_MATTER = {
     *("max_iter", "stops_early", "tol", "solver", "svd_solver", "eigen_solver", "algorithm"),
     *("dual", "n_init", "warm_start", "oob_score", "probability", "decision_function_shape"),
     *("include_bias", "inverse_func", "other_output", "split_of_grid", "order_of_columns"),
 }
 # In classes whose names start so, it is part of the model.
-_FIRM_IN = {"solver": "MLP", "max_iter": "HistGradient", "inverse_func": "TransformedTarget"}
+_MATTERS_IN = {"solver": "MLP", "max_iter": "HistGradient", "inverse_func": "TransformedTarget"}
+# A `SimpleImputer` fills with one of these if it is given None, by the type of the data.
+_DEFAULT_FILLS = (0, "missing_value")
 _PLACE = ("within", "columns")
 Step = tuple[str, Mapping]
 
 
-def difference(got: Model, expected: Model) -> str | None:
-    """Completes "Your result …". It names a sure fault before any other difference."""
-    found = None if _is_written_alike(got, expected) else layers_difference(got, expected)
-    return found and f"is a {NOUN} {fault(got, expected) or found}"
+def difference(got: Model, expected: Model) -> Finding | None:
+    """It names a sure fault before any other difference."""
+    if why := why_unreadable(got):
+        return Finding(f"is a {got.noun} that its library refuses: {why}")
+    if _is_written_alike(got, expected) or not (found := layers_difference(got, expected)):
+        return None
+    fault = _fault(got, expected)
+    return Finding(f"is a {got.noun} {fault or found}", bool(fault))
 
 
-def fault(got: Model, expected: Model) -> str | None:
+def _fault(got: Model, expected: Model) -> str | None:
     """Completes "Your result is an estimator …", if it cannot do what the expected one does."""
     mine, theirs = got.layers, expected.layers
     picks_alike = agree(*(named(model.settings).get("picks") for model in (got, expected)))
-    if picks_alike and not any(map(_is_own, (*mine, *theirs))):
-        return arrangement(got, expected) or layers_difference(*_firm_parts(got, expected))
+    if picks_alike and not any(map(_has_own_code, (*mine, *theirs))):
+        return arrangement(got, expected) or layers_difference(
+            *_with_sure_differences(got, expected)
+        )
     extra, missing = _unmatched(mine, theirs), _unmatched(theirs, mine)
     for step in extra:
-        if other := next((each for each in missing if _is_like(step, each)), None):
+        if other := next((each for each in missing if _is_same_class(step, each)), None):
             return _setting_fault(step, other)
     # Code that only one side has may stand for any steps, but it does not excuse a swap of two.
-    new, gone = _own_to(mine, theirs), _own_to(theirs, mine)
+    new, gone = _new_code(mine, theirs), _new_code(theirs, mine)
     added, dropped = [s for s in extra if s not in new], [s for s in missing if s not in gone]
     if (added and (dropped or not gone)) or (missing and not (new or (added and not dropped))):
         return _step_fault(got, expected, added, dropped or missing)
@@ -65,23 +73,22 @@ def _is_written_alike(got: Model, expected: Model) -> bool:
     return None not in written and agree(*written)
 
 
-def _is_own(step: Step) -> bool:
+def _has_own_code(step: Step) -> bool:
     return is_own_code(step[1]) or is_own_code(named(step[1]).get("func"))
 
 
-def _is_like(step: Step, other: Step) -> bool:
-    """Of one class."""
+def _is_same_class(step: Step, other: Step) -> bool:
     return step[0] == other[0] and agree(*(named(s[1]).get("own_code") for s in (step, other)))
 
 
-def _own_to(steps: tuple[Step, ...], others: tuple[Step, ...]) -> list[Step]:
+def _new_code(steps: tuple[Step, ...], others: tuple[Step, ...]) -> list[Step]:
+    """Those that hold code of the notebook's own, which none of the others holds."""
+
     def text(step: Step) -> object:
-        return tuple(
-            each and identity(each) for each in map(named(step[1]).get, ("own_code", "func"))
-        )
+        return plain_setting(step[1], "own_code"), plain_setting(step[1], "func")
 
     known = set(map(text, others))
-    return [step for step in steps if _is_own(step) and text(step) not in known]
+    return [step for step in steps if _has_own_code(step) and text(step) not in known]
 
 
 def _unmatched(steps: tuple[Step, ...], others: tuple[Step, ...]) -> list[Step]:
@@ -92,27 +99,31 @@ def _unmatched(steps: tuple[Step, ...], others: tuple[Step, ...]) -> list[Step]:
 
 def _may_do_nothing(step: Step) -> bool:
     """There may be no columns left for a `remainder`."""
-    columns = named(step[1]).get("columns")
-    is_rest = columns is not None and identity(columns) == ("the rest",)
+    is_rest = plain_setting(step[1], "columns") == ("the rest",)
     return step[0] == "drop" or (step[0] == "passthrough" and is_rest)
 
 
-def _loose(kind: object) -> set[str]:
-    return _LOOSE - {name for name, start in _FIRM_IN.items() if str(kind).startswith(start)}
+def _may_not_matter(kind: object) -> set[str]:
+    return _MAY_NOT_MATTER - {
+        name for name, start in _MATTERS_IN.items() if str(kind).startswith(start)
+    }
 
 
 def _may_be(step: Step, other: Step) -> bool:
-    return _is_like(step, other) and not _firm(step, other).keys() - _PLACE
+    return _is_same_class(step, other) and not _sure_differences(step, other).keys() - _PLACE
 
 
-def _firm(step: Step, other: Step) -> dict[str, Value]:
+def _sure_differences(step: Step, other: Step) -> dict[str, Value]:
     """The settings in which it surely differs."""
     own, wanted = named(step[1]), named(other[1])
-    loose = _loose(step[0])
+    unsure = _may_not_matter(step[0])
     if "other_library" in own:  # in XGBoost, None stands for a default that may also be written out
         given = [{n for n in side if not is_just(side[n], None)} for side in (own, wanted)]
-        loose |= own.keys() - (given[0] & given[1])
-    return {n: v for n, v in own.items() if n not in loose and not _may_agree(v, wanted.get(n))}
+        unsure |= own.keys() - (given[0] & given[1])
+    fills = [plain_setting(each[1], "fill_value") for each in (step, other)]
+    if None in fills and any(fill in _DEFAULT_FILLS for fill in fills):
+        unsure |= {"fill_value"}
+    return {n: v for n, v in own.items() if n not in unsure and not _may_agree(v, wanted.get(n))}
 
 
 def _may_agree(one: Value, other: Value | None) -> bool:
@@ -121,23 +132,23 @@ def _may_agree(one: Value, other: Value | None) -> bool:
     own, its = named(one), named(other)
     if not agree(own.get("own_code"), its.get("own_code")):
         return not (is_just(one, None) or is_just(other, None) or other_outputs(one, other))
-    loose = _loose(identity(own["kind"]) if "kind" in own else "")
-    if own and own.keys() - loose == its.keys() - loose:
-        return all(name in loose or _may_agree(own[name], its[name]) for name in own)
+    unsure = _may_not_matter(plain_setting(one, "kind"))
+    if own and own.keys() - unsure == its.keys() - unsure:
+        return all(name in unsure or _may_agree(own[name], its[name]) for name in own)
     if isinstance(one, Items) and isinstance(other, Items) and len(one.items) == len(other.items):
         return all(map(_may_agree, one.items, other.items))
     return False
 
 
-def _firm_parts(got: Model, expected: Model) -> tuple[Model, Model]:
+def _with_sure_differences(got: Model, expected: Model) -> tuple[Model, Model]:
     pairs = list(zip(got.layers, expected.layers, strict=True))
-    mine = tuple((a[0], mapping_of(_firm(a, b))) for a, b in pairs)
-    theirs = tuple((b[0], mapping_of(_firm(b, a))) for a, b in pairs)
+    mine = tuple((a[0], mapping_of(_sure_differences(a, b))) for a, b in pairs)
+    theirs = tuple((b[0], mapping_of(_sure_differences(b, a))) for a, b in pairs)
     return replace(got, layers=mine), replace(expected, layers=theirs)
 
 
 def _setting_fault(step: Step, other: Step) -> str | None:
-    wanted = {name: v for name, v in _firm(other, step).items() if name not in _PLACE}
+    wanted = {name: v for name, v in _sure_differences(other, step).items() if name not in _PLACE}
     found = setting_difference(named(step[1]), wanted)
     return found and f"whose {code(step[0])} has {found}"
 
@@ -145,7 +156,7 @@ def _setting_fault(step: Step, other: Step) -> str | None:
 def _step_fault(got: Model, expected: Model, extra: list[Step], missing: list[Step]) -> str | None:
     pairs = [(step, other) for step in extra for other in expected.layers]
     pairs += [(step, other) for other in missing for step in got.layers]
-    if pair := next((pair for pair in pairs if _is_like(*pair)), None):
+    if pair := next((pair for pair in pairs if _is_same_class(*pair)), None):
         return _setting_fault(*pair)
     kinds = ([*dict.fromkeys(kind for kind, _ in steps)][:2] for steps in (missing, extra))
     return tally(got, expected, [kind for some in kinds for kind in some])

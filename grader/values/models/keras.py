@@ -7,44 +7,68 @@ from collections import Counter
 from collections.abc import Iterator
 
 from grader.values.inert import Mapping, Model, Scalar, Value, parts
-from grader.values.layers import agree, named, other_outputs, setting_difference
+from grader.values.models.settings import (
+    Finding,
+    agree,
+    named,
+    other_outputs,
+    plain_setting,
+    setting_difference,
+)
 from grader.values.python_objects import identity
 from grader.values.wording import code, count, layer_text
 
-NOUN = "Keras model"
 Layer = tuple[str, Mapping]
-_Finding = tuple[bool, str]  # whether it is sure to matter, and words for it
+_ACTIVATIONS: dict[object, str] = {"softmax_v2": "softmax", "log_softmax_v2": "log_softmax"}
+# A layer has these only where they are set.
+_UNSET = {"activity_regularizer": Scalar(None), "training": Scalar(False)}
 
 
-def difference(got: Model, expected: Model) -> str | None:
-    """Completes "Your result …". It names a sure fault before any other difference."""
-    return fault(got, expected) or next((words for _, words in _findings(got, expected)), None)
+def difference(got: Model, expected: Model) -> Finding | None:
+    """It names a sure fault before any other difference."""
+    return max(_findings(got, expected), key=lambda each: each.is_sure, default=None)
 
 
-def fault(got: Model, expected: Model) -> str | None:
-    return next((words for is_sure, words in _findings(got, expected) if is_sure), None)
-
-
-def _findings(got: Model, expected: Model) -> Iterator[_Finding]:
+def _findings(got: Model, expected: Model) -> Iterator[Finding]:
     own, wanted = named(got.settings), named(expected.settings)
-    sums = own.pop("arithmetic", None), wanted.pop("arithmetic", None)
-    other_sums = sums[1] is not None and not agree(*sums)
-    call, wanted_call = named(own.pop("call", None)), named(wanted.pop("call", None))
-    if identity(call.get("is_own", Scalar(False))):  # it takes any input
+    arithmetic = own.pop("arithmetic", None), wanted.pop("arithmetic", None)
+    knows_code = arithmetic[1] is not None
+    other_arithmetic = knows_code and not agree(*arithmetic)
+    calls = own.pop("call", None), wanted.pop("call", None)
+    if plain_setting(calls[0], "is_own"):  # it takes any input
         wanted.pop("input_shape", None)
-    if wanted_call and not agree(call.get("unfollowed"), wanted_call["unfollowed"]):
-        yield False, "is a model whose `call` is not written as the expected one is."
+    if knows_code and not agree(*(named(call).get("unfollowed") for call in calls)):
+        words = "is a model whose own methods, or their settings, are not the expected one's."
+        yield Finding(words, is_sure=False)
     elif arranged := _arrangement(got, expected):
-        yield sums[1] is None or not (other_sums or _code_may_explain(got, expected)), arranged
+        is_open = other_arithmetic or (knows_code and _code_may_explain(got, expected))
+        yield Finding(arranged, not is_open)
     else:
         for number, (mine, its) in enumerate(zip(got.layers, expected.layers, strict=True), 1):
-            for is_sure, words in _settings(named(mine[1]), named(its[1]), "code"):
-                is_sure &= not other_sums or "activation=" not in words
-                yield is_sure, f"is a model whose layer {number} ({code(its[0])}) has {words}"
-    for is_sure, words in _settings(own, wanted, "a loss"):
-        yield is_sure, f"is a model with {words}"
-    if other_sums:
-        yield False, "is a model with other arithmetic between its layers than the expected one."
+            options, its_options = _usual(mine[1], its[1])
+            its_options = _UNSET | its_options if knows_code else its_options
+            for words, is_sure in _settings(_UNSET | options, its_options, "code"):
+                is_sure &= not (other_arithmetic and "activation=" in words)
+                layer = f"layer {number} ({code(its[0])})"
+                yield Finding(f"is a model whose {layer} has {words}", is_sure)
+    for words, is_sure in _settings(own, wanted, "a loss"):
+        yield Finding(f"is a model with {words}", is_sure)
+    if other_arithmetic:
+        words = "is a model with other arithmetic between its layers than the expected one."
+        yield Finding(words, is_sure=False)
+
+
+def _usual(*layers: Mapping) -> list[dict[str, Value]]:
+    """The settings of each, with the last axis as -1 and with `tf.nn.softmax` as "softmax"."""
+    last_axes = {plain_setting(each, "last_axis") for each in layers} - {None}
+    found = [named(each) for each in layers]
+    for layer, settings in zip(layers, found, strict=True):
+        settings.pop("last_axis", None)
+        if plain_setting(layer, "axis") in last_axes:
+            settings["axis"] = Scalar(-1)
+        if name := _ACTIVATIONS.get(plain_setting(layer, "activation")):
+            settings["activation"] = Scalar(name)
+    return found
 
 
 def _arrangement(got: Model, expected: Model) -> str | None:
@@ -52,7 +76,8 @@ def _arrangement(got: Model, expected: Model) -> str | None:
         kinds = code(", ".join(kind for kind, _ in expected.layers))
         return (
             f"is a model with {count(len(got.layers), 'layer')}, but should have "
-            f"{len(expected.layers)}: {kinds}. Inputs and activations are not counted as layers."
+            f"{len(expected.layers)}: {kinds}. An input is not counted, nor is a plain "
+            "activation straight after a dense or convolutional layer."
         )
     for number, (mine, wanted) in enumerate(zip(got.layers, expected.layers, strict=True), 1):
         if mine[0] != wanted[0]:
@@ -87,19 +112,19 @@ def _split(model: Model) -> tuple[list[Layer], Counter[object]]:
     return plain, own
 
 
-def _settings(own: dict[str, Value], wanted: dict[str, Value], what: str) -> Iterator[_Finding]:
+def _settings(own: dict[str, Value], wanted: dict[str, Value], what: str) -> Iterator[Finding]:
     mine, its = own.pop("code", None), wanted.pop("code", None)
     written = [named(side) for side in (mine, its) if "replaces" in named(side)]
     if mine is None or its is None:  # one is not compiled, or the expected one is from 0.1.0
         written = []
     replaced = {identity(name) for side in written for name in parts(side["replaces"])}
     if found := setting_difference(own, {n: v for n, v in wanted.items() if n not in replaced}):
-        yield True, found
+        yield Finding(found)
     if not written or _is_same_code(mine, its):
         return
     if found := other_outputs(mine, its):
-        yield True, f"{what} that {found}"
-    yield False, f"{what} that is not written as the expected one is."
+        yield Finding(f"{what} that {found}")
+    yield Finding(f"{what} that is not written as the expected one is.", is_sure=False)
 
 
 def _is_same_code(one: Value | None, other: Value | None) -> bool:

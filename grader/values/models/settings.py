@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from typing import Any
+from typing import Any, NamedTuple
 
 from grader.values.inert import Items, Mapping, Model, Scalar, Value, is_just
 from grader.values.python_objects import identity
@@ -21,16 +21,18 @@ _PHRASES = {
     "outputs": "the outputs `{got}`, but should have `{wanted}`.",
     "within": "the place `{got}`, but `{wanted}` was expected.",
     "own_code": "code that is not written as the expected one is.",
-    "unknown_settings": "a grid with the key `{got}`, which names no setting of its estimator.",
     "split_of_grid": "a grid that is split into other parts than the expected one.",
-    "refused_settings": "a value for `{got}` that `fit` refuses. Should it be an integer?",
+    "proportions": "weights in the proportions `{got}`, but `{wanted}` was expected.",
     "order_of_columns": "its columns in another order, and a later step may take them by position.",
     "stops_early": "another `max_iter` than the expected one.",
     "trained_weights": "{got} weights to train, but should have {wanted}.",
     "after_eval": "a forward pass that, after `eval()`, {got}. The expected one {wanted}.",
 }
-# These phrases are true only if the expected setting is set, or is not.
-_ONLY_IF = {"registered": True, "refused_settings": False}
+
+
+class Finding(NamedTuple):
+    words: str  # they complete "Your result …"
+    is_sure: bool = True  # if not, the two may yet do the same, and a marker decides
 
 
 def layers_difference(got: Model, expected: Model) -> str | None:
@@ -91,7 +93,7 @@ def is_own_code(setting: Value | None) -> bool:
 
 
 def agree(one: Value | None, other: Value | None) -> bool:
-    return same(one and identity(one), other and identity(other))
+    return _same(one and identity(one), other and identity(other))
 
 
 def named(settings: Value | None) -> dict[str, Value]:
@@ -100,6 +102,11 @@ def named(settings: Value | None) -> dict[str, Value]:
         return {}
     pairs = ((identity(key), key, setting) for key, setting in settings.pairs)
     return {name if isinstance(name, str) else preview(key): each for name, key, each in pairs}
+
+
+def plain_setting(settings: Value | None, name: str) -> object:
+    """As a Python object, and None if it is absent."""
+    return identity(named(settings).get(name, Scalar(None)))
 
 
 def mapping_of(settings: dict[str, Value]) -> Mapping:
@@ -111,10 +118,9 @@ def mapping_of(settings: dict[str, Value]) -> Mapping:
 def setting_difference(got: dict[str, Value], expected: dict[str, Value]) -> str | None:
     """What the reference lacks is not compared."""
     for name, wanted in expected.items():
-        if name in got and same(identity(got[name]), identity(wanted)):
+        if name in got and agree(got[name], wanted):
             continue
-        is_set = bool(identity(wanted))
-        if name in _PHRASES and _ONLY_IF.get(name, is_set) == is_set:
+        if name in _PHRASES and identity(wanted) is not False:
             mine = _words(got[name]) if name in got else "none"
             return _PHRASES[name].format(got=mine, wanted=_words(wanted))
         if name in got and (found := _function_difference(name, got[name], wanted)):
@@ -123,6 +129,8 @@ def setting_difference(got: dict[str, Value], expected: dict[str, Value]) -> str
             sides = [{f"{name}.{n}": v for n, v in named(each).items()} for each in (inner, wanted)]
             if found := setting_difference(*sides):
                 return found
+            if unexpected := sides[0].keys() - sides[1].keys():
+                return f"the unexpected {code(min(unexpected))}."
         if name not in got:
             remedy = " Did you call `compile`?" if name in ("loss", "optimizer") else ""
             return f"no {code(name)}, but {code(preview(wanted))} was expected.{remedy}"
@@ -144,33 +152,33 @@ def other_outputs(got: Value | None, expected: Value | None) -> str | None:
 
 
 def _function_difference(name: str, got: Value, expected: Value) -> str | None:
+    function = f"{'an' if name.startswith(tuple('aeiou')) else 'a'} {code(name)}"
     if found := other_outputs(got, expected):
-        return f"a {code(name)} that {found}"
+        return f"{function} that {found}"
     if not {"sample_output", "own_code"} & {*named(got), *named(expected)}:
         return None
     if is_just(got, None):
         return f"no {code(name)}, but should have one."
     if is_just(expected, None):
         return f"its {code(name)} set, but the expected one has none."
-    return f"a {code(name)} that is not written as the expected one is."
+    return f"{function} that is not written as the expected one is."
 
 
 def _words(setting: Value) -> str:
     plain = identity(setting)
     parts = plain if isinstance(plain, tuple) else (plain,)
     are_words = all(isinstance(part, str) for part in parts)
-    return clip(", ".join(map(str, parts)) if are_words else preview(setting), 120).replace(
-        "`", "'"
-    )
+    text = ", ".join(map(str, parts)) if are_words else preview(setting)
+    return clip(text, 120).replace("`", "'")
 
 
-def same(got: Any, expected: Any) -> bool:
+def _same(got: Any, expected: Any) -> bool:
     """Of two identities. A number may have passed through a float32."""
     if got is expected or got == expected:  # NaN is one object
         return True
     if isinstance(got, frozenset) and isinstance(expected, frozenset):  # dicts, or sets
         got, expected = (tuple(sorted(side, key=repr)) for side in (got, expected))
     if isinstance(got, tuple) and isinstance(expected, tuple):
-        return len(got) == len(expected) and all(map(same, got, expected))
+        return len(got) == len(expected) and all(map(_same, got, expected))
     are_floats = isinstance(got, float) and isinstance(expected, float)
     return are_floats and math.isclose(got, expected, rel_tol=5e-7)

@@ -1,0 +1,60 @@
+"""Asks scikit-learn whether it would fit an estimator, as far as that needs no data.
+
+A refused setting may look just like a right one: `max_depth=3.0`, or a set in place of a list.
+"""
+
+import re
+import sys
+import warnings
+from typing import Any
+
+from grader.libraries.adapter import is_a
+from grader.libraries.own_code import is_installed
+
+# What `fit` calls first, in the classes that have them.
+_CHECKS = ("_validate_params", "_validate_steps", "_validate_transformers", "_validate_estimators")
+_CANDIDATES_TRIED = 30
+
+
+def refusal(estimator: Any) -> str | None:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            _check(estimator)
+    except Exception as error:  # a search also calls the code of the notebook's own classes
+        return re.sub(r" at 0x\w+", "", " ".join(str(error).split())) or type(error).__name__
+    return None
+
+
+def _check(part: Any) -> None:
+    if isinstance(part, list | tuple):
+        for each in part:
+            _check(each)
+    elif isinstance(part, type) and hasattr(part, "fit"):
+        raise TypeError(f"{part.__name__} is a class. Did you mean {part.__name__}()?")
+    elif hasattr(part, "fit") and is_installed(type(part)):
+        _check_estimator(part)
+
+
+def _check_estimator(estimator: Any) -> None:
+    for check in _CHECKS if hasattr(estimator, "_parameter_constraints") else ():
+        getattr(estimator, check, bool)()
+    settings = estimator.get_params(deep=False) if hasattr(estimator, "get_params") else {}
+    if any(isinstance(columns, set) for *_, columns in settings.get("transformers", ())):
+        raise TypeError("Columns must be in a list, not a set.")
+    weights, voters = settings.get("weights"), settings.get("estimators")
+    if voters and weights is not None and len(weights) != len(voters):
+        raise ValueError("There must be one weight for each estimator.")
+    if is_a(estimator, "sklearn.model_selection._search", "BaseSearchCV"):
+        settings["estimator"] = _some_candidates(estimator)
+    _check([*settings.values()])
+
+
+def _some_candidates(search: Any) -> list[Any]:
+    """Copies of its estimator, each with settings that the search may try."""
+    selection, clone = sys.modules["sklearn.model_selection"], sys.modules["sklearn.base"].clone
+    if hasattr(search, "param_grid"):
+        grids = selection.ParameterGrid(search.param_grid).param_grid
+    else:
+        grids = getattr(search, "param_distributions", {})
+    tried = selection.ParameterSampler(grids, _CANDIDATES_TRIED, random_state=0)
+    return [clone(search.estimator).set_params(**clone(each, safe=False)) for each in tried]
