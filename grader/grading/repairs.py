@@ -19,6 +19,7 @@ from grader.planning.statements import Kind, Statement
 from grader.results.scoring import listed
 
 _PATHS = "paths were corrected"  # the run itself says which, if any
+_DATA = "given data was put back"  # likewise
 _UNTOLD = ""  # a seed from another tool's autograder, which the student's stub never had
 _DRAWS = "the random numbers were taken from where the solution takes them"
 _FOREIGN_PATH = re.compile(r""""(?:[/~]\w|\w:|\.\.|https?:|g?drive/|[^"]*\\\\)""")
@@ -46,7 +47,8 @@ class Repairs:
         sure += self._imports(rebuilt)
         sure += self._draws(rebuilt, dropped) if _UNTOLD not in put_in else ()
         likely = () if sure else self._likely(rebuilt, dropped)
-        repairs = tuple(dict.fromkeys([*sure, *likely, *self._paths(rebuilt)]))
+        data = [_DATA] if any(piece.step.undoes for piece in rebuilt.pieces) else []
+        repairs = tuple(dict.fromkeys([*sure, *likely, *data, *self._paths(rebuilt)]))
         drawing = self._drew(s for s in self._ran if s in kept) if _DRAWS in repairs else ()
         signature = (repairs, rebuilt.signature, *drawing)
         if signature in self._tried:
@@ -56,9 +58,12 @@ class Repairs:
 
     def told(self, repairs: tuple[str, ...], rebuilt: Rebuilt, run: RunResult) -> Iterator[str]:
         """What to tell the student, now that the rebuilt notebook has run."""
-        unsure = (_UNTOLD, _PATHS, *self._errors(rebuilt))
+        unsure = (_UNTOLD, _PATHS, _DATA, *self._errors(rebuilt))
         yield from (repair for repair in repairs if repair not in unsure)
         yield from self._errors(rebuilt, run)
+        undone = {n for piece, names in run.changes() for n in names if n in piece.step.undoes}
+        for name in sorted(undone & rebuilt.names):
+            yield f"`{name}` was put back after your earlier code had changed it"
         if _PATHS in repairs:
             cells = {statement.cell for statement in rebuilt.used} - {None}
             steps = [step for step, piece in run.plan.pieces.items() if piece.cell in cells]

@@ -156,6 +156,14 @@ class RunResult:
                 given = given or self.seen[step].outcome
         return given
 
+    def changes(self) -> Iterator[tuple[Piece, frozenset[str]]]:
+        """Each cell or public check that changed given data in place, with the names of that."""
+        program, piece = self.plan.program, None
+        for number, (step, seen) in enumerate(zip(program.steps, self.seen, strict=True)):
+            piece = self.plan.pieces.get(number, piece)
+            if piece and seen.changed and not (isinstance(step, RunCheck) and step.hidden):
+                yield piece, frozenset(seen.changed).intersection(program.settings.watched)
+
     def drew_for(self, question: str) -> list[Piece]:
         """The cells whose figures its check may have taken: its own, and all since the last."""
         found, end = list[Piece](), self.place(question).snapshot

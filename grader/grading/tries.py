@@ -14,6 +14,7 @@ from grader.planning.named_answers import Work, repaired, with_references
 from grader.planning.piece import Piece
 from grader.planning.planner import OwnFiles, Planner
 from grader.planning.second_try import WAYS, Rebuilder, Rebuilt, used_by
+from grader.planning.side_effects import SideEffects, side_effects
 from grader.planning.statements import Statement
 from grader.results.key import Key
 from grader.results.record import QuestionResult, Verdict
@@ -102,7 +103,7 @@ class Tries:
         for way in WAYS:
             waiting = []
             for name in (n for n in names if n not in best or not best[n].is_settled):
-                rebuilt = rebuilder.rebuild(name, way, replaced)
+                rebuilt = rebuilder.rebuild(name, way, self._side_effects(name), replaced)
                 if rebuilt.signature not in tried:
                     tried.add(rebuilt.signature)
                     waiting.append(rebuilt)
@@ -157,13 +158,17 @@ class Tries:
         for way in WAYS:
             waiting = {}
             for name in (name for name in names if not self.best[name].is_settled):
-                rebuilt = rebuilder.rebuild(name, way)
+                rebuilt = rebuilder.rebuild(name, way, self._side_effects(name))
                 if made := repairs[name].of(rebuilt):
                     waiting[name] = (rebuilt, made)
             for rebuilt, new in self._try([each for each, _ in waiting.values()], self.match):
                 if new.merit > self.best[name := rebuilt.question].merit:
                     told = tuple(repairs[name].told(waiting[name][1], rebuilt, new.run))
                     self.best[name] = Try(new.result, new.run, new.used, told)
+
+    def _side_effects(self, question: str) -> SideEffects:
+        wrong = [name for name, best in self.best.items() if not passed(best.result)]
+        return side_effects(self.match.template, question, wrong, self.first.changes())
 
     def _rebuilder(self, match: Match) -> Rebuilder:
         baseline = self.examiner.planner.baseline
@@ -197,6 +202,7 @@ def _is_start_of(shorter: Rebuilt, longer: Rebuilt) -> bool:
     pairs = zip(shorter.pieces, longer.pieces, strict=False)
     rest = (s for piece in longer.pieces[len(shorter.pieces) :] for s in piece.statements)
     return all(
-        (a.source, a.cell, a.slot, a.step.states) == (b.source, b.cell, b.slot, b.step.states)
+        (a.source, a.cell, a.slot, a.step.states, a.step.undoes)
+        == (b.source, b.cell, b.slot, b.step.states, b.step.undoes)
         for a, b in pairs
     ) and not any(statement.changes & shorter.names for statement in rest)

@@ -29,7 +29,7 @@ class Frozen:
         large = (n for n in constants if _size(live.get(n)) > _LARGEST_CONSTANT_BYTES)
         # Generators are set anew for each check.
         memo = {id(live[name]): live[name] for name in (*large, *generators(live))}
-        unshared = [name for name in _reachable(live, wanted) if id(live[name]) not in memo]
+        unshared = [name for name in reachable(live, wanted) if id(live[name]) not in memo]
         for name in unshared:
             with suppress(Exception):  # what cannot be copied is shared
                 if digest := _digest(live[name]):
@@ -80,7 +80,7 @@ def _saved(value: Any, memo: dict[int, Any]) -> Callable[[], Any]:
     return lambda: copied
 
 
-def _reachable(live: dict[str, Any], wanted: Iterable[str]) -> list[str]:
+def reachable(live: dict[str, Any], wanted: Iterable[str]) -> list[str]:
     """These names, and those that the notebook's own functions and classes among them read."""
     found: dict[str, None] = {}
     pending = list(wanted)

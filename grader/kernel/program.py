@@ -31,6 +31,7 @@ class RunCell:
     missing: tuple[
         str, ...
     ] = ()  # modules that a block may fail to import, if it does not use them
+    undoes: tuple[str, ...] = ()  # given data that is put back, if the step changes it
     shares_time: str = ""  # cells with the same word here have `seconds` between them
     kind: Literal["cell"] = "cell"
 
@@ -52,6 +53,7 @@ class RunCheck:
     snapshot: int  # the step that says where it stands
     hidden: bool = False  # it then runs after all that the student will see
     states: dict[str, str] = field(default_factory=dict)  # an assertion draws as a cell does
+    undoes: tuple[str, ...] = ()  # as for a cell
     kind: Literal["check"] = "check"
 
 
@@ -84,6 +86,7 @@ class KernelSettings:
     seeds: Seeds = USUAL_SEEDS
     reference: bool = False  # record whole random states, and which files get written
     constants: tuple[str, ...] = ()  # given data that the reference never changes
+    watched: tuple[str, ...] = ()  # given data whose changes are noted
     modules: tuple[str, ...] = ()  # the paths of those with answers, which tracebacks show
     handed_in: tuple[str, ...] = ()  # the paths of the files that `files=` asks for
     shortcuts: bool = False  # whether libraries take theirs
@@ -128,6 +131,7 @@ class Observation:
     plots: int = 0  # how many it drew
     paths: dict[str, str] = field(default_factory=dict)  # what it asked for, and what it got
     made: tuple[str, ...] = ()  # files of the assignment that it wrote without reading them
+    changed: tuple[str, ...] = ()  # watched data that it changed in place
     wanted_gpu: bool = False  # whether it, or an earlier step, asked for one
 
 

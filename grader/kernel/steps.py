@@ -14,6 +14,7 @@ from grader.kernel.cells import Cells
 from grader.kernel.fetching import Fetches
 from grader.kernel.figures import gallery
 from grader.kernel.files import Files
+from grader.kernel.given_data import watching
 from grader.kernel.launch import RunFolder
 from grader.kernel.live import session
 from grader.kernel.outputs import hide_machine_paths, presentable
@@ -62,6 +63,9 @@ class Steps:
                 stack.enter_context(self._fetches.step(request.number))
             if isinstance(step, RunCheck) and step.hidden:
                 stack.enter_context(self._snapshots.at(step.snapshot, step.call.assertion))
+            source = _watched_source(step)
+            watched = watching(self._live, source, self._settings.watched, step.undoes)
+            changed = stack.enter_context(watched)
             if isinstance(step, RunCheck) and not step.call.assertion:  # it undoes its own draws
                 observation = Observation(self._check(step))
             else:
@@ -71,6 +75,7 @@ class Steps:
             seconds=time.process_time() - started,
             paths={presentable(asked): presentable(found) for asked, found in corrected.items()},
             made=self._files.made() if self._files else (),
+            changed=tuple(changed),
             wanted_gpu=any(library.wanted_gpu for library in self._shell.prepared),
         )
 
@@ -144,3 +149,10 @@ class Steps:
         with suppress(OSError):
             Path("hidden").mkdir(exist_ok=True)
             Path("hidden/inputs").symlink_to(self._hidden / "hidden/inputs", True)
+
+
+def _watched_source(step: RunCell | RunCheck) -> str:
+    """A quiet cell runs no answer, and a hidden check's changes are undone in any case."""
+    if isinstance(step, RunCell):
+        return "" if step.quiet else step.source
+    return "" if step.hidden else step.call.source

@@ -22,12 +22,17 @@ class Baseline:
     plots: dict[str, int] = field(default_factory=dict)  # how many each question's answer drew
     afresh: tuple[str, ...] = ()  # questions whose answers make a value, not just change one
     constants: tuple[str, ...] = ()  # given names that no cell changes
+    watched: tuple[str, ...] = ()  # given names whose data no answer, called or not, changes
     shortcuts: bool = False  # whether libraries may take theirs, which left its values as they were
 
 
 def baseline_of(
-    cells: dict[Slot, Observation], checks: dict[str, Observation], least_seconds: float
+    cells: dict[Slot, Observation],
+    checks: dict[str, Observation],
+    data: frozenset[str],
+    least_seconds: float,
 ) -> Baseline:
+    """`data` are the given names that the reference's run watched."""
     timed = {slot.cell.id: seen for slot, seen in cells.items()} | checks
     seconds = {name: _allowance(seen.seconds) for name, seen in timed.items()}
     states = {name: seen.states for name, seen in checks.items() if seen.states}
@@ -52,6 +57,7 @@ def baseline_of(
             if state and (SEED if name.startswith("<") else name) not in theirs
         }:
             states[slot.cell.id] = drawn
+    altered = {name for seen in (*cells.values(), *checks.values()) for name in seen.changed}
     return Baseline(
         {name: allowed for name, allowed in seconds.items() if allowed > least_seconds},
         states,
@@ -59,6 +65,7 @@ def baseline_of(
         dict(plots),
         tuple(dict.fromkeys(afresh)),
         tuple(sorted(given - changed)),
+        tuple(sorted(data - altered)),
     )
 
 

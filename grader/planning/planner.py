@@ -84,7 +84,7 @@ class Planner:
         self.template = Template(notebook)
         self.preload = _preload_for(notebook)
         self._is_reference = baseline is None
-        self.baseline = baseline or Baseline()
+        self.baseline = baseline or Baseline(watched=tuple(sorted(self.template.given_data)))
         self._set_up: Sequence[str] = ()
 
     def faster(self, shortcuts: bool, set_up: Sequence[str] = ()) -> "Planner":
@@ -161,7 +161,7 @@ class Planner:
             plan.places.setdefault(name, []).append(place)
             steps.append(self._snapshot(name))
             for check in question.checks:
-                step = self._check(name, check, place, restores=piece.cell is None)
+                step = self._check(name, check, place, piece)
                 if not check.hidden:
                     place.checks[check.name] = len(steps)
                     steps.append(step)
@@ -183,6 +183,7 @@ class Planner:
             seeds,
             self._is_reference,
             self.baseline.constants,
+            self.baseline.watched,
             modules=tuple(stubs),
             shortcuts=self.baseline.shortcuts,
             handed_in=tuple(posixpath.join(own.folder, p) for p in sorted(asked & {*answer_files})),
@@ -204,7 +205,7 @@ class Planner:
             for question, [place] in plan.places.items()
             for check, step in place.checks.items()
         }
-        baseline = baseline_of(cells, checks, self.limits.seconds)
+        baseline = baseline_of(cells, checks, self.template.given_data, self.limits.seconds)
         return Planner(self.notebook, self.limits, self.materials, baseline)
 
     def _cell(self, piece: Piece, verbatim: bool, reseeds: bool) -> RunCell:
@@ -225,7 +226,7 @@ class Planner:
         plots = 1_000 if self._is_reference else self.baseline.plots.get(name, 1)
         return Snapshot(name, tuple(sorted(frozen)), plots)
 
-    def _check(self, question: str, check: Check, place: Place, restores: bool) -> RunCheck:
+    def _check(self, question: str, check: Check, place: Place, piece: Piece) -> RunCheck:
         identity = f"{question}/{check.name}"
         usual = self._seconds(self.baseline.seconds.get(identity, 0))
         return RunCheck(
@@ -233,7 +234,8 @@ class Planner:
             check.timeout or max(usual, self.template.questions[question].seconds or 0),
             place.snapshot,
             check.hidden,
-            self.baseline.states.get(identity, {}) if restores else {},
+            self.baseline.states.get(identity, {}) if piece.cell is None else {},
+            piece.step.undoes,
         )
 
     def _seconds(self, scaled: float) -> float:

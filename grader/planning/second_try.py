@@ -13,6 +13,7 @@ from grader.planning.effects import SEED
 from grader.planning.follow_through import standing, with_reference
 from grader.planning.match import Match
 from grader.planning.piece import Piece
+from grader.planning.side_effects import SideEffects
 from grader.planning.statements import Kind, Statement, render, statements_of
 from grader.planning.supplying import BUILTINS, supplied
 from grader.planning.template import Slot, Template
@@ -56,7 +57,9 @@ class Rebuilder:
         outdated = {s for s in match.statements if s.key in withdrawn and not s.is_given}
         self._arranged = cache(partial(arranged, match, outdated))
 
-    def rebuild(self, question: str, way: Way, replaced: Sequence[str] = ()) -> Rebuilt:
+    def rebuild(
+        self, question: str, way: Way, effects: SideEffects, replaced: Sequence[str] = ()
+    ) -> Rebuilt:
         """The answers to the `replaced` questions are the reference's."""
         statements = self._arranged(way.latest, standing(self._match, replaced))
         statements = with_reference(self._match, statements, replaced, way.lean)
@@ -73,12 +76,14 @@ class Rebuilder:
             kept = self._needed(above, answers, slots, lean=True)
         kept = supplied(self._match, statements, kept)
         used = used_by(self._template, kept, question)
-        pieces = list(self._pieces(kept, answers, way))
+        names = Dependencies(kept).names_read(used)
+        effects = replace(effects, names=effects.names & names)
+        pieces = [effects.undone_in(piece) for piece in self._pieces(kept, answers, way)]
         own = (p.cell for p in pieces if (p.step.role, p.step.question) == ("answer", question))
         drawing = (
             tuple(n for n in own if n is not None) if self._template.reads_figures(question) else ()
         )
-        return Rebuilt(question, pieces, used[:-1], Dependencies(kept).names_read(used), drawing)
+        return Rebuilt(question, pieces, used[:-1], names, drawing)
 
     def _without_placeholders(self, above: list[Statement], question: str) -> Iterator[Statement]:
         """A forgotten `df = ...` must not wipe out a value, unless this question is to fill it."""

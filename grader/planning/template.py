@@ -104,6 +104,10 @@ class Template:
         self.provided = frozenset(self.answers_by_name).union(
             *(slot.binds for slot in self.givens), *(s.binds for s in self.checkpoints.values())
         )
+        made = (s for slot in self.givens for s in slot.statements)
+        self.given_data = frozenset(
+            name for s in made if s.kind not in (Kind.IMPORT, Kind.DEFINITION) for name in s.binds
+        ) - frozenset(self.answers_by_name)
         self.roles = Roles(notebook.cells)
         self.dependent = self._using_answers()
 

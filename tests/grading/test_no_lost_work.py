@@ -324,20 +324,3 @@ def test_the_data_in_a_stub_is_stored_once(tmp_path):
         for kept in book.submissions("hw"):
             name = f"{kept.student.id}.ipynb"
             assert dict(kept.read()) == {name: (sample.submissions / name).read_bytes()}
-
-
-def test_given_data_that_a_wrong_function_changed_goes_to_staff(tmp_path):
-    text = TINY.replace("TOTAL = xs.sum()", "print(double(xs))\n# ---\nTOTAL = xs.sum()")
-    sample = Sample.make(tmp_path, text).build()
-    sample.submit(
-        "ann", {"def double": "def double(x):\n    x[:] = 0", "TOTAL =": "TOTAL = sum(xs)"}
-    )
-    sample.submit(
-        "bo", {"def double": "def double(x):\n    return x", "TOTAL =": "TOTAL = max(xs)"}
-    )
-    copying = "def double(x):\n    x = x.copy()\n    x *= 3\n    return x"
-    sample.submit("cy", {"def double": copying, "TOTAL =": "TOTAL = max(xs)"})
-    sample.grade()
-    ann, bo, cy = (sample.results()[who].questions[1] for who in ("ann", "bo", "cy"))
-    assert (ann.verdict, bo.verdict, cy.verdict) == ("needs_marking", "wrong", "wrong")
-    assert "This uses `xs` from an earlier answer that is wrong" in ann.note

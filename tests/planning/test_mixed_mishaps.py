@@ -7,6 +7,7 @@ from grader.assignment.notebook_file import FileCell
 from grader.planning.as_typed import as_typed
 from grader.planning.baseline import Baseline
 from grader.planning.second_try import WAYS, Rebuilder
+from grader.planning.side_effects import SideEffects
 from grader.planning.statements import render, statements_of
 from tests.planning.lesson import CELLS, LESSON, QUESTIONS, RIGHT, STUB, code, lost, solved
 
@@ -106,7 +107,7 @@ def test_any_cells_can_be_planned_in_every_way(cells):
     assert {piece.checked for piece in as_typed(matched)} >= set(QUESTIONS)
     rebuilder = Rebuilder(matched, Baseline(), (), ())
     for way in WAYS:
-        pieces = rebuilder.rebuild("again", way, ["slope"]).pieces
+        pieces = rebuilder.rebuild("again", way, SideEffects(), ["slope"]).pieces
         assert [piece.checked for piece in pieces if piece.checked] == QUESTIONS
         for piece in (piece for piece in pieces if piece.cell is not None):
             assert piece.source.count("\n") <= cells[piece.cell].source.count("\n")
