@@ -22,6 +22,9 @@ Who = Annotated[
 Why = Annotated[str, typer.Option(help="The reason, kept in the history for staff.")]
 By = Annotated[str | None, typer.Option(help="Who decided. By default, your login name.")]
 Remove = Annotated[bool, typer.Option("--remove", help="Take it back.")]
+Alone = Annotated[
+    bool, typer.Option("--alone", help="Leave out the others who share this submission.")
+]
 
 
 def override(
@@ -39,9 +42,7 @@ def override(
         ),
     ] = False,
     remove: Remove = False,
-    alone: Annotated[
-        bool, typer.Option("--alone", help="Leave out the others who share this submission.")
-    ] = False,
+    alone: Alone = False,
 ) -> None:
     """Set a score or a comment on a student's or team's question. It survives every regrade.
 
@@ -120,9 +121,7 @@ def choose(
     why: Why = "",
     by: By = None,
     remove: Remove = False,
-    alone: Annotated[
-        bool, typer.Option("--alone", help="Leave out the others who share this submission.")
-    ] = False,
+    alone: Alone = False,
 ) -> None:
     """Choose which of a student's or team's attempts counts, in place of the latest or best.
 
@@ -134,16 +133,14 @@ def choose(
     if attempt is not None and remove:
         raise GraderError("Give either --attempt or --remove.")
     with _deciding(name, student, by, why) as (book, who, stamp), book.atomic():
-        standing, own = book.standing(name, who), book.attempts(name, who)
-        if not own:
+        if not (own := book.attempts(name, who)):
             raise GraderError(f"`{who}` has handed in nothing for `{name}`.")
         if attempt is not None and not 1 <= attempt <= len(own):
             raise GraderError(f"`{who}` has {count(len(own), 'attempt')}. Count from 1.")
-        chosen = standing.attempt or 0 if attempt is None else own[attempt - 1].id
-        team = {who: chosen} if alone else book.same_attempts(name, who, chosen)
-        reached = [m for m in team if m == who or not remove or book.standing(name, m).choice]
-        for mate in reached:
-            book.choose(name, mate, None if remove else team[mate], stamp)
+        chosen = None if attempt is None else own[attempt - 1].id
+        reached = {who: chosen} if alone else book.team_choice(name, who, chosen)
+        for each, theirs in reached.items():
+            book.choose(name, each, theirs, stamp)
     if mates := [mate for mate in reached if mate != who]:
         print(f"The same goes for their team: {', '.join(mates)}. --alone leaves them out.")
 
@@ -159,14 +156,15 @@ def _list_attempts(name: str, student: str) -> None:
     for number, each in enumerate(attempts, 1):
         time = (each.submitted_at or each.recorded_at).astimezone(zone)
         came = f"{'handed in' if each.submitted_at else 'received'} {time:%Y-%m-%d %H:%M}"
+        score = count(each.score, "automatic point") if each.graded else "not graded yet"
         counts = f" It counts, as the {standing.counts_as} one." * each.current
-        print(f"  {number}: {came}, {count(each.score, 'automatic point')}.{counts}")
+        print(f"  {number}: {came}, {score}.{counts}")
 
 
 def rewrite_reports(
     course: "Course", name: str, students: Iterable[str] | None = None
 ) -> tuple[Path, Callable[[], None]]:
-    """Gives the folder, and what prints the scores that moved in other assignments."""
+    """Gives the folder, and a function that prints the scores that moved in other assignments."""
     from grader.reports import write_reports
 
     lines = []
@@ -192,11 +190,10 @@ def print_changes_under_marks(
             change = others.pop((standing.student.id, q.name), None)
             if change or q.doubted:
                 before = change.before if change else q.moved_from
+                held = "; held back" if q.doubted and not standing.excused else ""
                 lines.append(
                     f"{label(standing.student)}, {q.name}: automatic {before or 0:.4g} to "
-                    f"{q.automatic_score:.4g}; the mark gives {q.score:.4g}"
-                    + "; held back"
-                    * (q.doubted and not standing.excused)
+                    f"{q.automatic_score:.4g}; the mark gives {q.score:.4g}{held}"
                 )
     heading = "The automatic score moved under these marks. Keep or change them in `grader review`:"
     section(heading, lines)

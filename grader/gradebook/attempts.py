@@ -30,7 +30,7 @@ class _Listing(NamedTuple):
 
 class Attempts(Counting):
     def receive(self, assignment: str, submission: Submission, counts: bool = False) -> Submission:
-        """Keeps its files, ungraded unless they are known. The result reads them from here.
+        """Stores the files as an attempt, and gives a submission that reads them from here.
 
         With `counts` it takes the place of the student's other attempts, later or better.
         """
@@ -108,11 +108,13 @@ class Attempts(Counting):
         """All that must be graded: each student's latest attempt, and any that could count."""
         with self._database.transaction() as db:
             listed = entries(db, self.course.settings, assignment)
-            ids = {work.id for entry in listed for work in (entry.latest, *entry.rivals) if work}
+            ids = {
+                work.id for entry in listed for work in (entry.latest, *entry.contenders) if work
+            }
             return self._submissions(db, ids)
 
     def graded_by(self, assignment: str, grader: bytes) -> set[tuple[str, bytes]]:
-        """The student and `stored_as` of each latest attempt that it need not grade again."""
+        """The student and `stored_as` of each latest attempt that was recorded with `grader`."""
         with self._database.transaction() as db:
             rows = db.execute(
                 """SELECT e.student, files FROM enrolments e JOIN attempts a ON a.id = e.attempt
@@ -131,7 +133,7 @@ class Attempts(Counting):
             ).fetchone()
 
     def outdate(self, assignment: str) -> None:
-        """Before a regrade. An earlier attempt that it passes over cannot count until the next."""
+        """Call it before a regrade. No earlier attempt can then count until it is regraded too."""
         with self._database.transaction(write=True) as db:
             db.execute(
                 """UPDATE attempts SET outdated = 1 WHERE assignment = :name AND id NOT IN
@@ -174,6 +176,7 @@ class Attempts(Counting):
                     datetime.fromisoformat(row["recorded_at"]),
                     round(sum(_scores(db, row["id"]).values()), 6),
                     row["id"] == current,
+                    row["result"] is not None,
                 )
                 for row in rows
             ]
@@ -226,7 +229,11 @@ def _receive(
     blobs: Blobs,
     counts: bool = False,
 ) -> int:
-    """The attempt with these files. It counts if it is new, or has since been handed in again."""
+    """Gives the id of the attempt with these files, which is added if they are new.
+
+    New files become the latest attempt, unless another is known to be later. Known files do only
+    if they come with a later time than any that was stated before.
+    """
     time = submission.submitted_at
     if time and time.tzinfo is None:
         raise ValueError("submitted_at must be zone-aware")
@@ -236,18 +243,21 @@ def _receive(
         "student": submission.student.id,
         "files": listing.digest,
         "refused": listing.refused,
+        "time": time and time.isoformat(),
+        "seconds": seconds,
+        "late": submission.lms.get("late") == "yes",
+        "now": datetime.now(UTC).isoformat(),
     }
-    fields |= {"time": time and time.isoformat(), "seconds": seconds}
     theirs = "assignment = :assignment AND student = :student"
     known = db.execute(
         f"SELECT * FROM attempts WHERE {theirs} AND files = :files", fields
     ).fetchone()
     first = _first_time(time_of(known["first_at"]) if known else None, time)
-    fields |= {"first": first and first.isoformat(), "late": submission.lms.get("late") == "yes"}
+    fields["first"] = first and first.isoformat()
     others = (
         f"SELECT max(latest) FROM attempts WHERE {theirs} AND files != :files AND NOT withdrawn"
     )
-    [rival] = db.execute(others, fields).fetchone()
+    [latest_other] = db.execute(others, fields).fetchone()
     db.execute(
         """INSERT INTO attempts (assignment, student, files, submitted_at, first_at, latest,
             recorded_at, refused, called_late)
@@ -257,7 +267,7 @@ def _receive(
         first_at = :first,
         graded_by = CASE refused WHEN :refused THEN graded_by END,
         latest = coalesce(max(latest, :seconds), latest, :seconds)""",
-        fields | {"now": datetime.now(UTC).isoformat()},
+        fields,
     )
     attempt: int = known["id"] if known else db.execute("SELECT last_insert_rowid()").fetchone()[0]
     fields["attempt"] = attempt
@@ -265,17 +275,14 @@ def _receive(
         db.execute(f"UPDATE attempts SET withdrawn = id != :attempt WHERE {theirs}", fields)
         db.execute("UPDATE attempts SET first_at = submitted_at WHERE id = :attempt", fields)
     if known:
-        stated = [each for each in (known["latest"], rival) if each is not None]
+        stated = [each for each in (known["latest"], latest_other) if each is not None]
         counts |= bool(seconds and stated and seconds > max(stated))
     else:
         blobs.save(db, attempt)
-        counts |= not (seconds and rival and seconds < rival)
+        counts |= not (seconds and latest_other and seconds < latest_other)
     if counts:
         db.execute("UPDATE attempts SET withdrawn = 0 WHERE id = :attempt", fields)
-        db.execute(
-            f"UPDATE enrolments SET attempt = :attempt WHERE {theirs}",
-            fields,
-        )
+        db.execute(f"UPDATE enrolments SET attempt = :attempt WHERE {theirs}", fields)
     return attempt
 
 
@@ -287,6 +294,8 @@ def _first_time(first: datetime | None, time: datetime | None) -> datetime | Non
 
 
 class _Files(UserDict[str, Any]):
+    """A file that could not be stored has the reason in place of its bytes, and raises that."""
+
     def __getitem__(self, path: str) -> Any:
         if isinstance(data := self.data[path], str):
             raise GraderError(data)

@@ -1,4 +1,8 @@
-"""Which attempt counts, and which late days it takes. Both are worked out when read."""
+"""Which attempt counts, and how many free late days it takes. Both are worked out when read.
+
+Each depends on the other: the best attempt is the best after penalties, and what it spends is
+gone for the next assignment. So a student's term is worked through in order of deadline.
+"""
 
 import time
 from collections import defaultdict
@@ -25,7 +29,10 @@ class Counted(NamedTuple):
 
 
 class _Balance(NamedTuple):
-    """A student's late days. While earlier work is unsettled, only their range is sure."""
+    """The free late days that a student has left.
+
+    While the assignments in `unsettled` are not final, it may be anything from `fewest` to `most`.
+    """
 
     left: int
     fewest: int
@@ -55,9 +62,10 @@ class Counting(Rubrics):
         return self._counting(assignment, None)
 
     def keep_open(self, attempts: Iterable[int | None], marker: str) -> None:
-        """Call it before marking step by step, so that a half-made mark brings up no other attempt.
+        """Keeps these attempts counting while `marker` works on them.
 
-        It lasts until the marker moves on or pauses, and only this object sees it.
+        Otherwise the first rubric item could make another attempt the best, and the second would
+        go to that one. It lasts until the marker moves on or pauses, and only this object sees it.
         """
         self._open[marker] = (time.monotonic() + _OPEN_SECONDS, set(attempts))
 
@@ -144,17 +152,17 @@ class Counting(Rubrics):
 
     def _counting_work(self, db: Connection, paper: Paper, entry: Entry) -> Work | None:
         """As in `_counted`, but it reads the rest of the term only if that could matter."""
-        if len(entry.rivals) < 2:
-            return entry.rivals[0] if entry.rivals else None
+        if len(entry.contenders) < 2:
+            return entry.contenders[0] if entry.contenders else None
         left = 0
-        if any(self._wanted(entry, work) for work in entry.rivals):
+        if any(self._wanted(entry, work) for work in entry.contenders):
             left = self._balance(self._ledger(db, entry.student.id), entry).left
         return self._kept_open(entry) or self._best(db, paper, entry, left)[0]
 
     def _kept_open(self, entry: Entry) -> Work | None:
         for until, attempts in list(self._open.values()):
             if until > time.monotonic() and not entry.waiting:
-                for work in entry.rivals:
+                for work in entry.contenders:
                     if work.id in attempts:
                         return work
         return None
@@ -175,17 +183,17 @@ class Counting(Rubrics):
         An unmarked answer is taken at its full points. So it comes up for marking only if it
         might win, and once the leader is all marked, no other can beat it.
         """
-        if len(entry.rivals) < 2:
-            return (entry.rivals[0] if entry.rivals else None), True
+        if len(entry.contenders) < 2:
+            return (entry.contenders[0] if entry.contenders else None), True
         if entry.waiting:
             return entry.latest, False
         full = sum(asked.points for asked, _ in paper.values() if not asked.bonus)
         ranked = []
-        for recency, work in enumerate(entry.rivals):
+        for recency, work in enumerate(entry.contenders):
             questions, _ = scored(db, paper, entry, work)
             # Files that could not be read may hide better work, unless they were replaced.
             unread = (
-                recency == len(entry.rivals) - 1
+                recency == len(entry.contenders) - 1
                 and work.problem
                 and rules.has_unseen_loss(questions)
             )
@@ -199,7 +207,7 @@ class Counting(Rubrics):
             )
             ranked.append((most, -spent, sure, recency))
         most, _, sure, recency = max(ranked)
-        return entry.rivals[recency], most == sure
+        return entry.contenders[recency], most == sure
 
     def _ledger(self, db: Connection, student: str | None) -> _Ledger:
         """For each student, their balance after each assignment that may have taken from it."""
@@ -259,14 +267,14 @@ class Counting(Rubrics):
         """The fewest and the most that it may turn out to take."""
         if not entry.excused and self._disputes(entry):
             return 0, self.course.settings.free_days_on(entry.assignment)
-        wanted = [self._wanted(entry, work) for work in entry.rivals] or [0]
+        wanted = [self._wanted(entry, work) for work in entry.contenders] or [0]
         return min(wanted), max(wanted)
 
     def _disputes(self, entry: Entry) -> list[str]:
         policy, latest = self.course.settings.late, entry.latest
         if latest is None or not policy.percent_per_day:
             return []
-        untimed = any(work.late_untimed for work in entry.rivals if work.id != latest.id)
+        untimed = any(work.late_untimed for work in entry.contenders if work.id != latest.id)
         if untimed and entry.due and not entry.extension:
             return [
                 "the LMS called an earlier attempt late, but gave no time: grade that download "

@@ -16,7 +16,7 @@ from grader.settings import Settings
 
 
 class Work(NamedTuple):
-    """An attempt, as the rules see it."""
+    """What the rules on lateness and the best attempt need to know of an attempt."""
 
     id: int
     submitted_at: datetime | None
@@ -33,9 +33,9 @@ class Entry(NamedTuple):
     due: datetime | None  # theirs
     rule: AttemptChoice
     latest: Work | None
-    rivals: list[Work]  # those that could count, the latest last
+    contenders: list[Work]  # those that could count, the latest last
     attempts: int
-    waiting: bool  # the latest, or a rival, has yet to be graded
+    waiting: bool  # the latest, or a contender, has yet to be graded
 
 
 def time_of(stored: str | None) -> datetime | None:
@@ -45,7 +45,7 @@ def time_of(stored: str | None) -> datetime | None:
 def entries(
     db: Connection, settings: Settings, assignment: str, who: str | Collection[str] | None = None
 ) -> list[Entry]:
-    """Of everyone listed, by id, or of one or some."""
+    """In order of id: everyone who is listed, or only the given ids."""
     where = "WHERE assignment = :name"
     if who is not None:
         where += " AND student IN (SELECT value FROM json_each(:who))"
@@ -70,12 +70,12 @@ def _entry(settings: Settings, row: Row, attempts: list[Row]) -> Entry:
     latest = [each for each in attempts if each["id"] == row["attempt"]]
     earlier = [each for each in attempts if each["id"] != row["attempt"] and not each["withdrawn"]]
     rule: AttemptChoice
-    if rivals := [each for each in attempts if each["id"] == row["chosen"]]:
+    if contenders := [each for each in attempts if each["id"] == row["chosen"]]:
         rule = "chosen"
     elif settings.counts_best(row["assignment"]):
-        rule, rivals = "best", earlier + latest
+        rule, contenders = "best", earlier + latest
     else:
-        rule, rivals = "latest", latest
+        rule, contenders = "latest", latest
     last = [_work(settings, each, "latest") for each in latest]
     return Entry(
         row["assignment"],
@@ -86,9 +86,9 @@ def _entry(settings: Settings, row: Row, attempts: list[Row]) -> Entry:
         lms_deadlines.deadline(settings, row["assignment"], extension, LmsDeadline.among(lms)),
         rule,
         last[0] if last else None,
-        last if rule == "latest" else [_work(settings, each, rule) for each in rivals],
-        len({each["id"] for each in earlier + latest + rivals}),
-        row["attempt"] != row["graded"] or any(each["ungraded"] for each in rivals),
+        last if rule == "latest" else [_work(settings, each, rule) for each in contenders],
+        len({each["id"] for each in earlier + latest + contenders}),
+        row["attempt"] != row["graded"] or any(each["ungraded"] for each in contenders),
     )
 
 

@@ -177,16 +177,28 @@ class Marking(Counting):
             what = f"attempt {own.index(attempt) + 1} chosen" if attempt else "choice removed"
             self._decide(assignment, student, "chosen", attempt, what, stamp)
 
-    def same_attempts(self, assignment: str, student: str, attempt: int) -> dict[str, int]:
-        """For them and each teammate who also handed in its files, the id of their own attempt."""
-        team = self.teams(assignment).get(student, [student])
+    def team_choice(
+        self, assignment: str, student: str, attempt: int | None
+    ) -> dict[str, int | None]:
+        """What to `choose` for the student and for each teammate who handed in the same files.
+
+        With None, it reaches the teammates whose choice is the same as the student's.
+        """
+        team = self.teams(assignment).get(student, [])
         with self._database.transaction() as db:
+            meant = attempt or self._enrolment(db, assignment, student)["chosen"]
             rows = db.execute(
-                """SELECT student, id FROM attempts WHERE assignment = ?
+                """SELECT student, id, chosen FROM attempts JOIN enrolments
+                USING (assignment, student) WHERE assignment = ?
                 AND files = (SELECT files FROM attempts WHERE id = ?)""",
-                [assignment, attempt],
+                [assignment, meant],
             )
-            return {who: own for who, own in rows if who in team}
+            mates = {
+                who: attempt and own
+                for who, own, chosen in rows
+                if who in team and who != student and (attempt or own == chosen)
+            }
+        return {student: attempt} | mates
 
     def _require_assignment(self, assignment: str) -> None:
         """Extensions and excuses are often given before any grading."""

@@ -132,6 +132,7 @@ class Attempt:
     recorded_at: datetime
     score: float  # automatic, when it was last graded
     current: bool  # it is the one that counts
+    graded: bool = True
 
 
 @dataclass(frozen=True)
@@ -146,6 +147,8 @@ class Event:
 
 @dataclass(frozen=True, slots=True)
 class QuestionStanding:
+    """One student's final score on one question: the grader's, with any mark applied."""
+
     name: str
     title: str
     verdict: Verdict  # final
@@ -176,11 +179,11 @@ class QuestionStanding:
 
     @property
     def counted_mark(self) -> Mark:
-        """What an edit builds on. A mark given to an earlier answer is not that."""
+        """The mark, or an empty one if there is none or it was given to an earlier answer."""
         return self.mark if self.mark and not self.stale else Mark()
 
     def with_comment(self, comment: str) -> Mark | None:
-        """The mark with another comment. None if that would settle a doubted score by the way."""
+        """The mark with another comment. None if saving that would also confirm a doubted score."""
         if self.doubted and self.mark and (self.mark.score is not None or self.items):
             return None
         return replace(self.counted_mark, comment=comment)
@@ -220,7 +223,7 @@ class LateDays:
 
 @dataclass(frozen=True, slots=True)
 class Standing:
-    """Where one student stands on one assignment. Times are in the course's zone."""
+    """One student's final score on one assignment. Times are in the course's zone."""
 
     student: Student
     lms: Mapping[str, str]
@@ -245,6 +248,11 @@ class Standing:
     last_submitted_at: datetime | None = None  # of the latest attempt, which may not count
     late_days: LateDays | None = None  # None without an allowance or a deadline
     late_doubt: str = ""  # the part of `held` that says why the penalty may be wrong
+
+    @property
+    def chosen(self) -> int | None:
+        """The id of the attempt that staff chose to count."""
+        return self.attempt if self.choice else None
 
     @property
     def faulty(self) -> bool:

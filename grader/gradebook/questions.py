@@ -15,7 +15,7 @@ from grader.gradebook.register import ListedQuestion
 from grader.results.record import Verdict
 
 _Graded = tuple[str, float, float]  # verdict, score, max_score
-Paper = Mapping[str, tuple[ListedQuestion, Rubric]]  # an assignment's questions, by name
+Paper = Mapping[str, tuple[ListedQuestion, Rubric]]  # each question with its rubric, by name
 
 
 class StoredMark(NamedTuple):

@@ -39,10 +39,11 @@ def log(db: Connection, assignment: str, event: Event) -> None:
 
 
 def carry_marks(db: Connection, assignment: str, ids: list[str], attempt: int | None) -> None:
-    """To and from this attempt, or among all, of the one student who has these ids.
+    """Copies marks between a student's attempts that have the same answer and automatic score.
 
-    Marks follow unchanged answers. They are copied, so that no later regrade can unsettle that.
-    The same text can score anew through a changed helper.
+    `ids` are all that one student's. With `attempt`, marks go only to and from that one. A copy
+    cannot be undone by a later regrade. The score is compared too, since a changed helper can
+    make the same text right or wrong.
     """
     db.execute(
         """WITH own AS (SELECT id, files FROM attempts

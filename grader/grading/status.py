@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from grader.assignment.folder import read_assignment
+from grader.course import Course
 from grader.errors import GraderError
 from grader.gradebook import Gradebook, Standing
 from grader.grading.batch import is_finished
@@ -28,8 +29,12 @@ def statuses(book: Gradebook) -> list[Status]:
     return [_status(book, name) for name in names]
 
 
+def return_command(course: Course, name: str, standings: Iterable[Standing]) -> str:
+    """The command that sends the grades back the way that the work came."""
+    return f"grader push {name}" if course.settings.lms else export_command(name, standings)
+
+
 def export_command(name: str, standings: Iterable[Standing]) -> str:
-    """Sends the grades back the way that the work came."""
     systems = {standing.lms.get("system") for standing in standings}
     for system in ("Moodle", "Canvas", "Brightspace", "Blackboard"):
         if system in systems:
@@ -46,7 +51,7 @@ def _status(book: Gradebook, name: str) -> Status:
     graded = [standing for standing in sent if not standing.waiting]
     faults = sum(standing.faulty for standing in graded)
     unmarked = sum(
-        bool(s.problem and s.held)
+        bool(s.stray_marks or (s.problem and s.held))
         or any(q.held and q.verdict is not Verdict.GRADER_FAULT for q in s.questions)
         for s in graded
     )
@@ -69,10 +74,8 @@ def _status(book: Gradebook, name: str) -> Status:
         command = f"grader grade {name}"
     elif unmarked:
         command = "grader review"
-    elif course.settings.lms:
-        command = f"grader push {name}"
     else:
-        command = export_command(name, sent)
+        command = return_command(course, name, sent)
     late = sum(standing.days_late > 0 for standing in sent)
     return Status(
         name, built, len(graded), len(standings) - len(sent), unmarked, late, faults, command

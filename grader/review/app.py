@@ -10,7 +10,7 @@ from fastapi.responses import PlainTextResponse
 from grader.errors import GraderError
 from grader.gradebook import ConflictError
 from grader.reports.markup import STYLESHEET
-from grader.review import copying, deadlines, edits, marking, questions, rubric, students, work
+from grader.review import copying, decisions, edits, marking, questions, rubric, students, work
 from grader.review.rendering import plain_page
 from grader.review.shared import NamelessError, Shared
 from grader.review.token_gate import TokenGate
@@ -22,13 +22,12 @@ _LABELS = {"score": "Points", "points": "Points", "days": "Days to add"}
 def guarded_app(shared: Shared, token: str) -> TokenGate:
     app = FastAPI(openapi_url=None)
     app.state.shared = shared
-    for module in (questions, students, copying, edits, marking, rubric, deadlines, work):
+    for module in (questions, students, copying, edits, marking, rubric, decisions, work):
         app.include_router(module.router)
 
     @app.get("/review.css")
     def stylesheet() -> Response:
         own = (_STATIC / "review.css").read_text(encoding="utf-8")
-        own += (_STATIC / "work.css").read_text(encoding="utf-8")
         return Response(STYLESHEET + own, media_type="text/css")
 
     @app.get("/{name}.js")

@@ -1,14 +1,19 @@
-"""What a page shows that a change relies on. Each fact has a lasting name, and a state."""
+"""The things on a page that a change relies on, such as a mark or a rubric item.
+
+Each is a fact, with a fixed name and a state, which is a digest of its value. The browser sends
+back the states that the TA saw, and the change is refused if one of them is no longer the same.
+"""
 
 import hashlib
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from grader.gradebook import Answer, Standing
-from grader.gradebook.model import Rubric
+from grader.gradebook import Answer, Rubric, Standing
 from grader.reports.pages import time
 from grader.review.groups import alias
 from grader.text import count, number
+
+STARTS = {"automatic": "the automatic score", "zero": "zero", "full": "full marks"}
 
 
 class Fact(NamedTuple):
@@ -73,7 +78,9 @@ def of_excuse(assignment: str, standing: Standing) -> Facts:
     return {f"excuse/{alias(assignment, standing.student.id)}": Fact(bool(standing.excused), news)}
 
 
-STARTS = {"automatic": "the automatic score", "zero": "zero", "full": "full marks"}
+def of_choices(assignment: str, standings: Iterable[Standing]) -> Facts:
+    news = "Someone has changed which attempt counts."
+    return {f"choice/{alias(assignment, s.student.id)}": Fact(s.chosen, news) for s in standings}
 
 
 def _of_answer(answer: Answer) -> Fact:
@@ -81,7 +88,7 @@ def _of_answer(answer: Answer) -> Fact:
     work = (answer.likeness, answer.text, answer.problem, standing.max_score)
     value = (work, answer.split, mark, standing.stale)
     if answer.problem and not mark:
-        return Fact(value, f"Not all of this work could be graded: {answer.problem}")
+        return Fact(value, "Not all of this work could be graded.")
     if not (mark and mark.stamp):
         return Fact(value, "An answer here was regraded, replaced, split out or unmarked.", "")
     if standing.stale:

@@ -1,4 +1,4 @@
-"""A few words to know a group by, in the list beside the open answer."""
+"""What the marking page calls a group of answers, and a file while names are hidden."""
 
 import re
 
@@ -10,10 +10,25 @@ _LONGEST = 160
 _PICTURE = re.compile(r"!\[[^][]*+\]\([^()]*+\)|<img [^<>]*+>")
 
 
-def label(book: Gradebook, assignment: str, asked: QuestionOutline, answer: Answer) -> str:
+def hidden_name(path: str) -> str:
+    """A file's name often holds the student's, so `Ann Lee/essay.pdf` becomes `*.pdf`."""
+    suffix = re.search(r"\.\w{1,5}$", path)
+    return f"*{suffix[0] if suffix else ''}"
+
+
+def without_file_names(problem: str) -> str:
+    """Our messages put each file's name between backticks."""
+    return re.sub(r"(?s)`(.+?)`(?!\w)", lambda quoted: f"`{hidden_name(quoted[1])}`", problem)
+
+
+def label(
+    book: Gradebook, assignment: str, asked: QuestionOutline, answer: Answer, names: bool = False
+) -> str:
+    """A few words to know a group by, in the list beside the open answer."""
     verdict = answer.standing.automatic_verdict
     if answer.problem:
-        return f"Not all graded: {answer.problem}"[:_LONGEST]
+        problem = answer.problem if names else without_file_names(answer.problem)
+        return f"Not all graded: {problem}"[:_LONGEST]
     if verdict is Verdict.NOT_ATTEMPTED:
         return "(no answer)"
     said = ""

@@ -10,7 +10,7 @@ from fastapi.responses import HTMLResponse
 from grader.errors import GraderError
 from grader.gradebook import QuestionStanding
 from grader.gradebook.rubrics import KEYS
-from grader.grading.status import export_command
+from grader.grading.status import return_command
 from grader.review import facts
 from grader.review.groups import grouped, marked_twin, next_unmarked, position
 from grader.review.labels import label
@@ -64,7 +64,7 @@ def progress(visit: Visit, assignment: str) -> HTMLResponse:
         handed_in=len(present),
         held=held,
         waiting=sum(standing.waiting for standing in standings),
-        export=export_command(assignment, standings),
+        export=return_command(visit.book.course, assignment, standings),
     )
 
 
@@ -100,7 +100,7 @@ def question(
         asked = next(asked for asked in outline.questions if asked.name == question)
         start = max(0, number - NEIGHBOURS)
         listed = range(start, min(len(groups), start + 2 * NEIGHBOURS + 1))
-        labels = {n: label(book, assignment, asked, groups[n].answer) for n in listed}
+        labels = {n: label(book, assignment, asked, groups[n].answer, visit.names) for n in listed}
     wordings, twin = group.wordings(), marked_twin(groups, group)
     shown = [*group.members.values(), *([twin.answer] if twin else [])]
     return page(

@@ -14,6 +14,7 @@ from grader.reports.markup import PageOfCells
 from grader.reports.pages import ENVIRONMENT as _REPORTS
 from grader.review.facts import Facts, states
 from grader.review.groups import alias
+from grader.review.labels import hidden_name, without_file_names
 from grader.review.shared import NAME_COOKIE, Visit
 from grader.text import encodable
 
@@ -70,5 +71,7 @@ def _with_lines_marked(cell: Markup, lines: Collection[int]) -> Markup:
 
 _ENVIRONMENT.filters = _REPORTS.filters | {
     "json": lambda value: json.dumps(value, default=vars),
+    "hidden_name": hidden_name,
+    "without_file_names": without_file_names,
     "with_lines_marked": _with_lines_marked,
 }

@@ -52,15 +52,17 @@ def student(visit: Visit, assignment: str, at: str, attempt: int | None = None) 
     with book.snapshot():
         standing = book.standing(assignment, who)
         answers = [a for q in standing.questions for a in book.answers(assignment, q.name, who)]
+        attempt = None if attempt == standing.attempt else attempt  # it may just have been chosen
         graded = not standing.missing and (attempt or not standing.waiting)
         result = book.result(assignment, who, attempt) if graded else None
         attempts = book.attempts(assignment, who)
-    terms = facts.of_extension(assignment, standing) | facts.of_excuse(assignment, standing)
+    decisions = facts.of_extension(assignment, standing) | facts.of_excuse(assignment, standing)
+    decisions |= facts.of_choices(assignment, [standing])
     return page(
         visit,
         "student",
         assignment,
-        facts.of_answers(assignment, answers) | terms,
+        facts.of_answers(assignment, answers) | decisions,
         at=at,
         standing=standing,
         teammates=[mate for mate in book.teams(assignment).get(who, []) if mate != who],

@@ -20,6 +20,7 @@ from grader.errors import GraderError
 from grader.libraries.others import NumPy
 from grader.reports.charts import chart_policy, chart_script
 from grader.results.record import File, Output
+from grader.review.labels import hidden_name
 from grader.review.shared import Visit
 from grader.sandbox import environment
 from grader.submissions.candidates import Search
@@ -77,8 +78,9 @@ def files(visit: Visit, assignment: str, at: str, attempt: int | None = None) ->
 
 
 @router.get("/work/file")
-def file(handed_in: HandedIn) -> Response:
+def file(visit: Visit, handed_in: HandedIn) -> Response:
     name = PurePosixPath(handed_in.file.path).name
+    name = name if visit.names else hidden_name(name).replace("*", "file")
     return _download(handed_in.read(), name, "application/octet-stream")
 
 

@@ -7,11 +7,12 @@ from typer.testing import CliRunner
 from grader.cli import marks
 from grader.errors import GraderError
 from grader.gradebook import Mark
-from grader.roster import Student
+from grader.grading.status import statuses
+from grader.roster import Student, Submission
 from tests.gradebook.samples import TA, hand_in, outline, result
 
 app = typer.Typer()
-for command in (marks.override, marks.extend, marks.excuse):
+for command in (marks.override, marks.extend, marks.excuse, marks.choose):
     app.command()(command)
 
 
@@ -117,3 +118,16 @@ def test_an_override_reaches_the_team_but_not_a_members_own_mark(book):
     assert marks() == [3, 3, 1, 0]
     run("override hw a essay --remove")
     assert marks() == [0, 0, 1, 0]
+
+
+def test_an_attempt_that_waits_is_not_listed_with_zero_points(book):
+    book.receive("hw", Submission(Student("s2"), lambda: {"a.ipynb": b"2"}))
+    first, second = run("choose hw s2").splitlines()[1:]
+    assert "6 automatic points" in first and "not graded yet" in second
+
+
+def test_status_sends_a_mark_on_a_removed_question_to_the_marking_page(book):
+    run("override hw s1 essay --score 3")
+    book.save_outline(outline(code=6))
+    [status] = (each for each in statuses(book) if each.name == "hw")
+    assert (status.unmarked, status.next_command) == (1, "grader review")

@@ -377,3 +377,27 @@ def test_reports_that_cannot_be_written_are_shown_and_tried_again(client, shared
     with shared.reports.running():
         pass
     assert "Well put." in (book.course.reports("hw") / "s3.html").read_text()
+
+
+def test_a_choice_reaches_the_team_and_is_undone_and_never_replaced_unseen(client, book):
+    def chosen():
+        return [standing.chosen for standing in book.standings("hw", "ab")]
+
+    for data in (b"first", b"second"):
+        for who in "ab":
+            hand_in(book, who, data=data, lms={"team": "Red"})
+    first = [book.attempts("hw", who)[0].id for who in "ab"]
+    page = opened(client, "a", "student") | {"why": "wrong file"}
+    assert "no such submission" in do(client, "choose", 400, **page, attempt=first[1])
+    done = do(client, "choose", **page, attempt=first[0])
+    assert (done["message"], chosen()) == ("Attempt chosen for 2 students", first)
+    assert "which attempt counts" in do(client, "choose", 409, **page, attempt=None)
+    undo(client, done)
+    assert chosen() == [None, None]
+
+
+def test_with_an_lms_the_page_suggests_a_push(client, book):
+    lms = '[lms]\nkind = "moodle"\nurl = "https://moodle.example.org"\ncourse = 1'
+    (book.course.root / "course.toml").write_text(lms)
+    book.set_marks("hw", "essay", dict.fromkeys(book.listed("hw"), Mark(4)), TA)
+    assert "grader push hw" in client.get("/progress?assignment=hw").text

@@ -78,6 +78,8 @@ def test_a_question_without_answer_cells_is_about_the_whole_submission():
     [
         (written("## Why?\n\nIt over-fits.\nBadly."), "It over-fits. Badly."),
         (written("## Why?\n\nAs taught."), "As taught."),
+        (written(" "), "(no text of its own)"),
+        (written("![](me.png)"), "(a picture)"),
         (coded(), "No."),
         (coded(hint="Sign?"), "Sign?"),
         (coded(verdict=Verdict.CORRECT), "Correct"),
@@ -124,3 +126,12 @@ def test_a_marker_is_told_that_a_score_would_release_a_held_student(book, client
         address = f"/question?assignment=hw&question={blank[0].name}&at={alias('hw', who)}"
         page = client.get(address).text
         assert ("makes their total final" in page) == (who == "held")
+
+
+@pytest.mark.parametrize("name", ["Ann Lee.pdf", "Ann Lee", "Ann O`Lee.zip/Ann.ipynb"])
+def test_an_unreadable_files_name_is_hidden_with_the_students(book, client, name):
+    hand_in(book, "held", Result("hw", (), problem=f"`{name}` is not a notebook."))
+    address = f"/question?assignment=hw&question=essay&at={alias('hw', 'held')}"
+    hidden = client.get(address).text
+    assert "is not a notebook" in hidden and "Ann" not in hidden and "Lee" not in hidden
+    assert "Ann" in client.get(f"{address}&names=1").text

@@ -281,9 +281,9 @@ def test_unreadable_work_is_listed_apart_from_blank_answers(room):
     keys(page, "0")
     assert page.inner_text("#status") == "✓ Saved for 1 student"
     assert all(cause in room.standing(who).held for who in ("pdf", "part"))
-    expect(page.locator("#group-list li", has_text="hw.pdf is a PDF")).to_have_count(2)
-    page.locator("#group-list a", has_text="hw.pdf").first.click()
-    expect(page.locator("#problem")).to_contain_text("hw.pdf is a PDF")
+    expect(page.locator("#group-list li", has_text="*.pdf is a PDF")).to_have_count(2)
+    page.locator("#group-list a", has_text="*.pdf").first.click()
+    expect(page.locator("#problem")).to_contain_text("*.pdf is a PDF")
 
 
 def test_an_override_keeps_the_comments_of_the_items_that_it_replaces(room):
@@ -507,3 +507,14 @@ def test_typing_in_an_item_that_a_colleague_deletes_never_becomes_commands(room)
     keys(page, " fix")
     assert "removed what you were editing.\nYour comment: Half a" in refusal(page)
     assert room.essay().score == 4
+
+
+def test_an_earlier_attempt_is_chosen_on_the_students_page(room):
+    room.hand_in("s1", result(5), b"2")
+    page = room.open(path="student")
+    page.get_by_role("link", name="Attempt 1").click()
+    page.get_by_label("Reason to choose attempt 1").fill("wrong file")
+    keys(page, "\n")
+    assert page.inner_text("#total") == "0" and room.standing().choice.why == "wrong file"
+    page.get_by_role("button", name="Remove the choice").click()
+    expect(page.locator("#total")).to_have_text("5")

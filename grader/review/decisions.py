@@ -1,4 +1,4 @@
-"""Extensions and excuses."""
+"""Decisions on one student: an extension, an excuse, and the attempt that counts."""
 
 from functools import partial
 from typing import Annotated
@@ -7,11 +7,12 @@ from fastapi import APIRouter
 from pydantic import BeforeValidator
 
 from grader.errors import GraderError
-from grader.gradebook import Extension
+from grader.gradebook import Extension, Stamp
 from grader.review import facts
 from grader.review.edits import UNCHANGED, Edit, Prose, change
 from grader.review.ledger import Done
 from grader.review.shared import Visit
+from grader.text import count
 from grader.times import parse_deadline
 
 router = APIRouter()
@@ -34,6 +35,10 @@ class ExtensionEdit(Decision):
 
 class ExcuseEdit(Decision):
     excused: bool
+
+
+class ChoiceEdit(Decision):
+    attempt: int | None  # its id; None takes the choice back
 
 
 @change(router, "extend")
@@ -68,6 +73,30 @@ def excuse(visit: Visit, edit: ExcuseEdit) -> Done:
         [who],
         lambda: facts.of_excuse(name, book.standing(name, who)),
         partial(book.excuse, name, who, not edit.excused),
+    )
+
+
+@change(router, "choose")
+def choose(visit: Visit, edit: ChoiceEdit) -> Done:
+    book, name, who = visit.book, edit.assignment, edit.whom(visit)
+    edit.rely_on(visit, facts.of_choices(name, [book.standing(name, who)]))
+    wanted = book.team_choice(name, who, edit.attempt)
+    before = {each.student.id: each.chosen for each in book.standings(name, wanted)}
+    if not (changed := [each for each in wanted if wanted[each] != before[each]]):
+        return UNCHANGED
+
+    def save(choices: dict[str, int | None], stamp: Stamp) -> None:
+        for each in changed:
+            book.choose(name, each, choices[each], stamp)
+
+    save(wanted, visit.stamp(edit.why))
+    what = "Attempt chosen" if edit.attempt else "Choice removed"
+    message = f"{what} for {count(len(changed), 'student')}"
+    return Done(
+        message,
+        changed,
+        lambda: facts.of_choices(name, book.standings(name, changed)),
+        partial(save, before),
     )
 
 
