@@ -45,7 +45,7 @@ class Gradebook(Attempts, ClassChecks, Cohorts, Mailings, Marking):
         return self._database.transaction(write=True, create=create)
 
     def standings(self, assignment: str, among: Iterable[str] | None = None) -> list[Standing]:
-        """Everyone listed for the assignment, or those `among` these ids, by id."""
+        """In order of id: everyone who is listed for the assignment, or only the ids `among`."""
         if among is None:
             return self._standings(assignment, None)
         return [found for who in sorted(among) for found in self._standings(assignment, who)]
@@ -57,18 +57,19 @@ class Gradebook(Attempts, ClassChecks, Cohorts, Mailings, Marking):
             return self._standings(assignment, student)[0]
 
     def answers(
-        self, assignment: str, question: str, who: str | Collection[str] | None = None
+        self, assignment: str, question: str, student: str | Collection[str] | None = None
     ) -> list[Answer]:
-        """The answers to one question of all whose work is graded, by id, or of one or some.
+        """The answers to one question, in order of id: everyone's, or those of the given ids.
 
-        One who is asked for by id, and sent nothing, has an empty answer.
+        Work that is not graded yet is left out. A student who sent nothing has an empty answer,
+        but only if their id is given.
         """
         answers, cells = [], cache(_cells)
         with self._database.transaction() as db:
             self._question(assignment, question)
             asked = self._paper(assignment)[question]
-            works = [(e, w) for e, w in self._works(db, assignment, who) if not e.waiting]
-            works = [(entry, work) for entry, work in works if work or who is not None]
+            works = [(e, w) for e, w in self._works(db, assignment, student) if not e.waiting]
+            works = [(entry, work) for entry, work in works if work or student is not None]
             attempts = {entry.student.id: work.id if work else None for entry, work in works}
             stored = slots(db, assignment, question, attempts)
             for entry, work in works:

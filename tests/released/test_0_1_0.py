@@ -7,7 +7,9 @@ from pathlib import Path
 import pytest
 
 from grader.course import Course
-from grader.gradebook import Gradebook
+from grader.gradebook import Attempt, Event, Gradebook, Mark, Rubric, Saved, Stamp
+from grader.reports import markup, student_page, write_reports
+from grader.results.record import Output, Text
 from tests.course.bundled import run_live, verdicts
 from tests.support import Sample, answered
 
@@ -81,3 +83,25 @@ def test_its_marks_follow_a_resubmission_of_the_same_answers(sample):
         marked = [question for question in book.standing("hw", "ann").questions if question.mark]
     assert [question.stale for question in marked] == [False]
     assert kept(sample)["scores"]["ann"] == before["scores"]["ann"]
+
+
+def test_a_script_that_follows_its_docs(sample):
+    course, stamp = Course.find(sample.root), Stamp("tam", "appeal")
+    with Gradebook.open(course) as book:
+        [answer] = book.answers("hw", "why", student="bo")
+        item = book.add_item("hw", "why", 1, "Fair", stamp)
+        with book.atomic():
+            saved = book.set_marks("hw", "why", {"bo": Mark(0.5, "So-so", (item.id,))}, stamp)
+        assert book.answers("hw", "why", student="bo")[0].standing.score == 1.5
+        assert "So-so" in student_page(book, "hw", "bo")
+        book.undo(saved.change, stamp)
+        assert book.answers("hw", "why", student="bo") == [answer]
+        [submission] = (each for each in book.submissions("hw") if each.student.id == "bo")
+        assert book.record("hw", submission, submission.read(), book.result("hw", "bo")) == []
+        found = [saved, book.rubric("hw", "why"), book.attempts("hw", "bo")[0]]
+        assert list(map(type, found)) == [Saved, Rubric, Attempt]
+        assert type(book.history("hw", "bo")[0]) is Event
+    assert (write_reports(course, "hw", students=["bo"]) / "bo.html").exists()
+    assert "<em>so</em>" in markup.text_html(Text("markdown", "*so*"))
+    assert "a &lt; b" in markup.output_html(Output("text/plain", "a < b"))
+    assert ".prose" in markup.STYLESHEET
