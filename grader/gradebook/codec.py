@@ -8,13 +8,13 @@ from contextlib import suppress
 from datetime import datetime
 from functools import cache
 from io import BytesIO
+from itertools import pairwise
 from sqlite3 import Connection
 from typing import Any, TypeVar, cast
 from zipfile import BadZipFile, ZipFile
 
 from pydantic import TypeAdapter
 
-from grader.litter import OUR_WHEEL
 from grader.results.record import Output, Result
 
 T = TypeVar("T")
@@ -24,6 +24,7 @@ _adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
 _CARRIED = re.compile(rb"""(grader\.load\([^:]{1,40}:[\w+/=\\\s",]{1000,}+)""")
 # Editors lay those lines out in different ways, but leave alone the long one that holds a file.
 _LONG_LINE = re.compile(rb"((?<![\w+/=])[\w+/=]{10000,}+)")
+_LARGE_FILE = 50_000  # bytes, in a zip
 
 
 def _plain(value: object) -> object:
@@ -61,19 +62,24 @@ def read_result(db: Connection, digest: bytes) -> Result:
     return cast(Result, _adapter(Result).validate_python(fields))
 
 
-def _around_wheel(data: bytes) -> list[bytes]:
-    """A zip of the whole exercise, cut before and after the bytes of our wheel."""
+def _notebook_pieces(data: bytes) -> list[bytes]:
+    pieces = _CARRIED.split(data, maxsplit=1)
+    return [pieces[0], *_LONG_LINE.split(pieces[1]), pieces[2]] if pieces[1:] else pieces
+
+
+def _zip_pieces(data: bytes) -> list[bytes]:
+    """Cuts out each large file, without its header, which has the student's own path and time."""
+    cuts = {0, len(data)}
     with suppress(BadZipFile, ValueError, NotImplementedError), ZipFile(BytesIO(data)) as archive:
         for member in archive.infolist():
-            if OUR_WHEEL.fullmatch(member.filename):
+            if member.compress_size > _LARGE_FILE and member.header_offset >= 0:
                 # The header has 30 bytes, and ends with the lengths of the two fields after it.
                 start = member.header_offset + 30
                 start += sum(
                     int.from_bytes(data[at : at + 2], "little") for at in (start - 4, start - 2)
                 )
-                end = start + member.compress_size
-                return [data[:start], data[start:end], data[end:]] if start > 0 else []
-    return []
+                cuts |= {start, start + member.compress_size}
+    return [data[start:end] for start, end in pairwise(sorted(cuts))]
 
 
 class Blobs:
@@ -88,10 +94,9 @@ class Blobs:
         return digest
 
     def add_file(self, data: bytes) -> bytes:
-        """What came with the stub is in everyone's work, so it is a blob of its own."""
-        if len(pieces := _CARRIED.split(data, maxsplit=1)) > 1:
-            pieces[1:2] = _LONG_LINE.split(pieces[1])
-        if len(pieces := _around_wheel(data) or pieces) == 1:
+        """What many students' files hold, such as the given data, gets a blob of its own."""
+        pieces = _zip_pieces(data) if data.startswith(b"PK") else _notebook_pieces(data)
+        if len(pieces) == 1:
             return self.add(data)
         digest = hashlib.sha256(data).digest()
         self._data[digest] = None, b"".join(map(self.add, pieces))

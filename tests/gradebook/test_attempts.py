@@ -1,4 +1,7 @@
+import io
+import random
 import sqlite3
+import zipfile
 from contextlib import closing
 
 import pytest
@@ -97,3 +100,25 @@ def test_a_regrade_that_was_stopped_leaves_the_class_graded_by_neither_source(bo
     assert not book.all_graded_by("hw", b"old") and not book.all_graded_by("hw", b"new")
     grade("s2", b"new")
     assert book.all_graded_by("hw", b"new")
+
+
+def test_a_data_file_that_each_student_zips_is_stored_once(book):
+    data = random.Random(0).randbytes(200_000).hex()
+    for number in range(5):
+        with zipfile.ZipFile(packed := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+            archive.writestr("hw.ipynb", "mine" * number)
+            archive.writestr(f"{'folder/' * number}data.csv", data)
+        hand_in(book, f"s{number}", data=packed.getvalue())
+        assert book.files("hw", f"s{number}") == {"a.ipynb": packed.getvalue()}
+    with closing(sqlite3.connect(book.course.gradebook)) as db:
+        assert db.execute("SELECT sum(length(data)) FROM blobs").fetchone()[0] < 300_000
+
+
+def test_a_damaged_zip_comes_back_whole(book):
+    with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
+        archive.writestr("a", random.Random(0).randbytes(60_000))
+        archive.writestr("b", random.Random(1).randbytes(60_000))
+    whole = packed.getvalue()
+    for data in (whole[:-30], whole[:9] + whole[70_000:], whole[:9] + whole):
+        hand_in(book, data=data)
+        assert book.files("hw", "s1") == {"a.ipynb": data}
