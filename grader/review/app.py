@@ -50,4 +50,8 @@ def guarded_app(shared: Shared, token: str) -> TokenGate:
         field = first["loc"][-1]
         return explain(request, GraderError(f"Check “{_LABELS.get(field, field)}”. {cause}."))
 
+    @app.exception_handler(404)
+    def explain_address(request: Request, error: Exception) -> Response:
+        return plain_page("error", 404, "There is no page at this address.")
+
     return TokenGate(app, token)

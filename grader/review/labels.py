@@ -32,13 +32,13 @@ def label(
     if verdict is Verdict.NOT_ATTEMPTED:
         return "(no answer)"
     said = ""
-    if not verdict.pending and all(cell.kind == "code" for cell in answer.text):
+    if not verdict.pending:
         results = book.result(assignment, answer.student.id).questions
         graded = next(question for question in results if question.name == asked.name)
-        if verdict is Verdict.CORRECT:
-            said = graded.note or "Correct"
-        else:
-            said = main_mistake(graded, titled=False)
+        # The text that stands for a file holds only its size and digest.
+        if graded.files or all(cell.kind == "code" for cell in answer.text):
+            is_right = verdict is Verdict.CORRECT
+            said = (graded.note or "Correct") if is_right else main_mistake(graded, titled=False)
     return (said or _own_words(asked, answer))[:_LONGEST]
 
 

@@ -401,3 +401,8 @@ def test_with_an_lms_the_page_suggests_a_push(client, book):
     (book.course.root / "course.toml").write_text(lms)
     book.set_marks("hw", "essay", dict.fromkeys(book.listed("hw"), Mark(4)), TA)
     assert "grader push hw" in client.get("/progress?assignment=hw").text
+
+
+def test_a_mistyped_address_gets_a_page_with_a_way_back(client):
+    reply = client.get("/studnts")
+    assert reply.status_code == 404 and "There is no page at this address." in reply.text

@@ -81,6 +81,7 @@ def test_a_question_without_answer_cells_is_about_the_whole_submission():
         (written(" "), "(no text of its own)"),
         (written("![](me.png)"), "(a picture)"),
         (coded(), "No."),
+        (coded(answer=(Text("markdown", "`a.csv`: 9 bytes"),), files=("a.csv",)), "No."),
         (coded(hint="Sign?"), "Sign?"),
         (coded(verdict=Verdict.CORRECT), "Correct"),
         (coded(verdict=Verdict.NOT_ATTEMPTED), "(no answer)"),
