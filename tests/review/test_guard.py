@@ -5,11 +5,21 @@ import pytest
 
 from grader.cli import review
 from grader.errors import GraderError
-from grader.review import copying, deadlines, edits, marking, questions, rubric, server, students
+from grader.review import (
+    copying,
+    decisions,
+    edits,
+    marking,
+    questions,
+    rubric,
+    server,
+    students,
+    work,
+)
 
 ROUTES = [
     (method, route.path)
-    for module in (copying, deadlines, edits, marking, questions, rubric, students)
+    for module in (copying, decisions, edits, marking, questions, rubric, students, work)
     for route in module.router.routes
     for method in route.methods
 ] + [("GET", path) for path in ("/review.js", "/review.css", "/docs", "/nowhere")]
