@@ -59,6 +59,8 @@ class Outputs(io.TextIOBase):
         self._omitted = 0
         self._dropped = 0
         self._fitted = 0
+        # By `display_id`: its place among the outputs, and its latest version.
+        self._updated: dict[str, tuple[int, dict[str, Any]]] = {}
 
     def writable(self) -> bool:
         return True
@@ -76,11 +78,18 @@ class Outputs(io.TextIOBase):
             self._shorten()
         return len(text)
 
-    def display(self, bundle: dict[str, Any]) -> None:
+    def display(self, bundle: dict[str, Any], display_id: str | None = None) -> None:
         if self.muted:
             return
-        if len(self._outputs) >= _OUTPUTS_PER_CELL:
+        if display_id in self._updated:
+            self._updated[display_id] = (self._updated[display_id][0], bundle)
+            return
+        if len(self._outputs) + len(self._updated) >= _OUTPUTS_PER_CELL:
             self._dropped += 1
+            return
+        if display_id:
+            self._end_text()
+            self._updated[display_id] = (len(self._outputs), bundle)
             return
         for output in chosen(bundle):
             if output.mime == "text/plain":
@@ -103,6 +112,12 @@ class Outputs(io.TextIOBase):
 
     def take(self) -> tuple[Output, ...]:
         self._end_text()
+        while self._updated:
+            _, (place, bundle) = self._updated.popitem()
+            self._outputs, below = self._outputs[:place], self._outputs[place:]
+            self.display(bundle)
+            self._end_text()
+            self._outputs += below
         if self._dropped:
             is_many = len(self._outputs) >= _OUTPUTS_PER_CELL
             limit = f"{_OUTPUTS_PER_CELL} for a cell" if is_many else "`output_mb` for a notebook"

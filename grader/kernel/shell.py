@@ -37,7 +37,7 @@ outputs = Outputs()
 
 class _Publisher(DisplayPublisher):
     def publish(self, data: dict[str, Any], *args: Any, **kwargs: Any) -> None:
-        outputs.display(data)
+        outputs.display(data, (kwargs.get("transient") or {}).get("display_id"))
         assert isinstance(self.shell, Shell)
         self.shell.displays += 1
         if self.shell.displays == _MOST_RICH and not outputs.muted:

@@ -1,4 +1,4 @@
-"""Any HTML as text, tables and pictures, in balanced tags, and in time that grows with its length.
+"""Any HTML as text, tables, formulas and pictures, in balanced tags and in linear time.
 
 Ids, classes and styles go too, so two people who display one table give the same text.
 """
@@ -7,16 +7,27 @@ import re
 from collections.abc import Iterator
 from html import escape, unescape
 
-TAGS = frozenset(
+MATH_TAGS = frozenset(
+    """math mrow mi mn mo mtext mspace mstyle mpadded mphantom menclose mfrac msqrt mroot
+    msub msup msubsup munder mover munderover mtable mtr mtd""".split()  # noqa: SIM905
+)
+MATH_ATTRIBUTES = tuple(
+    """display displaystyle mathvariant stretchy fence form accent movablelimits
+    linethickness columnalign width minsize maxsize lspace rspace""".split()  # noqa: SIM905
+)
+TAGS = MATH_TAGS | frozenset(
     """p div pre blockquote ul ol li dl dt dd table caption thead tbody tfoot tr th td
     h1 h2 h3 h4 h5 h6 b i u s em strong sub sup code br hr img""".split()  # noqa: SIM905
 )
 _EMPTY = {"br", "hr", "img"}
-_ATTRIBUTES = {"img": ("src", "alt"), "td": ("colspan", "rowspan"), "th": ("colspan", "rowspan")}
+_ATTRIBUTES: dict[str, tuple[str, ...]] = dict.fromkeys(("td", "th"), ("colspan", "rowspan"))
+_ATTRIBUTES["img"] = ("src", "alt")
+_ATTRIBUTES |= dict.fromkeys(MATH_TAGS, MATH_ATTRIBUTES)
 # Tags that need no closing, and the open ones that each of them ends.
 _ENDS = {"td": {"td", "th"}, "li": {"li"}, "dt": {"dt", "dd"}, "p": {"p"}, "tr": {"td", "th", "tr"}}
 _ENDS |= {"th": _ENDS["td"], "dd": _ENDS["dt"]}
 _UNREAD = {"script", "style", "svg", "iframe", "template", "title", "button"}  # with their content
+_UNREAD |= {"annotation", "annotation-xml"}  # a formula's source
 _DEEPEST = 30
 _TAG = re.compile(r"""<!--|<([/!?]?)([a-zA-Z][\w:-]*+)((?:"[^"<]*+"|'[^'<]*+'|[^<>])*+)>""")
 _ATTRIBUTE = re.compile(r"""([\w-]++)(?:\s*+=\s*+(?:"([^"]*+)"|'([^']*+)'|([^\s"']++)))?""")
@@ -44,6 +55,8 @@ def simple_html(html: str) -> str:
         if len(opened) < _DEEPEST:
             pieces.append(opening(name, tag[3]))
             opened += [name] * (name not in _EMPTY)
+            if name in MATH_TAGS and tag[3].endswith("/"):  # as in `<mspace/>`
+                close()
     while opened:
         close()
     return "".join(pieces).strip()

@@ -15,7 +15,7 @@ from mdit_py_plugins.amsmath import amsmath_plugin
 from mdit_py_plugins.dollarmath import dollarmath_plugin
 from mdit_py_plugins.dollarmath.index import math_block_dollar
 
-from grader.kernel.simple_html import TAGS, opening, simple_html
+from grader.kernel.simple_html import MATH_ATTRIBUTES, MATH_TAGS, TAGS, opening, simple_html
 
 LONGEST_FORMULA = 2000  # characters; a longer one is shown as it was typed
 MOST_GROWTH = 30  # characters of HTML for each of Markdown; dense formulas need 20
@@ -27,19 +27,15 @@ _TYPED_LAYOUT = re.compile(
     r"""<(/?)(img|table|thead|tbody|tr|th|td)((?:\s++[\w-]++=(?:"[^"]*+"|'[^']*+'|[^\s>]++))*+)\s*+/?>""",
     re.IGNORECASE,
 )
-_MATH_TAGS = """math mrow mi mn mo mtext mspace mstyle mpadded mphantom menclose mfrac msqrt mroot
-    msub msup msubsup munder mover munderover mtable mtr mtd"""
-_MATH_ATTRIBUTES = """display displaystyle mathvariant stretchy fence form accent movablelimits
-    linethickness columnalign width minsize maxsize lspace rspace"""
 _BLOCK_END = re.compile(r"\$\$[ \t]*+(\([^)$\n]++\)[ \t]*+)?\n")  # perhaps with a label
 # Nested, these double the formula at each level.
 _EXPANDING = re.compile(r"\\(def|(re)?new(command|environment)|Declare|sideset)")
 
 _CLEANER = nh3.Cleaner(
-    tags={"a", *TAGS, *_MATH_TAGS.split()},
+    tags={"a", *TAGS},
     attributes={"a": {"href"}, "img": {"title", "alt"}, "ol": {"start"}}
     | {cell: {"colspan", "rowspan"} for cell in ("td", "th")}
-    | {tag: set(_MATH_ATTRIBUTES.split()) for tag in _MATH_TAGS.split()},
+    | {tag: set(MATH_ATTRIBUTES) for tag in MATH_TAGS},
     allowed_classes={"p": {"heading"}},
     set_tag_attribute_values={"table": {"tabindex": "0"}},  # it may need to be scrolled
     url_schemes={"http", "https", "mailto"},

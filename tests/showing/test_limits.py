@@ -108,6 +108,24 @@ def test_running_out_of_room_is_told_and_cleared_output_takes_none():
     assert note.data == "An output is left out, past the limit of `output_mb` for a notebook."
 
 
+def test_an_updated_display_shows_its_last_version_in_its_place():
+    outputs = Outputs()
+    outputs.room = 100_000
+    for epoch in range(50):
+        outputs.display({"text/plain": f"epoch {epoch}"}, "progress")
+        outputs.display({"text/markdown": f"loss {epoch}"}, "loss")
+    outputs.write("done")
+    assert [output.data for output in outputs.take()] == ["epoch 49\n", "loss 49", "done"]
+
+
+def test_a_formula_in_displayed_html_stays_one():
+    formula = '<mspace width="1em"/><mfrac onclick="go()"><mi>a</mi><mn>2</mn></mfrac>'
+    html = f"<math><semantics>{formula}<annotation>a/2</annotation></semantics></math>"
+    [output] = chosen({"text/html": html})
+    shown = '<math><mspace width="1em"></mspace><mfrac><mi>a</mi><mn>2</mn></mfrac></math>'
+    assert shown in output_html(output)
+
+
 def fitted(image, kind):
     image.save(file := io.BytesIO(), kind)
     return Image.open(io.BytesIO(b64decode(converting.fitted(encoded(file.getvalue())).data)))
