@@ -30,8 +30,9 @@ def without_try_outs(
         # A function may read what a later cell defines.
         used = code.needs(tree.body if tree else ()) | (code.reads(tree) - ever_bound)
         used = read_by(question.checks) if question else used - code.binds(tree)
+        used |= set() if question else _called_in_magics(tree) - code.binds(tree)
         if has_unseen_names:  # `mean(xs)` is then the imported function, whatever a check is called
-            used &= _called_bare(tree)
+            used &= _called_bare(tree) | _called_in_magics(tree)
         tried = sorted(used & private.keys())
         if not tried:
             kept.append(cell)
@@ -63,6 +64,15 @@ def _called_bare(tree: ast.Module | None) -> set[str]:
     return {code.called(call) for call in calls if not call.args and not call.keywords}
 
 
+def _called_in_magics(node: ast.AST | None) -> set[str]:
+    """`near_zero`, for `%timeit near_zero()`, whose code IPython passes on as a string."""
+    calls = (each for each in ast.walk(node or ast.Pass()) if isinstance(each, ast.Call))
+    magics = (call for call in calls if code.called(call) in ("run_line_magic", "run_cell_magic"))
+    texts = (text.value for call in magics for text in call.args if isinstance(text, ast.Constant))
+    return {name for text in texts for name in re.findall(r"(?<![\w.])(\w+)\(\)", str(text))}
+
+
 def _is_part(statement: ast.stmt, cell: ast.Module, private: set[str]) -> bool:
     feeds = code.binds(statement) & code.reads(cell)
-    return bool(feeds or code.reads(statement) & private) or code.calls(statement) == {"show"}
+    used = code.reads(statement) | _called_in_magics(statement)
+    return bool(feeds or used & private) or code.calls(statement) == {"show"}

@@ -251,6 +251,7 @@ def test_calling_a_check_shows_its_value_and_students_get_none_of_it(built, samp
     assert not built(
         *(ANSWER, f"{ASK}{more}print(on_three().shape)\non_three()"),
         *("seen = on_three()", "seen.tolist()", "drawn()"),
+        *("%timeit -n1 -r1 on_three()", "%%timeit -n1 -r1\ndrawn()"),
         "import matplotlib.pyplot as plt",
         *("plt.plot([5, 6]);  # SOLUTION", plot.format("first")),
         *("plt.plot([7, 8]);  # SOLUTION", plot.format("second") + count),
