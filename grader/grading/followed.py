@@ -11,7 +11,7 @@ from grader.grading.tries import Try
 from grader.results.key import Key
 from grader.results.known_mistakes import agree
 from grader.results.record import CheckResult, Detail, QuestionResult, Verdict
-from grader.results.scoring import naming, worth
+from grader.results.scoring import naming, passed, worth
 from grader.results.spec import Question
 
 _REASONS = {
@@ -41,7 +41,9 @@ def with_follow_through(
         if (before.verdict, before.score) == (after.verdict, after.score)
         and agree(check, key, mine[check.name], theirs[check.name], limits)
     }
-    if is_better := worth(new) > worth(result):
+    # A check that is worth no points can make the one pass and the other fail, at equal scores.
+    is_better = (worth(new), passed(new)) > (worth(result), passed(result))
+    if is_better:
         why = ", so that one mistake costs marks once" * are_wrong
         note = f"This was tried again on top of a correct answer to {naming(bases)}{why}."
         if new.verdict is Verdict.GRADER_FAULT:
@@ -50,7 +52,7 @@ def with_follow_through(
         return result  # the earlier answers made no difference
     else:
         note = f"This fails even on top of a correct answer to {naming(bases)}."
-    # With nothing between them, the verdicts are those that no earlier answer's fault has caused.
+    # At equal scores, show the follow-through's verdicts, which no earlier mistake has caused.
     is_level = new.score == result.score and all(
         after.score >= before.score and not (before.verdict.pending or after.verdict.pending)
         for before, after in pairs
@@ -79,6 +81,7 @@ def with_follow_through(
 
 
 def _unquoted(check: CheckResult, retried: CheckResult) -> CheckResult:
+    """With a general reason in place of its values and hint."""
     detail = check.detail and Detail(_REASONS.get(retried.verdict, _STILL_WRONG))
     staff_detail = None if check is retried else check.staff_detail
     return replace(check, detail=detail, hint="", staff_detail=staff_detail)

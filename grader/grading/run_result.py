@@ -45,12 +45,13 @@ class RunResult:
 
     @property
     def context(self) -> Context:
-        """Not kept, since that cycle would keep the run's values in memory."""
+        """Made afresh each time: a stored one would refer back to this run, and keep it alive."""
         return Context(
             self.locate, self.plan.program.settings.limits, self._folder, self._stub_names
         )
 
     def place(self, question: str) -> Place:
+        """Where it was checked. If that was in several places, `score` has chosen the best."""
         return self._chosen.get(question) or self.plan.places[question][-1]
 
     def outcomes(self, question: str) -> dict[str, Outcome]:
@@ -75,10 +76,10 @@ class RunResult:
             # Only public checks choose the place, or a student could try many guesses at once.
             public = key.public()
             ranked = sorted(places, key=lambda at: not self.plan.pieces[at.snapshot].is_own_place)
-            self._chosen[name] = max(ranked, key=lambda at: self._ticks(public, at))
+            self._chosen[name] = max(ranked, key=lambda at: self._public_merit(public, at))
         result = score_question(key, self.causes(key), self.context, attempted)
-        is_wrong = result.verdict is Verdict.WRONG
-        if is_wrong and (failure := self.failure(name)) and self._lacks_a_step(key.question):
+        failure = self.failure(name) if result.verdict is Verdict.WRONG else None
+        if failure and self._needs_unfinished_code(key.question):
             # The values are wrong because the code that makes them never finished.
             verdict = Verdict.ERROR if failure.raised else Verdict.OVER_LIMIT
             detail = explain_failure(failure, self.context)
@@ -131,12 +132,12 @@ class RunResult:
 
     @cached_property
     def missing(self) -> tuple[str, ...]:
-        """The last part of each of those names."""
+        """The last part of each name in `not_imported`: `svm` for `sklearn.svm`."""
         return tuple(sorted({name.rpartition(".")[2] for name in self.not_imported}))
 
     @property
     def openly_not_imported(self) -> tuple[str, ...]:
-        """Those of the whole names that a student may be told."""
+        """Those of `not_imported` that a student may be told: none from a hidden check."""
         pairs = zip(self.plan.program.steps, self.seen, strict=True)
         return _not_imported([o for s, o in pairs if not (isinstance(s, RunCheck) and s.hidden)])
 
@@ -199,7 +200,8 @@ class RunResult:
     def locate(self, frame: Frame) -> TraceLine | None:
         inside = "" if frame.function == "<module>" else f", in {frame.function[:80]}"
         frame = replace(frame, file=frame.file.replace("\\", "/"))
-        if module := self._module_at(frame.file):
+        module = frame.module_among(self.plan.program.settings.modules)
+        if module and frame.file in self.plan.program.own_files:
             number, text = self._module_line(module, frame)
             return TraceLine(f"{module}, line {number}{inside}", text)
         step = self._steps.get(frame.file)
@@ -216,10 +218,6 @@ class RunResult:
         number = line if verbatim else original_line(piece.source, line)
         return number, _line_of(piece.source, number)
 
-    def _module_at(self, file: str) -> str | None:
-        paths = self.plan.program.settings.modules if file in self.plan.program.own_files else ()
-        return max((p for p in paths if f"/{file}".endswith(f"/{p}")), key=len, default=None)
-
     def _module_line(self, module: str, frame: Frame) -> tuple[int, str]:
         """Code that was put back has moved the lines below it, so they are found by their text."""
         ran = decoded(self.plan.program.own_files[frame.file])
@@ -230,24 +228,23 @@ class RunResult:
         return number, _line_of(typed, number)
 
     def _as_typed(self, mention: re.Match[str]) -> str:
-        piece = self.plan.pieces.get(step := int(mention[1]))
+        """A warning or a traceback names a step's file and line. This names the student's."""
+        step, separator, line = int(mention[1]), mention[2] or "", mention[3]
+        piece = self.plan.pieces.get(step)
         if piece is None or piece.cell is None:
-            return "a given cell" + '"' * (mention[2] or "").count('"')
-        line = (
-            mention[3]
-            and f"{mention[2].replace(':', ', line ')}{self.line(step, int(mention[3]))[0]}"
-        )
-        return f"cell {piece.cell + 1}{line or ''}"
+            return "a given cell" + '"' * separator.count('"')
+        number = self.line(step, int(line))[0] if line else ""
+        return f"cell {piece.cell + 1}{separator.replace(':', ', line ')}{number}"
 
-    def _lacks_a_step(self, question: Question) -> bool:
-        """Not if all that failed was a try-out, such as `print(slope(1))` below the function."""
+    def _needs_unfinished_code(self, question: Question) -> bool:
+        """False if all that failed was a trial, such as `print(slope(1))` below the function."""
         ran = self.statements(question.name)
         needed = Dependencies(ran).behind({ran[-1]})
         slots = (s.answer for s in self.unfinished if s.answer and s.question == question.name)
         has_no_name = question.reads_figures or any(not slot.names for slot in slots)
         return has_no_name or not self.unfinished.keys().isdisjoint(needed)
 
-    def _ticks(self, public: Key, place: Place) -> tuple[float, int]:
+    def _public_merit(self, public: Key, place: Place) -> tuple[float, int]:
         self._chosen[public.question.name] = place
         result = score_question(public, self.causes(public), self.context)
         return worth(result), sum(check.verdict is Verdict.CORRECT for check in result.checks)

@@ -88,7 +88,7 @@ def self_check(path: Path, named: Path | None = None) -> Feedback:
             notes.append(
                 f"Your changes to `{name}` were not used: grading runs it as it was given."
             )
-    return Feedback(graded.questions, (*graded.repairs, *notes), is_complete=not missing)
+    return Feedback(graded.questions, (*graded.repairs, *notes), has_all_files=not missing)
 
 
 def _as_answers(script: Path, notebook: Notebook, handout: Handout) -> list[FileCell]:

@@ -93,7 +93,8 @@ def _checked(tries: Tries, question: Question) -> Checked:
     outcomes = run.causes(tries.examiner.keys[question.name])
     public = {check.name: outcomes[check.name] for check in question.public().checks}
     modules = [work.source(module.id) for module in notebook.modules if module.id in work.files]
-    return Checked(notebook, question, run.history(question.name), public, modules)
+    constants = tries.examiner.planner.baseline.constants
+    return Checked(notebook, question, run.history(question.name), public, modules, constants)
 
 
 def _about_repairs(best: Mapping[str, Try]) -> Iterator[str]:

@@ -151,7 +151,10 @@ def _file(stop: Stop) -> str:
 
 
 def _compile(call: Call) -> CodeType:
-    """Each gets lines of its own in one file, since an assertion may call an earlier one's code."""
+    """Each check gets its own line numbers in one made-up file, so tracebacks quote the right one.
+
+    They cannot take turns at line 1: an assertion may call a function that an earlier one defined.
+    """
     above = _first_lines.setdefault(call.source, sum(text.count("\n") + 1 for text in _first_lines))
     remember_source(_CHECK_FILE, "\n".join(_first_lines))
     code: CodeType = compile(
@@ -172,6 +175,7 @@ def _call(function: Callable[..., Any], seed: int) -> Any:
 
 
 def _private(value: Any) -> Any:
+    """A copy for one case of a check, so that the check leaves the notebook's value alone."""
     is_estimator = type(value).__module__.startswith("sklearn.") and hasattr(value, "fit")
     return copy.deepcopy(value) if is_estimator or generators({"": value}) else copy_data(value)
 

@@ -53,7 +53,8 @@ class Hooks:
         slip = failure.slip.text if failure.slip else ""
         if not (awaited := progress.awaited(progress.end_cell(error, names), failure)):
             # "Run all" stops here, before the check that would have said so.
-            return progress.unrun((), [failure.raised.missing] if failure.raised else ()) or slip
+            missing = [failure.raised.missing] if failure.raised else []
+            return progress.why_outdated((), missing) or slip
         for figure in open_figures():
             if figure not in self._figures:  # half drawn
                 sys.modules["matplotlib.pyplot"].close(figure)

@@ -6,7 +6,7 @@ import sys
 import traceback
 from asyncio import CancelledError
 from base64 import b64decode
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import redirect_stdout, suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -40,12 +40,12 @@ from grader.results.spec import Question
 @dataclass
 class _Session:
     keys: dict[str, Key] = field(default_factory=dict)
-    plots: dict[str, int] = field(default_factory=dict)  # as in `Baseline`
+    plots: dict[str, int] = field(default_factory=dict)  # how many each question's answer draws
     roles: Roles = field(default_factory=lambda: Roles(()))
     modules: Reloader = field(default_factory=Reloader)
     progress: Progress = field(default_factory=lambda: Progress(Notebook("", (), ())))
-    # When they were last checked by name, with the functions that they then were.
-    ticked: dict[str, list[object]] = field(default_factory=dict)
+    # The questions that passed when last checked by name, each with its functions at that time.
+    passed_with: dict[str, list[object]] = field(default_factory=dict)
     grading: bool = False  # the runner calls the checks itself
 
 
@@ -72,24 +72,8 @@ def load(packed: str) -> Feedback | None:
     if any(key.question.reads_figures for key in handout.keys):
         with suppress(ImportError):  # now, or a figure that is saved in that same cell is missed
             import_module("matplotlib.figure")
-    notes = [
-        f"Put `{name}` beside this notebook: it is too large to travel in it."
-        for name in handout.large_files
-        if not Path(name).exists()
-    ]
-    for name, data in handout.files.items():
-        if not (path := Path(name)).exists():
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_bytes(b64decode(data))
-        elif path.read_bytes() != b64decode(data):
-            notes.append(
-                f"Your `{name}` differs from the one that grading uses. "
-                "To get that one, rename yours and run this cell again."
-            )
     stubs = {module.id: module.stub for module in notebook.modules}
-    for path in (path for path in map(Path, stubs) if not path.exists()):
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(stubs[path.as_posix()], encoding="utf-8")
+    notes = list(_unpack(handout, stubs))
     if stubs and "google.colab" in sys.modules and not Path.cwd().is_relative_to("/content/drive"):
         notes.append(
             f"Colab deletes {listed([f'`{path}`' for path in stubs])} with its runtime. To keep "
@@ -98,6 +82,23 @@ def load(packed: str) -> Feedback | None:
     if list(stubs) != list(session.modules.paths.values()):  # else it knows what is out of date
         session.modules = Reloader(stubs)
     return Feedback(notes=("The checks are ready.", *notes))
+
+
+def _unpack(handout: Handout, module_stubs: dict[str, str]) -> Iterator[str]:
+    """Writes the files that are not there yet, and tells of any that is lacking or differs."""
+    for name in handout.large_files:
+        if not Path(name).exists():
+            yield f"Put `{name}` beside this notebook: it is too large to travel in it."
+    files = {name: b64decode(data) for name, data in handout.files.items()}
+    for name, data in (files | {n: text.encode() for n, text in module_stubs.items()}).items():
+        if not (path := Path(name)).exists():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(data)
+        elif name in files and path.read_bytes() != data:
+            yield (
+                f"Your `{name}` differs from the one that grading uses. "
+                "To get that one, rename yours and run this cell again."
+            )
 
 
 def _notebook_in(fields: dict[str, Any], keys: Iterable[Key]) -> Notebook:
@@ -124,7 +125,7 @@ def check(name: str | None = None) -> Feedback | None:
         # Shown at once, since silence from the middle of a cell would read as a pass.
         import_module("IPython.display").display(feedback)
         return _Shown(
-            feedback.questions, feedback.notes, feedback.is_complete, cell=shell.execution_count
+            feedback.questions, feedback.notes, feedback.has_all_files, cell=shell.execution_count
         )
     return feedback
 
@@ -145,15 +146,17 @@ def _feedback(name: object, names: dict[str, Any]) -> Feedback:
     checker = _Checker(names, name or "")
     results = tuple(checker.result(each) for each in asked if not faults[each])
     if name:
-        session.ticked.pop(name, None)
+        session.passed_with.pop(name, None)
         if any(map(passed, results)):
-            session.ticked[name] = checker.functions(name)
+            session.passed_with[name] = checker.functions(name)
     notes = dict.fromkeys(filter(None, (*faults.values(), *session.modules.errors.values())))
-    return Feedback(results, tuple(notes), is_complete=not notes)
+    return Feedback(results, tuple(notes), has_all_files=not notes)
 
 
 @dataclass(frozen=True, repr=False)
 class _Shown(Feedback):
+    """Feedback that `check` has displayed already."""
+
     cell: int = 0
 
     def _ipython_display_(self) -> None:
@@ -163,6 +166,8 @@ class _Shown(Feedback):
 
 
 class _Checker:
+    """One call of `grader.check`, which may also check earlier answers to see which is at fault."""
+
     def __init__(self, names: dict[str, Any], asked: str = "") -> None:
         self._names, self._asked = names, asked
         self._results: dict[str, QuestionResult] = {}
@@ -178,7 +183,7 @@ class _Checker:
 
     def _is_wrong(self, question: Question) -> bool:
         # A later answer may rightly have changed what an earlier check looks at, such as `df`.
-        if session.ticked.get(question.name) == self.functions(question.name):
+        if session.passed_with.get(question.name) == self.functions(question.name):
             return False
         self.result(question.name)
         return bool(self._to_fix.get(question.name))
@@ -186,8 +191,7 @@ class _Checker:
     def _score(self, key: Key) -> QuestionResult:
         question, progress = key.question, session.progress
         usable = {name for name, expected in key.expected.items() if not expected.needs_seeds}
-        live = key.restricted_to(usable)
-        name = key.question.name
+        live, name = key.restricted_to(usable), question.name
         outcomes = self._outcomes(live)
         is_untouched = progress.is_untouched(question)
         context = Context(_locate, stub_names=progress.stub_names)
@@ -199,22 +203,23 @@ class _Checker:
             note = f"Save {listed(lacking)} beside this notebook, to hand in with it."
             return replace(result, verdict=Verdict.NOT_ATTEMPTED, note=note)
         missing = {each.raised.missing for each in outcomes.values() if each.raised} - {""}
-        unrun = progress.unrun(question.names, missing)
+        outdated = progress.why_outdated(question.names, missing)
         if passed(result):  # perhaps as an older version, if its cell has since failed
-            return result if is_untouched else noted(result, unrun)
+            return result if is_untouched else noted(result, outdated)
         self._to_fix[name] = [question]
         if is_untouched and self._looks_blank(question, outcomes):
             return replace(result, verdict=Verdict.NOT_ATTEMPTED)
         if result.verdict is Verdict.NOT_ATTEMPTED:
             return result
+        outdated = outdated or next(filter(None, map(progress.copied, question.names)), "")
         checked = progress.checked(question, outcomes, self._names)
         bases = relied_on(checked, self._is_wrong)
         causes = list({q.name: q for base in bases for q in self._to_fix[base.name]}.values())
         self._to_fix[name] = causes or ([] if obstacle(checked) else [question])
         blank = [q.name for q in causes if self.result(q.name).verdict is Verdict.NOT_ATTEMPTED]
         if causes:  # they may be why a cell did not run
-            return explained(noted(result, unrun), checked, causes, blank)
-        return noted(explained(result, checked, causes, blank), unrun)
+            return explained(noted(result, outdated), checked, causes, blank)
+        return noted(explained(result, checked, causes, blank), outdated)
 
     def _outcomes(self, key: Key) -> dict[str, Outcome]:
         def run(drawn: list[Drawing]) -> dict[str, Outcome]:
@@ -251,7 +256,8 @@ class _Checker:
 
 def _locate(frame: Frame) -> TraceLine:
     code = linecache.getline(frame.file, frame.line).strip()
-    place = (session.progress.module_at(frame.file), f"line {frame.line}", f"in {frame.function}")
+    module = frame.module_among(session.modules.paths.values())
+    place = (module, f"line {frame.line}", f"in {frame.function}")
     return TraceLine(", ".join(filter(None, place)), code)
 
 

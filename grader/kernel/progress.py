@@ -6,13 +6,16 @@ import math
 import re
 import traceback
 from collections.abc import Collection, Mapping
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from types import FrameType
-from typing import Any
+from typing import Any, TypeGuard
 
+from grader.assignment import code
 from grader.assignment.definitions import definitions
 from grader.assignment.model import Notebook, Role
+from grader.errors import nearest
 from grader.kernel.causes.checked import Checked, owner_of, shared_names
 from grader.kernel.causes.history import History, Line, Ran, behind, lines_of
 from grader.kernel.plain_data import fingerprint, is_plain
@@ -22,6 +25,12 @@ from grader.results.spec import Named, Question
 from grader.text import decoded
 
 _WATCHED, _MOST_PARTS = Limits(value_mb=8), 20_000
+
+
+@dataclass(frozen=True)
+class _Cell:
+    id: str | None  # some front ends send none, or ids that are not the notebook's
+    binds: frozenset[str]
 
 
 class Progress:
@@ -37,39 +46,42 @@ class Progress:
         self._pending: list[Line] = []  # the rest of the cell that is running
         self._is_as_given = False  # that cell
         self._edited: set[str | None] = set()  # the ids of cells that ran with the student's code
-        self._given: dict[tuple[str, str], bytes | None] = {}  # by name, and the line that set it
+        self._given: dict[tuple[str, str], bytes | None] = {}  # digests, by name and line
         # For each statement of a cell that waits: the answers, as they then stood.
         self._waiting: dict[Ran, dict[Question, object]] = {}
         self._cell_start = 0  # in the history
-        self._cell_id: str | None = None
+        self._cell = _Cell(None, frozenset())
         self._sources: dict[str | None, str] = {}  # as each cell last ran, by its id
-        self._homes: dict[str, str | None] = {}  # the id of the cell that last set each name
+        self._homes: dict[str, _Cell] = {}  # the cell that last set each name
 
     def start_cell(self, source: str, cell_id: str | None) -> None:
         self._pending, self._cell_start = list(lines_of(source)), len(self._history.ran)
-        self._cell_id, self._sources[cell_id] = cell_id, source
+        self._cell = _Cell(cell_id, frozenset().union(*(line.binds for line in self._pending)))
+        self._sources[cell_id] = source
         self._is_as_given = all(line.key in self._stub for line in self._pending)
         (self._edited.discard if self._is_as_given else self._edited.add)(cell_id)
 
-    def reach(self, number: float, names: Mapping[str, Any]) -> None:
+    def reach(self, line_number: float, names: Mapping[str, Any]) -> None:
         """The running cell has finished all that stands above this line."""
-        done = [line for line in self._pending if line.end < number]
+        done = [line for line in self._pending if line.end < line_number]
         del self._pending[: len(done)]
-        for ran in self._history.add(done):
-            self._homes |= dict.fromkeys(ran.line.binds, self._cell_id)
+        finished = self._history.add(done)
+        for number, ran in enumerate(finished):
+            self._homes |= dict.fromkeys(ran.line.binds, self._cell)
             for name in ran.line.binds & self._constants if ran.line.key in self._stub else ():
-                if self._history.latest[name] is ran:
+                later = finished[number + 1 :]
+                if not any(name in each.line.binds | each.alters for each in later):
                     self._given[name, ran.line.key] = _digest(names.get(name))
 
     def end_cell(self, error: BaseException | None, names: Mapping[str, Any]) -> list[Ran]:
         """Returns the statements that did not finish."""
-        self.reach(_line_of(error) if error else math.inf, names)
+        self.reach(_line_in_cell(error) if error else math.inf, names)
         rest, self._pending = self._pending, []
         told = traceback.format_exception_only(error)[-1].strip()[:300] if error else ""
         return self._history.add(rest, error=told.removesuffix("."))
 
     def awaited(self, unfinished: list[Ran], failure: Outcome) -> list[Question]:
-        """The blanks that stopped a cell of the stub. None, if something else did."""
+        """The blank answers that stopped a cell of the stub. Empty if something else did."""
         questions, slip = self.notebook.questions, failure.slip
         if not (self._is_as_given and unfinished and failure.raised):
             return []
@@ -93,12 +105,14 @@ class Progress:
             return None if given is None else _digest(names.get(name)) == given
 
         modules = list(map(self._module, self._paths))
-        return Checked(self.notebook, question, self._history, outcomes, modules, is_intact)
+        return Checked(
+            self.notebook, question, self._history, outcomes, modules, self._constants, is_intact
+        )
 
     def is_untouched(self, question: Question) -> bool:
         """Whether nothing but the stub's code has run, or been saved, as its answer."""
         if question.answer:
-            return not any(map(self._differs, question.answer))
+            return not any(map(self._differs_from_stub, question.answer))
         cells = self.notebook.answers(question.name)
         if not cells or any(cell.id in self._edited for cell in cells):
             return False
@@ -107,8 +121,8 @@ class Progress:
             return all((r.line.binds | r.line.changes).isdisjoint(question.names) for r in own)
         return all(ran.line.binds for ran in own)  # any other line may have drawn its plot
 
-    def unrun(self, names: Collection[str], missing: Collection[str]) -> str:
-        """The first cell behind these names that did not run to its end, or has dropped one."""
+    def why_outdated(self, names: Collection[str], missing: Collection[str]) -> str:
+        """A note, if a cell behind these names failed, was never run, or no longer sets one."""
         setters = {name: self._history.setter(name) for name in (*names, *missing)}
         failed = {name: ran for name, ran in setters.items() if ran and ran.error}
         for name, ran in reversed(behind(failed)):
@@ -117,21 +131,36 @@ class Progress:
             if ran.error and name in ran.line.binds:
                 older = " A check sees the older version." * (name in names and not missing)
                 return f"The cell that sets `{name}` failed when it last ran ({ran.error}).{older}"
-        return next(filter(None, map(self._misplaced, names)), "") or self._not_yet_run(missing)
+        return next(filter(None, map(self._renamed, names)), "") or self._not_yet_run(missing)
 
-    def _misplaced(self, name: str) -> str:
-        """As after renaming a function, or copying one into the next answer's cell."""
+    def copied(self, name: str) -> str:
+        """A note, if the function that a check sees is a copy in another answer's cell."""
         home, ran = self._homes.get(name), self._history.setter(name)
-        if home and name not in re.findall(r"\w+", self._sources[home]):
+        if not (home and ran and isinstance(ran.line.node, ast.FunctionDef)):
+            return ""
+        older = {line.key for line in ran.earlier_values(name)} - self._stub - {ran.line.key}
+        cells = self.notebook.code_cells(Role.ANSWER)
+        answers = {cell.id: code.binds(code.parse(cell.stub)) for cell in cells}
+        own = set[str]().union(*(names for names in answers.values() if name in names))
+        others = {cell: names - own for cell, names in answers.items() if name not in names}
+        if own and older and (home.id in others or home.binds & set[str]().union(*others.values())):
+            return f"`{name}` was last defined in another answer's cell, and a check sees that one."
+        return ""
+
+    def _renamed(self, name: str) -> str:
+        home, ran = self._homes.get(name), self._history.setter(name)
+        if not (home and ran):
+            return ""
+        if home.id and name not in re.findall(r"\w+", self._sources[home.id]):
             return (
                 f"The cell that set `{name}` no longer has that name in it. "
                 "A check sees the older version, until you run a cell that sets it."
             )
-        answers = self.notebook.code_cells(Role.ANSWER)
-        own = [c.id for c in answers if any(name in line.binds for line in lines_of(c.stub))]
-        is_function = ran and isinstance(ran.line.node, ast.FunctionDef)
-        if is_function and own and home not in own and any(c.id == home for c in answers):
-            return f"`{name}` is defined again in another answer's cell, and a check sees that one."
+        # Without an id, only a later function with the same parameters suggests it.
+        later = (each.line.node for each in self._history.ran[self._history.ran.index(ran) :])
+        twins = {node.name for node in later if _same_parameters(node, ran.line.node)}
+        if twin := nearest(name, sorted(twins - home.binds - self.stub_names)):
+            return f"A check calls `{name}`, and not the `{twin}` that you defined after it."
         return ""
 
     def _not_yet_run(self, missing: Collection[str]) -> str:
@@ -147,13 +176,9 @@ class Progress:
         return ""
 
     def is_own(self, frame: FrameType, names: Mapping[str, Any]) -> bool:
-        return frame.f_globals is names or self.module_at(frame.f_code.co_filename) != ""
-
-    def module_at(self, file: str) -> str:
-        """Its path, if it is a module with answers."""
-        return next(
-            (name for name, path in self._paths.items() if path == Path(file).resolve()), ""
-        )
+        """Whether it is in a cell, or in a module with answers."""
+        file = Path(frame.f_code.co_filename).resolve()
+        return frame.f_globals is names or file in self._paths.values()
 
     def _blanks_behind(self, statement: Ran) -> list[Question]:
         questions, used = self.notebook.questions, behind(statement.sources)
@@ -165,16 +190,18 @@ class Progress:
         return list(filter(None, found))
 
     def _version(self, question: Question) -> object:
+        """Something that changes whenever the student runs or saves a new answer."""
         names = (*question.names, *(named.name.partition(".")[0] for named in question.answer))
         return [*map(self._history.latest.get, names), *map(self._module, question.modules)]
 
-    def _differs(self, named: Named) -> bool:
+    def _differs_from_stub(self, named: Named) -> bool:
         stub = self.notebook.home(named).stub
         if named.home in self._paths:
             source = self._module(named.home)
+        elif ran := self._history.latest.get(named.name.partition(".")[0]):
+            source = ast.unparse(ran.line.node) if ran.line.node else ""
         else:
-            ran = self._history.latest.get(named.name.partition(".")[0])
-            source = ast.unparse(ran.line.node) if ran and ran.line.node else "" if ran else stub
+            return False
         if not named.name:
             return [line.key for line in lines_of(source)] != [line.key for line in lines_of(stub)]
         theirs, given = (definitions(text).get(named.name) for text in (source, stub))
@@ -185,8 +212,13 @@ class Progress:
         return decoded(file.read_bytes()) if file.is_file() else ""
 
 
-def _line_of(error: BaseException) -> int:
-    """In the cell that it ended."""
+def _same_parameters(node: ast.stmt | None, other: ast.stmt | None) -> TypeGuard[ast.FunctionDef]:
+    if not (isinstance(node, ast.FunctionDef) and isinstance(other, ast.FunctionDef)):
+        return False
+    return ast.dump(node.args) == ast.dump(other.args)
+
+
+def _line_in_cell(error: BaseException) -> int:
     stack = traceback.walk_tb(error.__traceback__)
     in_the_cell = (line for frame, line in stack if frame.f_code.co_name == "<module>")
     return next(in_the_cell, 0) or 0

@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 from types import CodeType, FrameType, FunctionType, ModuleType
-from typing import Any
+from typing import Any, TypeGuard
 
 from grader import libraries
 from grader.assignment import code, markers
@@ -78,7 +78,7 @@ class Stop:
 
 
 def slip_behind(error: BaseException, stops: list[Stop], is_direct: bool) -> Slip | None:
-    """`stops` go inwards. `is_direct` says that the last one raised, and not a library."""
+    """`stops` start with the outermost. `is_direct`: the last one raised, and not a library."""
     with suppress(Exception):  # the error itself is then shown
         if is_direct and (slip := _on_the_line(error, stops[-1])):
             return slip
@@ -210,7 +210,7 @@ def _no_return(error: BaseException, stops: list[Stop]) -> Slip | None:
     running = {stop.frame.f_code for stop in stops}
     for stop in reversed(stops):
         for function in (stop.value(call.func) for call in stop.sources_of_none()):
-            if not _is_theirs(function) or (body := _body(function)) in running:
+            if not _is_theirs(function) or (body := function.__code__) in running:
                 continue
             ends, name = _gives_none(body), body.co_qualname
             if ends and all(ends):
@@ -223,7 +223,7 @@ def _no_return(error: BaseException, stops: list[Stop]) -> Slip | None:
 
 
 def _gives_none(body: CodeType) -> list[bool]:
-    """For each way out of the function."""
+    """For each way out of the function, whether it returns `None`."""
     if body.co_flags & (inspect.CO_GENERATOR | inspect.CO_COROUTINE):
         return []
     steps = list(dis.get_instructions(body))
@@ -235,7 +235,8 @@ def _gives_none(body: CodeType) -> list[bool]:
     return [step.opname.endswith("_CONST") and step.argval is None for step in values]
 
 
-def _is_theirs(function: object) -> bool:
+def _is_theirs(function: object) -> TypeGuard[FunctionType]:
+    """Whether it is the student's or the author's, and not a library's."""
     if type(function) is not FunctionType:
         return False
     package = str(function.__module__).partition(".")[0]
@@ -244,16 +245,12 @@ def _is_theirs(function: object) -> bool:
     )
 
 
-def _body(function: Any) -> CodeType:
-    body: CodeType = function.__code__
-    return body
-
-
 def _reached(body: CodeType, scope: Mapping[str, Any]) -> Iterable[CodeType]:
+    """This code, and that of the student's functions which it calls, however indirectly."""
     found = [body]
     for each in found:
         called = (scope.get(name) for name in _globals_in(each))
-        inner = [_body(function) for function in called if _is_theirs(function)]
+        inner = [function.__code__ for function in called if _is_theirs(function)]
         inner += [constant for constant in each.co_consts if isinstance(constant, CodeType)]
         found += [new for new in inner if new not in found]
     return found

@@ -5,6 +5,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from grader.assignment import code
+from grader.kernel.causes.history import History, lines_of
 from grader.kernel.program import Observation
 from grader.planning.effects import SEED
 from grader.planning.template import Slot
@@ -37,7 +38,7 @@ def baseline_of(
     seconds = {name: _allowance(seen.seconds) for name, seen in timed.items()}
     states = {name: seen.states for name, seen in checks.items() if seen.states}
     seeding, afresh, plots = list[str](), list[str](), Counter[str]()
-    given, changed = set[str](), set[str]()
+    given, changed, history = set[str](), set[str](), History()
     own: dict[int, set[str]] = {}  # what each question's answers have bound or seeded so far
     for slot, seen in cells.items():
         statements = slot.solution
@@ -49,7 +50,7 @@ def baseline_of(
             afresh += [slot.question] * bool(code.made_afresh(slot.cell.solution) & slot.names)
             changed |= code.binds(code.parse(slot.cell.solution))
         given |= slot.binds if slot.is_given_code else set()
-        changed |= code.changes(code.parse(slot.cell.solution))
+        changed.update(*(ran.alters for ran in history.add(lines_of(slot.cell.solution))))
         # Setting a stream that the question asks the student to seed would give that away.
         if drawn := {
             name: state

@@ -27,7 +27,7 @@ _HIDDEN_REASONS = {
     Verdict.NEEDS_MARKING: "The result could not be compared, so a person will mark it.",
     Verdict.GRADER_FAULT: "The check's judge gave no verdict.",
 }
-# Explaining a large value takes 15 times its room, and threads would gain no speed by it.
+# One comparison at a time: explaining a value takes 15 times its memory, and threads gain no speed.
 _COMPARING = threading.Lock()
 
 
@@ -38,7 +38,7 @@ class Context:
     locate: Callable[[Frame], TraceLine | None]  # finds a frame in the student's own text
     limits: Limits = field(default_factory=Limits)
     folder: Path = Path()  # where judges run
-    stub_names: Container[str] = ()  # none of these is a misspelling of another
+    stub_names: Container[str] = ()  # the stub's own, so `D_m` is not taken for a misspelt `D_c`
 
 
 @dataclass(frozen=True)
@@ -160,7 +160,7 @@ def _compared(
     check: Check, got: list[Value], expected: Expected, sizes: tuple[int, ...] = ()
 ) -> _Finding:
     mismatches = [
-        values.compare(value, expected.values[case], check.rule, margin_of(expected, case))
+        values.compare(value, expected.values[case], check.rule, expected.margin(case))
         for case, value in enumerate(got)
     ]
     failures = [(case, mismatch) for case, mismatch in enumerate(mismatches) if mismatch]
@@ -170,21 +170,14 @@ def _compared(
     reason = _in_case(mismatch, case, len(failures), len(got))
     if all(values.may_be_right(got[failed], expected.values[failed]) for failed, _ in failures):
         return _Finding(Verdict.NEEDS_MARKING, Detail(reason))
-    bounded = check.rule.is_bound
-    detail = Detail(
-        reason,
-        got=values.preview(got[case]),
-        expected="" if bounded else values.preview(expected.values[case]),
-        picture=""
-        if bounded or check.rule.up_to
-        else values.picture(got[case], expected.values[case]),
-    )
+    if expected.margins:
+        reason += " Results vary by chance here, so the expected one is only that of a typical run."
+    detail = Detail(reason, got=values.preview(got[case]))
+    if not check.rule.is_bound:  # the reference's value would then be beside the point
+        picture = "" if check.rule.up_to else values.picture(got[case], expected.values[case])
+        detail = replace(detail, expected=values.preview(expected.values[case]), picture=picture)
     diagnosis = values.diagnose(got, expected.values, check.rule, expected.margins, sizes)
     return _Finding(Verdict.WRONG, detail, diagnosis=diagnosis)
-
-
-def margin_of(expected: Expected, case: int) -> Value | None:
-    return expected.margins[case] if expected.margins else None
 
 
 def _judged(check: Check, got: list[Value], expected: Expected, context: Context) -> _Finding:
@@ -194,8 +187,8 @@ def _judged(check: Check, got: list[Value], expected: Expected, context: Context
     for value, reference in zip(got, expected.values, strict=True):
         request = JudgeCall(check.judge or "", value, reference, folder, seconds, bool(check.tiers))
         rulings.append(ruling := judge(request))
-        # The judge accepts the reference's value, so one that it fails on is of the wrong form,
-        # unless it is that same value.
+        # A judge that raises has met a value of the wrong form, which earns nothing. But if the
+        # value matches the reference's, the fault is the judge's.
         if ruling.undecided or (
             ruling.failure and not values.compare(value, reference, check.rule)
         ):

@@ -32,7 +32,7 @@ class Ruling:
     fraction: float = 0.0
     message: str = ""
     failure: str = ""  # what the judge did in place of giving a fraction
-    undecided: bool = False  # that failure is no reason to think the value wrong
+    undecided: bool = False  # the failure lies with the judge, so the value may be right
     metric: float | None = None
 
 

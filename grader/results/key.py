@@ -26,6 +26,9 @@ class Expected:
     def margins(self) -> list[Value] | None:
         return [decode(text, _TRUSTED) for text in self.encoded_margins] or None
 
+    def margin(self, case: int) -> Value | None:
+        return self.margins[case] if self.margins else None
+
 
 @dataclass(frozen=True)
 class Mistake:

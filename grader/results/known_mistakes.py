@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from grader import values
 from grader.limits import Limits
-from grader.results.check_scoring import margin_of, returned_values
+from grader.results.check_scoring import returned_values
 from grader.results.key import Key, Mistake
 from grader.results.observation import Outcome
 from grader.results.spec import Check
@@ -14,7 +14,7 @@ from grader.results.spec import Check
 def mistake_hints(
     key: Key, outcomes: Mapping[str, Outcome], failed: Collection[str], limits: Limits
 ) -> tuple[str, dict[str, str]]:
-    """The hints that explain the whole answer. Failing that, those for a part, by check."""
+    """One hint, if known mistakes explain every failed check. Otherwise, hints for some checks."""
     question = key.question
     # A noisy check's values say little about the cause, so they count only when nothing else does.
     steady = [check for check in question.checks if not check.noisy]
@@ -24,11 +24,8 @@ def mistake_hints(
     caught = [(m, {c for c in steady if c.name in m.fails}) for m in key.mistakes]
     made, left = [], set(wrong)
     for mistake, checks in sorted(caught, key=lambda pair: -len(pair[1])):
-        if (
-            checks
-            and checks <= left
-            and all(_alike(c, key, mistake, outcomes, limits) for c in checks)
-        ):
+        matches = (_alike(check, key, mistake, outcomes[check.name], limits) for check in checks)
+        if checks and checks <= left and all(matches):
             made.append((mistake, checks))
             left -= checks
     if not left:
@@ -51,15 +48,13 @@ def agree(check: Check, key: Key, outcome: Outcome, other: Outcome, limits: Limi
         if not other.failed:
             returned_values(other, check.cases, limits)
         mistake = Mistake.of("", {check.name: other}, ())
-        return _alike(check, key, mistake, {check.name: outcome}, limits)
+        return _alike(check, key, mistake, outcome, limits)
     except values.BadValue:  # neither run is trusted
         return False
 
 
-def _alike(
-    check: Check, key: Key, mistake: Mistake, outcomes: Mapping[str, Outcome], limits: Limits
-) -> bool:
-    outcome = outcomes[check.name]
+def _alike(check: Check, key: Key, mistake: Mistake, outcome: Outcome, limits: Limits) -> bool:
+    """Whether the check raised or returned what it does for this mistake."""
     if outcome.failed or check.name not in mistake.returned:
         return outcome.raised is not None and str(outcome.raised) == mistake.raised.get(check.name)
     try:
@@ -67,9 +62,8 @@ def _alike(
     except values.BadValue:
         return False
     rule = replace(check.rule, at_most=None, at_least=None)
+    right, wrong = key.expected[check.name], mistake.returned[check.name].values
     return not any(
-        values.compare(value, wrong, rule, margin_of(key.expected[check.name], case))
-        for case, (value, wrong) in enumerate(
-            zip(got, mistake.returned[check.name].values, strict=True)
-        )
+        values.compare(value, wrong[case], rule, right.margin(case))
+        for case, value in enumerate(got)
     )

@@ -1,5 +1,6 @@
 """What a check did inside a kernel. From a student's kernel, none of it is trusted."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 
@@ -8,6 +9,11 @@ class Frame:
     file: str
     line: int
     function: str
+
+    def module_among(self, modules: Iterable[str]) -> str:
+        """Such as `learners/bayes.py`, wherever its folder is. Empty for a frame in a cell."""
+        file = "/" + self.file.replace("\\", "/")
+        return max((path for path in modules if file.endswith(f"/{path}")), key=len, default="")
 
 
 @dataclass(frozen=True)
@@ -25,7 +31,7 @@ class Raised:
     message: str
     frames: tuple[Frame, ...] = ()  # in the notebook's own code, outermost first
     missing: str = ""  # the name that a NameError could not find
-    lookalike: str = ""  # a name that the notebook does define
+    lookalike: str = ""  # a defined name that is spelt much like the missing one
 
     def __str__(self) -> str:
         return f"{self.type}: {self.message}" if self.message else self.type

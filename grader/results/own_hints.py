@@ -37,7 +37,10 @@ def entries(value: Value) -> dict[object, Value]:
 
 
 def _first_wrong(check: Check, expected: Expected, outcome: Outcome, context: Context) -> str:
-    """The first key whose entry fails among the reference's others. A judge can tell that too."""
+    """The first key of the returned dict that is wrong.
+
+    Each entry is put in the reference's dict in turn, and that is scored, so a judge can say too.
+    """
     with suppress(values.BadValue, values.ValueTooLarge, KeyError):
         got = list(map(entries, returned_values(outcome, check.cases, context.limits)))
         right = list(map(entries, expected.values))

@@ -63,7 +63,7 @@ def passed(result: QuestionResult) -> bool:
 
 
 def worth(result: QuestionResult) -> float:
-    """For choosing among tries. One that could not be judged gives way only to the most points."""
+    """For choosing among tries. An undecided one may be right, so only full marks beat it."""
     if not any(check.verdict.pending for check in result.checks):
         return result.score
     return sum(check.max_score for check in result.checks) - 1e-5
@@ -132,7 +132,10 @@ def _verdict(
 
 
 def _without_lone_guesses(question: Question, checks: Sequence[CheckResult]) -> list[CheckResult]:
-    """One number fits a pattern by chance, if other results of the same answer fit none."""
+    """Drops a hint such as "twice too large" that rests on a single number.
+
+    It is likely to be chance, if another check of the same function fails and fits no pattern.
+    """
     pairs = list(zip(question.checks, checks, strict=True))
     undiagnosed = [
         question.names_in(check)

@@ -9,9 +9,14 @@ from html import escape
 from grader.results.record import CheckResult, Detail, QuestionResult, Verdict
 from grader.results.scoring import passed
 from grader.results.tiers import metric_text
+from grader.text import CONTROLS
 
-_SIGNS = {Verdict.CORRECT: "✓", Verdict.NOT_ATTEMPTED: "○", Verdict.NEEDS_MARKING: "✎"}
-_SIGNS[Verdict.GRADER_FAULT] = "…"
+_SIGNS = {
+    Verdict.CORRECT: "✓",
+    Verdict.NOT_ATTEMPTED: "○",
+    Verdict.NEEDS_MARKING: "✎",
+    Verdict.GRADER_FAULT: "…",
+}
 _COLOURS = {"…": "#777", "✓": "#2e8540", "○": "#777", "✎": "#777", "✗": "#d0452f"}
 _PRE = '<pre style="margin:.3em 0;white-space:pre-wrap;background:none">{}</pre>'
 
@@ -22,16 +27,16 @@ class Feedback:
 
     questions: tuple[QuestionResult, ...] = ()
     notes: tuple[str, ...] = ()
-    is_complete: bool = True  # no file that must be handed in is missing or cannot be loaded
+    has_all_files: bool = True  # no file that must be handed in is missing or cannot be loaded
 
     @property
     def passed(self) -> bool:
-        return self.is_complete and all(map(passed, self.questions))
+        return self.has_all_files and all(map(passed, self.questions))
 
     @property
     def complete(self) -> bool:
         """As `passed`, but a bonus question may be left blank."""
-        return self.is_complete and all(
+        return self.has_all_files and all(
             passed(q) or (q.bonus and q.verdict is Verdict.NOT_ATTEMPTED) for q in self.questions
         )
 
@@ -62,14 +67,14 @@ def check_text(check: CheckResult) -> str:
     if check.detail:
         body = [check.detail.reason, _evidence(check.detail), check.hint and f"Hint: {check.hint}"]
         lines += [textwrap.indent(part, "    ") for part in body if part]
-    return _printable("\n".join(lines))
+    return CONTROLS.sub("", "\n".join(lines))  # a student's text must not steer the terminal
 
 
 def question_text(result: QuestionResult) -> str:
     sign, summary = _headline(result)
     body = [*_advice(result), *map(check_text, _shown_checks(result))]
     head = f"{sign} {captioned(titled(result.title, result.bonus))} {summary}"
-    return "\n".join([head, *(textwrap.indent(part, "  ") for part in body)])
+    return CONTROLS.sub("", "\n".join([head, *(textwrap.indent(part, "  ") for part in body)]))
 
 
 def _question_html(result: QuestionResult) -> str:
@@ -121,11 +126,10 @@ def _headline(result: QuestionResult) -> tuple[str, str]:
         return by_hand if result.manual else ("○", "this one is checked when it is graded.")
     good = sum(check.verdict is Verdict.CORRECT for check in result.checks)
     summary = f"{good} of {total} public check{'s' * (total != 1)} passed."
+    public_points = sum(check.max_score for check in result.checks)
     if result.manual:
         summary += " A person will mark this one."
-    elif (
-        good == total and sum(check.max_score for check in result.checks) < result.max_score - 1e-6
-    ):
+    elif good == total and public_points < result.max_score - 1e-6:
         summary += " Grading runs more."
     return "✓" if good == total else "✗", summary
 
@@ -135,6 +139,7 @@ def _advice(result: QuestionResult) -> list[str]:
 
 
 def _shown_checks(result: QuestionResult) -> tuple[CheckResult, ...]:
+    """All of them if one failed, and otherwise those with a metric. No hint is given twice."""
     if result.verdict is Verdict.NOT_ATTEMPTED:
         return ()
     shown = [c for c in result.checks if c.metric is not None or not passed(result)]
@@ -148,8 +153,3 @@ def _evidence(detail: Detail) -> str:
         if value and not detail.is_of_numbers:
             lines.append(label + value.replace("\n", "\n" + " " * len(label)))
     return "\n".join(lines)
-
-
-def _printable(text: str) -> str:
-    """Keeps a student's text from steering the terminal."""
-    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "", text)

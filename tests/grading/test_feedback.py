@@ -232,7 +232,7 @@ def test_the_report_explains(sample, results):
     page = html.unescape(sample.report("median"))
     assert "Use the mean, not the median." in page
     assert "tried again on top of a correct" in page
-    assert results["median"]["spread"].note.startswith("Fix `centre` first")
+    assert results["median"]["spread"].note.endswith("Fix `centre` first.")
     assert "fails even on top of a correct" in results["both_wrong"]["variance"].note
     assert not results["both_wrong"]["centre"].hint
     assert "earns nothing until “Uses no scikit-learn" in results["library"]["centre"].note

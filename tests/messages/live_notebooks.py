@@ -28,7 +28,8 @@ def shown(shell, notebook, with_ids):
 if __name__ == "__main__":
     os.environ["MPLBACKEND"] = "module://matplotlib_inline.backend_inline"
     ipython = InteractiveShell.instance(config=Config({"HistoryManager": {"enabled": False}}))
-    ipython.run_cell("import grader.kernel.live, matplotlib.pyplot; del matplotlib")
+    ipython.run_cell("import grader.kernel.live, matplotlib.pyplot as p; p.plot(); del p")
+    ipython.display_formatter.active_types = ["text/plain"]  # drawing would be most of the work
     for path in map(Path, sys.argv[1:]):
         for with_ids in (True, False):
             with TemporaryDirectory() as folder:

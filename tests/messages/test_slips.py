@@ -5,8 +5,10 @@ import json
 import re
 import subprocess
 import sys
+from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
-from unittest.mock import Mock
+from unittest.mock import Mock, patch
 
 import numpy as np
 import pytest
@@ -18,6 +20,7 @@ from grader.kernel.progress import _digest
 from grader.results.check_scoring import Context, explain_failure
 from grader.results.observation import Outcome, Raised, Slip
 from grader.results.short_forms import question_text
+from grader.runner.local import LocalExecutor
 from tests.support import Sample, answered
 
 pytestmark = pytest.mark.xdist_group("slips")
@@ -29,6 +32,7 @@ import numpy as np
 xs = np.array([-1.0, 0.0, 1.0, 2.0, 3.0, 4.0])
 def loss(m):
     return np.mean((m * xs - 2 * xs) ** 2)
+xs.max()
 # ---
 def slope(m, xs):
     ### BEGIN SOLUTION
@@ -158,6 +162,13 @@ NOTEBOOKS = {
     "own_data": own("slope", "xs = np.array([1.0, 2.0])"),
     "same_data": WRONG_SLOPE | own("slope", "xs = np.arange(-1.0, 5.0)"),
     "changed_data": own("slope", "def tidy(v):\n    v *= 2\ntidy(xs)"),
+    "through_argument": {
+        DESCEND: f"{DESCEND}\n    xs[0] += 1\n    return m",
+        "RATE = ...": 'RATE = 0.001\nNAME = "gradient descent"',
+    },
+    "on_a_copy": {DESCEND: f"{DESCEND}\n    xs = xs.copy()\n    xs[0] += 1\n    return m"},
+    "overwritten": WRONG_SLOPE
+    | {STEP: f"{STEP}\n    m, rate = 1, 0.5\n    return m - rate * slope(m, xs), rate"},
     "reused": own("step", "for step in range(3):\n    print(step)"),
     "reused_given": own("settings", "loss = loss(2)"),
     "hidden_builtin": {SLOPE: f"{SLOPE}\n    sum = 0\n    return sum(xs)"},
@@ -171,7 +182,9 @@ NOTEBOOKS = {
         DESCEND: f"{DESCEND}\n    for step in range(50):\n        m, _ = step(m, xs, rate)"
     },
     "unset": {SLOPE: f"{SLOPE}\n    return total"},
-    "copied": {STEP: f"{SLOPE}\n    return 0"} | {'check("plot")': 'grader.check("slope")'},
+    "copied": {STEP: f"{SLOPE}\n    return 0"} | own("plot", 'grader.check("slope")'),
+    "copied_beside": {STEP: f"{SLOPE}\n    return 0\n{RIGHT[STEP]}"}
+    | own("plot", 'grader.check("slope")'),
     "assigned": {SLOPE: f"{SLOPE}\n    plt.title = 'Slope'\n    plt.title('Slope')"},
     "comprehension": {SLOPE: f"{SLOPE}\n    return [x.no for x in xs]"},
     "no_slips": {
@@ -232,6 +245,13 @@ SAID = [
         "is no longer",
     ),
     ("changed_data", "slope", LIVE, "`xs` is no longer the given one: some code has", "Hint"),
+    ("through_argument", "descend", LIVE, "`xs` is no longer the given one, because `rea", "some"),
+    ("through_argument", "descend", EVERYWHERE, "ran `xs[0] += 1` on it. Make `descend`", "first"),
+    ("on_a_copy", "descend", EVERYWHERE, "Your result is", "given one"),
+    ("overwritten", "step", UNAIDED, "to `m` and `rate` without using what was passed", "first"),
+    ("overwritten", "step", UNAIDED, "passed in. This answer also uses `slope`", "first"),
+    ("wrong_slope", "step", UNAIDED, "the fault may lie there, here or in both", "builds on"),
+    ("copied_beside", "slope", LIVE, "`slope` was last defined in another answer's cell", "first"),
     ("reused", "step", LIVE, "`step` is no longer your answer: `for step in", "TypeError"),
     ("reused", "descend", LIVE, "`step` is no longer your answer", "first"),
     ("reused_given", "settings", LIVE, "`loss` is no longer the given one", "TypeError"),
@@ -272,6 +292,8 @@ def sample(tmp_path_factory):
             cells += [FileCell("code", "def Slope(m, xs):\n    return 0", home)]
             cells += [FileCell("code", 'grader.check("slope")', "end")]
         sample.submit(name, cells)
+    first, *rest = answered(sample.stub(), RIGHT)
+    sample.submit("installs", [first, FileCell("code", "import os\n!pip install a", "own"), *rest])
     return sample
 
 
@@ -279,7 +301,7 @@ def sample(tmp_path_factory):
 def live(sample):
     """By notebook, and by whether the kernel is told cell ids, as on Colab it is not."""
     script = Path(__file__).with_name("live_notebooks.py")
-    command = [sys.executable, script, *sample.submissions.glob("*.ipynb")]
+    command = [sys.executable, script, *(sample.submissions / f"{n}.ipynb" for n in NOTEBOOKS)]
     lines = subprocess.run(command, capture_output=True, text=True, check=True).stdout.splitlines()
     found = (json.loads(line) for line in lines if line.startswith('["'))
     return {(name, with_ids): cells for name, with_ids, cells in found}
@@ -288,7 +310,10 @@ def live(sample):
 @pytest.fixture(scope="module")
 def checked(sample):
     wanted = {name for name, _, places, *_ in SAID if "check" in places}
-    return {name: self_check(sample.submissions / f"{name}.ipynb") for name in wanted}
+    with closing(LocalExecutor(confined=False, slots=1)) as executor:
+        shared = Mock(wraps=executor, close=Mock())  # starting one takes longer than a notebook
+        with patch("grader.grading.self_check.LocalExecutor", return_value=shared):
+            return {name: self_check(sample.submissions / f"{name}.ipynb") for name in wanted}
 
 
 @pytest.fixture(scope="module")
@@ -328,22 +353,22 @@ def test_the_report(sample, graded, name, question, said, unsaid):
 def test_a_renamed_answer_is_said_to_be_checked_as_it_was(live):
     first = live["renamed", True][-1][1].splitlines()[1].strip()
     assert first.startswith("The cell that set `slope` no longer has that name")
-    assert "no longer" not in live["renamed", False][-1][1]  # without ids, that is another cell
+    assert "A check calls `slope`, and not the `Slope`" in live["renamed", False][-1][1]
 
 
 def test_a_copy_in_another_answer_s_cell_is_named(live):
     *_, shown = (text for source, text, _ in live["copied", True] if '"slope"' in source)
-    assert "`slope` is defined again in another answer's cell" in shown
+    assert "`slope` was last defined in another answer's cell" in shown
 
 
-def test_an_install_is_not_shown_as_an_answer(tmp_path):
-    other = Sample.make(tmp_path, SOLUTION).build()
-    cells = answered(other.stub(), RIGHT)
-    cells.insert(1, FileCell("code", "import os\n!pip install seaborn", "own"))
-    other.submit("ann", cells)
-    other.grade()
-    shown = [text.source for each in other.results()["ann"].questions for text in each.answer]
+def test_an_install_is_not_shown_as_an_answer(graded):
+    shown = [text.source for each in graded["installs"].questions for text in each.answer]
     assert shown and not any("pip" in source for source in shown)
+
+
+def test_a_student_s_text_cannot_steer_the_terminal(graded):
+    result = replace(graded["blank"].questions[0], note="SyntaxError: \x1b[2J")
+    assert "\x1b" not in question_text(result)
 
 
 def test_a_missing_answer_is_not_taken_for_numpy_s_function():

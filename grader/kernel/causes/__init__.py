@@ -8,7 +8,8 @@ from dataclasses import replace
 
 from grader.kernel.causes.blame import blame
 from grader.kernel.causes.checked import Checked
-from grader.kernel.causes.obstacles import obstacle, return_slip
+from grader.kernel.causes.obstacles import obstacle
+from grader.kernel.causes.own_faults import own_fault
 from grader.results.record import QuestionResult, Verdict
 from grader.results.spec import Question
 
@@ -16,19 +17,21 @@ from grader.results.spec import Question
 def explained(
     result: QuestionResult, checked: Checked, earlier: Sequence[Question], blank: Container[str]
 ) -> QuestionResult:
-    """Says first what stands in its way: the notebook's state, or the wrong `earlier` answers.
+    """With a note on the notebook's state, on a slip of its own, and on earlier answers.
 
-    `blank` are the questions with no attempt.
+    `earlier` are the wrong or blank answers that it uses. `blank` names those with no attempt.
     """
     if result.verdict is Verdict.NOT_ATTEMPTED:
         return result
-    causes = [obstacle(checked), blame(checked, earlier, blank) if earlier else ""]
-    if any(causes):  # a hint would describe their effect, and not this answer
+    in_the_way = obstacle(checked)
+    if in_the_way or earlier:  # a hint would describe their effect, and not this answer
         checks = tuple(replace(check, hint="") for check in result.checks)
         result = replace(result, checks=checks, hint="" if earlier else result.hint)
     details = filter(None, (check.detail for check in result.checks))
     gave_none = any("None" in each.got and "None" not in each.expected for each in details)
-    return noted(result, *causes, "" if result.hint else return_slip(checked, gave_none))
+    own = "" if result.hint else own_fault(checked, gave_none)
+    others = blame(checked, earlier, blank, has_own_fault=bool(own)) if earlier else ""
+    return noted(result, in_the_way, own, others)
 
 
 def noted(result: QuestionResult, *notes: str) -> QuestionResult:

@@ -14,25 +14,43 @@ _CALLED_BY_OTHERS = {"__init__", "__call__", "forward", "backward", "call"}
 
 
 def relied_on(checked: Checked, is_wrong: Callable[[Question], bool]) -> list[Question]:
-    """The wrong earlier answers that its checks use, unless they stopped at another's fault."""
-    earlier = checked.so_far[:-1]
-    failures = [each for each in checked.outcomes.values() if each.failed or each.slip]
-    at_fault = [_at_fault(outcome, checked) for outcome in failures]
-    if at_fault and all(at_fault):
-        return [question for question in earlier if question in at_fault and is_wrong(question)]
-    used = _used(checked)
-    return [question for question in earlier if question in used and is_wrong(question)]
+    """The wrong earlier answers that its checks use, or only those that certainly stopped them."""
+    suspects = _culprits(checked) or _used(checked)
+    return [each for each in checked.so_far[:-1] if each in suspects and is_wrong(each)]
 
 
-def blame(checked: Checked, causes: Sequence[Question], blank: Container[str]) -> str:
-    names, them = naming(causes), "it" if len(causes) == 1 else "them"
+def blame(
+    checked: Checked, causes: Sequence[Question], blank: Container[str], has_own_fault: bool
+) -> str:
+    names = naming(causes)
+    them, are = ("it", "is") if len(causes) == 1 else ("them", "are")
     if all(question.name in blank for question in causes):
         return f"Answer {names} first: this question builds on {them}."
-    for raised in (each.raised for each in checked.outcomes.values() if not each.slip):
-        frames = raised.frames if raised and not raised.missing else ()
-        if frames and owner_of(frames[-1].function, [checked.question]):
-            return f"Look at the error below. This answer also uses {names}, so fix {them} too."
-    return f"Fix {names} first: this question builds on {them}."
+    also = f"This answer also uses {names}, so fix {them} too."
+    if has_own_fault:
+        return also
+    if any(_raised_in_its_answer(outcome, checked) for outcome in checked.outcomes.values()):
+        return f"Look at the error below. {also}"
+    if _culprits(checked):
+        return f"Fix {names} first: this question builds on {them}."
+    return (
+        f"This uses {names}, which {are} not right yet, so the fault may lie there, here or in "
+        f"both. Fix {names} first."
+    )
+
+
+def _raised_in_its_answer(outcome: Outcome, checked: Checked) -> bool:
+    raised = outcome.raised
+    if outcome.slip or not raised or raised.missing or not raised.frames:
+        return False
+    return owner_of(raised.frames[-1].function, [checked.question]) is not None
+
+
+def _culprits(checked: Checked) -> list[Question | None]:
+    """The answers that stopped its checks. Empty unless that is certain of every one."""
+    failures = (each for each in checked.outcomes.values() if each.failed or each.slip)
+    found = [_at_fault(outcome, checked) for outcome in failures]
+    return found if all(found) else []
 
 
 def _at_fault(outcome: Outcome, checked: Checked) -> Question | None:
@@ -47,7 +65,10 @@ def _at_fault(outcome: Outcome, checked: Checked) -> Question | None:
 
 
 def _used(checked: Checked) -> list[Question]:
-    """What the code shows, and failing that what `builds_on` says."""
+    """The earlier questions whose names this one's code reads.
+
+    Where names cannot settle it, as for a method or a plot, `builds_on` must list the question too.
+    """
     question, declared = checked.question, bases_of(checked.question, checked.so_far)
     lines = [ran.line for _, ran in checked.behind]
     names = checked.names.union(*(line.needs | line.later for line in lines))
@@ -66,7 +87,7 @@ def _used(checked: Checked) -> list[Question]:
 
 
 def _words_reached(checked: Checked, statements: Iterable[ast.AST | None]) -> set[str]:
-    """For code in modules and classes, where a function is known only by its last name."""
+    """Every name and attribute that the checks may reach: `loss`, for `model.loss(X)`."""
     trees = [*map(code.parse, checked.modules), *(ran.line.node for ran in checked.history.ran)]
     nodes = (node for tree in filter(None, trees) for node in ast.walk(tree))
     definitions = [node for node in nodes if isinstance(node, code.DEFINITIONS)]

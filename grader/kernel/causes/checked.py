@@ -1,6 +1,6 @@
 """A question, and the notebook as it stood when that was checked."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -18,18 +18,20 @@ class Checked:
     question: Question
     history: History
     outcomes: Mapping[str, Outcome]  # of its public checks
-    modules: Sequence[str] = ()  # the text of the student's
+    modules: Sequence[str]  # the text of each module that holds answers
+    constants: Container[str]  # the given names that the reference never changes
     # Whether a name has the value that a given line gave it. Only a live check can tell.
     is_intact: Callable[[str, Line], bool | None] = lambda name, line: None
 
     @cached_property
     def so_far(self) -> Sequence[Question]:
-        """The questions up to and with this one."""
+        """The earlier questions, and this one."""
         names = [question.name for question in self.notebook.questions]
         return self.notebook.questions[: names.index(self.question.name) + 1]
 
     @cached_property
     def names(self) -> set[str]:
+        """Those of its answer, and those that its checks read."""
         return read_by_checks(self.question) | {*self.question.names}
 
     @cached_property
@@ -48,7 +50,7 @@ def owner_of(name: str, questions: Sequence[Question]) -> Question | None:
 
 
 def shared_names(notebook: Notebook) -> set[str]:
-    """A name that only its own cell uses, such as a given loop's, is the student's to take."""
+    """The names that a check or another cell reads. A given loop's `i` is not one of them."""
     shared = set[str]().union(*map(read_by_checks, notebook.questions))
     for lines in (lines_of(cell.stub) for cell in notebook.cells if cell.kind == "code"):
         own = set[str]().union(*(line.binds for line in lines))

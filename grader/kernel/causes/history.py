@@ -4,9 +4,10 @@ import ast
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from grader.assignment import code
+from grader.kernel.causes.side_effects import SideEffect, side_effects
 from grader.remembering import Remembered
 
 _DEFINED = re.compile(r"^(?:(?:async +)?def +|class +|(?=\w+ *=[^=]))(\w+)", re.MULTILINE)
@@ -50,11 +51,15 @@ def lines_of(source: str) -> tuple[Line, ...]:
 
 
 def _line(node: ast.stmt, text: str) -> Line:
-    text = text.strip().replace("`", "'")
     later = code.reads(node) - code.reads(node, when_called=False)
     names = map(frozenset, (code.binds(node), code.changes(node), code.needs([node]), later))
-    text = text if len(text) <= _QUOTED else f"{text[:_QUOTED]}…"
-    return Line(node, text, ast.dump(node), node.end_lineno or 0, *names)
+    return Line(node, shortened(text), ast.dump(node), node.end_lineno or 0, *names)
+
+
+def shortened(source: str) -> str:
+    """Fit to be quoted between backticks."""
+    text = source.strip().replace("`", "'")
+    return text if len(text) <= _QUOTED else f"{text[:_QUOTED]}…"
 
 
 @dataclass(eq=False)
@@ -63,7 +68,13 @@ class Ran:
     place: str  # such as "cell 6", where that is known
     error: str  # that ended its cell before it had finished
     earlier: dict[str, "Ran"]  # what had last set each name that it sets
-    sources: dict[str, "Ran"] = field(default_factory=dict)  # likewise, each name that it read
+    sources: dict[str, "Ran"]  # likewise, each name that it read
+    side_effects: dict[str, SideEffect]  # of the functions it calls
+
+    @property
+    def alters(self) -> set[str]:
+        """What it plainly changes in place: `df` in `df.sort(inplace=True)`, not in `df.head()`."""
+        return code.changes(self.line.node, surely=True) | self.side_effects.keys()
 
     def earlier_values(self, name: str) -> Iterator[Line]:
         """The lines that had set the name before this one."""
@@ -81,16 +92,16 @@ class History:
         """With an `error`, they did not finish."""
         first = len(self.ran)
         for line in lines:
+            effects = side_effects(line.node, self._definition)
             # `plt.plot(…)` changes nothing that a later answer builds on.
             changed = {
                 name
-                for name in line.changes
+                for name in (*line.changes, *effects)
                 if name in self.latest and not self.latest[name].line.is_import
             }
             touched = line.binds | changed
             earlier = {name: self.latest[name] for name in touched if name in self.latest}
-            ran = Ran(line, place, error, earlier)
-            ran.sources = self.read_by(line.needs | changed)
+            ran = Ran(line, place, error, earlier, self.read_by(line.needs | changed), effects)
             self.latest |= dict.fromkeys(touched, ran)
             self.ran.append(ran)
         return self.ran[first:]
@@ -108,6 +119,9 @@ class History:
                 found[name] = ran
                 pending += sorted(ran.line.later)
         return found
+
+    def _definition(self, name: str) -> ast.stmt | None:
+        return self.latest[name].line.node if name in self.latest else None
 
 
 def behind(sources: dict[str, Ran]) -> list[tuple[str, Ran]]:

@@ -6,33 +6,14 @@ from collections.abc import Iterator
 from grader.assignment import code
 from grader.assignment.model import Role
 from grader.kernel.causes.checked import Checked, owner_of, shared_names
-from grader.kernel.causes.history import Line, Ran, lines_of
+from grader.kernel.causes.history import Line, Ran, lines_of, shortened
 
-_MOST = 3
+_MOST_TOLD = 3
 
 
 def obstacle(checked: Checked) -> str:
     found = dict.fromkeys([*_reused_names(checked), *_changed_givens(checked)])
-    return " ".join(list(found)[:_MOST])
-
-
-def return_slip(checked: Checked, gave_none: bool) -> str:
-    """A `return` that is misplaced or missing. `gave_none` says that a result held a `None`."""
-    own = ((n, ran.line.node) for n, ran in checked.behind if n in checked.question.names)
-    for name, definition in own:
-        nodes = list(ast.walk(definition)) if definition else []
-        ends = (loop.body[-1] for loop in nodes if isinstance(loop, ast.For | ast.While))
-        leaves = any(isinstance(end, ast.Return) for end in ends)
-        if leaves and not any(isinstance(node, ast.Continue) for node in nodes):
-            return (
-                f"In `{name}`, a `return` inside a loop ends that loop in its first round. "
-                "Is it indented too far?"
-            )
-        gives = any(isinstance(node, ast.Return | ast.Yield | ast.YieldFrom) for node in nodes)
-        is_printed = "print" in code.calls(definition)
-        if gave_none and isinstance(definition, ast.FunctionDef) and is_printed and not gives:
-            return f"`{name}` prints, but has no `return`, so its result is `None`."
-    return ""
+    return " ".join(list(found)[:_MOST_TOLD])
 
 
 def _reused_names(checked: Checked) -> Iterator[str]:
@@ -61,34 +42,48 @@ def _loops_over(line: Line, name: str) -> bool:
 
 
 def _changed_givens(checked: Checked) -> Iterator[str]:
+    """As by `xs = [1, 2]` in a cell of the student's, or by a function that sorts its argument."""
     cells = [cell for cell in checked.notebook.cells if cell.kind == "code"]
     end = max(n for n, cell in enumerate(cells) if cell.question == checked.question.name)
     above = {line.key for cell in cells[:end] for line in lines_of(cell.stub)}
     below = {line.key for cell in cells[end:] for line in lines_of(cell.stub)}
+    shared = shared_names(checked.notebook)
     givens = {
         name: line
         for cell in cells[:end]
         for line in (lines_of(cell.stub) if cell.role is Role.GIVEN else ())
         for name in line.binds
+        if name in shared or isinstance(line.node, code.DEFINITIONS)
         if not line.is_import and not any(name in q.names for q in checked.so_far)
     }
-    shared = shared_names(checked.notebook)
+    told = set[str]()
     for name, ran in checked.behind:
         if name not in givens or (is_intact := checked.is_intact(name, givens[name])):
             continue
         line, given = ran.line, givens[name]
-        is_set = name in line.binds | code.changes(line.node, surely=True)
         is_certain = is_intact is False or isinstance(given.node, code.DEFINITIONS)
         state = f"`{name}` {'is no longer' if is_certain else 'may no longer be'} the given one"
         restore = f"run the given cell with `{given.text}` again"
-        if name not in shared and not isinstance(given.node, code.DEFINITIONS):
+        effect = ran.side_effects.get(name) if name in checked.constants else None
+        is_set = name in line.binds | code.changes(line.node, surely=True)
+        if name in told or ran.error or not (effect or (is_set and line.key not in above)):
             continue
-        if is_set and line.key not in above and not ran.error:
+        told.add(name)
+        if effect:
+            yield (
+                f"{state}, because {_quoted(ran)} ran `{shortened(ast.unparse(effect.statement))}` "
+                f"on it. Make `{effect.function}` work on a copy, and {restore}."
+            )
+        else:
             advice = "Use another name for yours" if name in line.binds else "Work on a copy"
             advice = "To check this question," if line.key in below else f"{advice}, and"
             yield f"{state}, because of {_quoted(ran)}. {advice} {restore}."
-        elif is_intact is False and ran is checked.history.latest[name]:
-            yield f"{state}: some code has changed it. To get it back, {restore}."
+    for name in (name for name, ran in checked.behind if ran is checked.history.latest[name]):
+        if name in givens.keys() - told and checked.is_intact(name, givens[name]) is False:
+            yield (
+                f"`{name}` is no longer the given one: some code has changed it. "
+                f"To get it back, run the given cell with `{givens[name].text}` again."
+            )
 
 
 def _quoted(ran: Ran) -> str:
