@@ -2,6 +2,7 @@
 
 import shutil
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -26,8 +27,13 @@ def copy_of_course(root):
     return Course.find(root)
 
 
+@cache
+def assignment(name):
+    return read_assignment(COURSE.solution(name))
+
+
 def solution(name):
-    [notebook] = read_assignment(COURSE.solution(name)).notebooks
+    [notebook] = assignment(name).notebooks
     return notebook
 
 

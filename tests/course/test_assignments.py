@@ -7,13 +7,13 @@ from dataclasses import asdict
 
 import pytest
 
-from grader.assignment.folder import read_assignment
 from grader.assignment.model import Role
 from grader.grading.stub import handout_of, is_current
 from grader.grading.wheel import wheel_name
 from tests.course.bundled import (
     COURSE,
     NAMES,
+    assignment,
     run_live,
     solution,
     solved,
@@ -38,8 +38,7 @@ def test_is_out_of_twenty(name):
 
 @each
 def test_exercises_are_in_step_with_solutions(name):
-    assignment = read_assignment(COURSE.solution(name))
-    assert is_current(COURSE, assignment), f"Run `grader build {name}` and commit exercises/."
+    assert is_current(COURSE, assignment(name)), f"Run `grader build {name}` and commit exercises/."
 
 
 @each
@@ -128,7 +127,7 @@ def test_the_stub_holds_no_solution_hidden_check_or_variant(name):
 @each
 def test_only_the_stub_and_its_data_are_handed_out(name):
     folder = COURSE.exercise(name)
-    files = read_assignment(COURSE.solution(name)).files
+    files = assignment(name).files
     assert set(handout_of(stub(name)).files) == set(files)
     written = {path.relative_to(folder).as_posix() for path in folder.rglob("[!.]*.*")}
     assert written - {wheel_name()} == {f"{name}.ipynb", *files, *solved_modules(name)}

@@ -5,28 +5,33 @@ from textwrap import dedent, indent
 import numpy as np
 import pytest
 
-from grader.assignment.folder import read_assignment, reference_files
+from grader.assignment.folder import reference_files
 from grader.grading.student import grade_notebook
-from grader.grading.tries import HandedIn
+from grader.grading.tries import HandedIn, Tries
 from grader.planning.named_answers import Work
 from grader.results.record import Verdict
 from grader.values import to_python
-from tests.course.bundled import COURSE, solved, solved_modules
+from tests.course.bundled import COURSE, assignment, solved, solved_modules
 
 pytestmark = pytest.mark.xdist_group("bundled course")
 
 
 @pytest.fixture
 def grade(built):
-    """The results, by question, of a solved stub with some cells or files replaced."""
+    """The results, by question, of a solved stub with some cells or files replaced.
 
-    def results(name, answers):
+    Naming the `only` questions that matter is quicker, but leaves out follow-through.
+    """
+
+    def results(name, answers, *only):
         [key] = built(name).keys
         texts = {home: dedent(text).strip() for home, text in answers.items()}
-        files = reference_files(read_assignment(COURSE.solution(name)))
+        files = reference_files(assignment(name))
         files |= {path: text.encode() for path, text in texts.items() if path in files}
-        graded = grade_notebook(key.examiner, HandedIn(Work(solved(name, texts), files)))
-        return {result.name: result for result in graded.questions}
+        work = HandedIn(Work(solved(name, texts), files))
+        if only:
+            return {n: best.result for n, best in Tries(key.examiner, work, only).best.items()}
+        return {result.name: result for result in grade_notebook(key.examiner, work).questions}
 
     return results
 
@@ -46,12 +51,12 @@ def said(result):
     [
         ("loss", "guesses", "three_guesses", [55 / 6, 31 / 6, 0]),
         ("gradient_descent", "d_m", "d_m_at_a_steep_line", 31 / 3),
-        ("gradient_descent", "d_c", "d_c_at_a_steep_line", 3),
+        ("gradient_descent", "d_c", "d_c_at_a_steep_line", 5),
         ("first_network", "training", "prediction_at_ten", [19]),
         ("knn", "distance", "to_a_dancer", 18.03),
     ],
 )
-def test_the_key_agrees_with_the_lecture(built, name, question, check, fact):
+def test_the_key_agrees_with_values_worked_out_by_hand(built, name, question, check, fact):
     [key] = built(name).keys
     [value] = key.keys[question].expected[check].values
     tolerance = 0.5 if name == "first_network" else 0.005
@@ -63,34 +68,32 @@ def test_the_newcomer_changes_group_with_k_as_the_model_answer_says(grade):
     assert table.data.split()[3::4] == ["ballet", "rugby", "ballet", "rugby"]
 
 
-@pytest.mark.parametrize(
-    "answers",
-    [
-        {"settings-answer": "SHAPE = [1] #YOUR CODE HERE#\nLOSS = 'mse' #YOUR CODE HERE#"},
-        {
-            "settings-answer": "SHAPE = (1,)\nLOSS = tf.keras.losses.MSE",
-            "results-answer": "final_loss = model.evaluate(xs, ys)\n"
-            "prediction = model.predict(np.array([10.0]))[0]",
-        },
-    ],
-    ids=["short name", "function and evaluate"],
-)
-def test_right_first_network(grade, answers):
-    assert lost(grade("first_network", answers)) == {}
+def test_right_first_network(grade):
+    answers = {
+        "settings-answer": "SHAPE = (1,)\nLOSS = tf.keras.losses.MSE",
+        "results-answer": "final_loss = model.evaluate(xs, ys)\n"
+        "prediction = model.predict(np.array([10.0]))[0]",
+    }
+    assert lost(grade("first_network", answers, "shape_and_loss", "training")) == {}
 
 
 @pytest.mark.parametrize(
     ("settings", "advice"),
     [
-        ("SHAPE = (1,)\nLOSS = 'mae'", "mean absolute error"),
+        ("SHAPE = [1] #YOUR CODE HERE#\nLOSS = 'mse' #YOUR CODE HERE#", ""),
         ("Shape = [1]\nLOSS = 'mse'", "Did you mean `SHAPE`?"),
         ("SHAPE = #YOUR CODE HERE#\nLOSS = 'mse'", "SyntaxError"),
     ],
 )
-def test_wrong_shape_or_loss_costs_marks_once(grade, settings, advice):
-    failed = lost(grade("first_network", {"settings-answer": settings}))
+def test_shape_and_loss(grade, settings, advice):
+    failed = lost(grade("first_network", {"settings-answer": settings}, "shape_and_loss"))
+    assert [advice in said(result) for result in failed.values()] == [True] * bool(advice)
+
+
+def test_training_on_the_wrong_loss_costs_marks_once(grade):
+    failed = lost(grade("first_network", {"settings-answer": "SHAPE = (1,)\nLOSS = 'mae'"}))
     assert list(failed) == ["shape_and_loss"]
-    assert advice in said(failed["shape_and_loss"])
+    assert "mean absolute error" in said(failed["shape_and_loss"])
 
 
 def gradients(body):
@@ -114,7 +117,7 @@ def gradients(body):
     ids=["sum", "dot", "zip", "series", "length-1 array"],
 )
 def test_right_gradients(grade, body):
-    assert lost(grade("gradient_descent", gradients(body))) == {}
+    assert lost(grade("gradient_descent", gradients(body), "d_m", "d_c", "step")) == {}
 
 
 @pytest.mark.parametrize(
@@ -127,10 +130,14 @@ def test_right_gradients(grade, body):
         ("return -2 / n * np.dot(w, (ys - m * xs - c) ** 2)", "residual is still squared"),
     ],
 )
-def test_wrong_gradients_get_a_hint_and_cost_marks_once(grade, body, hint):
-    failed = lost(grade("gradient_descent", gradients(body)))
-    assert list(failed) == ["d_m", "d_c"]
-    assert all(hint in result.hint for result in failed.values())
+def test_wrong_gradients_get_a_hint(grade, body, hint):
+    results = grade("gradient_descent", gradients(body), "d_m", "d_c")
+    assert hint in results["d_m"].hint and hint in results["d_c"].hint
+
+
+def test_wrong_gradients_cost_marks_once(grade):
+    body = "return -2 / n * np.dot(w, ys - m * xs - c) ** 2"
+    assert list(lost(grade("gradient_descent", gradients(body)))) == ["d_m", "d_c"]
 
 
 def test_c_updated_from_the_new_m(grade):
@@ -175,7 +182,7 @@ def knn(vote, rows="np.argsort(gaps)[:k]", labels="y"):
 
 @pytest.mark.parametrize("vote", VOTES)
 def test_right_votes(grade, vote):
-    assert lost(grade("knn", knn(vote))) == {}
+    assert lost(grade("knn", knn(vote), "knn_predict")) == {}
 
 
 @pytest.mark.parametrize("vote", ["Counter", "largest label"])
@@ -190,9 +197,12 @@ def test_right_votes(grade, vote):
     ids=["k ignored", "index", "del", "global"],
 )
 def test_wrong_neighbours_get_their_hint_however_ties_are_broken(grade, vote, slip, hint):
-    failed = lost(grade("knn", knn(vote, **slip)))
-    assert list(failed) == ["knn_predict"]
-    assert hint in failed["knn_predict"].hint
+    assert hint in grade("knn", knn(vote, **slip), "knn_predict")["knn_predict"].hint
+
+
+def test_wrong_neighbours_cost_marks_once_and_other_tie_breaks_none(grade):
+    assert list(lost(grade("knn", knn("Counter", labels="y_train")))) == ["knn_predict"]
+    assert lost(grade("knn", knn("largest label"))) == {}
 
 
 def test_scikit_learn_earns_nothing_for_knn(grade):
@@ -202,7 +212,7 @@ def test_scikit_learn_earns_nothing_for_knn(grade):
         def knn_predict(X_train, y_train, X_test, k):
             return KNeighborsClassifier(k).fit(X_train, y_train).predict(X_test)
     """
-    result = grade("knn", {"predict-answer": answer})["knn_predict"]
+    result = grade("knn", {"predict-answer": answer}, "knn_predict")["knn_predict"]
     assert result.score == 0
     assert "Written without scikit-learn" in result.note
 
@@ -218,7 +228,7 @@ def test_answers_copied_from_the_public_checks_fail_the_hidden_ones(grade, built
         """,
         "digits-answer": "def classify_digits(images, k):\n    return practice_digits",
     }
-    results = grade("knn", answers)
+    results = grade("knn", answers, "knn_predict", "digits")
     for question in ("knn_predict", "digits"):
         for check in results[question].checks:
             assert (check.verdict is Verdict.CORRECT) is not check.hidden, check
@@ -387,14 +397,53 @@ def test_the_contest_pays_what_its_table_says(grade, right, score):
     labels = np.loadtxt(COURSE.solution("forests") / "hidden/survived.csv")
     labels[right:] = 1 - labels[right:]
     entry = "\r\n".join(map(str, labels))
-    assert grade("forests", {"predictions.csv": entry})["contest"].score == score
+    assert grade("forests", {"predictions.csv": entry}, "contest")["contest"].score == score
+
+
+ONE_STATE_ONLY = """
+    def value_iteration(world, gamma, tolerance=1e-8):
+        old, V = np.ones(len(world.reward)), np.zeros(len(world.reward))
+        while abs(V - old) >= tolerance:
+            old, V = V, action_values(world, V, gamma).max(axis=1)
+        return V
+"""
 
 
 def test_an_ill_formed_entry_gets_its_hint_whatever_it_predicts(grade):
     entry = ",survived\n" + "".join(f"{row},1\n" for row in range(1000))
-    result = grade("forests", {"predictions.csv": entry})["contest"]
+    result = grade("forests", {"predictions.csv": entry}, "contest")["contest"]
     assert result.score == 0
     assert "row numbers" in result.hint
+
+
+@pytest.mark.parametrize(
+    ("name", "question", "answer"),
+    [
+        ("gradient_descent", "d_c", {"d-c-answer": "def D_c(m, *_):\n    return m"}),
+        ("q_learning", "value_iteration", {"values-answer": ONE_STATE_ONLY}),
+        (
+            "q_learning",
+            "train",
+            {"train-answer": "def train(*_):\n    return [[0]] * 16, [0] * 99"},
+        ),
+        ("linear_classifier", "split", {"split-answer": "def split(t, *_):\n    return t, t"}),
+        ("linear_classifier", "split", {"split-answer": "def split(t, *_):\n    return t, t[:0]"}),
+    ],
+)
+def test_an_answer_that_does_nothing_useful_earns_nothing(grade, name, question, answer):
+    assert grade(name, answer, question)[question].score == 0
+
+
+def test_guessing_what_a_trained_network_gives_earns_nothing(built):
+    [key] = built("first_network").keys
+    guessable = key.keys["training"].public().question.checks
+    assert [check.points for check in guessable] == [0, 0]
+
+
+def test_a_sampled_value_is_not_shown_as_the_exact_one(grade):
+    answer = "def epsilon_greedy(q_values, epsilon, rng):\n    return 0"
+    result = grade("q_learning", {"explore-answer": answer}, "epsilon_greedy")["epsilon_greedy"]
+    assert "only that of a typical run" in said(result)
 
 
 def test_never_exploring_gets_its_hint_however_ties_are_broken(grade):
