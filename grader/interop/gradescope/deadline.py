@@ -25,7 +25,7 @@ class Clock:
 
     @property
     def share(self) -> float:
-        """After n steps have each used up theirs, 1 / (n + 1) of the time is still left."""
+        """Half of what is left, then a third, and so on, so that many loops still leave time."""
         return self.left / (self.stops + 2)
 
 

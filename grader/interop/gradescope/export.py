@@ -25,7 +25,7 @@ from grader.results.short_forms import titled
 
 _SCRIPTS = Path(__file__).parent / "scripts"
 _CPU_SHARE = 0.5  # of the smallest container
-# The reference's part of the time that leaves room for a slower answer and for a replay.
+# A reference that takes more of the time than this leaves too little for a slower answer.
 _COMFORTABLE = 0.25
 
 

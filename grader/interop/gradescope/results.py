@@ -36,27 +36,24 @@ def graded(
     """What students see at once comes from `public`, which was scored without hidden checks."""
     shown, final = ({q.name: q for q in result.questions} for result in (public, full))
     tests: list[Test] = []
-    complete, in_doubt = True, False
+    is_complete = True
     for question in questions:
-        views = shown[question.name], final[question.name]
-        failed = (view for view in views if view.verdict is Verdict.GRADER_FAULT)
-        in_doubt |= _is_undecided(views[1])
-        if undecided := next(failed, views[0] if _is_undecided(views[0]) else None):
-            complete = False
-            fault = undecided.verdict is Verdict.GRADER_FAULT
-            tests.append(
-                _test(f"{question.title}: not graded", _NOT_GRADED if fault else undecided.note)
-            )
+        now, later = shown[question.name], final[question.name]
+        is_fault = Verdict.GRADER_FAULT in (now.verdict, later.verdict)
+        if is_fault or _is_undecided(now):
+            is_complete = False
+            why = _NOT_GRADED if is_fault else now.note
+            tests.append(_test(f"{question.title}: not graded", why))
         else:
-            tests += _tests(question, *views)
+            tests += _tests(question, now, later)
     stopped = out_of_time and any(not passed(q) and not q.manual for q in full.questions)
     # An upload with nothing to read keeps its 0, or Gradescope might not show the student why.
     partly_read = public.problem and any(test.get("score") for test in tests)
+    scored = is_complete and not stopped and not partly_read
+    # A doubt in `full` alone keeps the score: a failed run would tell of a hidden check's verdict.
+    in_doubt = bool(public.problem or full.problem) or any(map(_is_undecided, full.questions))
     notes = [public.problem, _OUT_OF_TIME * stopped, *public.repairs]
-    scored = complete and not stopped and not partly_read
-    # `full` alone must not fail the run: that would tell the student that a hidden check failed.
-    in_doubt |= bool(public.problem or full.problem)
-    return _document(notes, tests, scored, not scored or in_doubt)
+    return _document(notes, tests, scored, needs_staff=in_doubt or not scored)
 
 
 def not_graded() -> str:

@@ -42,6 +42,7 @@ def without_nose(source: str) -> str:
 
 
 def is_import(node: ast.stmt) -> bool:
+    """The lines that `without_nose` writes count too."""
     match node:
         case ast.Assign(value=ast.Attribute(value=owner)):
             return ast.unparse(owner) == _UNITTEST.replace('"', "'")
@@ -70,6 +71,7 @@ def can_fail(step: Step) -> bool:
 
 
 def _steps(node: ast.stmt, text: str) -> Iterator[Step]:
+    """`assert a and b` is two steps, since each may be a comparison."""
     match node:
         case ast.Assert(test=ast.BoolOp(op=ast.And(), values=conditions), msg=message):
             for condition in conditions:

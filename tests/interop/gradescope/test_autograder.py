@@ -4,7 +4,7 @@ import json
 import os
 import socket
 import time
-import zipfile
+from contextlib import contextmanager
 from pathlib import Path
 
 import psutil
@@ -24,42 +24,50 @@ def marks(results):
     }
 
 
+@contextmanager
+def container(site, **settings):
+    """As if the zip had been exported with these."""
+    path = site.root / "source" / "mlgrader.json"
+    original = path.read_text()
+    manifest = json.loads(original)
+    path.write_text(json.dumps(manifest | {"container": manifest["container"] | settings}))
+    try:
+        yield
+    finally:
+        path.write_text(original)
+
+
 def seen_at_once(results):
     return [results["output"], *(t for t in results["tests"] if t["visibility"] == "visible")]
 
 
 def test_a_hidden_failure_shows_nowhere_until_grades_are_published(site):
-    right = site.grade(RIGHT)
-    assert "Runs: 2 of the submission, 0 of the reference." in site.log
-    assert right["score"] == 12
+    def with_hidden(line):
+        """Only the hidden check reaches that line. A missing module would get a note of its own."""
+        double = f"def double(x):\n    if len(x) < 3: {line}\n    return x + x"
+        failing = "def quadruple(x):\n    return absent.f(x)\n    import absent"
+        return site.grade(RIGHT | {"def double": double, "def quadruple": failing})
+
+    right = with_hidden("import math")
     assert marks(right) == {
         "Double": (2, 2, "visible"),
         "Double: hidden checks": (2, 2, "after_published"),
-        "Quadruple": (2, 2, "visible"),
+        "Quadruple": (0, 2, "visible"),
         "Total": (6, 6, "visible"),
         "Why: marked by hand": (None, None, "visible"),
     }
-
-    overfitted = "def double(x):\n    if len(x) < 3: raise ValueError(x)\n    return x + x"
-    wrong = site.grade(RIGHT | {"def double": overfitted})
-    assert wrong["score"] == 10
+    wrong = with_hidden("import absent; absent.f(x)")
     assert seen_at_once(wrong) == seen_at_once(right)
-    assert "ValueError" in wrong["tests"][1]["output"]
+    assert wrong["score"] == 8
+    assert "ModuleNotFoundError" in wrong["tests"][1]["output"]
     assert "31337" not in json.dumps(wrong)
 
 
-def test_what_code_does_under_a_hidden_check_is_not_noted_at_once(site):
-    def doubling(module):
-        body = f"if len(x) < 3: import {module}\n    return x + x"
-        failing = "def quadruple(x):\n    return absent.f(x)\n    import absent"
-        return RIGHT | {"def double": f"def double(x):\n    {body}", "def quadruple": failing}
-
-    usual, signalling = (site.grade(doubling(module)) for module in ("math", "absent"))
-    assert seen_at_once(signalling) == seen_at_once(usual)
-
-
-def test_follow_through_on_a_hidden_failure_waits_too(site):
-    results = site.grade(RIGHT | {"def double": "def double(x):\n    return 2 * xs"})
+def test_follow_through_waits_too_and_an_essay_in_a_file_holds_nothing_up(site):
+    site.upload(RIGHT | {"def double": "def double(x):\n    return 2 * xs"})
+    (site.root / "submission" / "why.pdf").write_bytes(b"%PDF-1.7")
+    results = site.finish(site.start())
+    assert not results["extra_data"]["needs_staff"]
     assert marks(results)["Quadruple"] == (0, 2, "visible")
     assert marks(results)["Quadruple: follow-through"] == (2, 0, "after_published")
     assert results["score"] == 10
@@ -114,45 +122,22 @@ def test_an_unreadable_upload_is_explained(site):
     assert results["extra_data"]["needs_staff"]
 
 
-def test_an_essay_in_a_file_of_its_own_does_not_fail_the_run(site):
-    site.upload(RIGHT | {"TOTAL =": "TOTAL = 8"})
-    (site.root / "submission" / "why.pdf").write_bytes(b"%PDF-1.7")
-    results = site.finish(site.start())
-    assert (results["score"], results["extra_data"]["needs_staff"]) == (6, False)
-
-
-def test_an_open_network_stops_grading_unless_it_was_allowed(site, tmp_path):
+def test_an_open_network_stops_grading_unless_it_was_allowed(site):
     results = site.grade(RIGHT, landlock=False, seccomp=False)
     assert "export again with --allow-open-network" in site.log
     assert "Runs:" not in site.log
     assert "score" not in results
     assert results["extra_data"]["needs_staff"]
 
-    archive, manifest = tmp_path / "open.zip", site.root / "source" / "mlgrader.json"
-    site.sample.run(
-        "export", "hw", "--to", "gradescope", "--output", archive, "--allow-open-network"
-    )
-    original = manifest.read_bytes()
-    manifest.write_bytes(zipfile.Path(archive, manifest.name).read_bytes())
-    try:
+    with container(site, allows_open_network=True):
         results = site.grade(RIGHT, landlock=False, seccomp=False)
-    finally:
-        manifest.write_bytes(original)
     assert "with the network open" in site.log
     assert results.get("score") == (12 if os.geteuid() == 0 else None)
 
 
 def test_endless_loops_end_in_time_and_cost_only_their_own_points(site):
-    manifest = site.root / "source" / "mlgrader.json"
-    original = manifest.read_text()
-    settings = json.loads(original)
-    # Too short for even one loop to reach its CPU limit.
-    settings["container"]["minutes"] = 12 / 60
-    manifest.write_text(json.dumps(settings))
-    try:
+    with container(site, minutes=12 / 60):  # too short for even one loop to reach its CPU limit
         results = site.grade(RIGHT | {"TOTAL =": "while True: pass\nTOTAL = 7"})
-    finally:
-        manifest.write_text(original)
     assert results["score"] == 6
     assert "its share of Gradescope's time" in results["output"]
 

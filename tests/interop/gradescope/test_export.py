@@ -95,12 +95,15 @@ def test_a_reference_that_does_not_fit_is_reported(tmp_path):
     assert "--minutes" in warning
 
 
-def test_a_bonus_and_an_assignments_own_limits(tmp_path):
+def test_a_bonus_an_assignments_own_limits_and_an_open_network(tmp_path):
     text = TINY.replace("points=6", "points=6, bonus=True, seconds=200")
     sample = Sample.make(tmp_path, text, "[assignments.hw.limits]\ncells = 77")
-    done = sample.run("export", "hw", "--to", "gradescope", "--output", "hw.zip")
+    done = sample.run(
+        "export", "hw", "--to", "gradescope", "--output", "hw.zip", "--allow-open-network"
+    )
     assert "autograder's points to 4," in done.stdout
     assert "Up to 6 bonus points" in done.stdout
     assert "`seconds=` allow 200 s" in done.stderr
     with zipfile.ZipFile(tmp_path / "hw.zip") as archive:
         assert b'"cells": 77' in archive.read("mlgrader.json")
+        assert b'"allows_open_network": true' in archive.read("mlgrader.json")

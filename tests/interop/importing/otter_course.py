@@ -75,6 +75,9 @@ sample = np.random.rand(2) # SOLUTION
 # --- raw
 # BEGIN TESTS
 # --- code
+""" # BEGIN TEST CONFIG
+success_message: Well drawn.
+""" # END TEST CONFIG
 len(sample) == 2
 #= True
 # --- code
@@ -235,6 +238,7 @@ test_unpriced(norm) # IGNORE
 # --- code
 """ # BEGIN TEST CONFIG
 points: 1
+failure_message: Give a float.
 """ # END TEST CONFIG
 def test_triangle(norm, np):
     x = norm([3, 4])

@@ -57,11 +57,13 @@ FORMS = [
     None,
     1,
     {1, 2},
+    np.array([1]),
     np.array([[1, 2]]),
 ]
 CONTAINERS = [
     ("assert x == [1, 2]", [1, 2]),
     ("assert x == (1, 2)", (1, 2)),
+    ("assert x == [1]", [1]),
     ("assert np.allclose(x, [1, 2])", np.array([1.0, 2.0])),
     ("assert np.allclose(x, [1, 2])", SERIES),
     ("assert np.array_equal(x, [1, 2])", np.array([1, 2])),

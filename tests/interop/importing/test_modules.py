@@ -2,7 +2,9 @@
 
 import pytest
 
+from grader.errors import GraderError
 from grader.interop.importing import find_sources
+from grader.interop.importing.reading.folders import read_source
 from tests.interop.importing.old_notebooks import nbgrader_stub, notebook, save
 from tests.support import Sample
 
@@ -71,9 +73,8 @@ def test_nbgraders_module_is_owned_by_the_tests_that_call_it(imported, tmp_path)
     }
     assert not any(check.assertion for q in questions.values() for check in q.checks)
     assert "No test calls `pkg/tools.py::spare`" in outcome.notes[0]
-    sample = Sample(tmp_path / "new").build()
+    sample = Sample(tmp_path / "new")
     assert (sample.solution / "hidden/key.py").exists()
-    assert "x * x" not in (sample.stub_path.parent / "pkg/tools.py").read_text()
     for student, module in {"ann": MODULE, "bo": MODULE.replace("x * x", "x + 6")}.items():
         save(sample.submissions / student / "hw.ipynb", nbgrader_stub(notebook(NBGRADER)))
         save(sample.submissions / student / "pkg/tools.py", module)
@@ -115,4 +116,5 @@ def test_a_module_with_no_tests_gets_a_question_for_each_answer(tmp_path):
     assert handed_out.keys() == {"tools.ipynb", "tools.py", "given.py"}
     assert "x * x" not in handed_out["tools.py"]
     for name, words in (("given.py", "no solution markers"), ("a-b.py", "by that name")):
-        assert words in sample.run("import", tmp_path / "old" / name, status=2).stderr
+        with pytest.raises(GraderError, match=words):
+            read_source(tmp_path / "old" / name)

@@ -242,6 +242,7 @@ def test_a_notebook_that_is_no_assignment_is_named(tmp_path):
         ("x\n#= [np.float64(0.5), np.True_]", [0.5, True], [0.5, False]),
         ("x\n#= array([0.33333333, 1.])", [1 / 3, 1], [0.3333333, 1]),
         ("x\n#= array([1, 2])", [1, 2], [1, 3]),
+        ("x\n#= array([0., 0.])", [0, 0], 0),
         ("x\n#= True", True, ...),
         ("x > 1\n#= False", 0, 2),
         ("x\n#= range(0, 2)", range(2), [0, 1]),

@@ -4,6 +4,11 @@ import zipfile
 
 import pytest
 
+from grader.assignment.notebook_file import read_cells
+from grader.course import Course
+from grader.errors import GraderError
+from grader.grading.stub import handout_of
+from grader.interop.importing import import_assignment
 from tests.interop.importing import nbgrader_course, otter_course
 from tests.interop.importing.old_notebooks import filled, nbgrader_stub, notebook, otter_stub, save
 from tests.support import Sample
@@ -72,9 +77,6 @@ def test_a_failed_comparison_is_explained(from_nbgrader):
 
 
 def test_new_stubs_hide_what_was_hidden(from_nbgrader):
-    from grader.assignment.notebook_file import read_cells
-    from grader.grading.stub import handout_of
-
     sample, _ = from_nbgrader
     sample.build()
     stubs = [read_cells(path.read_bytes()) for path in sample.stub_path.parent.glob("*.ipynb")]
@@ -87,13 +89,19 @@ def test_new_stubs_hide_what_was_hidden(from_nbgrader):
 def test_an_existing_assignment_is_left_alone(from_nbgrader):
     sample, _ = from_nbgrader
     before = snapshot(sample.solution)
-    done = sample.run("import", "old/source/ps", "--name", "hw", status=2)
-    assert "already exists" in done.stderr
+    with pytest.raises(GraderError, match="already exists"):
+        import_assignment(Course(sample.root), "hw", sample.root / "old/source/ps", runs=None)
     assert snapshot(sample.solution) == before
 
 
-@pytest.mark.parametrize("kind", ["DOCTESTS", "FUNCTIONS"])
-def test_otter_scores_from_exported_zips(tmp_path, kind):
+@pytest.mark.parametrize(
+    ("kind", "messages"),
+    [
+        ("DOCTESTS", {"right": "Well drawn.", "wrong": "Draw from the uniform distribution."}),
+        ("FUNCTIONS", {"integer": "Give a float.", "right": ""}),
+    ],
+)
+def test_otter_scores_and_messages_from_exported_zips(tmp_path, kind, messages):
     master, right, students = (
         getattr(otter_course, kind + part) for part in ("", "_RIGHT", "_STUDENTS")
     )
@@ -115,3 +123,5 @@ def test_otter_scores_from_exported_zips(tmp_path, kind):
     assert {who: result.repairs for who, result in results.items() if result.repairs} == {}
     assert {q.verdict for q in results["blank"].questions} == {"not_attempted"}
     assert not (sample.solution / "held_out.txt").exists()
+    for message in filter(None, messages.values()):
+        assert all((message in sample.report(who)) == (message == m) for who, m in messages.items())

@@ -9,12 +9,12 @@ from grader.interop.importing.model import Draft, Step, Test, tree
 from grader.interop.importing.steps import can_fail, is_assert
 
 _FIELD = re.compile(r"\{[^{}]*\}|%(\(\w+\))?[-+ #\d.]*[a-z]")
-# A value check says this much itself.
+# A clause such as "expected …, but got …" says only what a value check says itself.
 _ONLY_VALUES = re.compile(r"(expected|you|got|but|actual|found|was|instead|\W)*+", re.IGNORECASE)
 
 
 def message_of(test: Test, step: Step) -> str:
-    """With `…` for whatever is filled in as it runs."""
+    """The teacher's message for a step that fails, with `…` for what is filled in as it runs."""
     written: list[ast.expr] = []
     match step.node.body[0] if isinstance(step.node, ast.For) else step.node:
         case ast.Assert(msg=ast.expr() as message):
@@ -62,6 +62,7 @@ def _tells_a_secret(test: Test, message: str) -> bool:
 
 
 def withhold_secrets(draft: Draft) -> None:
+    """Keeps as comments the messages that `options_of` leaves out, and says so."""
     for question, test in ((q, test) for q in draft.questions for test in q.tests):
         messages = [test.hint, test.success, *(message_of(test, step) for step in test.steps)]
         for message in dict.fromkeys(text for text in messages if _tells_a_secret(test, text)):
@@ -74,7 +75,7 @@ def withhold_secrets(draft: Draft) -> None:
 
 
 def options_of(part: Test, labels: Mapping[Step, str]) -> dict[str, str | dict[str, str]]:
-    """`labels` are the keys of the dict that the check returns, if it returns one."""
+    """A check's `hint=` and `success=`. `labels` are the keys of its result, if that is a dict."""
 
     def told(*messages: str) -> str:
         return " ".join(text for text in messages if text and not _tells_a_secret(part, text))

@@ -66,7 +66,7 @@ def fitted(old: Comparison, got: Value, want: Value, is_random: bool) -> Fit | N
 def judge_body(fits: list[Fit], keys: list[str]) -> list[str]:
     """`keys` say where each value is in the check's result: `["f(1)"]`, or nothing."""
     if all(fit.test == EQUALITY for fit in fits):
-        return ["return got == expected"]
+        return ["return bool(got == expected)"]
     tests = [_statement(fit.test, key) for fit, key in zip(fits, keys, strict=True)]
     return [
         *_imports("\n".join(tests)),

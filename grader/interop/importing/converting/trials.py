@@ -26,9 +26,13 @@ from grader.values import Value, inert
 
 @dataclass(frozen=True)
 class Trial:
-    # Of each cell, and of each test's last assertion or the first that failed.
+    """One run of the reference."""
+
+    # For a test, this is its first assertion that failed, or else its last.
     seen: dict[Unit, Observation] = field(default_factory=lambda: defaultdict(Observation))
-    sides: dict[Step, list[Value]] = field(default_factory=dict)  # where the check finished
+    sides: dict[Step, list[Value]] = field(
+        default_factory=dict
+    )  # got and want, if its check finished
 
     @property
     def failed(self) -> list[Unit]:
@@ -47,7 +51,7 @@ class Trials:
         self._assignment = Assignment(folder.name, folder.name, folder, (), given, inputs)
         self._limits = course.settings.limits_of(folder.name)
         self._store = downloads.store_of(course, folder.name)
-        self._runs = Runs(runs.executor, None)  # a second run must really be one
+        self._runs = Runs(runs.executor, None)  # no cache, or a second run would repeat the first
 
     def run(self, draft: Draft, times: int = 1) -> list[Trial]:
         notebook = _read_back(draft)

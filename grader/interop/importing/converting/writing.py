@@ -176,7 +176,7 @@ def _labels(part: Test) -> dict[Step, str]:
 
 
 def _subject(part: Test, step: Step) -> str:
-    """A student cannot see the test's own variables, so one gives way to the call that set it."""
+    """`f(3)` for `answer` after `answer = f(3)`, since a student cannot see a test's variables."""
     got, earlier = part.compared[step].got, tree(part.steps[: part.steps.index(step)]).body
     match [node for node in earlier if got in code.binds(node) | code.changes(node)]:
         case [*_, ast.Assign(targets=[ast.Name()], value=ast.Call() as call)]:

@@ -39,7 +39,7 @@ class Line:
         return self.solution is not None and self.solution == self.stub and not self.enclosed
 
 
-EMPTY_REGION = Line(None, None)
+EMPTY_REGION = Line(None, None)  # makes a solution block, even one with nothing in it
 
 
 def add_given(draft: Draft, number: int, cell: FileCell) -> None:
@@ -60,6 +60,7 @@ def add_answer(draft: Draft, number: int, cell: FileCell, lines: Sequence[Line])
 
 
 def marked(lines: Sequence[Line], kind: str) -> str:
+    """The text with our markers around its solutions."""
     lines = [
         replace(
             line,
@@ -84,12 +85,13 @@ def own_last_answers(draft: Draft) -> None:
 
 
 def harmless(text: str) -> str:
-    """Words that were plain text to the old tool must not become markers."""
+    """Rewords what was plain text to the old tool but is a marker here, as `# end solution` is."""
     text = _OUR_MARKER.sub(lambda marker: f"{marker[0].strip(' _').capitalize()} of ", text)
     return _LINE_MARKER.sub(r"\1Solution", text)
 
 
 def _code_answer(lines: Sequence[Line]) -> str:
+    """Cuts as little as leaves valid Python: the lines, their statements, or the whole cell."""
     solution = "\n".join(line.solution for line in lines if line.solution is not None)
     code.valid(solution)
     for attempt in (lines, _widened(lines, solution)):
@@ -129,7 +131,7 @@ def _marked(lines: Sequence[Line], is_code: bool = True) -> str:
         shown = [line.stub for line in region if line.stub and line.stub.strip()]
         first = next((text for text in (*body, *shown) if text.strip()), "") if is_code else ""
         indent = first.removesuffix(first.lstrip())
-        if is_code and any(text.strip() != "..." for text in shown):
+        if is_code and any(text.strip() != "..." for text in shown):  # Otter's own prompt
             written += (f"{indent}{OLD_PROMPT} {text.removeprefix(indent)}" for text in shown)
         written += [indent + BEGIN, *body, indent + END]
     return "\n".join(written)

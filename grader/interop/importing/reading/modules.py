@@ -31,9 +31,9 @@ _IMPLICIT = re.compile(r"__\w+__|forward|call")  # methods that are called witho
 def adopt_modules(
     source: OldAssignment, files: dict[str, Path], lines_of: Callable[[str], list[Line]]
 ) -> list[str]:
-    """Of these `files`, those with markers that students' code imports, directly or not.
+    """Adds as modules the `files` with markers that students' code imports, even indirectly.
 
-    Returns all that it imports.
+    Returns every file that it imports, with markers or not.
     """
     tests = [test for draft in source.drafts for test in draft.tests if not test.hidden]
     cells = [cell for draft in source.drafts for cell in draft.cells]
@@ -44,8 +44,9 @@ def adopt_modules(
             texts[name] = decoded(files[name].read_bytes())
             imported |= _imported(code.parse(texts[name]))
             with errors_at(files[name]):
-                if not all(line.is_given for line in lines_of(texts[name])):
-                    source.modules[name] = read_module(name, marked(lines_of(texts[name]), "code"))
+                lines = lines_of(texts[name])
+                if not all(line.is_given for line in lines):
+                    source.modules[name] = read_module(name, marked(lines, "code"))
     if source.modules:
         _Owners(source, texts).assign()
         for draft in source.drafts:
@@ -78,6 +79,7 @@ def lone_module(path: Path, lines_of: Callable[[str], list[Line]]) -> OldAssignm
 
 
 def _name(path: str) -> str:
+    """`tools` for both `pkg/tools.py` and `tools/__init__.py`."""
     return path.removesuffix(".py").removesuffix("/__init__").rpartition("/")[2]
 
 
@@ -96,13 +98,13 @@ def _words(nodes: Iterable[ast.AST]) -> set[str]:
 
 
 class _Owners:
-    """Goes by names alone: `model.fit(x)` may call any `fit`."""
+    """Decides which question owns which answer, by names alone: `model.fit(x)` may be any `fit`."""
 
     def __init__(self, source: OldAssignment, texts: dict[str, str]) -> None:
         self._drafts = source.drafts
         self._answers = dict(pair for each in source.modules.values() for pair in _answers(each))
-        self._aliases: dict[str, set[str]] = defaultdict(set)
-        self._uses: dict[str, set[str]] = defaultdict(set)
+        self._aliases: dict[str, set[str]] = defaultdict(set)  # `square` for `sq`
+        self._uses: dict[str, set[str]] = defaultdict(set)  # the names behind each name
         for draft in source.drafts:
             for step in steps_in([*draft.cells, *draft.tests]):
                 self._learn(step.node, code.binds(step.node) | code.changes(step.node))
@@ -119,35 +121,39 @@ class _Owners:
             for name in names:
                 self._uses[name] |= _words([node])
 
-    def _called(self, steps: list[Step], deep: bool) -> list[str]:
+    def _called(self, steps: list[Step], indirectly: bool) -> list[str]:
+        """The answers that these steps name, or also reach through other code."""
         words = _words(step.node for step in steps if not is_import(step.node))
-        tables = [self._aliases, self._uses] if deep else [self._aliases]
+        tables = [self._aliases, self._uses] if indirectly else [self._aliases]
         while more := {name for t in tables for word in words for name in t.get(word, ())} - words:
             words |= more
-        return [answer for answer, callers in self._answers.items() if callers & words]
+        return [answer for answer, names in self._answers.items() if names & words]
 
     def assign(self) -> None:
-        reached: dict[OldQuestion, list[str]] = {}
+        """A question owns what its tests name, then what no question names but its tests reach."""
         for draft in self._drafts:
-            has_cell = False
+            has_answer_cell = False
             for item in draft.items:
-                if isinstance(item, OldQuestion):
-                    reached[item] = self._called(steps_in(item.tests), deep=True)
-                    for test in item.tests:
-                        direct = self._called(test.steps, deep=False)
-                        called = direct or self._called(test.steps, deep=not has_cell)
-                        item.answer = list(dict.fromkeys([*item.answer, *called]))
-                has_cell = isinstance(item, OldCell) and (has_cell or item.is_answer)
-        owned = {answer for question in reached for answer in question.answer}
-        untested: list[str] = []
-        for answer in (answer for answer in self._answers if answer not in owned):
-            first = next((q for q, answers in reached.items() if answer in answers), None)
-            if "::" in answer or not any(a.startswith(f"{answer}::") for a in self._answers):
-                (first.answer if first else untested).append(answer)
-        if untested:
+                if isinstance(item, OldCell):
+                    has_answer_cell |= item.is_answer
+                    continue
+                for test in item.tests:
+                    named = self._called(test.steps, indirectly=False)
+                    called = named or self._called(test.steps, indirectly=not has_answer_cell)
+                    item.answer = list(dict.fromkeys([*item.answer, *called]))
+                has_answer_cell = False
+        questions = [question for draft in self._drafts for question in draft.questions]
+        # A module that has answers with names is not also an answer as a whole.
+        in_parts = {answer.partition("::")[0] for answer in self._answers if "::" in answer}
+        taken = in_parts.union(*(question.answer for question in questions))
+        for question in questions:
+            reached = self._called(steps_in(question.tests), indirectly=True)
+            question.answer += [answer for answer in reached if answer not in taken]
+            taken.update(reached)
+        if untested := [answer for answer in self._answers if answer not in taken]:
             draft = self._drafts[-1]
-            draft.items.append(OldQuestion(draft.items[-1].cell, "ungraded", 0, manual=True))
-            draft.questions[-1].answer = untested
+            cell = draft.items[-1].cell
+            draft.items.append(OldQuestion(cell, "ungraded", 0, manual=True, answer=untested))
             names = ", ".join(f"`{answer}`" for answer in untested)
             draft.notes.append(f"No test calls {names}, so a question worth 0 now owns that.")
 
@@ -163,5 +169,6 @@ def _answers(module: Module) -> Iterator[tuple[str, set[str]]]:
 
 
 def _called_by(name: str) -> str:
+    """`fit` for `Model.fit`, but `Model` for `Model.__init__`."""
     owner, _, last = name.rpartition(".")
     return owner if owner and _IMPLICIT.fullmatch(last) else last

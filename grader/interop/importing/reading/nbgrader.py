@@ -57,7 +57,8 @@ class Config:
         """The text outside such regions, and the text inside them."""
         lines = self.lines(source, region)
         outside = "\n".join(line.stub for line in lines if line.stub is not None)
-        return outside, "\n".join(line.solution or "" for line in lines if not line.is_given)
+        inside = "\n".join(line.solution or "" for line in lines if not line.is_given)
+        return outside, inside.strip("\n")
 
     def module_lines(self, source: str) -> list[Line]:
         """No tool reads a module's markers, so a course may mix in Otter's `# SOLUTION`."""

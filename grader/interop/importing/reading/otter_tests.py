@@ -7,6 +7,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 from grader.assignment import code
 from grader.assignment.notebook_file import FileCell
 from grader.errors import GraderError
@@ -70,7 +73,7 @@ def read_case(number: int, cell: FileCell, doctests: bool, decimals: int) -> Tes
 
 
 def price(question: OldQuestion, written: object, at_least: float) -> None:
-    """Shares out the question's points. `written` is its `points` setting."""
+    """Shares out the points as Otter does. `written` is the question's `points` setting."""
     tests, total = question.tests, None
     if isinstance(written, list):
         if len(written) != len(tests):
@@ -85,7 +88,9 @@ def price(question: OldQuestion, written: object, at_least: float) -> None:
     elif written is not None:
         total = read_points(written)
     named = sum(test.points or 0 for test in tests)
-    left = (named or 1 if total is None else total) - named
+    if total is None:
+        total = named or 1
+    left = total - named
     if left < -1e-9:
         raise GraderError(
             f"the tests of `{question.name}` are worth {named:g} points, more than its {total:g}. "
@@ -96,7 +101,7 @@ def price(question: OldQuestion, written: object, at_least: float) -> None:
         test.points = max(left, 0) / len(unpriced)
     worth = named + left * bool(unpriced)
     question.points = round(max(worth, at_least), 9)
-    if worth >= at_least and len({test.points for test in tests}) == 1:
+    if worth >= at_least and len({test.points for test in tests}) == 1:  # our default
         for test in tests:
             test.points = None
 
@@ -156,29 +161,37 @@ def _captured(nodes: list[ast.stmt], saved: SavedOutput, decimals: int) -> list[
 
 def _assertion(value: ast.expr, shown: str | None, decimals: int) -> str:
     """Compares values where it can, so that `np.float64(0.5)` counts as the 0.5 that it is."""
-
-    def compared(operator: ast.cmpop, literal: str) -> str:
-        return ast.unparse(ast.Assert(ast.Compare(value, [operator], [ast.Name(literal)])))
-
+    source = ast.unparse(value)
     if shown is None:
-        return compared(ast.Is(), "None")
+        return _normal(f"assert ({source}) is None")
     text = _NUMPY_SCALAR.sub(lambda scalar: scalar[1] or scalar[2], shown)
     if text in ("True", "False") and _is_predicate(value):
-        return ast.unparse(ast.Assert(value if text == "True" else ast.UnaryOp(ast.Not(), value)))
+        return _normal(f"assert {'not ' * (text == 'False')}({source})")
     array = _ARRAY.fullmatch(text)
     with suppress(ValueError, SyntaxError, TypeError):
         literal = ast.literal_eval(array[1] if array else text)
         if "Ellipsis" not in repr(literal):  # a long array is shown in part
-            if not array:
-                return compared(ast.Eq(), repr(literal))
-            half = float(f"5e-{decimals + 1}")
-            call = f"assert_array_equal({ast.unparse(value)}, {literal!r})"
-            if re.search(r"\d\.", array[1]) and "'" not in array[1]:
-                scientific = re.search(r"e[-+]\d", array[1])
-                room = f"rtol={half!r}" if scientific else f"rtol=0, atol={half!r}"
-                call = f"assert_allclose({ast.unparse(value)}, {literal!r}, {room})"
-            return f"import numpy.testing\nnumpy.testing.{call}"
-    return f"assert repr({ast.unparse(value)}).strip() == {shown.strip()!r}"
+            if array:
+                return _same_array(source, np.array(literal), array[1], decimals)
+            return _normal(f"assert ({source}) == {literal!r}")
+    return f"assert repr({source}).strip() == {shown.strip()!r}"
+
+
+def _same_array(source: str, array: NDArray[Any], shown: str, decimals: int) -> str:
+    """To the digits shown."""
+    if len(np.unique(array)) < 2:  # or one number would pass for the whole array
+        source = f"numpy.atleast_1d({source})"
+    call = f"assert_array_equal({source}, {array.tolist()})"
+    if array.dtype.kind in "fc":
+        half = float(f"5e-{decimals + 1}")
+        room = f"rtol={half}" if re.search(r"e[-+]\d", shown) else f"rtol=0, atol={half}"
+        call = f"assert_allclose({source}, {array.tolist()}, {room})"
+    return f"import numpy.testing\nnumpy.testing.{call}"
+
+
+def _normal(statement: str) -> str:
+    """Without needless brackets."""
+    return ast.unparse(code.valid(statement))
 
 
 def _is_predicate(node: ast.expr) -> bool:
