@@ -73,6 +73,7 @@ def nbgrader_fixture(root: Path) -> tuple[Scores, Scores, Listed]:
 def nbgrader_edge_cases(root: Path) -> tuple[Scores, Scores, Listed]:
     old = root / "old"
     save(old / "source/hw/hw.ipynb", notebook(edge_cases.NOTEBOOK))
+    save(old / "autotests.yml", nbgrader_course.AUTOTESTS)
     peers.run("nbgrader", "generate_assignment", "hw", cwd=old)
     stub = json.loads((old / "release/hw/hw.ipynb").read_text())
     save(old / "submitted/ann/hw/hw.ipynb", filled(stub, edge_cases.ANSWERS))

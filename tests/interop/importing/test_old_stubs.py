@@ -5,7 +5,7 @@ from grader.planning.as_typed import as_typed
 from grader.planning.match import Match
 from grader.planning.template import Template
 from tests.interop.importing.old_notebooks import filled, nbgrader_stub, notebook, save
-from tests.interop.importing.test_sources import converted, read
+from tests.interop.importing.test_reading import converted, read
 
 SOURCE = """
 # --- answer f

@@ -1,10 +1,13 @@
 """What the import learns by running the reference."""
 
+import re
+
 import pytest
 
+from grader.assignment.notebook_file import read_cells
 from grader.errors import GraderError
 from tests.interop.importing.old_notebooks import notebook, save
-from tests.support import run_grader
+from tests.support import ROOT, run_grader
 
 DOUBLE = """
 # --- answer double
@@ -138,17 +141,22 @@ def test_a_cell_that_cannot_be_converted_is_named_in_the_source(imported):
         imported(text)
 
 
-def test_what_only_looks_like_a_marker_does_no_harm(imported):
-    test = "# end solution\nassert double(1) == 2  # SOLUTION is 2\n### END HIDDEN TESTS"
-    outcome, _ = imported(f"{DOUBLE}# --- test t 1\n{test}")
+def test_the_docs_example_among_lines_that_only_look_like_markers(imported, tmp_path):
+    old, new = re.findall(r"```py\n(.*?)\n```", (ROOT / "docs/switching.md").read_text(), re.S)
+    answer = "# --- code\nimport numpy as np\n# --- answer mean\nmean = np.mean\n"
+    test = f"{old}  # SOLUTION is 1.5\n# end solution\n### END HIDDEN TESTS"
+    outcome, _ = imported(f"{answer}# --- test t 1\n{test}")
+    assert new in read_cells((tmp_path / "new/solutions/hw/hw.ipynb").read_bytes())[-1].source
     assert outcome.problems == []
     [note] = outcome.notes
-    assert "cell 2: `END HIDDEN TESTS` has no `BEGIN HIDDEN TESTS`" in note
+    assert "cell 3: `END HIDDEN TESTS` has no `BEGIN HIDDEN TESTS`" in note
 
 
 def test_a_master_saved_without_outputs_takes_them_from_the_reference(imported):
     master = notebook(
         """
+# --- code
+xs = [3, 1]
 # --- raw
 # BEGIN QUESTION
 name: part 1
@@ -156,6 +164,7 @@ name: part 1
 # BEGIN SOLUTION
 # --- code
 x = 3 # SOLUTION
+least = min # SOLUTION
 # --- raw
 # END SOLUTION
 # --- raw
@@ -166,6 +175,12 @@ x + 1
 x > 2
 # --- code
 print(x)
+# --- code
+least([2]) == 2
+# --- code
+least(xs) == 1
+# --- code
+xs == [3, 1]
 # --- raw
 # END TESTS
 # --- raw
@@ -175,6 +190,10 @@ print(x)
     for cell in master["cells"]:
         cell.pop("execution_count", None)
     outcome, questions = imported(master)
-    assert kinds(questions["part_1"]) == ["value", "assertion", "value"]
-    assert outcome.notes == ["hw.ipynb, cell 1: the question `part 1` is now `part_1`."]
-    assert outcome.problems == outcome.warnings == []
+    assert kinds(questions["part_1"])[:3] == ["value", "assertion", "value"]
+    # The last test looks for a change to `xs`, so the one that passes it on may not use a copy.
+    assert kinds(questions["part_1"])[3:] == ["value", "assertion", "assertion"]
+    assert outcome.notes == ["hw.ipynb, cell 2: the question `part 1` is now `part_1`."]
+    assert outcome.problems == []
+    [warning] = outcome.warnings
+    assert "the untouched stub earns points" in warning
