@@ -20,7 +20,7 @@ def settings(folder, toml, encoding="utf-8"):
 
 def test_the_documented_example_with_a_bom(tmp_path):
     page = (Path(__file__).parents[1] / "docs/course-toml.md").read_text(encoding="utf-8")
-    found = settings(tmp_path, page.split("```toml\n")[1].split("```")[0], "utf-8-sig")
+    found = settings(tmp_path, page.split("```toml\n")[-1].split("```")[0], "utf-8-sig")
     assert found.limits == Limits(seconds=20, memory_mb=2048)
     assert (found.late.percent_per_day, found.of("knn").weight) == (10, 2)
     assert found.of("unlisted").due is None
