@@ -10,6 +10,7 @@ from grader.errors import GraderError
 PROMPT = "# YOUR CODE HERE"
 PLACEHOLDER = re.compile(r"#[# ]{0,8}YOUR CODE HERE[# ]*", re.IGNORECASE)  # as students leave it
 WRITTEN_PROMPT = "*YOUR ANSWER HERE*"
+BOTH = "`### BEGIN SOLUTION` and `### END SOLUTION`"  # as messages name them
 
 _BLOCK = r"(?P<edge>BEGIN|END)[ _\t]*SOLUTIONS?\b"
 _CODE_BLOCK = re.compile(rf"[ \t]*#[#=\- \t]*{_BLOCK}", re.IGNORECASE)
@@ -41,20 +42,21 @@ def stub_of(source: str, kind: str) -> str:
     stub = "\n".join(line for line in lines if line is not None)
     if tree and code.parse(stub) is None:
         raise GraderError(
-            "it is not valid Python once the solution is cut out. "
-            "Put `### BEGIN SOLUTION` and `### END SOLUTION` around whole statements."
+            f"it is not valid Python once the solution is cut out. Put {BOTH} around whole "
+            "statements."
         )
     return stub
 
 
 def without_markers(source: str, kind: str) -> str:
     """The solution as a student might have typed it."""
-    block = _CODE_BLOCK if kind == "code" else _MARKDOWN_BLOCK
-    lines = (line for line in source.split("\n") if not block.match(line))
-    return "\n".join(_LINE.split(line)[0].rstrip() for line in lines)
+    lines = source.split("\n")
+    if kind != "code":
+        return "\n".join(line for line in lines if not _MARKDOWN_BLOCK.match(line))
+    return "\n".join(_LINE.split(line)[0].rstrip() for line in lines if not _CODE_BLOCK.match(line))
 
 
-def shows(source: str, attachment: str) -> int:
+def times_shown(source: str, attachment: str) -> int:
     """How many times the text shows a picture that was pasted into its cell."""
     return len(
         re.findall(rf"attachment:{re.escape(unquote(attachment))}(?![\w.-])", unquote(source))
@@ -116,7 +118,7 @@ def _blank_statement(lines: list[str | None], index: int, tree: ast.Module) -> N
     if statement is None or hasattr(statement, "body") or line.lstrip().startswith("#"):
         raise GraderError(
             f"`# SOLUTION` on line {number} does not end a simple statement. "
-            "Put `### BEGIN SOLUTION` and `### END SOLUTION` around the solution instead."
+            f"Put {BOTH} around the solution instead."
         )
     first, end = statement.lineno - 1, statement.end_lineno or number
     if first < index < end - 1:  # one argument or item of a longer statement

@@ -6,11 +6,6 @@ from grader.assignment import code, markers
 from grader.assignment.model import Cell, Notebook, Role
 from grader.results.spec import Check, Question
 
-_MARK_IT = (
-    "Put `### BEGIN SOLUTION` and `### END SOLUTION` around what they are to write, "
-    "or end its line in `# SOLUTION`."
-)
-
 
 def read_by(checks: Iterable[Check]) -> set[str]:
     """The notebook's names that these checks use."""
@@ -33,7 +28,8 @@ def unmarked(notebook: Notebook, question: Question, names: Collection[str]) -> 
             return (
                 f"{notebook.source.at(cell.number)}: this cell has no solution marker, so students "
                 f"would be given `{max(sorted(made), key=cell.solution.find)}`, which the "
-                f"question `{question.name}` checks. {_MARK_IT}"
+                f"question `{question.name}` checks. Put {markers.BOTH} around what they are to "
+                "write, or end its line in `# SOLUTION`."
             )
     return ""
 

@@ -7,7 +7,7 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Literal
 
-from grader.assignment import code
+from grader.assignment import code, markers
 from grader.assignment.source import Source
 from grader.results.spec import Named, Question
 
@@ -35,6 +35,12 @@ class Cell:
     def tree(self) -> ast.Module | None:
         """Of its solution, if that is code."""
         return code.parse(self.solution) if self.kind == "code" else None
+
+    def attached_to(self, text: str) -> dict[str, dict[str, str]]:
+        """Its pasted pictures that this text shows, so that a stub gets none of the solution's."""
+        return {
+            name: data for name, data in self.attachments.items() if markers.times_shown(text, name)
+        }
 
 
 @dataclass(frozen=True)

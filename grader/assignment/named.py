@@ -16,8 +16,8 @@ def read_module(path: str, source: str) -> Module:
     module = Module(path, markers.stub_of(source, "code"), source)
     if module.stub == source:
         raise GraderError(
-            "it has no solution marker, so students would get the answer. Put "
-            "`### BEGIN SOLUTION` and `### END SOLUTION` around what they are to write."
+            "it has no solution marker, so students would get the answer. "
+            f"Put {markers.BOTH} around what they are to write."
         )
     given = (name for name, each in definitions(module.stub).items() if not each.is_class)
     return replace(module, given=tuple(sorted({*given} - {*to_fill(module)})))
@@ -60,10 +60,11 @@ def imported_answers(modules: Sequence[Module], node: ast.AST | None) -> set[str
     """The names that this code imports from the modules with answers, or from their packages."""
     ours = {part for module in modules for part in module.id.removesuffix(".py").split("/")}
     names = set()
-    for alias, origin in code.imports_by_alias(code.same_scope(node)):
-        if origin in ours:
-            every = (name for module in modules for name in definitions(module.stub))
-            names |= {*every} if alias.name == "*" else code.binds(alias)
+    for statement in code.same_scope(node):
+        for alias in statement.names if isinstance(statement, ast.Import | ast.ImportFrom) else ():
+            if (getattr(statement, "module", None) or alias.name).partition(".")[0] in ours:
+                every = (name for module in modules for name in definitions(module.stub))
+                names |= {*every} if alias.name == "*" else code.binds(alias)
     return names
 
 

@@ -30,6 +30,7 @@ _DECORATES = re.compile(r"^\s*@\s*\w+\.(check|assertion|judge)\b", re.MULTILINE)
 _LACKS_AT = re.compile(r"(?!grader\.)\w+\.(check|assertion|judge)\b(?=\(|$)")
 _HIDDEN_REGION = re.compile(r"^#+ *BEGIN HIDDEN TESTS.*?(END HIDDEN TESTS|\Z)", re.M | re.DOTALL)
 _HIDDEN_NAME = re.compile(r"hidden_(test|check)|^(test|check)_hidden_?\d*$")
+_SHOWING = ("print", "display", "show")
 _Function = ast.FunctionDef | ast.AsyncFunctionDef
 
 
@@ -159,11 +160,7 @@ def _only_looks(statement: ast.stmt, checks: set[str], helpers: list[ast.stmt]) 
     if any(code.changes(statement) & code.binds(helper) for helper in helpers):
         return False
     match statement:
-        case ast.Expr(value=ast.Call() as call) if code.called(call) in (
-            "print",
-            "display",
-            "show",
-        ):
+        case ast.Expr(value=ast.Call() as call) if code.called(call) in _SHOWING:
             return True
         case ast.Assert():
             return True
@@ -340,6 +337,7 @@ def _touches(helper: ast.stmt, private: set[str]) -> set[str]:
 
 
 def _root(node: ast.expr) -> str:
+    """As `code.root_name`, but through calls too: `q` for `q.check(hidden=True)`."""
     while isinstance(node, ast.Attribute | ast.Subscript | ast.Call):
         node = node.func if isinstance(node, ast.Call) else node.value
     return node.id if isinstance(node, ast.Name) else ""

@@ -4,6 +4,7 @@ import ast
 import re
 from collections.abc import Callable
 from dataclasses import replace
+from typing import Literal
 
 from grader.assignment import code, markers, misplaced
 from grader.assignment.model import Cell, Module, Notebook, Role, Variant
@@ -71,7 +72,7 @@ def read_solution(
     modules = tuple(module_at(home) for home in homes if home.endswith(".py"))
     completed = tuple(_completed(question, cells) for question in questions.values())
     notebook = Notebook(name, tuple(cells), completed, modules=modules, source=origin)
-    placed = tuple(place_variant(notebook, *variant) for variant in variants)
+    placed = tuple(_place_variant(notebook, *variant) for variant in variants)
     return replace(notebook, variants=placed, warnings=(*warnings, *tried))
 
 
@@ -93,8 +94,8 @@ def _cell(file_cell: FileCell, number: int, taken: set[str]) -> Cell:
                     "Put the question in a cell of its own, below the answer."
                 )
             role = Role.QUESTION
-    kind = "code" if is_code else "markdown"
-    return Cell(cell_id, number, role, kind, stub, source, attachments=file_cell.attachments)  # type: ignore[arg-type]
+    kind: Literal["code", "markdown"] = "code" if is_code else "markdown"
+    return Cell(cell_id, number, role, kind, stub, source, attachments=file_cell.attachments)
 
 
 def _refuse_misplaced_variant(source: str) -> None:
@@ -167,8 +168,7 @@ def _with_names(cells: list[Cell], questions: list[Question]) -> list[Cell]:
     imported = set[str]().union(*(code.imported_names(cell.tree) for cell in cells))
     named = []
     for cell in reversed(cells):
-        if cell.kind == "code" and cell.role is not Role.QUESTION:
-            solution = code.parse(cell.solution)
+        if (solution := cell.tree) and cell.role is not Role.QUESTION:
             if cell.role is Role.ANSWER:
                 shown = code.binds(code.parse(cell.stub))
                 # Calling a module's function changes nothing that is the answer's own.
@@ -199,7 +199,7 @@ def _completed(question: Question, cells: list[Cell]) -> Question:
     return replace(question, checks=checks, names=tuple(dict.fromkeys(names)))
 
 
-def place_variant(
+def _place_variant(
     notebook: Notebook, number: int, question: str, source: str, hint: str | None
 ) -> Variant:
     """Finds the named answer, or else the answer cell, that defines the same names."""

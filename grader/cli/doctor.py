@@ -17,8 +17,8 @@ def doctor() -> None:
     enforcement = probe()
     typer.echo(f"{platform.system()} {platform.release()}, Python {platform.python_version()}")
     if not enforcement.confined:
-        typer.echo(f"Students' code cannot be confined here. {enforcement.why_not}")
-        typer.echo("`build`, `check` and `demo` work all the same, and the limits still apply.")
+        typer.echo(f"Students' code cannot be confined on this machine. {enforcement.why_not}")
+        typer.echo("Only grading needs the sandbox. You can write, build, mark and report here.")
         raise typer.Exit(1)
 
     typer.echo(f"Landlock ABI {enforcement.landlock_abi}, with seccomp\n")

@@ -1,5 +1,6 @@
 """The last check on all that students get: cells, pictures, the packed checks, and files."""
 
+import ast
 import os
 import re
 from collections.abc import Iterable, Iterator
@@ -7,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import unquote
 
-from grader.assignment import markers, misplaced
+from grader.assignment import code, markers, misplaced
 from grader.assignment.folder import place
 from grader.assignment.model import Assignment, Cell, Notebook, Role
 from grader.grading import near_markers
@@ -15,11 +16,13 @@ from grader.grading.traces import Squeezed, Trace, found_in, modules_as_cells, t
 from grader.grading.unpacking import MOST_BYTES, parts_of
 from grader.limits import Limits
 from grader.results.key import Key
+from grader.results.spec import Check, Question
 
 _LIKE_HIDDEN = re.compile(r"[\W_]*hidd?en([\W_]|[ (]\d|copy|old|bak|backup)*", re.IGNORECASE)
 _HIDDEN_PATH = re.compile(r"""["'/]hidden["'/]""", re.IGNORECASE)
 _PACKED_HIDDEN = re.compile(r"hidden\.(zip|tgz|tar(\.\w+)?)", re.IGNORECASE)
 _LINKED = re.compile(r"""(?:\]\(|src=["'])(?:\./)?([^)"']+)""")
+_ASKS = re.compile(r"\?(?!\w)|^\W*answer\W*:", re.IGNORECASE | re.MULTILINE)
 _TOOLS = {".git", "site-packages", "node_modules"}
 
 
@@ -62,22 +65,18 @@ class Secrets:
         own = not all(question.imported for question in notebook.questions)
         traces = [trace for trace in self._traces if not (trace.in_files_only or trace.is_short)]
         cells = (*notebook.cells, *modules_as_cells(notebook))
-        found = [(c, text, True) for c in cells for text in near_markers.misplaced(c)]
+        found = [(c, text, True) for c in cells for text in near_markers.without_effect(c)]
         found += [(c, text, True) for c in notebook.cells for text in _shared_pictures(c)]
         found += [(c, text, own) for c, text in near_markers.misspelt(cells)]
         found += [(c, text, True) for c, text in _without_an_answer(notebook)]
+        found += [(c, text, own) for c, text in _shared_inputs(notebook)]
         carried = {key.question.name: _text_of(key) for key in keys}
         for cell in cells:
             is_question = cell.role is Role.QUESTION
             shown = Squeezed((carried[cell.question or ""] if is_question else cell.stub).encode())
             if trace := found_in(shown, traces):
-                holder = (
-                    "a public check or a hint"
-                    if is_question
-                    else "this cell"
-                    if cell.number
-                    else "it"
-                )
+                holder = "this cell" if cell.number else "it"  # a module has no number
+                holder = "a public check or a hint" if is_question else holder
                 message = f"{holder} repeats {_named(trace)}, for students to see. Change either."
                 found.append((cell, message, trace.question not in self._imported))
         first = {(c.number, c.id, refuses): text for c, text, refuses in reversed(found)}
@@ -169,7 +168,7 @@ def _is_quoted(notebook: Notebook, trace: Trace) -> bool:
 def _shared_pictures(cell: Cell) -> Iterator[str]:
     """Editors call every pasted picture image.png, and one then replaces the other."""
     for name in cell.attachments:
-        if 0 < markers.shows(cell.stub, name) < markers.shows(cell.solution, name):
+        if 0 < markers.times_shown(cell.stub, name) < markers.times_shown(cell.solution, name):
             yield (
                 f"the answer shows the picture `{name}`, and so does the text that students get. "
                 "Put the answer in a cell of its own, with only its own pictures."
@@ -177,32 +176,75 @@ def _shared_pictures(cell: Cell) -> Iterator[str]:
 
 
 def _without_an_answer(notebook: Notebook) -> Iterator[tuple[Cell, str]]:
+    """Manual questions with nothing to fill in, so that the author's answer is in a given cell."""
     questions = {question.name: question for question in notebook.questions}
     answered = has_place = False
     for cell in notebook.cells:
         if cell.role is not Role.QUESTION:
-            answered |= cell.role is Role.ANSWER
+            # An answer above "What does the plot show?" is no place to say what it shows.
+            asks_more = cell.kind == "markdown" and bool(_ASKS.search(cell.stub))
+            answered = cell.role is Role.ANSWER or (answered and not asks_more)
             # Text below "Write your answer here" is the author's own answer.
             last_line = cell.stub.strip().rpartition("\n")[2]
-            has_place = answered or bool(near_markers.PLACEHOLDER.search(last_line))
-        else:  # a question right below it marks the same answer, so `has_place` stands
-            question, answered = questions[cell.question or ""], False
-            has_place |= bool(question.answer or question.files)
-            if question.manual and not (has_place or question.imported or question.whole_notebook):
-                *above, _ = misplaced.section(notebook, question)
-                at = f" at {notebook.source.within(above[-1].number)}" if above else ""
-                mark = (
-                    f"Put `### BEGIN SOLUTION` and `### END SOLUTION` around your answer{at}, even "
-                    "an empty one. To mark their work as a whole, pass `whole_notebook=True`."
-                )
-                if below := misplaced.answer_below(notebook, question):
-                    at = notebook.source.within(below.number)
-                    mark = f"If {at} is its answer, move the question below that. Else: {mark}"
+            has_place = answered or bool(near_markers.INVITATION.search(last_line))
+            continue
+        # A question right below it marks the same answer, so `has_place` stands.
+        question, answered = questions[cell.question or ""], False
+        has_place |= bool(question.answer or question.files)
+        if question.manual and not (has_place or question.imported or question.whole_notebook):
+            yield cell, _no_answer_cell(notebook, question)
+
+
+def _no_answer_cell(notebook: Notebook, question: Question) -> str:
+    *above, _ = misplaced.section(notebook, question)
+    at = f" at {notebook.source.within(above[-1].number)}" if above else ""
+    mark = f"Put {markers.BOTH} around your answer{at}, even an empty one."
+    if notebook.has_answer(notebook.owner(question)):
+        return (
+            f"the text above `{question.name}` asks something, and has no answer cell below it, so "
+            f"students get all of it. {mark} If it needs no answer, move it above the answer cell."
+        )
+    mark += " To mark their work as a whole, pass `whole_notebook=True`."
+    if below := misplaced.answer_below(notebook, question):
+        at = notebook.source.within(below.number)
+        mark = f"If {at} is its answer, move the question below that. Else: {mark}"
+    return (
+        f"`{question.name}` has no answer cell, so students have nothing to fill in, "
+        f"and get all the text above it. {mark}"
+    )
+
+
+def _shared_inputs(notebook: Notebook) -> Iterator[tuple[Cell, str]]:
+    """A public check that reads `CASES[0]` carries all of `CASES` into the stub."""
+    for question in notebook.questions:
+        public = _parts_read(check for check in question.checks if not check.hidden)
+        hidden = _parts_read(check for check in question.checks if check.hidden)
+        for name in sorted({name for name, _ in public} & {name for name, _ in hidden - public}):
+            if (name, "") not in public:
                 yield (
-                    cell,
-                    f"`{question.name}` has no answer cell, so students have nothing to fill in, "
-                    f"and get all the text above it. {mark}",
+                    notebook.cell_of(question.name),
+                    f"a public check uses part of `{name}`, so students would get all of it, with "
+                    "the part that only a hidden check uses. Give each check its own variable.",
                 )
+
+
+def _parts_read(checks: Iterable[Check]) -> set[tuple[str, str]]:
+    """Of their cell's variables: ("xs", "0") for `xs[0]`, and ("xs", "") for any or all of `xs`."""
+    parts = set()
+    for check in (check for check in checks if not check.assertion):
+        *helpers, function = code.body(check.source)
+        variables = {name for h in helpers if isinstance(h, ast.Assign) for name in code.binds(h)}
+        nodes = [node for statement in (*helpers, function) for node in ast.walk(statement)]
+        indexes = {node.value: node.slice for node in nodes if isinstance(node, ast.Subscript)}
+        for node in nodes:
+            if (
+                isinstance(node, ast.Name)
+                and isinstance(node.ctx, ast.Load)
+                and node.id in variables
+            ):
+                index = indexes.get(node)
+                parts.add((node.id, ast.unparse(index) if index and not code.reads(index) else ""))
+    return parts
 
 
 def _all_files(folder: Path) -> Iterator[str]:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from difflib import SequenceMatcher
 
+from grader.assignment import markers
 from grader.assignment.model import Cell
 
 _STRAY = re.compile(r"\b(BEGIN|END)[ _]*(SOLUTION|HIDDEN TESTS|MARK SCHEME)")
@@ -15,15 +16,14 @@ _QUESTION = re.compile(
 _VARIANT = re.compile(r"^[#>` \t]*%% *(mistak|alternat)\w*", re.MULTILINE | re.IGNORECASE)
 _LAST_WORD = re.compile(r"\s*[^#\s].*#[ \t]*([A-Z]+\b|[A-Za-z]+(?=[ \t#]*$))")
 _CAPITALS = re.compile(r"\W*[A-Z]+[ _]+(OF |HIDDEN |MARK )?[A-Z]+\b")
-PLACEHOLDER = re.compile(r"your (answer|code) here|type your answer", re.IGNORECASE)
+INVITATION = re.compile(r"your (answer|code) here|type your answer", re.IGNORECASE)
 _OPENS = {"START": True, "STOP": False, "FINISH": False}
 _USE_MARKERS = (
-    "Put `### BEGIN SOLUTION` and `### END SOLUTION` on lines of their own, and hidden tests "
-    "under `@q.check(hidden=True)`."
+    f"Put {markers.BOTH} on lines of their own, and hidden tests under `@q.check(hidden=True)`."
 )
 
 
-def misplaced(cell: Cell) -> Iterator[str]:
+def without_effect(cell: Cell) -> Iterator[str]:
     """The right words, where they have no effect."""
     if stray := _STRAY.search(cell.stub):
         yield (
@@ -54,8 +54,8 @@ def misspelt(cells: tuple[Cell, ...]) -> Iterator[tuple[Cell, str]]:
                     yield (
                         cell,
                         f"`{line.strip()}` seems to mark a solution, but students would see it. "
-                        "Write `# SOLUTION` in capitals, and in text use `### BEGIN SOLUTION` and "
-                        "`### END SOLUTION`. If it is only a comment, reword it.",
+                        f"Write `# SOLUTION` in capitals, and in text use {markers.BOTH}. If it is "
+                        "only a comment, reword it, as in `# the solution`.",
                     )
             elif is_ours and comment.isupper():
                 yield cell, _no_marker(line)
@@ -63,7 +63,7 @@ def misspelt(cells: tuple[Cell, ...]) -> Iterator[tuple[Cell, str]]:
                 opened, between = (cell, _no_marker(line)), []
             elif opened:
                 text = "\n".join(between)
-                if re.search(r"\w", text) and not PLACEHOLDER.search(text):
+                if re.search(r"\w", text) and not INVITATION.search(text):
                     yield opened
                 opened = None
 

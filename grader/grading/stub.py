@@ -11,10 +11,10 @@ from pathlib import Path
 
 from pydantic import TypeAdapter
 
-from grader.assignment import code, markers, setup_cell
+from grader.assignment import code, setup_cell
 from grader.assignment.folder import file_digest, read_source, reference_files
 from grader.assignment.handout import FORMAT, Handout
-from grader.assignment.model import Assignment, Cell, Notebook, Role
+from grader.assignment.model import Assignment, Notebook, Role
 from grader.assignment.notebook_file import FileCell, read_cells, write_cells
 from grader.course import Course
 from grader.errors import GraderError
@@ -64,7 +64,7 @@ def is_current(course: Course, assignment: Assignment) -> bool:
             setup = _setup(
                 course, assignment, notebook, setup_cell.handout_in(cells[0].source) or ""
             )
-            expected = [(setup, {}), *((c.stub, pictures_in(c.stub, c)) for c in notebook.cells)]
+            expected = [(setup, {}), *((c.stub, c.attached_to(c.stub)) for c in notebook.cells)]
             if [(cell.source, cell.attachments) for cell in cells] != expected:
                 return False
         return all(
@@ -105,7 +105,7 @@ def write_exercise(course: Course, assignment: Assignment, keys: list[AnswerKey]
         handout = Handout(public_keys(key), carried, large, layout, digest)
         setup = _setup(course, assignment, key.notebook, handout.pack())
         cells = [
-            FileCell(c.kind, c.stub, c.id, {}, pictures_in(c.stub, c)) for c in key.notebook.cells
+            FileCell(c.kind, c.stub, c.id, {}, c.attached_to(c.stub)) for c in key.notebook.cells
         ]
         first = FileCell("code", setup, setup_cell.CELL_ID, _FOLDED)
         write_cells(folder / key.notebook.name, [first, *cells])
@@ -148,11 +148,6 @@ def replaced_in(folder: Path, assignment: Assignment, ending: str = ".ipynb") ->
     root = folder.resolve()
     inside = (name for name in names if (folder / name).parent.resolve().is_relative_to(root))
     return {name for name in inside if not (folder / name).is_dir()}
-
-
-def pictures_in(source: str, cell: Cell) -> dict[str, dict[str, str]]:
-    """Those of the cell that this text shows, so that a stub gets none of the solution's."""
-    return {name: data for name, data in cell.attachments.items() if markers.shows(source, name)}
 
 
 def _small_files(assignment: Assignment) -> dict[str, str]:

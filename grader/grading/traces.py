@@ -15,8 +15,12 @@ from grader.assignment.definitions import definitions
 from grader.assignment.model import Cell, Notebook, Role
 from grader.limits import MB
 
-# Shorter runs of characters, spacing aside, are shared by chance.
-_LONG_CELL, _LONG_BLOCK, _LONG_PROSE, _LONG_CHECK, _LEAST = 80, 120, 30, 40, 8
+# In characters, spacing aside. Two texts may share anything shorter by chance.
+_LONG_CELL = 80
+_LONG_BLOCK = 120  # between one pair of markers
+_LONG_PROSE = 30
+_LONG_CHECK = 40
+_LEAST = 8  # even together with another question's answer
 _LONG_METHOD = 60  # any class might have a shorter `__len__` or `forward`
 _ENCODINGS = {codecs.BOM_UTF32_LE: "utf-32", codecs.BOM_UTF32_BE: "utf-32"}
 _ENCODINGS |= {codecs.BOM_UTF16_LE: "utf-16", codecs.BOM_UTF16_BE: "utf-16"}
@@ -135,7 +139,7 @@ def _of_prose(cell: Cell) -> Iterator[Trace]:
         if len(words) >= _LONG_PROSE:
             yield Trace(name, what, words, is_prose=True)
     for picture, forms in cell.attachments.items():
-        if not markers.shows(cell.stub, picture):
+        if not markers.times_shown(cell.stub, picture):
             for data in filter(None, forms.values()):
                 yield Trace(
                     name, f"a picture from {what}", _code("".join(data)), in_files_only=True
@@ -157,7 +161,7 @@ def _definitions(source: str) -> set[bytes]:
     """Its functions and classes: as typed, without comments, and without a docstring too."""
     forms, lines = [], source.split("\n")
     for node in code.body(source):
-        if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
+        if isinstance(node, code.DEFINITIONS):
             plain = ast.unparse(node)
             bare = re.sub(r'(?ms)^ +""".*?"""$', "", plain)
             forms += ["\n".join(lines[node.lineno - 1 : node.end_lineno]), plain, bare]

@@ -10,7 +10,7 @@ from grader.assignment import code, misplaced
 from grader.assignment.model import Notebook, Role, Variant
 from grader.assignment.named import blanked
 from grader.grading.answer_key import AnswerKey, first_failure, staff_text
-from grader.grading.slips import slips
+from grader.grading.author_slips import author_slips
 from grader.grading.tries import Tries
 from grader.kernel.randomness import Seeds
 from grader.results.record import Verdict
@@ -63,7 +63,7 @@ def verify(key: AnswerKey, findings: Findings) -> None:
         (findings.warnings if question.imported else findings.problems).append(finding)
     for question, finding in key.doubtful_zeros():
         (findings.warnings if question.imported else findings.uncaught).append(finding)
-    findings.warnings += [*key.reference.warnings(), *slips(key), *_forgeable(key)]
+    findings.warnings += [*key.reference.warnings(), *author_slips(key), *_forgeable(key)]
 
 
 def _uncaught_remedy(notebook: Notebook, variant: Variant) -> str:

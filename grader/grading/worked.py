@@ -6,7 +6,7 @@ from grader.assignment import markers
 from grader.assignment.model import Assignment, Cell, Role
 from grader.assignment.notebook_file import FileCell, read_cells, write_cells
 from grader.course import Course
-from grader.grading.stub import pictures_in, write_files
+from grader.grading.stub import write_files
 
 _ENDING = "-solutions.ipynb"
 _BANNER = FileCell("markdown", "> **Worked solutions.** This is not the notebook to hand in.")
@@ -28,4 +28,4 @@ def _solved(given: FileCell, cell: Cell) -> FileCell:
     if cell.role is not Role.ANSWER:
         return given
     source = markers.without_markers(cell.solution, cell.kind)
-    return replace(given, source=source, attachments=pictures_in(source, cell))
+    return replace(given, source=source, attachments=cell.attached_to(source))

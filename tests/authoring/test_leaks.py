@@ -39,6 +39,17 @@ Does doubling keep the order?
 q = grader.question("why", manual=True)
 """
 ANSWER = "def double(x):\n    return 2 * x\n"
+MANUAL = 'grader.question("m", manual=True)'
+SHARING = """
+y = 1  # SOLUTION
+# ---
+q = grader.question("b")
+cases = [[1, 2], [3, 4], [5, 6]]
+@q.check
+def shown(): return y, cases{}
+@q.check(hidden=True)
+def held_out(): return y, cases{}
+"""
 HIDDEN = "@q.check(hidden=True)\ndef c():\n    return double(5)"
 
 
@@ -124,6 +135,17 @@ CELLS = [
         f'\ny = 1  # SOLUTION\n# ---\nq = grader.question("b")\n{ANSWER}'
         "@q.check\ndef c():\n    return double(y)",
         "a public check or a hint repeats",
+    ),
+    *(
+        (
+            f"\ny = 1  # SOLUTION\n# --- markdown\n{text}\n# ---\n{MANUAL}",
+            "`m` asks something",
+        )
+        for text in ("What do you see?\n\nIt falls.", "Say what you see.\n\n**Answer:** It falls.")
+    ),
+    *(
+        (SHARING.format(*parts), "uses part of `cases`")
+        for parts in [("[:2]", "[2:]"), ("[0]", ""), ("[0][1]", "[1]")]
     ),
 ]
 
@@ -226,6 +248,7 @@ The solution of the system is below. `grader.question(...)` cells became checks.
 # ---
 TOTAL = xs.sum()
 roots = [1]  # solutions
+root = 1  # the solution
 size = 3  # RESOLUTION
 # start evolution
 def triple(x):
@@ -269,6 +292,11 @@ grader.question("style", manual=True, whole_notebook=True)
         "handout.md": f"- {PROSE}\n- It does not.",
     }
     assert leaks(make(tmp_path, TINY + more, files)) == []
+
+
+@pytest.mark.parametrize("parts", [("[0]", "[0]"), ("", "[2]"), ("[y]", "[2]")])
+def test_a_hidden_check_may_share_what_a_public_one_shows(tmp_path, parts):
+    assert leaks(make(tmp_path, TINY + "# ---" + SHARING.format(*parts))) == []
 
 
 def test_what_an_imported_notebook_always_showed_is_a_warning(tmp_path):

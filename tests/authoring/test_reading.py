@@ -7,7 +7,7 @@ import pytest
 
 from grader.assignment import code
 from grader.assignment.folder import read_assignment
-from grader.assignment.markers import stub_of
+from grader.assignment.markers import stub_of, without_markers
 from grader.errors import GraderError
 from tests.support import Sample
 
@@ -125,6 +125,11 @@ def test_a_stray_copy_of_the_notebook_is_refused(tmp_path):
 )
 def test_stub(solution, stub):
     assert stub_of(solution, "code") == stub
+
+
+def test_a_written_answer_keeps_its_line_breaks():
+    text = "BEGIN SOLUTION\nOne,  \ntwo.\nEND SOLUTION"
+    assert without_markers(text, "markdown") == "One,  \ntwo."
 
 
 def test_written_stub():

@@ -71,3 +71,20 @@ sys.modules.update(dict.fromkeys("py_landlock pyseccomp resource fcntl termios p
 import grader.sandbox
 """
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+@pytest.mark.parametrize(("action", "is_told"), [("NOTIFY", True), ("ERRNO(1)", False)])
+def test_an_old_kernel_whose_calls_are_supervised_already(action, is_told):
+    """As under WSL's mirrored networking. A container's ordinary filter is no obstacle."""
+    code = f"""
+import py_landlock
+from pyseccomp import *
+from grader.sandbox import probe
+py_landlock.get_abi_version = lambda: 3
+theirs = SyscallFilter(ALLOW)
+theirs.add_rule({action}, "acct")
+theirs.load()
+print(probe().why_not)
+"""
+    told = subprocess.check_output([sys.executable, "-c", code], text=True)
+    assert ("networkingMode=mirrored" in told) == is_told

@@ -19,7 +19,7 @@ _QUOTED = re.compile(r"'(\w+)'")
 _ABOUT_NAMES = re.compile(r"\b(re)?nam(e|ing)|\bcall(ed)? (it|your|the)\b|spel", re.IGNORECASE)
 
 
-def slips(key: AnswerKey) -> Iterator[str]:
+def author_slips(key: AnswerKey) -> Iterator[str]:
     yield from key.notebook.warnings
     yield from _missing_pictures(key)
     for question in key.notebook.questions:
@@ -122,14 +122,9 @@ def _goes_by_names(question: Question) -> bool:
 
 
 def _marked_by_hand(notebook: Notebook) -> set[str]:
-    """A manual question with no answer of its own marks the one above."""
-    names, owner = set(), ""
-    for question in notebook.questions:
-        owner = question.name if notebook.has_answer(question) else owner
-        if question.whole_notebook:
-            return {each.name for each in notebook.questions}
-        names |= {owner} if question.manual else set()
-    return names
+    if any(question.whole_notebook for question in notebook.questions):
+        return {question.name for question in notebook.questions}
+    return {notebook.owner(question).name for question in notebook.questions if question.manual}
 
 
 def _seems_its_answer(notebook: Notebook, question: Question, below: Cell, names: set[str]) -> bool:
