@@ -21,7 +21,10 @@ def blocks(page, language):
     return [text for kind, text in fenced if kind == language]
 
 
-@pytest.mark.parametrize("text", blocks("docs/authoring.md", "python"), ids=lambda text: len(text))
+EXAMPLES = blocks("docs/authoring.md", "python") + blocks("docs/authoring-reference.md", "python")
+
+
+@pytest.mark.parametrize("text", EXAMPLES, ids=len)
 def test_an_example_assignment_builds_and_grades(tmp_path, text):
     sample = Sample.make(tmp_path, text, files=HELD_OUT)
     assert sample.run("build").stderr == ""
@@ -57,12 +60,13 @@ def test_the_readmes_question_gives_the_feedback_shown(tmp_path):
 def test_the_instructors_commands(tmp_path):
     run_grader("init", "my-course", cwd=tmp_path)
     sample = Sample(tmp_path / "my-course", "example")
-    [walkthrough] = [text for text in blocks("docs/instructors.md", "") if "build example" in text]
-    for line in walkthrough.splitlines():
-        if (arguments := shlex.split(line, comments=True)[1:]) != ["review"]:
-            sample.run(*arguments)
+    lines = "".join(blocks("docs/instructors.md", "")[1:]).splitlines()
+    for _, command, *arguments in (shlex.split(line, comments=True) for line in lines):
+        if command not in ("login", "pull", "push", "review"):  # these have tests of their own
+            sample.run(command, *arguments)
             sample.submit("ann", {"def mse": "def mse(y, p): return np.mean((y - p) ** 2)"})
-    assert "ann" in (sample.root / "grades.csv").read_text()
+    assert (tmp_path / "next-year/solutions/example").is_dir()
+    assert re.search(r"ann.*1\.5", (sample.root / "grades.csv").read_text())
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

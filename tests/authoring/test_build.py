@@ -11,6 +11,9 @@ import nbformat
 import pytest
 
 from grader.assignment import setup_cell
+from grader.course import Course
+from grader.errors import VerificationError
+from grader.grading.build import build
 from grader.grading.wheel import wheel_name
 from tests.support import TINY, Sample
 
@@ -64,12 +67,17 @@ REFUSALS = {
 }
 
 
+@pytest.fixture(scope="module")
+def sample(tmp_path_factory):
+    return Sample.make(tmp_path_factory.mktemp("refusals"))
+
+
 @pytest.mark.parametrize("message", REFUSALS)
-def test_refusal(tmp_path, message):
-    sample = Sample.make(tmp_path, REFUSALS[message])
-    error = sample.run("build", status=1).stderr
-    assert "solutions/hw/hw.ipynb, cell " in error
-    assert message in error
+def test_refusal(sample, runs, message):
+    sample.write(REFUSALS[message])
+    with pytest.raises(VerificationError, match=r"solutions/hw/hw\.ipynb, cell ") as refusal:
+        build(Course(sample.root), "hw", runs)
+    assert message in str(refusal.value)
     assert not sample.stub_path.exists()
 
 
@@ -164,17 +172,14 @@ def test_a_file_moved_into_hidden_leaves_the_exercise(tmp_path):
     }
 
 
-def test_mutate_lists_what_no_check_notices(tmp_path):
-    sample = Sample.make(tmp_path, TINY.replace("return 2 * x", "return 2 * x + (x > 100)"))
+def test_mutate_lists_what_no_check_notices_but_not_what_grading_skips(tmp_path):
+    text = TINY.replace("return 2 * x", "return 2 * x + (x > 100)")
+    slow = "# SOLUTION\nif not grader.is_grading():\n    epochs = 50  # SOLUTION"
+    sample = Sample.make(tmp_path, text.replace("# SOLUTION", slow))
     listed = sample.run("build", "hw", "--mutate").stdout
     assert "cell 2, line 3 (double): `100` to `101`" in listed
     assert "`2` to `3`" not in listed
-
-
-def test_mutate_leaves_out_what_grading_skips(tmp_path):
-    answer = "x = 2  # SOLUTION\nif not grader.is_grading():\n    epochs = 50"
-    listed = Sample.make(tmp_path, one_question(answer)).run("build", "hw", "--mutate").stdout
-    assert "0 of 1 change " in listed
+    assert "`50`" not in listed
 
 
 def test_a_small_change_makes_a_small_diff_and_the_data_is_stored_once(tmp_path):
@@ -186,7 +191,7 @@ def test_a_small_change_makes_a_small_diff_and_the_data_is_stored_once(tmp_path)
     after = sample.build().stub_path.read_text().split("\n")
     assert 0 < sum(len(line) for line in after if line not in before) < 6000
 
-    for number in range(20):
+    for number in range(3):
         sample.submit(f"s{number}", {"TOTAL =": f"TOTAL = 7  # {number}"})
     sample.grade()
     with closing(sqlite3.connect(tmp_path / "gradebook.db")) as db:

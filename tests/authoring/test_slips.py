@@ -11,7 +11,6 @@ from nbclient import NotebookClient
 from grader.course import Course
 from grader.errors import GraderError
 from grader.grading.build import build
-from grader.grading.runs import open_runs
 from grader.libraries.matplotlib import INLINE
 from tests.support import Sample
 
@@ -40,16 +39,14 @@ def sample(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def built(sample):
+def built(sample, runs):
     """Gives the warnings for these cells, which follow a given one."""
-    course = Course(sample.root)
-    with open_runs(course) as runs:
 
-        def run(*cells):
-            sample.write(text_of(cells))
-            return build(course, "hw", runs).findings.warnings
+    def run(*cells):
+        sample.write(text_of(cells))
+        return build(Course(sample.root), "hw", runs).findings.warnings
 
-        yield run
+    return run
 
 
 REFUSED = {
@@ -244,7 +241,7 @@ def test_nor_do_a_made_picture_a_hidden_layer_and_mistakes_that_raise(built):
     )
 
 
-def test_calling_a_check_shows_its_value_and_students_get_none_of_it(built, sample):
+def test_calling_a_check_shows_its_value_and_students_get_none_of_it(built, sample, runs):
     more = "@q.check(hidden=True)\ndef drawn(rng):\n    return double(rng.normal())\n"
     plot = 'q = grader.question("{0}")\n@q.check\ndef {0}():\n    return grader.figures().lines[-1]'
     count = "\n@q.check\ndef count():\n    return len(grader.figures().lines)"
@@ -262,8 +259,7 @@ def test_calling_a_check_shows_its_value_and_students_get_none_of_it(built, samp
     NotebookClient(notebook, timeout=120).execute()
     seen, drawn, figures = (notebook.cells[n].outputs[0].data["text/plain"] for n in (4, 5, -1))
     assert (seen, figures) == ("[2.0, 4.0, 8.0]", "([5.0, 6.0], [7.0, 8.0], 1)")
-    with open_runs(course := Course(sample.root)) as runs:
-        [key] = build(course, "hw", runs).keys
+    [key] = build(Course(sample.root), "hw", runs).keys
     assert float(drawn) == key.keys["double"].expected["drawn"].values[0].value
 
 

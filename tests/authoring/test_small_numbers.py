@@ -47,19 +47,24 @@ def test_build_asks_and_grade_changes_no_score_until_the_author_answers(tmp_path
     assert scores(sample) == {"right": 2, "zero": 2}
 
     sample.write(notebook(real))
-    sample.build()
     assert "7.9e-31" not in sample.grade().stderr
     assert scores(sample) == {"right": 2, "zero": 0}
 
 
-def test_an_imported_question_only_warns(tmp_path):
-    sample = Sample.make(tmp_path, notebook(question=", imported=True"))
-    assert "7.9e-31" in sample.run("build").stderr
+def test_an_imported_question_only_warns_and_a_judge_decides_for_itself(tmp_path):
+    judged = """
+@q.check
+def judged():
+    return p
 
-
-def test_a_judge_decides_for_itself(tmp_path):
-    judge = "@likelihood.judge\ndef same(got, expected):\n    return got == expected"
-    assert "7.9e-31" not in Sample.make(tmp_path, notebook() + judge).run("build").stderr
+@judged.judge
+def same(got, expected):
+    return got == expected"""
+    warnings = (
+        Sample.make(tmp_path, notebook(question=", imported=True") + judged).run("build").stderr
+    )
+    assert "`likelihood` returns 7.9e-31" in warnings
+    assert "`judged`" not in warnings
 
 
 @pytest.mark.parametrize(

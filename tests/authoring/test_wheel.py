@@ -108,6 +108,13 @@ def test_on_colab_the_first_cell_asks_for_it(sample, wheel, python, tmp_path):
     assert "Upload it below" in shown
     assert "✓ Total" in shown
 
+    (drive := tmp_path / "content/drive/MyDrive").mkdir(parents=True)
+    shutil.move(tmp_path / wheel.name, drive)
+    mounted = cells[0].source.replace('"/content', f'"{tmp_path}/content')
+    shown = in_notebook(python, tmp_path, [mounted], [])
+    assert "The checks are ready" in shown
+    assert "Upload" not in shown
+
 
 def test_on_colab_a_module_is_said_to_be_at_risk(python, tmp_path):
     text = (
