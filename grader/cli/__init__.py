@@ -3,6 +3,8 @@
 Commands import what they need when they run, so that `--help` is instant.
 """
 
+import atexit
+import gc
 import logging
 import sys
 
@@ -13,6 +15,7 @@ from grader.errors import GraderError
 
 def main() -> None:
     guard_terminal()
+    atexit.register(gc.freeze)  # or Python would search every object for garbage as it exits
     try:
         # `--verbose` may stand anywhere, though it belongs before the command.
         app(sorted(sys.argv[1:], key=lambda word: word != "--verbose"), prog_name="grader")

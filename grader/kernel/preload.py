@@ -12,10 +12,9 @@ from grader.kernel.shell import Shell
 
 def prepare(shell: Shell, preload: Preload) -> None:
     """The shell must exist first, or Matplotlib would not find it and figures would vanish."""
-    gc.disable()  # imports make many objects and little garbage
     for library in libraries.ALL:
         os.environ.update(library.environment(preload.small_models))
-    for module in preload.modules:
+    for module in ("numpy.random", *preload.modules):  # every kernel seeds NumPy
         with suppress(Exception):  # the notebook's own import will fail, and say why
             import_module(module)
     shell.prepare_libraries(preload.small_models)

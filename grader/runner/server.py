@@ -1,8 +1,8 @@
-"""The process that starts kernels: `python -m grader.runner.server fork|single FOLDER`.
+"""The process that starts kernels. In the mode `single` it becomes one, instead of forking.
 
 It reads its settings, then one request a line: a launch, or the pid of a kernel to end. When its
 input closes, because the grader has finished or was killed, it ends every kernel that it started.
-A fork server then removes FOLDER, which holds the runs' own.
+A fork server then removes the temporary folder, which holds the runs' own.
 """
 
 import os
@@ -18,7 +18,6 @@ from typing import IO, NoReturn
 import psutil
 from pydantic import TypeAdapter
 
-from grader.errors import GraderError
 from grader.kernel.launch import Launch, ServerSettings
 from grader.kernel.preload import prepare
 from grader.kernel.program import Observation
@@ -137,10 +136,3 @@ def _exit_with(grader: psutil.Process | None) -> None:
     while grader and grader.is_running():
         time.sleep(1)
     os._exit(1)
-
-
-if __name__ == "__main__":
-    try:
-        main(sys.argv[1], Path(sys.argv[2]))
-    except GraderError as error:
-        sys.exit(str(error))

@@ -37,7 +37,7 @@ class _Server:
             variables |= library.environment(small_models=False)
         with (self._home / "log").open("wb") as log:
             self.process = subprocess.Popen(
-                [sys.executable, "-P", "-m", "grader.runner.server", mode, root],
+                [sys.executable, "-P", "-m", "grader.runner", mode, root],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=log,
