@@ -4,15 +4,20 @@ A notebook is written as text: `# ---` starts a code cell, and `# --- markdown` 
 Either may end in `id=NAME`.
 """
 
+import atexit
 import json
+import os
 import re
+import shutil
 import subprocess
 import sys
+import tempfile
 from dataclasses import dataclass, replace
 from pathlib import Path
 from textwrap import dedent
 
 from grader.assignment.notebook_file import FileCell, read_cells, write_cells
+from tests import forked
 
 ROOT = Path(__file__).parents[1]
 
@@ -45,6 +50,7 @@ def value():
     return TOTAL
 """
 RIGHT = {"def double": "def double(x):\n    return x + x", "TOTAL =": "TOTAL = 7"}
+_built = {}
 
 
 def cells(text):
@@ -67,9 +73,16 @@ def answered(stub, answers):
     return result
 
 
-def run_grader(*args, cwd, status=0, **options):
-    command = [sys.executable, "-m", "grader", *map(str, args)]
-    done = subprocess.run(command, cwd=cwd, capture_output=True, text=True, check=False, **options)
+def run_grader(*args, cwd, status=0, env=None, fresh=False, **options):
+    """`fresh` starts a new Python, with its own imports and hash seed. So does any of `options`."""
+    args, env = [*map(str, args)], os.environ if env is None else env
+    if fresh or options or not forked.can_run(env):
+        command = [sys.executable, "-m", "grader", *args]
+        done = subprocess.run(
+            command, cwd=cwd, env=env, capture_output=True, text=True, check=False, **options
+        )
+    else:
+        done = forked.run(args, cwd, env)
     assert not re.search("Traceback|a fault in mlgrader", done.stderr), done.stderr
     assert done.returncode == status, done.stdout + done.stderr
     return done
@@ -112,7 +125,17 @@ class Sample:
         return run_grader(*args, cwd=self.root, **options)
 
     def build(self):
+        """A new course that an earlier test has built is copied from there."""
+        is_new = {path.name for path in self.root.iterdir()} == {"solutions", "course.toml"}
+        files = sorted(path for path in self.root.rglob("*") if is_new and path.is_file())
+        key = (self.name, *((path.relative_to(self.root), path.read_bytes()) for path in files))
+        if is_new and key in _built:
+            shutil.copytree(_built[key], self.root, dirs_exist_ok=True)
+            return self
         self.run("build", self.name)
+        if is_new and not (self.root / ".grader/fetched").exists():
+            atexit.register(shutil.rmtree, folder := tempfile.mkdtemp(), ignore_errors=True)
+            _built[key] = shutil.copytree(self.root, Path(folder, "course"))
         return self
 
     def stub(self):

@@ -61,7 +61,7 @@ def test_a_given_line_that_was_withdrawn_after_release_costs_nothing(tmp_path):
 
 def test_what_runs_again(sample, tmp_path):
     sample.grade()
-    assert ran(sample.grade()) == 0
+    assert ran(sample.grade(fresh=True)) == 0
 
     sample.write(
         TINY.replace("@q.check\ndef value", "@q.check(rtol=0.01)\ndef value").replace("=4", "=5")
@@ -87,7 +87,7 @@ def test_what_runs_again(sample, tmp_path):
 
 def graded(sample):
     """Who a grade does not pass over."""
-    log = sample.run("--verbose", "grade", "hw", sample.submissions).stderr
+    log = sample.run("--verbose", "grade", "hw", sample.submissions, fresh=True).stderr
     return sorted(re.findall(r"Graded (\w+): ", log))
 
 
