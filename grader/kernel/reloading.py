@@ -3,12 +3,24 @@
 import linecache
 import sys
 from collections.abc import Iterable
-from importlib import invalidate_caches, reload
+from importlib import import_module, invalidate_caches, reload
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 from grader.results.spec import Question
+
+
+def _autoreload() -> ModuleType:
+    """Colab's IPython 7 takes `reload` from `imp`, a module that Python 3.12 removed."""
+    stand_in = ModuleType("imp")
+    vars(stand_in)["reload"] = reload
+    sys.modules.setdefault("imp", stand_in)
+    try:
+        return import_module("IPython.extensions.autoreload")
+    finally:
+        if sys.modules["imp"] is stand_in:
+            del sys.modules["imp"]
 
 
 class Reloader:
@@ -51,11 +63,9 @@ class Reloader:
         return ""
 
     def _reload(self, module: ModuleType, names: dict[str, Any]) -> None:
-        from IPython.extensions.autoreload import superreload
-
         before = dict(vars(module))
         Path(before["__cached__"]).unlink(missing_ok=True)  # it knows an edit only by the second
-        superreload(module, reload, self._older)
+        _autoreload().superreload(module, reload, self._older)
         for name in before.keys() & vars(module).keys() & names.keys():
             if names[name] is before[name] and not name.startswith("__"):
                 names[name] = vars(module)[name]

@@ -33,6 +33,17 @@ for source in json.loads(sys.argv[1]):
     if not InteractiveShell.instance().run_cell(source).success:
         break
 """
+# IPython 7 on Python 3.13: its autoreload needs `imp`, which is gone.
+OLD_IPYTHON = """
+import sys
+class Finder:
+    def find_spec(name, *_):
+        if name == "imp":
+            raise ModuleNotFoundError("No module named 'imp'")
+        if name == "IPython.extensions.autoreload":
+            from imp import reload
+sys.meta_path.insert(0, Finder)
+"""
 
 
 @pytest.fixture(scope="module")
@@ -116,14 +127,19 @@ def test_on_colab_the_first_cell_asks_for_it(sample, wheel, python, tmp_path):
     assert "Upload" not in shown
 
 
-def test_on_colab_a_module_is_said_to_be_at_risk(python, tmp_path):
+def test_on_colab_a_module_is_said_to_be_at_risk_and_reloads(python, tmp_path):
     text = (
         'import grader\nfrom tools import f\n# ---\nq = grader.question("f", answer="tools.py")\n'
     )
     module = {"tools.py": "def f():\n    return 1  # SOLUTION\n"}
     built = Sample.make(tmp_path, text + "@q.check\ndef c(): return f()", files=module).build()
-    shown = in_notebook(python, built.stub_path.parent, built.stub()[:1], [])
+    setup, given, check = built.stub()
+    edit = "open('tools.py', 'w').write('def f(): return 1')"
+    shown = in_notebook(
+        python, built.stub_path.parent, [setup, given, OLD_IPYTHON, edit, check], []
+    )
     assert "Colab deletes `tools.py`" in shown
+    assert "✓ F" in shown
 
 
 @pytest.mark.parametrize(
