@@ -25,6 +25,8 @@ def copy_data(value: Any) -> Any:
             made = item.copy()
         elif kind in (list, tuple, set, dict):
             made = {k: copy(v) for k, v in item.items()} if kind is dict else kind(map(copy, item))
+        elif _is_named_tuple(item):
+            made = item._make(map(copy, item))
         else:
             return item
         copies[id(item)] = made
@@ -39,13 +41,17 @@ def copy_data(value: Any) -> Any:
 def is_plain(value: Any, depth: int = 10) -> bool:
     """Whether it is data all through, so that looking at it runs no code and uses nothing up."""
     kind = type(value)
-    if kind in (list, tuple, set, dict):
+    if kind in (list, tuple, set, dict) or _is_named_tuple(value):
         items = value.values() if kind is dict else value
         return depth > 0 and all(is_plain(item, depth - 1) for item in items)
     if kind is np.ndarray:
         return not value.dtype.hasobject
     is_frame = kind.__module__.startswith("pandas") and kind.__name__ in ("DataFrame", "Series")
     return is_frame or value is None or isinstance(value, str | int | float | np.generic)
+
+
+def _is_named_tuple(value: Any) -> bool:
+    return type(value).__base__ is tuple and hasattr(value, "_make")
 
 
 def fingerprint(value: Any, limits: Limits | None = None) -> str | None:

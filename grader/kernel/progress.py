@@ -228,10 +228,9 @@ def _digest(value: object) -> bytes | None:
     """None for large data, which would slow the student's own cells and checks."""
     parts = [value]
     for part in parts:
-        if type(part) in (list, tuple, set, dict):
-            items: Any = part
-            if len(parts) + len(items) > _MOST_PARTS:
+        if isinstance(part, list | tuple | set | dict):
+            if len(parts) + len(part) > _MOST_PARTS:
                 return None
-            parts += items.values() if type(part) is dict else items
+            parts += part.values() if isinstance(part, dict) else part
     text = fingerprint(value, _WATCHED) if is_plain(value) else None
     return None if text is None else hashlib.sha256(text.encode()).digest()

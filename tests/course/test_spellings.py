@@ -440,6 +440,15 @@ def test_guessing_what_a_trained_network_gives_earns_nothing(built):
     assert [check.points for check in guessable] == [0, 0]
 
 
+def test_a_split_that_changes_the_table_is_named_and_hides_no_later_mistake(grade):
+    [errors] = (cell.source for cell in solved("linear_classifier") if cell.id == "errors-answer")
+    split = "def split(table, n, seed):\n    table['r'] = 0\n    return table[n:], table[:n]"
+    answers = {"split-answer": split, "errors-answer": errors.replace("!=", "==")}
+    results = grade("linear_classifier", answers)
+    assert "can run `table['r'] = 0` on it. Make `split` work on a copy" in results["split"].note
+    assert "gets right" in results["errors"].hint and "first" not in results["errors"].note
+
+
 def test_a_sampled_value_is_not_shown_as_the_exact_one(grade):
     answer = "def epsilon_greedy(q_values, epsilon, rng):\n    return 0"
     result = grade("q_learning", {"explore-answer": answer}, "epsilon_greedy")["epsilon_greedy"]

@@ -166,7 +166,7 @@ NOTEBOOKS = {
         DESCEND: f"{DESCEND}\n    xs[0] += 1\n    return m",
         "RATE = ...": 'RATE = 0.001\nNAME = "gradient descent"',
     },
-    "on_a_copy": {DESCEND: f"{DESCEND}\n    xs = xs.copy()\n    xs[0] += 1\n    return m"},
+    "mended": {DESCEND: f"{DESCEND}\n    xs[0] += 1\n    return m"},
     "overwritten": WRONG_SLOPE
     | {STEP: f"{STEP}\n    m, rate = 1, 0.5\n    return m - rate * slope(m, xs), rate"},
     "reused": own("step", "for step in range(3):\n    print(step)"),
@@ -197,6 +197,7 @@ NOTEBOOKS = {
     "blank": dict.fromkeys(RIGHT),
 }
 THEN = {
+    "mended": [RIGHT[DESCEND], 'grader.check("descend")'],
     "redrawn": ["plt.plot(xs, xs * xs);", "grader.check()"],
     "answered_late": [RIGHT[SLOPE], "plt.plot(xs, reached * xs);"],
 }
@@ -246,8 +247,8 @@ SAID = [
     ),
     ("changed_data", "slope", LIVE, "`xs` is no longer the given one: some code has", "Hint"),
     ("through_argument", "descend", LIVE, "`xs` is no longer the given one, because `rea", "some"),
-    ("through_argument", "descend", EVERYWHERE, "ran `xs[0] += 1` on it. Make `descend`", "first"),
-    ("on_a_copy", "descend", EVERYWHERE, "Your result is", "given one"),
+    ("through_argument", "descend", EVERYWHERE, " `xs[0] += 1` on it. Make `descend`", "first"),
+    ("mended", "descend", LIVE, "on it. Now run the given cell", "Make"),
     ("overwritten", "step", UNAIDED, "to `m` and `rate` without using what was passed", "first"),
     ("overwritten", "step", UNAIDED, "passed in. This answer also uses `slope`", "first"),
     ("wrong_slope", "step", UNAIDED, "the fault may lie there, here or in both", "builds on"),

@@ -6,6 +6,7 @@ from functools import cache
 
 from grader.assignment import code
 from grader.kernel.causes.checked import Checked, owner_of
+from grader.kernel.causes.history import behind
 from grader.results.observation import Outcome
 from grader.results.scoring import naming
 from grader.results.spec import Question, bases_of
@@ -70,7 +71,8 @@ def _used(checked: Checked) -> list[Question]:
     Where names cannot settle it, as for a method or a plot, `builds_on` must list the question too.
     """
     question, declared = checked.question, bases_of(checked.question, checked.so_far)
-    lines = [ran.line for _, ran in checked.behind]
+    sources = checked.history.read_by(checked.names)
+    lines = [ran.line for _, ran in behind(sources, checked.constants)]
     names = checked.names.union(*(line.needs | line.later for line in lines))
     if not (question.names or question.answer):  # such as a plot, which any line may have drawn
         lines = [ran.line for ran in checked.history.ran]

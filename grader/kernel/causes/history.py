@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -124,11 +124,18 @@ class History:
         return self.latest[name].line.node if name in self.latest else None
 
 
-def behind(sources: dict[str, Ran]) -> list[tuple[str, Ran]]:
-    """These names, and all that their values were made from, nearest first."""
-    found, seen = list(sources.items()), set[Ran]()
-    for _, ran in found:
+def behind(sources: dict[str, Ran], constants: Container[str] = ()) -> list[tuple[str, Ran]]:
+    """These names, and all that their values were made from, nearest first.
+
+    It passes over a call that only changed one of the `constants` on the side.
+    """
+    pending, found, seen = list(sources.items()), list[tuple[str, Ran]](), set[Ran]()
+    for name, ran in pending:
+        if name in constants and name in ran.side_effects.keys() - ran.line.binds:
+            pending += [(name, ran.earlier[name])] if name in ran.earlier else []
+            continue
+        found.append((name, ran))
         if ran not in seen:
             seen.add(ran)
-            found += ran.sources.items()
+            pending += ran.sources.items()
     return list(dict.fromkeys(found))

@@ -70,10 +70,11 @@ def _changed_givens(checked: Checked) -> Iterator[str]:
             continue
         told.add(name)
         if effect:
-            yield (
-                f"{state}, because {_quoted(ran)} ran `{shortened(ast.unparse(effect.statement))}` "
-                f"on it. Make `{effect.function}` work on a copy, and {restore}."
-            )
+            change, culprit = shortened(ast.unparse(effect.statement)), effect.function
+            cause = f"{_quoted(ran)} {'ran' if is_certain else 'can run'} `{change}` on it"
+            is_unmended = checked.history.latest[culprit.name].line.key == ast.dump(culprit)
+            advice = f"Make `{culprit.name}` work on a copy, and" if is_unmended else "Now"
+            yield f"{state}, because {cause}. {advice} {restore}."
         else:
             advice = "Use another name for yours" if name in line.binds else "Work on a copy"
             advice = "To check this question," if line.key in below else f"{advice}, and"

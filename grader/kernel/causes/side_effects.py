@@ -1,55 +1,69 @@
 """What a call of one of the notebook's functions changes in place, as far as its text shows."""
 
 import ast
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from grader.assignment import code
 
+_DEEPEST = 3  # calls within calls
+_SIMPLE = (ast.Expr, ast.Assign, ast.AugAssign, ast.Delete, ast.Return)
+DefinitionOf = Callable[[str], ast.stmt | None]
+
 
 @dataclass(frozen=True)
 class SideEffect:
-    function: str
+    function: ast.FunctionDef
     statement: ast.stmt  # in that function, such as `table.drop(rows, inplace=True)`
 
 
 def side_effects(
-    statement: ast.stmt | None, definition_of: Callable[[str], ast.stmt | None]
+    statement: ast.stmt | None, definition_of: DefinitionOf, depth: int = _DEEPEST
 ) -> dict[str, SideEffect]:
-    """By the notebook's name for the object: `athletes`, for `split(athletes)`."""
-    found = {}
-    runs_now = statement and not isinstance(statement, code.DEFINITIONS)
-    for call in ast.walk(statement) if statement and runs_now else ():
+    """By the caller's name for the object: `athletes`, for `split(athletes)`."""
+    found: dict[str, SideEffect] = {}
+    for call in code.same_scope(statement) if depth else ():
         if not (isinstance(call, ast.Call) and isinstance(call.func, ast.Name)):
             continue
         if isinstance(function := definition_of(call.func.id), ast.FunctionDef):
-            passed, local = _passed(call, function), code.local_names(function)
-            for name, line in _changes_in(function):
-                if outer := passed.get(name) if name in local else name:
-                    found[outer] = SideEffect(function.name, line)
+            found |= _effects_of(function, _passed(call, function), definition_of, depth)
     return found
 
 
-def _passed(call: ast.Call, function: ast.FunctionDef) -> dict[str | None, str]:
+def _passed(call: ast.Call, function: ast.FunctionDef) -> dict[str, str]:
     """For each parameter that is given a bare name, that name."""
     parameters = (each.arg for each in (*function.args.posonlyargs, *function.args.args))
     is_unpacked = any(isinstance(value, ast.Starred) for value in call.args)
     by_position = [] if is_unpacked else zip(parameters, call.args, strict=False)
     pairs = [*by_position, *((keyword.arg, keyword.value) for keyword in call.keywords)]
-    return {parameter: value.id for parameter, value in pairs if isinstance(value, ast.Name)}
+    return {name: value.id for name, value in pairs if name and isinstance(value, ast.Name)}
 
 
-def _changes_in(function: ast.FunctionDef) -> Iterator[tuple[str, ast.stmt]]:
-    """Leaves out a name that the function assigns to, as in `table = table.copy()`."""
+def _effects_of(
+    function: ast.FunctionDef, passed: dict[str, str], definition_of: DefinitionOf, depth: int
+) -> dict[str, SideEffect]:
+    """Follows each object down the lines: `new = old` shares it, and `x = x.copy()` drops it."""
     nodes = list(code.same_scope(ast.Module(function.body, [])))
-    updates = {node.target for node in nodes if isinstance(node, ast.AugAssign)}
-    targets = (node for node in nodes if isinstance(node, ast.Name) and node not in updates)
-    assigned = {node.id for node in targets if not isinstance(node.ctx, ast.Load)}
+    lines = (node for node in nodes if isinstance(node, (*_SIMPLE, ast.For)))
     # `n -= 1` leaves the caller's number as it was, but `X -= X.mean()` changes their array.
     arrays = {code.root_name(n) for n in nodes if isinstance(n, ast.Attribute | ast.Subscript)}
-    for node in nodes:
-        if isinstance(node, ast.Expr | ast.Assign | ast.AugAssign | ast.Delete):
-            changed = code.changes(node, surely=True)
-            if isinstance(node, ast.AugAssign) and not isinstance(node.op, ast.Add):
-                changed |= code.binds(node) & arrays
-            yield from ((name, node) for name in sorted(changed - assigned))
+    outer = {name: name for name in code.reads(function)} | passed  # the caller's name for each
+    found: dict[str, SideEffect] = {}
+    for line in sorted(lines, key=lambda node: (node.lineno, node.col_offset)):
+        rebound, changed = code.binds(line), code.changes(line, surely=True)
+        match line:
+            case ast.For(target=target):
+                outer = {name: outer[name] for name in outer.keys() - code.binds(target)}
+                continue
+            case ast.Assign([ast.Name(id=alias)], ast.Name(id=name)) if name in outer:
+                outer[alias] = outer[name]
+                continue
+            case ast.AugAssign(op=operator) if not isinstance(operator, ast.Add):
+                changed, rebound = changed | rebound & arrays, rebound - arrays
+            case ast.Delete(targets=[ast.Name(), *_]):
+                changed, rebound = set(), changed
+        effects = side_effects(line, definition_of, depth - 1)
+        effects |= dict.fromkeys(changed, SideEffect(function, line))
+        found = {outer[name]: effects[name] for name in effects.keys() & outer.keys()} | found
+        outer = {name: outer[name] for name in outer.keys() - rebound}
+    return found
