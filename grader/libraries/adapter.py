@@ -7,6 +7,7 @@ from pathlib import PurePath
 from typing import Any
 
 Options = dict[str, Any]
+Step = tuple[str, Options]  # the kind and the settings of a layer, or of a pipeline's step
 Reserve = Callable[[Sequence[int]], None]  # raises if an array of this shape would be too large
 
 
@@ -15,7 +16,7 @@ class Structure:
     """A model, estimator, loss or optimizer as plain data, which `values.models` compares."""
 
     noun: str  # such as "Keras model"
-    layers: list[tuple[str, Options]]  # each layer's or step's kind and settings
+    layers: list[Step]
     settings: Options
 
 
@@ -49,6 +50,7 @@ class Library:
     fails_to_fetch = "URLError|urlopen error|ConnectionError|ConnectError|MaxRetryError"
     has_random_weights = False  # whether its models start from random numbers
     has_shortcuts = False
+    can_preload = True  # whether it may be imported before kernels fork
     copyable = True  # whether `copy.deepcopy` of its objects is safe and quick
     wanted_gpu = False  # whether code has asked it for one, and got the CPU
 
@@ -62,7 +64,7 @@ class Library:
 
     def preload(self, imported: set[str], text: str) -> set[str]:
         """Which of its modules to import before kernels fork, given a notebook's text."""
-        return imported
+        return imported if self.can_preload else set()
 
     def undeclared_needs(self) -> set[str]:
         """Modules that it imports, though installing it does not bring them."""

@@ -11,10 +11,8 @@ _DUPLICATES = ("hub/*/blobs", "hub/blobs", "xet")
 
 
 class HuggingFace(Library):
+    can_preload = False  # its import fixes the cache's place, and whether it is offline
     fails_to_fetch = "LocalEntryNotFoundError|OfflineModeIsEnabled|find them in the cached files"
-
-    def preload(self, imported: set[str], text: str) -> set[str]:
-        return set()  # its import fixes the cache's place, and whether it is offline
 
     def network_variables(self, online: bool) -> dict[str, str]:
         if not online:

@@ -32,10 +32,8 @@ def code_of_layer(layer: Any) -> Options | None:
     return None
 
 
-def code_of_loss(model: Any) -> Options:
+def code_of_loss(model: Any, losses: list[Any]) -> Options:
     """A built-in loss is tried too, since it may be compared with one written by hand."""
-    given = model.loss if isinstance(model.loss, dict | list | tuple) else [model.loss]
-    losses = list(given.values() if isinstance(given, dict) else given)
     found: Options = {}
     mean = trial(lambda: _mean_loss(model, *losses))
     if mean is not None and abs(mean) < 1e4:  # or it has divided by a target of 0

@@ -1,15 +1,14 @@
 """A Keras model's structure as plain data, the same however it was spelled."""
 
 import sys
+from collections.abc import Mapping
 from typing import Any
 
-from grader.libraries.adapter import Options, Structure
+from grader.libraries.adapter import Options, Step, Structure
 from grader.libraries.keras_calls import is_subclassed, layers_of, unfollowed
 from grader.libraries.keras_code import code_of_layer, code_of_loss
 from grader.libraries.keras_config import changed_settings, plain_config
 from grader.libraries.own_code import fingerprint, is_installed
-
-Layer = tuple[str, Options]
 
 _ACTIVATION_LAYERS: dict[str, tuple[str, Options]] = {
     "ReLU": ("relu", {"max_value": None, "negative_slope": 0, "threshold": 0}),
@@ -27,8 +26,12 @@ def describe_model(model: Any) -> Structure:
     if shapes := [tuple(tensor.shape[1:]) for tensor in getattr(model, "inputs", None) or []]:
         settings["input_shape"] = shapes[0] if len(shapes) == 1 else shapes
     if (loss := getattr(model, "loss", None)) is not None:
-        settings["loss"] = _loss_name(loss)
-        settings["code"] = code_of_loss(model)
+        settings["loss"] = _loss_name(losses := _by_output(model, loss))
+        settings["code"] = code_of_loss(model, losses)
+        compiled = getattr(model, "_compile_loss", None)  # it has no public name
+        weights = getattr(compiled, "_user_loss_weights", None)
+        if weights is not None and set(weights := _by_output(model, weights, 1)) != {1}:
+            settings["loss_weights"] = weights
     if (optimizer := getattr(model, "optimizer", None)) is not None:
         optimizer = getattr(optimizer, "inner_optimizer", optimizer)
         config = plain_config(optimizer.get_config())
@@ -39,6 +42,14 @@ def describe_model(model: Any) -> Structure:
     settings["call"] = {"is_own": is_subclassed(model), "unfollowed": unfollowed(model)}
     layers = [(kind, {**options, "code": options.get("code")}) for kind, options in _layers(model)]
     return Structure("Keras model", layers, settings)
+
+
+def _by_output(model: Any, given: Any, default: Any = None) -> list[Any]:
+    """Losses or their weights, in the order of the model's outputs."""
+    if not isinstance(given, Mapping):
+        return list(given) if isinstance(given, list | tuple) else [given]
+    names = getattr(model, "output_names", ())
+    return [given.get(name, default) for name in (names if {*given} <= {*names} else sorted(given))]
 
 
 def _arithmetic(model: Any) -> list[str]:
@@ -65,11 +76,11 @@ def _constants(call: Any) -> Any:
     return float(call) if isinstance(call, int) else call
 
 
-def _layers(model: Any) -> list[Layer]:
+def _layers(model: Any) -> list[Step]:
     keras = sys.modules["keras"]
     if (graph := _branching_graph(model)) is not None:
         return graph
-    chain: list[Layer] = []
+    chain: list[Step] = []
     for layer in layers_of(model):
         if isinstance(layer, keras.Model):
             chain += _layers(layer)
@@ -80,7 +91,7 @@ def _layers(model: Any) -> list[Layer]:
     return chain
 
 
-def _absorb(previous: Layer | None, activation: Options) -> bool:
+def _absorb(previous: Step | None, activation: Options) -> bool:
     """Fold an activation layer into the layer before it, where that computes the same."""
     if activation["activation"] == "linear":
         return True
@@ -93,7 +104,7 @@ def _absorb(previous: Layer | None, activation: Options) -> bool:
     return True
 
 
-def _branching_graph(model: Any) -> list[Layer] | None:
+def _branching_graph(model: Any) -> list[Step] | None:
     """The layers of a functional model that is not a plain chain, each with what feeds it."""
     keras = sys.modules["keras"]
     if isinstance(model, keras.Sequential) or not isinstance(model, keras.Function):
@@ -112,7 +123,8 @@ def _branching_graph(model: Any) -> list[Layer] | None:
     places: dict[tuple[str, int], int] = {
         source: -number for number, source in enumerate(_sources(config["input_layers"]))
     }
-    layers: list[Layer] = []
+    layers: list[Step] = []
+    first_use: dict[str, int] = {}
 
     def place(source: tuple[str, int]) -> int:
         """Number layers from the outputs back, so that the order of writing does not count."""
@@ -121,7 +133,12 @@ def _branching_graph(model: Any) -> list[Layer] | None:
             feeds = calls[name][min(call, len(calls[name]) - 1)]
             inputs = [place(feed) for feed in feeds]
             alone = len(inputs) == 1 and inputs[0] > 0 and used.count(feeds[0][0]) == 1
-            for kind, settings in _steps(operations[name]):
+            steps = _steps(operations[name])
+            if getattr(operations[name], "weights", None):
+                if name in first_use:
+                    steps[0][1]["weights_of"] = f"layer {first_use[name]}"
+                first_use.setdefault(name, len(layers) + 1)
+            for kind, settings in steps:
                 if kind in ("Add", "Multiply", "Average", "Maximum", "Minimum"):
                     inputs.sort()
                 if not (
@@ -150,7 +167,7 @@ def _sources(config: Any) -> list[tuple[str, int]]:
     return []
 
 
-def _steps(layer: Any) -> list[Layer]:
+def _steps(layer: Any) -> list[Step]:
     """`Dense(8, activation=LeakyReLU())` is two: `Dense(8)` and `LeakyReLU()`."""
     keras, (kind, settings) = sys.modules["keras"], _layer(layer)
     activation = getattr(layer, "activation", None)
@@ -163,7 +180,7 @@ def _steps(layer: Any) -> list[Layer]:
     return [(kind, settings | {"activation": "linear"}), _layer(activation)]
 
 
-def _layer(layer: Any) -> Layer:
+def _layer(layer: Any) -> Step:
     if isinstance(layer, sys.modules["keras"].Model):
         layers = _layers(layer)
         codes = [each for _, options in layers if (each := options.pop("code", None))]
@@ -176,7 +193,7 @@ def _layer(layer: Any) -> Layer:
     return kind, settings | ({"code": own} if own else {})
 
 
-def _configured(layer: Any) -> Layer:
+def _configured(layer: Any) -> Step:
     kind = type(layer).__name__
     try:
         settings = plain_config(layer.get_config())
@@ -200,8 +217,6 @@ def _configured(layer: Any) -> Layer:
 
 
 def _loss_name(loss: Any) -> Any:
-    if isinstance(loss, dict):
-        loss = list(loss.values())
     if isinstance(loss, list | tuple):
         names = [_loss_name(part) for part in loss]
         return names[0] if len(names) == 1 else names

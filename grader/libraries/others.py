@@ -47,5 +47,4 @@ class NumPy(Library):
 
 
 class Jax(Library):
-    def preload(self, imported: set[str], text: str) -> set[str]:
-        return set()  # it does not survive a fork
+    can_preload = False  # it does not survive a fork

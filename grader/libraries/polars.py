@@ -8,11 +8,10 @@ from grader.libraries.adapter import Library, Reserve, is_a
 
 
 class Polars(Library):
+    can_preload = False  # its import starts threads
+
     def environment(self, small_models: bool) -> dict[str, str]:
         return {"POLARS_MAX_THREADS": "1"}
-
-    def preload(self, imported: set[str], text: str) -> set[str]:
-        return set()  # its import starts threads
 
     def plain(self, obj: Any, reserve: Reserve) -> Any:
         if is_a(obj, "polars", "LazyFrame"):

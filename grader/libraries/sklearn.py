@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from grader.libraries.adapter import Library, Options, Structure, is_a, proportions
+from grader.libraries.adapter import Library, Options, Step, Structure, is_a, proportions
 from grader.libraries.own_code import fingerprint, is_installed
 from grader.libraries.sklearn_refusals import refusal
 from grader.libraries.sklearn_settings import (
@@ -16,8 +16,6 @@ from grader.libraries.sklearn_settings import (
     plain,
     settings_of,
 )
-
-Step = tuple[str, Options]
 
 _NOUN = "scikit-learn estimator"
 # What these do to a column does not depend on which others are with it.

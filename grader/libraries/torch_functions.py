@@ -8,8 +8,8 @@ from grader.libraries.adapter import Options, proportions
 from grader.libraries.torch_layers import (
     BATCH,
     CELL_BY_CELL,
+    INCREASING,
     NOT_STRUCTURE,
-    RISING,
     Layer,
     Size,
     WouldFail,
@@ -281,7 +281,7 @@ def _in_usual_order(layer: Layer) -> Layer:
     [before] = layer.inputs
     if (
         (layer.kind in CELL_BY_CELL and before.kind in ("Flatten", "Squeeze"))
-        or (layer.kind in RISING and before.kind.startswith(("MaxPool", "AdaptiveMaxPool")))
+        or (layer.kind in INCREASING and before.kind.startswith(("MaxPool", "AdaptiveMaxPool")))
         or (layer.kind in ("ReLU", "LeakyReLU") and before.kind.startswith("Dropout"))
         or (layer.kind == "Dropout2d" and before.kind.endswith("Pool2d"))
     ):

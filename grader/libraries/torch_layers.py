@@ -26,24 +26,24 @@ class Layer:
     inputs: tuple["Layer", ...] = field(default=(), repr=False)
     rank: int | None = None  # how many axes its output has
     weights: tuple[Any, ...] = ()  # the tensors that it holds
-    is_whole: bool = False  # one of PyTorch's own layers with weights
+    is_builtin: bool = False  # one of PyTorch's own layers with weights
     learns: bool = field(default_factory=lambda: sys.modules["torch"].is_grad_enabled())
 
 
 NOT_STRUCTURE = {"training", "inplace", "_stacklevel", "dtype", "device", "return_indices"}
 NOT_STRUCTURE |= {"enable_nested_tensor", "use_nested_tensor", "mask_check", "sparse"}
-RISING = {"ReLU", "LeakyReLU", "ELU", "SELU", "Sigmoid", "Tanh", "Softplus"}
-CELL_BY_CELL = {*RISING, "GELU", "SiLU", "Mish", "Dropout"}
+INCREASING = {"ReLU", "LeakyReLU", "ELU", "SELU", "Sigmoid", "Tanh", "Softplus"}
+CELL_BY_CELL = {*INCREASING, "GELU", "SiLU", "Mish", "Dropout"}
 _KEEP_RANK = {*CELL_BY_CELL, "Linear", "Softmax", "LogSoftmax", "LayerNorm", "GroupNorm", "PReLU"}
 _KEEP_RANK |= {"BatchNorm1d", "Add", "Sub", "Mul", "Div", "Cat", "Transpose", "Permute"}
 
 
-def entry(number: int) -> Layer:
+def input_layer(number: int) -> Layer:
     """Taken to be a batch of vectors, until a layer such as a convolution says otherwise."""
     return Layer("input", {"number": number + 1}, rank=2)
 
 
-def is_whole(module: Any) -> bool:
+def is_builtin(module: Any) -> bool:
     """PyTorch's own layers with weights are not looked into. The rest call one function."""
     nn = sys.modules["torch"].nn
     if not type(module).forward.__module__.startswith("torch.nn.modules."):
@@ -65,7 +65,7 @@ def of_module(module: Any, args: tuple[Any, ...], options: Options) -> Any:
         args = args[0].inputs
     options = {n: o for n, o in options.items() if o is not None and n != "need_weights"}
     layer = make_layer(kind, (*args, *([options] if options else [])), settings)
-    layer = replace(layer, weights=tuple(module.parameters()), is_whole=True)
+    layer = replace(layer, weights=tuple(module.parameters()), is_builtin=True)
 
     def part(name: str) -> Layer:
         return Layer(name, {}, (layer,), layer.rank)

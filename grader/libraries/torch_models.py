@@ -8,7 +8,7 @@ from graphlib import TopologicalSorter
 from itertools import combinations
 from typing import Any
 
-from grader.libraries.adapter import Options, Structure
+from grader.libraries.adapter import Options, Step, Structure
 from grader.libraries.torch_effects import effect_of
 from grader.libraries.torch_functions import is_plain_input
 from grader.libraries.torch_layers import CELL_BY_CELL, Layer, WouldFail
@@ -20,7 +20,6 @@ _STANDARD = re.compile(
     "|".join(CELL_BY_CELL) + r"|(Log)?Softmax|Dropout.d|(Max|Avg)Pool.d|Flatten|Add|.*Loss"
     r"|Hard(tanh|sigmoid|swish)|LogSigmoid|Softsign|Celu"
 )
-Described = list[tuple[str, Options]]
 
 
 def describe_model(model: Any) -> Structure:
@@ -39,7 +38,7 @@ def describe_model(model: Any) -> Structure:
     return Structure("PyTorch loss" if is_loss else "PyTorch model", layers, settings)
 
 
-def _forward(model: Any, training: bool) -> tuple[Described, Options]:
+def _forward(model: Any, training: bool) -> tuple[list[Step], Options]:
     paths = paths_through(model, training)
     own = {id(weight) for weight in getattr(model, "parameters", tuple)()}
     ways = [_describe(path, own) for path in paths]
@@ -53,13 +52,13 @@ def _forward(model: Any, training: bool) -> tuple[Described, Options]:
     return layers, settings
 
 
-def _describe(path: Path, own: set[int]) -> tuple[Described, Options]:
-    layers: Described = []
+def _describe(path: Path, own: set[int]) -> tuple[list[Step], Options]:
+    layers: list[Step] = []
     settings: Options = {}
     names: dict[Layer, str] = {}
     counts: Counter[str] = Counter()
     first_use: dict[int, str] = {}
-    by_hand: Described = []
+    by_hand: list[Step] = []
     ordered = _in_order(path.outputs)
     # A batch normalisation takes away any bias of the layer before it.
     shown = {*path.outputs}
@@ -100,7 +99,7 @@ def _describe(path: Path, own: set[int]) -> tuple[Described, Options]:
 
 def _is_by_hand(layer: Layer) -> bool:
     """Arithmetic, indexing and reshaping, which can be written in endless ways."""
-    if layer.is_whole:
+    if layer.is_builtin:
         return False
     settings, sources = layer.settings, [source.kind for source in layer.inputs]
     return bool(
@@ -112,7 +111,7 @@ def _is_by_hand(layer: Layer) -> bool:
     )
 
 
-def _summary(layers: list[Layer], by_hand: Described) -> Options:
+def _summary(layers: list[Layer], by_hand: list[Step]) -> Options:
     """What tells whether two models that differ may yet do the same."""
     is_lazy = sys.modules["torch"].nn.parameter.is_lazy
     matrices: dict[int, Any] = {}
@@ -170,7 +169,7 @@ def describe_optimizer(optimizer: Any) -> Structure:
         is_lazy = sys.modules["torch"].nn.parameter.is_lazy
         trained = (p for p in group["params"] if p.requires_grad and not is_lazy(p))
         sizes[groups.index(options)] += sum(weight.numel() for weight in trained)
-    layers: Described = []
+    layers: list[Step] = []
     for size, options in sorted(zip(sizes, groups, strict=True), key=lambda g: (g[0], g[1]["lr"])):
         kind = type(optimizer).__name__
         if kind in ("Adam", "AdamW") and "decoupled_weight_decay" in options:

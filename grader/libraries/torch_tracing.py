@@ -65,8 +65,10 @@ def paths_through(function: Any, training: bool) -> list[Path]:
     while waiting and len(found) + len(errors) < _MOST_PATHS:
         path = Path(list(start := waiting.pop()))
         try:
-            with _borrowed(function, training, path), redirect_stdout(None):
-                inputs = [Symbol(path, torch_layers.entry(n)) for n in range(_inputs(function))]
+            with _traced(function, training, path), redirect_stdout(None):
+                inputs = [
+                    StandIn(path, torch_layers.input_layer(n)) for n in range(_inputs(function))
+                ]
                 path.outputs = _outputs(function(*inputs))
             found.append(path)
         except Exception as error:
@@ -87,13 +89,13 @@ def _outputs(result: Any) -> list[Layer]:
     result = _swap(result, sys.modules["torch"].distributions.Distribution, vars)
     if isinstance(result, dict):
         result = [result[key] for key in sorted(result)]
-    if not (found := [symbol.layer for symbol in _symbols(result)]):
+    if not (found := [stand_in.layer for stand_in in _stand_ins(result)]):
         raise TypeError("`forward` returns nothing that comes from its input")
     return found
 
 
 @contextmanager
-def _borrowed(model: Any, training: bool, path: Path) -> Iterator[None]:
+def _traced(model: Any, training: bool, path: Path) -> Iterator[None]:
     """No hook runs, and what `forward` stores on the model is forgotten."""
     torch = sys.modules["torch"]
     modules = list(model.modules()) if isinstance(model, torch.nn.Module) else []
@@ -116,7 +118,7 @@ def _borrowed(model: Any, training: bool, path: Path) -> Iterator[None]:
 
 
 def _converted(convert: Callable[..., Any], data: Any, *args: Any, **options: Any) -> Any:
-    if not isinstance(data, Symbol):
+    if not isinstance(data, StandIn):
         return convert(data, *args, **options)
     return data.clone() if convert.__name__ == "tensor" else data
 
@@ -128,15 +130,15 @@ def _copy(value: Any) -> Any:
 
 
 def _call_module(module: Any, path: Path, /, *args: Any, **options: Any) -> Any:
-    if not torch_layers.is_whole(module):
+    if not torch_layers.is_builtin(module):
         return module.forward(*args, **options)
     made = torch_layers.of_module(module, _layers(args), _layers(options))
-    return _swap(made, Layer, partial(Symbol, path))
+    return _swap(made, Layer, partial(StandIn, path))
 
 
 def _call(function: Any, *args: Any, **options: Any) -> Any:
     """`function` may also be the name of a tensor's method."""
-    first = next(_symbols((args, options)))
+    first = next(_stand_ins((args, options)))
     first.path.calls += 1
     if first.path.calls > _MOST_CALLS:
         raise RuntimeError(f"it takes more than {_MOST_CALLS:,} operations")
@@ -152,19 +154,19 @@ def _call(function: Any, *args: Any, **options: Any) -> Any:
         first._become(made)
         return first
     is_view = name in _VIEWS.split() or ("dropout" in name and made is first.layer)
-    return _swap(made, Layer, partial(Symbol, first.path, base=first if is_view else None))
+    return _swap(made, Layer, partial(StandIn, first.path, base=first if is_view else None))
 
 
-class Symbol:
+class StandIn:
     """Stands in for a tensor, and knows the layer that made it."""
 
     is_cuda = is_nested = requires_grad = False
     __hash__ = object.__hash__
 
-    def __init__(self, path: Path, layer: Layer, base: "Symbol | None" = None) -> None:
+    def __init__(self, path: Path, layer: Layer, base: "StandIn | None" = None) -> None:
         """`base` is the one that it is a view of."""
         self.path, self.layer = path, layer
-        self._views: WeakValueDictionary[int, Symbol]
+        self._views: WeakValueDictionary[int, StandIn]
         self._views = WeakValueDictionary() if base is None else base._views
         self._views[id(self)] = self
 
@@ -258,42 +260,42 @@ class _Unknown(Size):
 
 
 class _Shape:
-    def __init__(self, symbol: Symbol, part: slice = slice(None)) -> None:
-        self.symbol, self.part = symbol, part
+    def __init__(self, stand_in: StandIn, part: slice = slice(None)) -> None:
+        self.stand_in, self.part = stand_in, part
 
     def __getitem__(self, at: Any) -> Any:
         if isinstance(at, slice):
-            return _Shape(self.symbol, at)
+            return _Shape(self.stand_in, at)
         if self.part != slice(None):
             return tuple(self)[at]
-        return _Unknown(self.symbol.path, 3 if at else BATCH, f"size({at})")
+        return _Unknown(self.stand_in.path, 3 if at else BATCH, f"size({at})")
 
     def __iter__(self) -> Iterator[int]:
-        axes = range(self.symbol.path.choose((2, 3, 4, 5)))
-        return iter([self.symbol.shape[axis] for axis in axes[self.part]])
+        axes = range(self.stand_in.path.choose((2, 3, 4, 5)))
+        return iter([self.stand_in.shape[axis] for axis in axes[self.part]])
 
     def __len__(self) -> int:
-        return len(range(self.symbol.path.choose((2, 3, 4, 5)))[self.part])
+        return len(range(self.stand_in.path.choose((2, 3, 4, 5)))[self.part])
 
     def __eq__(self, other: object) -> bool:
-        return bool(self.symbol.path.choose((True, False)))
+        return bool(self.stand_in.path.choose((True, False)))
 
     def __add__(self, other: Any) -> tuple[int, ...]:
         return (*self, *other)
 
     def numel(self) -> int:
-        return self.symbol.numel()
+        return self.stand_in.numel()
 
     def prod(self, **options: Any) -> int:  # which `np.prod` calls
         return self.numel()
 
 
 for _name in (*_OPERATORS.split(), "lt", "le", "gt", "ge", "eq", "ne", "neg", "invert", "abs"):
-    setattr(Symbol, f"__{_name}__", partialmethod(Symbol._apply, _name))
+    setattr(StandIn, f"__{_name}__", partialmethod(StandIn._apply, _name))
 for _name in _OPERATORS.split():
-    setattr(Symbol, f"__r{_name}__", partialmethod(Symbol._apply_reversed, _name))
-    setattr(Symbol, f"__i{_name}__", partialmethod(Symbol._apply, f"{_name}_"))
-setattr(Symbol, "__getitem__", partialmethod(Symbol._apply, "getitem"))  # noqa: B010
+    setattr(StandIn, f"__r{_name}__", partialmethod(StandIn._apply_reversed, _name))
+    setattr(StandIn, f"__i{_name}__", partialmethod(StandIn._apply, f"{_name}_"))
+setattr(StandIn, "__getitem__", partialmethod(StandIn._apply, "getitem"))  # noqa: B010
 for _name in ("lt", "le", "gt", "ge", "eq", "ne"):
     setattr(_Unknown, f"__{_name}__", _Unknown._compare)
 for _name, _side in product(("add", "sub", "mul", "floordiv", "mod"), ("", "r")):
@@ -311,10 +313,10 @@ def _swap(nested: Any, kind: type, change: Callable[[Any], Any]) -> Any:
 
 
 def _layers(nested: Any) -> Any:
-    return _swap(nested, Symbol, lambda symbol: symbol.layer)
+    return _swap(nested, StandIn, lambda stand_in: stand_in.layer)
 
 
-def _symbols(nested: Any) -> Iterator[Symbol]:
-    found: list[Symbol] = []
-    _swap(nested, Symbol, found.append)
+def _stand_ins(nested: Any) -> Iterator[StandIn]:
+    found: list[StandIn] = []
+    _swap(nested, StandIn, found.append)
     return iter(found)

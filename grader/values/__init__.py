@@ -1,4 +1,9 @@
-"""Observe a value as inert data, compare two, and explain the difference."""
+"""Observe a value as inert data, compare two, and explain the difference.
+
+In a kernel, `observing` turns an object into one of the forms in `inert`, and `codec` sends it.
+In the grader, `aligning` matches up the parts of two values, and `comparing` judges each part
+under its `tolerance`. For a wrong one, `diagnosing` and `pictures` then give a hint.
+"""
 
 from grader.values.codec import decode, encode
 from grader.values.comparing import compare, may_be_right

@@ -1,4 +1,8 @@
-"""Walk two values together, down to blocks of cells that can be compared."""
+"""Walks two values together, down to *pieces* that can be compared.
+
+`{"w": [1, 2], "tags": {(1,), (2, 3)}}` has two. The list is a *block* of cells, held with the other
+value's in a `CellPair`. The set's members differ in shape, so they form a `Bag`.
+"""
 
 import math
 from collections.abc import Hashable, Iterator, Sequence
@@ -21,7 +25,7 @@ from grader.values.inert import (
     Sparse,
     Value,
 )
-from grader.values.python_objects import identities
+from grader.values.python_objects import identities, rounded
 from grader.values.tolerance import Rule, Target, target
 from grader.values.wording import code, count, preview, wrong_type
 
@@ -104,7 +108,7 @@ class Misfit(Exception):
         self.pair = pair  # the parts at fault, if it is their shapes that differ
 
 
-class Doubtful(Misfit):
+class NeedsMarker(Misfit):
     """They differ in how they are written, and may yet do the same."""
 
     def __str__(self) -> str:
@@ -128,7 +132,7 @@ def align(
         yield CellPair(path, (got, expected), (1,), expected)
     elif isinstance(expected, inert.Model):
         if found := models.difference(got, expected):
-            raise Misfit(path, found.words) if found.is_sure else Doubtful(path, found.words)
+            raise Misfit(path, found.words) if found.is_sure else NeedsMarker(path, found.words)
     elif isinstance(got, inert.Opaque) or isinstance(expected, inert.Opaque):
         raise _wrong_type(path, got, expected)
     elif isinstance(got, inert.Formula) and isinstance(expected, inert.Formula):
@@ -279,6 +283,8 @@ def _find(path: str, noun: str, got: Column, expected: Column) -> Sequence[int]:
     mine, theirs = identities(got), identities(expected)
     if mine == theirs:
         return range(len(mine))
+    if set(mine) != set(theirs) and len(set(map(rounded, theirs))) == len(set(theirs)):
+        mine, theirs = [*map(rounded, mine)], [*map(rounded, theirs)]
     if len(places := dict(zip(mine, range(len(mine)), strict=True))) == len(mine):
         order = [places.pop(key, -1) for key in theirs]
     else:  # columns may share a name

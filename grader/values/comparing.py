@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from grader.values import inert, unordered
-from grader.values.aligning import Bag, CellPair, Doubtful, Misfit, align, subject
+from grader.values.aligning import Bag, CellPair, Misfit, NeedsMarker, align, subject
 from grader.values.grid import Grid, flatten
 from grader.values.inert import Array, Cells, Value
 from grader.values.letter_case import folded
@@ -40,7 +40,7 @@ def may_be_right(got: Value, expected: Value) -> bool:
     try:
         list(align(got, expected))
     except Misfit as misfit:
-        return isinstance(misfit, Doubtful)
+        return isinstance(misfit, NeedsMarker)
     return False
 
 
@@ -71,14 +71,14 @@ def suspects(pieces: Sequence[CellPair | Bag], rule: Rule) -> list[int]:
         and piece.size <= _SMALL_BLOCK
         and not (piece.labels or piece.is_dict)
     }
-    doubtful = np.ones(len(pieces), bool)
+    is_suspect = np.ones(len(pieces), bool)
     if len(small) > 1:
         got, expected = (flatten(block.sides[side] for block in small.values()) for side in (0, 1))
         sizes = np.array([block.size for block in small.values()])
         wrong = _wrong_cells(got, target(expected, rule, sizes=sizes), rule)
-        doubtful[list(small)] = False
-        doubtful[np.repeat(list(small), sizes)[wrong]] = True
-    places: list[int] = np.flatnonzero(doubtful).tolist()
+        is_suspect[list(small)] = False
+        is_suspect[np.repeat(list(small), sizes)[wrong]] = True
+    places: list[int] = np.flatnonzero(is_suspect).tolist()
     return places
 
 

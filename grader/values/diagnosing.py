@@ -19,7 +19,7 @@ from grader.values.tolerance import Rule, Target, target
 from grader.values.wording import code
 
 _LONGEST_RECORD = 4  # a tuple this short holds separate results, such as (m, c)
-_MOST_PARTS = 100  # past this many doubtful parts, no one guess is tried on each
+_MOST_PARTS = 100  # past this many suspect parts, no one guess is tried on each
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,10 +73,10 @@ def _guess(cases: list[_Case], rule: Rule, sizes: Collection[int]) -> Diagnosis 
                 blocks.append((block, room))
     if misfits:
         return _shape_mistake(misfits, rule)
-    doubtful = {blocks[at][0].path for at in suspects([block for block, _ in blocks], rule)}
+    suspect = {blocks[at][0].path for at in suspects([block for block, _ in blocks], rule)}
     groups: dict[str, list[tuple[CellPair, Target]]] = {}
     for block, room in blocks:
-        if block.path in doubtful and len(doubtful) <= _MOST_PARTS:
+        if block.path in suspect and len(suspect) <= _MOST_PARTS:
             groups.setdefault(block.path, []).append((block, block.target(rule, room)))
     return _value_mistake(groups, rule, sizes) or _same_every_time(cases)
 

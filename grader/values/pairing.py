@@ -1,5 +1,6 @@
-"""Pair as many boxes as possible with points that lie in them, without trying every pair.
+"""Pairs as many expected items as possible with given ones, without trying every pair.
 
+`outlining` has made each expected item a box, as wide as its tolerance, and each given one a point.
 Whether two items whose outlines agree really match is for the caller's `fits` to say.
 """
 
@@ -14,9 +15,7 @@ from grader.values.outlining import Boxes
 
 Fits: TypeAlias = Callable[[Cells, Cells], Cells]  # boxes and points, by number, pair by pair
 _AT_ONCE = 100_000  # candidate pairs
-_COUNTING = (
-    100_000  # pairs that are worth trying once the verdict is known, to count what is absent
-)
+_COUNTING = 100_000  # pairs still tried once the verdict is known, to count what is absent
 
 
 @dataclass(frozen=True, eq=False)

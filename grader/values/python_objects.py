@@ -68,6 +68,13 @@ def identities(column: Column) -> Sequence[Hashable]:
     return list(map(identity, inert.parts(column)))
 
 
+def rounded(key: Hashable) -> Hashable:
+    """An identity with its fractions to six digits, so that the key `0.1 * 3` finds `0.3`."""
+    if isinstance(key, tuple):
+        return tuple(map(rounded, key))
+    return float(f"{key:.6g}") if isinstance(key, float) and key % 1 > 0 else key
+
+
 def _nested(cells: Any, nesting: tuple[str, ...]) -> Any:
     if "tuple" not in nesting:
         return cells

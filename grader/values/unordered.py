@@ -12,7 +12,7 @@ from grader.values.grid import Shape, array_grid, flatten, join
 from grader.values.inert import Cells, Scalar, Value
 from grader.values.outlining import Scattered, outline
 from grader.values.pairing import Pairing, pair, spans
-from grader.values.python_objects import identities
+from grader.values.python_objects import identities, rounded
 from grader.values.tolerance import Rule, Target, target
 
 _AT_ONCE = 1_000_000  # cells
@@ -134,9 +134,8 @@ class _Walk:
         def visit(value: Value, item: int, path: int, at: int, step: int) -> int:
             """Returns the next position. Within a set there are none, so the step is 0."""
             if isinstance(value, inert.Mapping):
-                for key, part in zip(
-                    identities(value.keys), inert.parts(value.values), strict=True
-                ):
+                names = map(rounded, identities(value.keys))
+                for key, part in zip(names, inert.parts(value.values), strict=True):
                     keys[item] += hash((self.number(key),)) >> 32
                     visit(part, item, self.number((path, at, key)), 0, step)
                 return at + step

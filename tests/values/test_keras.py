@@ -89,6 +89,26 @@ def test_settings_that_keras_lists_only_when_they_are_set():
     assert "gamma=3" in reason(model(loss=focal(gamma=3)), model(loss=focal()))
 
 
+def two_heads(shared=False, loss=None, **options):
+    start, first = keras.Input((1,)), layers.Dense(1, name="a")
+    second = first if shared else layers.Dense(1, name="b")
+    built = keras.Model(start, [first(start), second(start)])
+    built.compile("sgd", loss, **options)
+    return built
+
+
+def test_shared_weights_and_the_loss_of_each_output():
+    assert reason(two_heads(shared=True), two_heads(shared=True)) is None
+    assert "should have those of `layer 1`" in reason(two_heads(), two_heads(shared=True))
+    assert "the weights of `layer 1`" in reason(two_heads(shared=True), two_heads())
+    assert "input_layers" in reason(two_heads(), model(layers.Dense(1), layers.Dense(1)))
+    expected = two_heads(loss=["mse", "mae"], loss_weights=[1, 0.5])
+    by_name = two_heads(loss={"b": "mae", "a": "mse"}, loss_weights={"b": 0.5, "a": 1})
+    assert reason(by_name, expected) is None
+    assert "`loss=" in reason(two_heads(loss={"b": "mse", "a": "mae"}), expected)
+    assert "no `loss_weights`" in reason(two_heads(loss=["mse", "mae"]), expected)
+
+
 def test_wiring_counts():
     def residual(from_input):
         start = keras.Input((2,))

@@ -6,9 +6,10 @@ An expected value from 0.1.0 has no `code`, `arithmetic` or `call`, and knows co
 from collections import Counter
 from collections.abc import Iterator
 
-from grader.values.inert import Mapping, Model, Scalar, Value, parts
+from grader.values.inert import Items, Mapping, Model, Scalar, Value, parts
 from grader.values.models.settings import (
     Finding,
+    Step,
     agree,
     named,
     other_outputs,
@@ -18,10 +19,13 @@ from grader.values.models.settings import (
 from grader.values.python_objects import identity
 from grader.values.wording import code, count, layer_text
 
-Layer = tuple[str, Mapping]
 _ACTIVATIONS: dict[object, str] = {"softmax_v2": "softmax", "log_softmax_v2": "log_softmax"}
 # A layer has these only where they are set.
-_UNSET = {"activity_regularizer": Scalar(None), "training": Scalar(False)}
+_UNSET = {
+    "activity_regularizer": Scalar(None),
+    "training": Scalar(False),
+    "weights_of": Scalar("itself"),
+}
 
 
 def difference(got: Model, expected: Model) -> Finding | None:
@@ -46,8 +50,9 @@ def _findings(got: Model, expected: Model) -> Iterator[Finding]:
     else:
         for number, (mine, its) in enumerate(zip(got.layers, expected.layers, strict=True), 1):
             options, its_options = _usual(mine[1], its[1])
-            its_options = _UNSET | its_options if knows_code else its_options
-            for words, is_sure in _settings(_UNSET | options, its_options, "code"):
+            unset = _UNSET | {"input_layers": Items("list", (Scalar(number - 1),))}
+            its_options = unset | its_options if knows_code else its_options
+            for words, is_sure in _settings(unset | options, its_options, "code"):
                 is_sure &= not (other_arithmetic and "activation=" in words)
                 layer = f"layer {number} ({code(its[0])})"
                 yield Finding(f"is a model whose {layer} has {words}", is_sure)
@@ -101,7 +106,7 @@ def _code_may_explain(got: Model, expected: Model) -> bool:
     return bool(new or (gone and not is_left_out))
 
 
-def _split(model: Model) -> tuple[list[Layer], Counter[object]]:
+def _split(model: Model) -> tuple[list[Step], Counter[object]]:
     """Its layers that are the library's throughout, and the others."""
     plain, own = [], Counter[object]()
     for kind, options in model.layers:

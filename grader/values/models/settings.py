@@ -8,6 +8,8 @@ from grader.values.inert import Items, Mapping, Model, Scalar, Value, is_just
 from grader.values.python_objects import identity
 from grader.values.wording import clip, code, count, preview
 
+Step = tuple[str, Mapping]  # the kind and the settings of a layer, or of a pipeline's step
+
 _PARTS = {"scikit-learn estimator": "step", "PyTorch optimizer": "group"}
 # A lazy layer does not know these yet, and `Flatten` has no width, unlike `x.view(-1, 400)`.
 _INFERRED = ("in_features", "in_channels", "num_features", "width")

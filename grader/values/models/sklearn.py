@@ -6,9 +6,10 @@ Without the data, nobody can tell which columns a selector picks, or what a stud
 from collections import defaultdict
 from dataclasses import replace
 
-from grader.values.inert import Items, Mapping, Model, Value, is_just, parts
+from grader.values.inert import Items, Model, Value, is_just, parts
 from grader.values.models.settings import (
     Finding,
+    Step,
     agree,
     arrangement,
     is_own_code,
@@ -33,7 +34,6 @@ _MATTERS_IN = {"solver": "MLP", "max_iter": "HistGradient", "inverse_func": "Tra
 # A `SimpleImputer` fills with one of these if it is given None, by the type of the data.
 _DEFAULT_FILLS = (0, "missing_value")
 _PLACE = ("within", "columns")
-Step = tuple[str, Mapping]
 
 
 def difference(got: Model, expected: Model) -> Finding | None:
@@ -50,6 +50,7 @@ def _fault(got: Model, expected: Model) -> str | None:
     """Completes "Your result is an estimator …", if it cannot do what the expected one does."""
     mine, theirs = got.layers, expected.layers
     picks_alike = agree(*(named(model.settings).get("picks") for model in (got, expected)))
+    # With no code of their own, and columns picked in the same way, steps must pair up in order.
     if picks_alike and not any(map(_has_own_code, (*mine, *theirs))):
         return arrangement(got, expected) or layers_difference(
             *_with_sure_differences(got, expected)
