@@ -29,21 +29,28 @@ def _check(part: Any) -> None:
     if isinstance(part, list | tuple):
         for each in part:
             _check(each)
-    elif isinstance(part, type) and hasattr(part, "fit"):
+    elif isinstance(part, type) and issubclass(part, sys.modules["sklearn.base"].BaseEstimator):
         raise TypeError(f"{part.__name__} is a class. Did you mean {part.__name__}()?")
-    elif hasattr(part, "fit") and is_installed(type(part)):
+    elif is_a(part, "sklearn.base", "BaseEstimator") and is_installed(type(part)):
         _check_estimator(part)
 
 
 def _check_estimator(estimator: Any) -> None:
     for check in _CHECKS if hasattr(estimator, "_parameter_constraints") else ():
         getattr(estimator, check, bool)()
-    settings = estimator.get_params(deep=False) if hasattr(estimator, "get_params") else {}
-    if any(isinstance(columns, set) for *_, columns in settings.get("transformers", ())):
+    branches = (
+        estimator.transformers if is_a(estimator, "sklearn.compose", "ColumnTransformer") else ()
+    )
+    if any(isinstance(columns, set) for _, _, columns in branches):
         raise TypeError("Columns must be in a list, not a set.")
-    weights, voters = settings.get("weights"), settings.get("estimators")
-    if voters and weights is not None and len(weights) != len(voters):
+    votes = is_a(estimator, "sklearn.ensemble", "VotingClassifier", "VotingRegressor")
+    if (
+        votes
+        and estimator.weights is not None
+        and len(estimator.weights) != len(estimator.estimators)
+    ):
         raise ValueError("There must be one weight for each estimator.")
+    settings = estimator.get_params(deep=False)
     if is_a(estimator, "sklearn.model_selection._search", "BaseSearchCV"):
         settings["estimator"] = _some_candidates(estimator)
     _check([*settings.values()])
