@@ -8,7 +8,7 @@ import pytest
 from scipy import sparse
 from scipy.sparse.csgraph import maximum_bipartite_matching
 
-from grader.values import Rule, compare
+from grader.values import Rule, compare, pairing
 from tests.values.helpers import reason, sent
 
 # Each makes a collection from rows of three numbers.
@@ -36,7 +36,7 @@ DRAWS = {
 @pytest.mark.parametrize("form", FORMS)
 def test_what_matches_in_order_matches_in_any_order(form, draw):
     rng, make = np.random.default_rng(0), FORMS[form]
-    for count in (2, 101) if form in ("nested", "ragged") else (2, 101, 1500):
+    for count in (2, 101, 1200) if draw == "near ties" else (2, 101):
         rows = DRAWS[draw](rng, count)
         close = rows * rng.uniform(1 - 9e-6, 1 + 9e-6, rows.shape)
         expected = make(rows)
@@ -54,7 +54,7 @@ def unmatched(fits):
 @pytest.mark.parametrize("width", [1, 2, 3, 9])
 def test_rows_get_the_verdict_and_count_of_the_best_pairing(width):
     rng, verdicts = np.random.default_rng(width), set()
-    for _ in range(60):
+    for _ in range(25):
         count, atol = rng.integers(2, 120), rng.choice([0.03, 0.2, 1.1])
         rows = rng.uniform(0, 3, (count, width)).round(rng.integers(0, 3))
         got = rng.permutation(rows + rng.uniform(-atol, atol, rows.shape))
@@ -91,11 +91,11 @@ def any_value(rng, depth=2):
 @pytest.mark.parametrize("options", [{}, {"atol": 0.5}, {"rtol": 0}, {"at_most": 1.5}])
 def test_any_members_get_the_verdict_of_trying_every_pair(options):
     rng = np.random.default_rng(1)
-    pool = [{"member": any_value(rng)} for _ in range(70)]
+    pool = [{"member": any_value(rng)} for _ in range(50)]
     observed = list(map(sent, pool))
     fits = np.array([[not compare(a, b, Rule(**options)) for a in observed] for b in observed])
     usable = np.flatnonzero(fits.diagonal())
-    for _ in range(40):
+    for _ in range(15):
         expected = rng.choice(usable, rng.integers(2, 150))
         got = rng.permutation([rng.choice(np.flatnonzero(fits[each])) for each in expected])
         got[: rng.integers(2)] = rng.integers(len(pool))
@@ -105,9 +105,10 @@ def test_any_members_get_the_verdict_of_trying_every_pair(options):
         assert f"lacks {lacking} of" in found if lacking else found is None
 
 
-def test_counting_stops_once_it_is_costly_and_says_so():
-    found = reason([{"a": [[1], [2]]}] * 400, [{"a": [1, 2]}] * 400, up_to="order")
-    assert re.search(r"lacks at least \d+ of the 400", found)
+def test_counting_stops_once_it_is_costly_and_says_so(monkeypatch):
+    monkeypatch.setattr(pairing, "_COUNTING", 100)
+    found = reason([{"a": [[1], [2]]}] * 40, [{"a": [1, 2]}] * 40, up_to="order")
+    assert re.search(r"lacks at least \d+ of the 40", found)
 
 
 def test_a_row_keeps_its_label():

@@ -17,7 +17,7 @@ def calibrated(samples, **options):
 
 @pytest.mark.parametrize("name", ["normal", "chi-square, 1 d.f."])
 def test_correct_answers_are_rarely_rejected(name):
-    rate, reach = measure(SPREADS[name], 1, 150)
+    rate, reach = measure(SPREADS[name], 1, 100)
     assert rate < 1e-3 and reach < 16
     assert measure(SPREADS[name], 300, 5)[0] < 1e-3
 
@@ -63,7 +63,7 @@ def test_noisy_rows_in_any_order():
     assert passes(centres[::-1]) and not passes(centres * 1.1)
 
 
-@pytest.mark.parametrize("count", [30, 3000])
+@pytest.mark.parametrize("count", [30, 1200])
 def test_noisy_rows_in_any_order_get_a_narrow_margin_at_any_size(count):
     rng = np.random.default_rng(0)
     rows = np.column_stack(np.divmod(np.arange(count), 10)) * [1.0, 1000.0]

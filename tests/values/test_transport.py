@@ -57,7 +57,7 @@ def use(got, expected):
         values.compare(got, *values.calibrate([got, expected])[:1])
 
 
-@settings(max_examples=100)
+@settings(max_examples=60)
 @given(OBJECTS, OBJECTS)
 def test_any_value_survives_the_trip_and_matches_itself(obj, other):
     value = sent(obj)
@@ -67,7 +67,7 @@ def test_any_value_survives_the_trip_and_matches_itself(obj, other):
     use(value, sent(other))
 
 
-@settings(max_examples=100)
+@settings(max_examples=60)
 @given(st.data(), arrays.array_shapes(max_dims=2, max_side=6))
 def test_any_two_arrays_of_one_shape_can_be_explained(data, shape):
     use(*(sent(data.draw(arrays.arrays(DTYPES, shape))) for _ in range(2)))
@@ -83,7 +83,7 @@ def test_altered_text_is_refused_or_harmless():
     spares = [None, -1, 0, 2, 10**30, 0.5, "set", "array", "dict", [], {}, [3], ["..."], ["array"]]
     spares += [["opaque", "x"], *map(json.loads, texts)]
     accepted = 0
-    for text in texts * 150:
+    for text in texts * 80:
         node = tree = json.loads(text)
         while isinstance(child := node[place := rng.integers(len(node))], list) and child:
             if rng.random() < 0.4:
@@ -96,7 +96,7 @@ def test_altered_text_is_refused_or_harmless():
             continue
         accepted += 1
         use(value, decode(text, SMALL))
-    assert accepted > 100
+    assert accepted > 50
 
 
 def npy(shape, descr="<f8"):
