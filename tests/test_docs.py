@@ -57,6 +57,20 @@ def test_the_readmes_question_gives_the_feedback_shown(tmp_path):
     assert [sample.run("check", path, status=1).stdout] == blocks("README.md", "text")
 
 
+@pytest.mark.parametrize(
+    ("page", "attempt"),
+    [
+        ("values", {"def softmax": "def softmax(z): return np.exp(z) / np.exp(z).max()"}),
+        ("models", {"model =": "model = make_pipeline(StandardScaler(), SVC())"}),
+    ],
+)
+def test_a_comparison_gives_the_message_shown(tmp_path, page, attempt):
+    [text], [message] = (blocks(f"docs/{page}.md", kind) for kind in ("python", "text"))
+    sample = Sample.make(tmp_path, text).build()
+    told = sample.run("check", sample.submit("ann", attempt), status=1).stdout
+    assert message.strip() in " ".join(told.split())
+
+
 def test_the_instructors_commands(tmp_path):
     run_grader("init", "my-course", cwd=tmp_path)
     sample = Sample(tmp_path / "my-course", "example")
