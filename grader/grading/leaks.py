@@ -15,6 +15,7 @@ from grader.grading import near_markers
 from grader.grading.traces import Squeezed, Trace, found_in, modules_as_cells, traces_of
 from grader.grading.unpacking import MOST_BYTES, parts_of
 from grader.limits import Limits
+from grader.litter import OUR_WHEEL
 from grader.results.key import Key
 from grader.results.spec import Check, Question
 
@@ -116,6 +117,8 @@ class Secrets:
 
     def _secret_in(self, path: str, data: bytes) -> tuple[str, bool] | None:
         *folders, name = path.split("/")
+        if any(map(OUR_WHEEL.fullmatch, folders)):  # as in a zip of the exercise
+            return None
         is_data = name in self._students_code
         if "hidden" in map(str.lower, folders) and not _HIDDEN_PATH.search(self._students_code):
             return "is in a folder called hidden", True
@@ -130,8 +133,7 @@ class Secrets:
                         original = hidden.relative_to(self._assignment.folder).as_posix()
                         return f"is a copy of {original}", True
         text = Squeezed(data)
-        # Our own code describes the markers. An archive of the exercise holds its wheel.
-        if not re.search(r"(^|/)mlgrader-\d", path) and (marker := text.marker):
+        if marker := text.marker:
             return f"holds {marker}", True
         quotable = is_data or any(folder in self._students_code for folder in folders)
         if trace := found_in(text, (t for t in self._traces if not (t.is_prose and quotable))):

@@ -24,7 +24,7 @@ from grader.assignment.notebook_file import read_cells, write_cells
 from grader.assignment.setup_cell import handout_in
 from grader.errors import GraderError
 from grader.grading.leaks import Secrets
-from grader.grading.wheel import wheel_name
+from grader.grading.wheel import wheel_bytes, wheel_name
 from grader.limits import MB, Limits
 from grader.results.key import Key
 from tests.support import RIGHT, TINY, Sample, answered, cells
@@ -164,6 +164,7 @@ COPIES = {
     **dict.fromkeys(["hw.json", "hw.ipynb.old", "old/hw.ipynb"], NOTEBOOK),
     **{f"{name}.txt": ANSWER.encode(name) for name in ("utf-16", "utf-16-be", "utf-32")},
     "line.py": "y = f(1)  # SOLUTION\r\n",
+    "mlgrader-0.1.0/solutions/other.py": "y = f(1)  # SOLUTION\n",
     "tests.py": 'q = grader.question("other")',
     "check.py": "def on_random(rng):\n    return double(rng.normal(size=5))  # mine",
     "respelt.py": "import os\n\ndef double(x):  # easy\n\n\treturn 2*x",
@@ -286,7 +287,7 @@ grader.question("style", manual=True, whole_notebook=True)
         "README.md": "# Solution\nHand in your solution.",
         "hidden_states/a.npz": zipped({"a.npy": noise}),
         "hidden_64/noise.bin": noise,
-        "mlgrader-0.1.0-py3-none-any.whl": zipped({"markers.py": "### BEGIN SOLUTION"}),
+        "last-week.zip": zipped({wheel_name(): wheel_bytes()}),
         "slides.pdf": pdf("A solution exists."),
         "empty": "",
         "handout.md": f"- {PROSE}\n- It does not.",
