@@ -55,9 +55,15 @@ class OtherFiles:
         with Search(files, limits) as search:
             self._notebooks = {candidate.path for candidate in search.found}
             zips = {folder for file in search.files for folder in file.path.parents}
-            self._crowds = Counter((file.path.parent, file.path.suffix) for file in search.files)
+            given_zips = {
+                file.path
+                for file in search.files
+                if file.path in zips and (file.path.name, digest_of(file.read())) in given
+            }
+            theirs = [file for file in search.files if given_zips.isdisjoint(file.path.parents)]
+            self._crowds = Counter((file.path.parent, file.path.suffix) for file in theirs)
             self.unlisted = 0
-            for file in sorted(search.files, key=lambda file: self._rank(file.path)):
+            for file in sorted(theirs, key=lambda file: self._rank(file.path)):
                 try:
                     data = file.read()
                 except GraderError:  # the finder tells of it
@@ -166,6 +172,7 @@ class OtherFiles:
         return may_hold and path not in self._notebooks and not self._is_data(path)
 
     def _is_data(self, path: PurePosixPath) -> bool:
+        """Whether it is one of very many such files in a folder, as in a set of images."""
         is_crowded = self._crowds[path.parent, path.suffix] > MOST_CONVERTED
         return is_crowded and len(path.parts) > 1 and path.suffix.lower() not in (".pdf", ".py")
 

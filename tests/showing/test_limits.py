@@ -4,6 +4,7 @@ import io
 import json
 import re
 import sys
+import zipfile
 from base64 import b64decode
 from types import SimpleNamespace
 
@@ -16,7 +17,7 @@ from grader.assignment.model import Notebook
 from grader.assignment.notebook_file import FileCell
 from grader.grading import conversions, other_files
 from grader.kernel import converting
-from grader.kernel.displays import LONGEST_RICH, chosen
+from grader.kernel.displays import LONGEST_RICH, chosen, digest_of
 from grader.kernel.outputs import Outputs
 from grader.kernel.program import Observation, Observations, Preload
 from grader.kernel.simple_html import simple_html
@@ -186,11 +187,11 @@ def test_one_submission_has_one_allowance_for_conversions(step, first, tried):
     assert len({output.digest for output in outputs}) == 70
 
 
-def listed(files):
+def listed(files, given=()):
     asked = QuestionResult("q", "Q", Verdict.NEEDS_MARKING, 0, 1, manual=True)
     notebook = Notebook("hw.ipynb", (), (Question("q", "Q", 1, ()),))
     assignment = SimpleNamespace(notebooks=[notebook])
-    others = other_files.OtherFiles(files, Limits(), ())
+    others = other_files.OtherFiles(files, Limits(), given)
     return others.added_to(Result("hw", (asked,)), assignment, Found({}))
 
 
@@ -202,6 +203,15 @@ def test_a_data_set_does_not_crowd_out_the_students_pages(monkeypatch):
     assert (len(result.files), result.unlisted) == (200, 104)
     assert "it is larger than" in result.files[2].shown[0].data
     assert not any(file.shown for file in result.files[4:])
+
+
+def test_a_given_zip_that_comes_back_is_nobodys_work():
+    with zipfile.ZipFile(data := io.BytesIO(), "w") as archive:
+        archive.writestr("cat.png", "a picture")
+    files = {"pets.zip": data.getvalue(), "mine.jpg": b"a"}
+    assert listed(files).questions[0].beside == ("mine.jpg", "pets.zip/cat.png")
+    given = {("pets.zip", digest_of(data.getvalue()))}
+    assert listed(files, given).questions[0].beside == ("mine.jpg",)
 
 
 def test_a_picture_that_many_cells_show_is_not_copied_without_end():
