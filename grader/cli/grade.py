@@ -40,7 +40,7 @@ def grade(
         bool, typer.Option("--replace", help="Make these files count, even over a later attempt.")
     ] = False,
     jobs: Annotated[
-        int | None, typer.Option(min=1, help="Notebooks to run at once. By default, one per core.")
+        int | None, typer.Option(min=1, help="Notebooks to run at once. By default, cores + 1.")
     ] = None,
     cluster: Annotated[
         str | None,

@@ -71,7 +71,7 @@ def pull(
         str | None, typer.Option(metavar="TIME", help="Pull again this often, as in 1m or 2h.")
     ] = None,
     jobs: Annotated[
-        int | None, typer.Option(min=1, help="Notebooks to run at once. By default, one per core.")
+        int | None, typer.Option(min=1, help="Notebooks to run at once. By default, cores + 1.")
     ] = None,
     cluster: Annotated[
         str | None,

@@ -177,7 +177,7 @@ def _is_worth_showing(value: object, cell: RunCell) -> bool:
         return False
     # `[<matplotlib.lines.Line2D at 0x…>]` tells a reader nothing.
     item = value[0] if type(value) is list and value else value
-    return not type(item).__module__.startswith("matplotlib.") or type(item).__name__ == "Figure"
+    return not type(item).__module__.startswith("matplotlib.")
 
 
 def _statements(tree: ast.Module) -> Iterator[tuple[int, ast.stmt]]:

@@ -28,11 +28,9 @@ class RunCell:
     states: dict[str, str] = field(default_factory=dict)  # of random streams, to set first
     reseed: str = ""  # seeds every stream first, whatever the notebook has seeded
     corrects_paths: bool = False
-    missing: tuple[
-        str, ...
-    ] = ()  # modules that a block may fail to import, if it does not use them
+    missing: tuple[str, ...] = ()  # modules that a block imports but can do without
     undoes: tuple[str, ...] = ()  # given data that is put back, if the step changes it
-    shares_time: str = ""  # cells with the same word here have `seconds` between them
+    shares_time: str = ""  # cells with the same text here share one `seconds`
     kind: Literal["cell"] = "cell"
 
 
@@ -75,7 +73,7 @@ class Preload:
     """What is imported and set before a kernel starts. One fork server serves each."""
 
     modules: tuple[str, ...] = ()
-    small_models: bool = False  # TensorFlow's graph optimisers would cost more than they save
+    small_models: bool = False  # optimising them would take longer than running them
 
 
 @dataclass(frozen=True)
@@ -89,7 +87,7 @@ class KernelSettings:
     watched: tuple[str, ...] = ()  # given data whose changes are noted
     modules: tuple[str, ...] = ()  # the paths of those with answers, which tracebacks show
     handed_in: tuple[str, ...] = ()  # the paths of the files that `files=` asks for
-    shortcuts: bool = False  # whether libraries take theirs
+    shortcuts: bool = False  # whether libraries use their fast paths
     fetching: tuple[int, ...] | None = None  # to note downloads: the steps that use no answer
 
 
@@ -124,9 +122,9 @@ class Observation:
     outputs: tuple[Output, ...] = ()
     skipped: tuple[Skipped, ...] = ()
     seconds: float = 0.0
-    done: int = 0  # of a cell that raised: how many of its statements had finished
+    done: int = 0  # if the cell raised: how many of its statements had finished
     rebound: tuple[str, ...] = ()  # and the names that the next one had set by then
-    # At its start, of the streams that it drew from or made. Only the reference's are whole.
+    # The starting state of each random stream that it used: a digest, except for the reference.
     states: dict[str, str] = field(default_factory=dict)
     plots: int = 0  # how many it drew
     paths: dict[str, str] = field(default_factory=dict)  # what it asked for, and what it got

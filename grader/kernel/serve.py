@@ -9,17 +9,12 @@ import traceback
 from pathlib import Path
 from typing import NoReturn
 
-from pydantic import TypeAdapter
-
+from grader.kernel import messages
 from grader.kernel.launch import Launch
-from grader.kernel.program import Observation, Request
 from grader.kernel.set_up import SetUp
 from grader.kernel.shell import Shell
 from grader.kernel.steps import Steps
 from grader.sandbox import Confinement
-
-_REQUEST = TypeAdapter(Request)
-_OBSERVATION = TypeAdapter(Observation)
 
 
 def serve(
@@ -28,7 +23,7 @@ def serve(
     """Turns this process into the kernel for one run. The runner ends it."""
     try:
         if not set_up:
-            move_in(launch)
+            enter_folder(launch)
         resumed = set_up and set_up.resume()
         if sandbox:
             writable = [launch.folder.scratch, launch.folder.sockets]
@@ -40,7 +35,8 @@ def serve(
         os._exit(1)
 
 
-def move_in(launch: Launch) -> None:
+def enter_folder(launch: Launch) -> None:
+    """Makes this process look like a Jupyter kernel that was started in the run's folder."""
     nothing = os.open(os.devnull, os.O_RDWR)
     for descriptor in (0, 1, 2):
         os.dup2(nothing, descriptor)
@@ -53,21 +49,23 @@ def move_in(launch: Launch) -> None:
     sys.argv = ["ipykernel_launcher.py"]
 
 
-def answer_door(launch: Launch) -> socket.socket:
-    with socket.socket(launch.family) as door:
-        door.bind(launch.address)
-        door.listen(1)
-        return door.accept()[0]
+def accept_runner(launch: Launch) -> socket.socket:
+    with socket.socket(launch.family) as listener:
+        listener.bind(launch.address)
+        listener.listen(1)
+        return listener.accept()[0]
 
 
 async def _listen(steps: Steps, launch: Launch) -> None:
     """It runs in an event loop, as Jupyter's kernel does, for the sake of `await` in a cell."""
-    pid, channel = os.getpid(), answer_door(launch).makefile("rwb")
+    pid, channel = os.getpid(), accept_runner(launch).makefile("rwb")
     if channel.readline().strip() != launch.key.encode():  # anyone can reach a loopback port
         return
     try:
         for line in channel:
-            reply = _OBSERVATION.dump_json(await steps.carry_out(_REQUEST.validate_json(line)))
+            reply = messages.OBSERVATION.dump_json(
+                await steps.carry_out(messages.REQUEST.validate_json(line))
+            )
             if os.getpid() != pid:  # the step forked, and this is the child
                 os._exit(0)
             channel.write(reply + b"\n")

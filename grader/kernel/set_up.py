@@ -37,8 +37,9 @@ class SetUp:
         random.setstate(self._random)  # which Python seeds anew on a fork
         for variable, value in self._context.items():
             variable.set(value)
+        still_open = _being_read()  # Matplotlib closes its fonts on a fork
         for descriptor, (path, position) in self._files.items():
-            if descriptor in _being_read():  # Matplotlib closes its fonts on a fork
+            if descriptor in still_open:
                 own = os.open(path, os.O_RDONLY)
                 os.lseek(own, position, os.SEEK_SET)
                 os.dup2(own, descriptor, inheritable=False)

@@ -10,8 +10,8 @@ from dataclasses import replace
 from itertools import islice
 
 import psutil
-from pydantic import TypeAdapter
 
+from grader.kernel import messages
 from grader.kernel.launch import Launch
 from grader.kernel.program import CRASHED, Observation, Request, RunCell
 from grader.limits import MB, Limits
@@ -25,8 +25,6 @@ _POLL_SECONDS = 0.2
 _WORTH_A_LOOK_SECONDS = 0.03  # a quicker step cannot have used much of anything
 _START_SECONDS = 300
 _LONGEST_TEXT, _MOST_ITEMS = 1000, 50
-_REQUEST = TypeAdapter(Request)
-_OBSERVATION = TypeAdapter(Observation)
 
 Channel = tuple[asyncio.StreamReader, asyncio.StreamWriter]
 
@@ -54,14 +52,14 @@ class Connection:
             step.seconds, step.shares_time if isinstance(step, RunCell) else ""
         )
         started = time.monotonic()
-        self._writer.write(_REQUEST.dump_json(request) + b"\n")
+        self._writer.write(messages.REQUEST.dump_json(request) + b"\n")
         try:
             while (reply := await self._reply()) is None:
                 if not is_running(self._pid):  # though a child of its may still hold the socket
                     return Observation(Outcome(over_limit=CRASHED))
                 if breach := self._watchdog.breach():
                     return Observation(Outcome(over_limit=breach))
-            observation = _OBSERVATION.validate_json(reply)
+            observation = messages.OBSERVATION.validate_json(reply)
         except asyncio.LimitOverrunError:
             return Observation(Outcome(over_limit="It sent back more data than is allowed."))
         except (EOFError, OSError, ValueError):  # whatever came back, it was not a reply
@@ -121,7 +119,7 @@ async def drive(
     `done` are of the leading steps, if they ran before the kernel was forked.
     """
     limit = _most_bytes(launch.settings.limits)
-    reader, writer = await asyncio.open_connection(sock=reach(launch, pid, stopping), limit=limit)
+    reader, writer = await asyncio.open_connection(sock=connect(launch, pid, stopping), limit=limit)
     try:
         writer.write(f"{launch.key}\n".encode())
         return await replay.run_in(
@@ -131,8 +129,8 @@ async def drive(
         writer.transport.abort()
 
 
-def reach(launch: Launch, pid: int, stopping: threading.Event) -> socket.socket:
-    """This happens before any student code runs, and never again."""
+def connect(launch: Launch, pid: int, stopping: threading.Event) -> socket.socket:
+    """Waits until the kernel listens. It accepts one connection, before any student code runs."""
     started = time.monotonic()
     while (kernel := socket.socket(launch.family)).connect_ex(launch.address):
         kernel.close()

@@ -9,7 +9,7 @@ import socket
 import sys
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import ExitStack, closing, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -69,6 +69,7 @@ class LocalExecutor:
         self._offered: dict[str, Path] = {}
         self._sites: dict[tuple[Preload, Limits], _Site] = {}
         self._unused: _Site | None = None
+        self._to_close = ExitStack()  # every site, even one whose server died and was replaced
 
     def start_early(self) -> None:
         """Starts a fork server now, to load while the caller works out what to run."""
@@ -91,8 +92,7 @@ class LocalExecutor:
     def close(self) -> None:
         self.stop()
         with self._taking(self._most_kernels):
-            for site in filter(None, [*self._sites.values(), self._unused]):
-                site.close()
+            self._to_close.close()
 
     @contextmanager
     def _taking(self, slots: int) -> Iterator[None]:
@@ -194,7 +194,7 @@ class LocalExecutor:
         workspace, set_ups = Workspace(root, self._offered), None
         if isinstance(starter, ForkStarter) and not self._as_other_user:
             set_ups = SetUps(starter, workspace, self._launch, self._stopping, self.slots)
-        return _Site(root, starter, workspace, set_ups)
+        return self._to_close.enter_context(closing(_Site(root, starter, workspace, set_ups)))
 
 
 @dataclass(frozen=True)
@@ -215,7 +215,7 @@ class _Site:
 
 def _address(folder: RunFolder) -> str | tuple[str, int]:
     if HAS_UNIX_SOCKETS:
-        if len(os.fsencode(path := folder.sockets / "door")) > _LONGEST_SOCKET_PATH:
+        if len(os.fsencode(path := folder.sockets / "sock")) > _LONGEST_SOCKET_PATH:
             raise GraderError("The temporary folder's path is too long. Set TMPDIR to a short one.")
         return str(path)
     with socket.create_server(("127.0.0.1", 0)) as free:

@@ -100,7 +100,7 @@ class Replay:
 
 
 def is_repeatable(observations: Observations) -> bool:
-    """An endless loop is, but not what a busy or full machine may have caused."""
+    """Whether another run would end alike. An endless loop would, but a crash might not."""
     causes = (step.outcome.over_limit for step in observations.steps)
     return not observations.fault and not any(
         cause.startswith((*_MAY_BE_THE_MACHINE, STARVED)) for cause in causes
@@ -112,4 +112,5 @@ def _is_hidden(step: object) -> bool:
 
 
 def _bare(observation: Observation) -> Observation:
+    """Without anything that a report would show."""
     return replace(observation, outputs=(), skipped=(), wanted_gpu=False)

@@ -16,17 +16,14 @@ from pathlib import Path
 from typing import IO, NoReturn
 
 import psutil
-from pydantic import TypeAdapter
 
+from grader.kernel import messages
 from grader.kernel.launch import Launch, ServerSettings
 from grader.kernel.preload import prepare
-from grader.kernel.program import Observation
-from grader.kernel.serve import answer_door, move_in, serve
+from grader.kernel.serve import accept_runner, enter_folder, serve
 from grader.kernel.set_up import SetUp
 from grader.kernel.shell import Shell
 from grader.sandbox import Confinement, OtherUser, Sandbox
-
-_LAUNCH, _SEEN = TypeAdapter(Launch), TypeAdapter(tuple[Observation, ...])
 
 
 def main(mode: str, temporary: Path) -> None:
@@ -38,7 +35,7 @@ def main(mode: str, temporary: Path) -> None:
     if not (line := sys.stdin.readline()):
         shutil.rmtree(temporary, ignore_errors=True)
         return
-    settings = TypeAdapter(ServerSettings).validate_json(line)
+    settings = messages.SETTINGS.validate_json(line)
     prepare(shell, settings.preload)
     sandbox = _confinement(settings, temporary) if settings.confined else None
     if mode == "fork":
@@ -47,7 +44,7 @@ def main(mode: str, temporary: Path) -> None:
         finally:
             shutil.rmtree(temporary, ignore_errors=True)
         os._exit(0)
-    launch = _LAUNCH.validate_json(sys.stdin.readline())
+    launch = messages.LAUNCH.validate_json(sys.stdin.readline())
     os.write(replies, b"%d\n" % os.getpid())
     os.close(replies)
     if not launch.confined:  # only a single thread can be confined
@@ -78,7 +75,7 @@ def _fork_kernels(
                 ended.add(pid)
                 continue
             ended = {pid for pid in ended if not os.waitpid(pid, os.WNOHANG)[0]}
-            launch = _LAUNCH.validate_json(line)
+            launch = messages.LAUNCH.validate_json(line)
             if (pid := _fork()) == 0:
                 os.setsid()
                 os.close(replies)
@@ -100,13 +97,13 @@ def _fork_kernels(
 
 def _fork_after_set_up(shell: Shell, sandbox: Confinement | None, launch: Launch) -> NoReturn:
     try:
-        move_in(launch)
-        line = answer_door(launch).detach()  # one descriptor both ways, which each kernel closes
+        enter_folder(launch)
+        line = accept_runner(launch).detach()  # one descriptor both ways, which each kernel closes
         if isinstance(sandbox, Sandbox):
             sandbox.enclose(launch.folder.scratch, launch.folder.root.parent)
         set_up = SetUp(shell, launch)
         with open(line, "wb", closefd=False) as reply:
-            reply.write(_SEEN.dump_json(set_up.seen) + b"\n")
+            reply.write(messages.SET_UP_STEPS.dump_json(set_up.seen) + b"\n")
         if set_up.seen:
             with open(line, encoding="utf-8", closefd=False) as requests:
                 _fork_kernels(shell, sandbox, requests, line, set_up)

@@ -13,17 +13,14 @@ from dataclasses import replace
 from pathlib import Path
 from tempfile import mkdtemp
 
-from pydantic import TypeAdapter
-
+from grader.kernel import messages
 from grader.kernel.launch import Launch, RunFolder
-from grader.kernel.program import Observation, Program, RunCell
-from grader.runner.client import is_running, reach
+from grader.kernel.program import Program, RunCell
+from grader.runner.client import connect, is_running
 from grader.runner.executor import Cancelled
 from grader.runner.starters import ForkStarter, StartError, end_group
 from grader.runner.workspace import Workspace, remove
 from grader.sandbox import Watchdog
-
-_LAUNCH, _SEEN = TypeAdapter(Launch), TypeAdapter(tuple[Observation, ...])
 
 MakeLaunch = Callable[[Program, RunFolder, tuple[str, ...]], Launch]
 
@@ -34,14 +31,14 @@ class SetUpServer:
         self._launch, self.pid = launch, pid
         watchdog = Watchdog(pid, launch.folder.scratch, launch.settings.limits)
         watchdog.start_step(sum(cell.seconds for cell in launch.set_up))
-        with reach(launch, pid, stopping) as line:
+        with connect(launch, pid, stopping) as line:
             while not select.select([line], [], [], 0.2)[0]:
                 if stopping.is_set():
                     raise Cancelled
                 if not is_running(pid) or watchdog.breach():
                     end_group(pid)  # each run will say which cell it was
             self._line = line.makefile("rwb")
-        self.seen = _SEEN.validate_json(self._line.readline() or "[]")
+        self.seen = messages.SET_UP_STEPS.validate_json(self._line.readline() or "[]")
         self._image = launch.folder.root.with_suffix(".image")
         if self.seen:
             Path(str(launch.address)).unlink()
@@ -59,7 +56,7 @@ class SetUpServer:
 
     @contextmanager
     def kernel(self, launch: Launch) -> Iterator[int]:
-        self._tell(_LAUNCH.dump_json(launch))
+        self._tell(messages.LAUNCH.dump_json(launch))
         if not (pid := self._line.readline()):
             raise StartError("the process that ran the given cells has ended")
         try:

@@ -11,13 +11,11 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import psutil
-from pydantic import TypeAdapter
 
 from grader import libraries
+from grader.kernel import messages
 from grader.kernel.launch import Launch, ServerSettings
 from grader.sandbox import environment
-
-_LAUNCH, _SETTINGS = TypeAdapter(Launch), TypeAdapter(ServerSettings)
 
 
 class StartError(Exception):
@@ -54,7 +52,7 @@ class _Server:
 
     def launch(self, launch: Launch) -> int:
         assert self.process.stdout
-        self.tell(_LAUNCH.dump_json(launch))
+        self.tell(messages.LAUNCH.dump_json(launch))
         with suppress(OSError, ValueError):
             return int(self.process.stdout.readline())
         self.process.wait()
@@ -76,7 +74,7 @@ class ForkStarter:
 
     def configure(self, settings: ServerSettings) -> None:
         self._is_configured = True
-        self._server.tell(_SETTINGS.dump_json(settings))
+        self._server.tell(messages.SETTINGS.dump_json(settings))
 
     @property
     def alive(self) -> bool:
@@ -117,7 +115,7 @@ class ColdStarter:
     def kernel(self, launch: Launch) -> Iterator[int]:
         server = _Server("single", self._root, self._font_cache)
         try:
-            server.tell(_SETTINGS.dump_json(self._settings))
+            server.tell(messages.SETTINGS.dump_json(self._settings))
             yield server.launch(launch)
         finally:
             if server.process.returncode is None:

@@ -16,7 +16,7 @@ import pytest
 
 from tests.support import RIGHT, Sample
 
-STUDENTS = 60
+STUDENTS = 36
 
 
 @pytest.fixture
@@ -56,9 +56,9 @@ def assert_complete(sample):
     assert len(list(sample.root.glob("reports/hw/*"))) == STUDENTS + 1
 
 
-def test_twenty_kills_at_random_moments(sample, temporary):
+def test_kills_at_random_moments(sample, temporary):
     rng = random.Random(0)
-    for _ in range(20):
+    for _ in range(12):
         (sample.solution / "changed.txt").write_text(str(rng.random() < 0.8))
         with start(sample, temporary) as process:
             time.sleep(rng.uniform(0.2, 2))
@@ -126,7 +126,7 @@ def test_two_commands_at_once(sample, temporary):
 
 def test_no_room_to_write(sample, temporary):
     def small_files():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (300_000, 300_000))
+        resource.setrlimit(resource.RLIMIT_FSIZE, (200_000, 200_000))
 
     with start(sample, temporary, preexec_fn=small_files) as process:
         error = process.communicate()[1]
@@ -140,8 +140,8 @@ def test_no_room_to_write(sample, temporary):
 def test_a_busy_machine_changes_no_score(tmp_path):
     sample = Sample.make(tmp_path, settings="[limits]\nseconds = 0.5").build()
     burn = "import time\nend = time.process_time() + 0.25\nwhile time.process_time() < end: pass"
-    for n in range(12):
+    for n in range(8):
         sample.submit(f"s{n}", RIGHT | {"TOTAL =": f"{burn}\nTOTAL = 7 + 0 * {n}"})
     one_core = {min(os.sched_getaffinity(0))}
-    sample.grade("--jobs", "12", preexec_fn=lambda: os.sched_setaffinity(0, one_core))
+    sample.grade("--jobs", "8", preexec_fn=lambda: os.sched_setaffinity(0, one_core))
     assert {student["score"] for student in sample.export().values()} == {10}

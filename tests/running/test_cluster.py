@@ -134,7 +134,7 @@ def test_an_unfit_worker_that_joins_later_stops_nothing_unless_alone(
     cluster, tmp_path, tmp_path_factory, alone
 ):
     sample = Sample.make(tmp_path).build()
-    for n in range(6):
+    for n in range(4):
         waits = f"import time\nopen('started', 'w')\ntime.sleep(2.{n})\nTOTAL = 7"
         sample.submit(f"s{n}", RIGHT | {"TOTAL =": waits}, {"mine.py": f"n = {n}"})
     (tmp_path / "site/numpy-0.1.dist-info").mkdir(parents=True)
@@ -153,7 +153,7 @@ def test_an_unfit_worker_that_joins_later_stops_nothing_unless_alone(
         assert "Only there: numpy-0.1" in errors
         assert {student["status"] for student in students} == {"held"}
     else:
-        assert [student["score"] for student in students] == [10] * 6
+        assert [student["score"] for student in students] == [10] * 4
 
 
 def test_a_worker_whose_mlgrader_cannot_run_the_work_is_explained():

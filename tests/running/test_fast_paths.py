@@ -20,6 +20,7 @@ from tests.support import RIGHT, ROOT, TINY, Sample
 
 pytestmark = pytest.mark.xdist_group("fast paths")
 
+WITH_KERAS = ("keras", "matplotlib.pyplot", "numpy", "pandas", "tensorflow")
 KERAS = """
 import numpy as np, pandas as pd, tensorflow as tf, keras
 from keras.src.trainers.data_adapters.array_data_adapter import ArrayDataAdapter as Adapter
@@ -63,10 +64,42 @@ def executor():
         yield executor
 
 
+def test_forked_and_ordinary_kernels_observe_the_same(executor):
+    work = program(
+        "import random, numpy as np, pandas as pd, matplotlib.pyplot as plt, tensorflow as tf",
+        "draws = [random.random(), np.random.rand(), float(tf.random.normal([])), hash('a')]",
+        "model = tf.keras.Sequential([tf.keras.Input([1]), tf.keras.layers.Dense(1)])\n"
+        "model.compile('sgd', 'mse')\n"
+        "losses = model.fit(np.arange(4.0), np.arange(4.0), epochs=3, verbose=0).history['loss']\n"
+        "model.save('model.keras')\nmodel = tf.keras.models.load_model('model.keras')",
+        "plt.plot(losses)\nprint('drawn')\npd.DataFrame({'a': [1]})",
+        "from sklearn.model_selection import cross_val_score as cv\n"
+        "from sklearn.linear_model import Ridge\n"
+        "scores = cv(Ridge(), np.arange(20.0)[:, None], np.arange(20.0), n_jobs=2)",
+        "import absent\n1 / 0",
+        check="draws, losses, model.weights, scores",
+        preload=WITH_KERAS,
+    )
+    with closing(LocalExecutor(confined=False, fork=False)) as cold:
+        runs = [executor.run(work), cold.run(work)]
+    forked, ordinary = ([replace(step, seconds=0) for step in run.steps] for run in runs)
+    assert forked == ordinary
+    assert [output.mime for output in forked[3].outputs] == ["text/plain", "text/html", "image/png"]
+    assert forked[5].outcome.raised.type == "ZeroDivisionError"
+    assert len(value(runs[0])[1]) == 3
+
+
+def test_tensorflow_running_out_of_memory_is_a_limit(executor):
+    cell = "import tensorflow as tf\nraise tf.errors.ResourceExhaustedError(None, None, 'OOM')"
+    assert (
+        "more memory" in executor.run(program(cell, preload=WITH_KERAS)).steps[0].outcome.over_limit
+    )
+
+
 def test_keras_computes_the_same_without_its_pipelines(executor):
     cells = (KERAS, QUICK, LEFT_TO_KERAS, "model.fit(x, y[:5])", "model.predict(x[:, :1])")
     cells += ("model.fit(x, y, batch_size=4.0)", "model.fit(x, y, batch_size=-1)")
-    plain = program(*cells, check="found", preload=("keras", "pandas", "tensorflow"))
+    plain = program(*cells, check="found", preload=WITH_KERAS)
     fast = replace(plain, settings=replace(plain.settings, shortcuts=True))
     runs = [executor.run(each) for each in (plain, fast)]
     slow_count, count = (int(run.steps[1].outputs[-1].data.split()[-1]) for run in runs)

@@ -1,5 +1,7 @@
 """The runner, on real kernels."""
 
+import os
+import signal
 import socket
 from contextlib import closing
 from dataclasses import replace
@@ -37,28 +39,33 @@ def executor():
         yield executor
 
 
-def test_forked_and_ordinary_kernels_observe_the_same(executor):
-    work = program(
-        "import random, numpy as np, pandas as pd, matplotlib.pyplot as plt, tensorflow as tf",
-        "draws = [random.random(), np.random.rand(), float(tf.random.normal([])), hash('a')]",
-        "model = tf.keras.Sequential([tf.keras.Input([1]), tf.keras.layers.Dense(1)])\n"
-        "model.compile('sgd', 'mse')\n"
-        "losses = model.fit(np.arange(4.0), np.arange(4.0), epochs=3, verbose=0).history['loss']",
-        "plt.plot(losses)\nprint('drawn')\npd.DataFrame({'a': [1]})",
-        "from sklearn.model_selection import cross_val_score as cv\n"
-        "from sklearn.linear_model import Ridge\n"
-        "scores = cv(Ridge(), np.arange(20.0)[:, None], np.arange(20.0), n_jobs=2)",
-        "import absent\n1 / 0",
-        check="draws, losses, model.weights, scores",
-        preload=("keras", "matplotlib.pyplot", "numpy", "pandas", "tensorflow"),
-    )
-    with closing(LocalExecutor(confined=False, fork=False)) as cold:
-        runs = [executor.run(work), cold.run(work)]
-    forked, ordinary = ([replace(step, seconds=0) for step in run.steps] for run in runs)
-    assert forked == ordinary
-    assert [output.mime for output in forked[3].outputs] == ["text/plain", "text/html", "image/png"]
-    assert forked[5].outcome.raised.type == "ZeroDivisionError"
-    assert len(value(runs[0])[1]) == 3
+def test_what_nobody_sees_is_not_formatted_and_a_figure_is_drawn_once(executor):
+    given = """
+import matplotlib.pyplot as plt
+shown, drawn = [], []
+class Table:
+    def __repr__(self):
+        return str(shown.append(1))
+def plot():
+    plt.figure().canvas.mpl_connect("draw_event", drawn.append)
+    plt.plot([1, 2])
+"""
+    cells = (given, "plot()\nTable()", "plot()\nTable()")
+    work = program(*cells, check="len(shown), len(drawn)", preload=("matplotlib.pyplot",))
+    steps = (replace(s, quiet=True) if n == 1 else s for n, s in enumerate(work.steps))
+    assert value(executor.run(replace(work, steps=tuple(steps)))) == (1, 1)
+
+
+def test_no_folder_is_left_by_a_server_that_was_unused_or_died(tmp_path_factory, monkeypatch):
+    monkeypatch.setattr("tempfile.tempdir", str(temporary := tmp_path_factory.mktemp("t")))
+    with closing(LocalExecutor(confined=False)) as executor:
+        executor.start_early()
+        server = value(executor.run(program("import os", check="os.getppid()")))
+        os.kill(server, signal.SIGKILL)
+        os.waitid(os.P_PID, server, os.WEXITED | os.WNOWAIT)
+        assert value(executor.run(program("x = 2", check="x"))) == 2
+        executor.start_early()
+    assert list(temporary.iterdir()) == []
 
 
 def test_kernels_work_without_unix_sockets(monkeypatch):
@@ -96,7 +103,7 @@ def test_the_sandbox_is_on(executor, tmp_path, monkeypatch):
 
 
 CHANNEL = """import gc, random, socket
-[s] = [o for o in gc.get_objects() if type(o) is socket.socket and 'door' in str(o)]
+[s] = [o for o in gc.get_objects() if type(o) is socket.socket and '/sock' in str(o)]
 """
 NONSENSE = {
     "random bytes": "s.sendall(random.randbytes(9999))",

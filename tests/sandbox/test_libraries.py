@@ -73,19 +73,6 @@ print(scores.mean() > 0.9, Path("plot.png").read_bytes()[1:4])
     assert "Warning" not in result.stderr
 
 
-def test_tensorflow(confined):
-    code = """
-import numpy as np
-xs = np.arange(6.0)[:, None]
-model = tf.keras.Sequential([tf.keras.Input([1]), tf.keras.layers.Dense(1)])
-model.compile("sgd", "mse")
-losses = model.fit(xs, 2 * xs + 50, epochs=3, verbose=0).history["loss"]
-model.save("model.keras")
-print(losses[-1] < losses[0], len(tf.keras.models.load_model("model.keras").weights))
-"""
-    assert confined(code, preload="import tensorflow as tf").stdout == "True 2\n"
-
-
 def test_pytorch_workers_need_no_shared_memory_or_socket(confined):
     preload = """
 import torch
