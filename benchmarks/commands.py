@@ -41,13 +41,14 @@ def regrade(root: Path) -> Iterator[str]:
         loop = f"n = {student}\nwhile n >= 0:\n    n += 1"
         return {"mse": loop} if student in (100, 200) else {}
 
-    judged = Ours(root / "judged", ORDINARY, judged=True)
-    yield f"300 ordinary notebooks, with a judge for each check: {_ran(judged.grade(300))}"
-    yield f"  regrade, nothing changed: {_ran(judged.run('grade', 'hw', 'submissions'))}"
-    root, looping = root / "plain", replace(ORDINARY, answers=endless)
+    looping = replace(ORDINARY, answers=endless)
+    yield f"300 ordinary notebooks: {_ran(Ours(root, ORDINARY).grade(300))}"
     ours = Ours(root, looping)
-    yield f"300 ordinary notebooks, two with an endless loop: {_ran(ours.grade(300))}"
+    yield f"  two of them again, with an endless loop: {_ran(ours.grade(300))}"
     yield f"  regrade, nothing changed: {_ran(ours.run('grade', 'hw', 'submissions'))}"
+    ours = Ours(root, looping, judged=True)
+    yield f"  regrade, with a new judge for each check: {_ran(ours.grade(300))}"
+    yield f"  the same, nothing changed: {_ran(ours.run('grade', 'hw', 'submissions'))}"
     ours = Ours(root, looping, points=2)
     yield f"  regrade, points changed: {_ran(ours.run('grade', 'hw', 'submissions'))}"
     ours.submit(range(300, 301))
