@@ -2,8 +2,7 @@
 
 import ast
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
-from inspect import signature
+from dataclasses import dataclass, replace
 from typing import Any
 
 from grader.assignment.options import constant
@@ -11,46 +10,27 @@ from grader.errors import GraderError
 from grader.interop.importing.model import EQUALITY, Comparison, Tolerance
 from grader.interop.importing.steps import is_import
 
-_Functions = Mapping[str, Callable[..., Tolerance]]
 _LITERAL_NAMES = {"np", "numpy", "math", "float", "int", "set", "list", "range", "pd", "complex"}
 _UNITTEST = "unittest.TestCase()"
 
-
-def _isclose(rtol: float = 1e-5, atol: float = 1e-8) -> Tolerance:
-    return Tolerance(rtol, atol)
-
-
-def _math_isclose(*, rel_tol: float = 1e-9, abs_tol: float = 0) -> Tolerance:
-    return Tolerance(rel_tol, abs_tol)
-
-
-def _approx(rel: float | None = None, abs: float | None = None) -> Tolerance:
-    return Tolerance(rel or (1e-6 if abs is None else 0), 1e-12 if abs is None else abs)
-
-
-def _to_decimals(decimal: int = 7) -> Tolerance:
-    return Tolerance(0, float(f"1.5e{-int(decimal)}"))
-
-
-def _to_places(places: int = 7, msg: None = None, delta: float | None = None) -> Tolerance:
-    return Tolerance(0, float(f"0.5e{-int(places)}") if delta is None else delta)
-
-
-# The tolerance of each function. The parameters are the library's own, after the two values.
+# Each function's parameters after the two values, in order, with their defaults.
+_Functions = Mapping[str, dict[str, float]]
 _PREDICATES: _Functions = {
-    "np.allclose": _isclose,
-    "np.isclose": _isclose,
-    "np.array_equal": lambda: Tolerance(),
-    "math.isclose": _math_isclose,
+    "np.allclose": {"rtol": 1e-5, "atol": 1e-8},
+    "np.isclose": {"rtol": 1e-5, "atol": 1e-8},
+    "np.array_equal": {},
+    "math.isclose": {"rel_tol": 1e-9, "abs_tol": 0},
 }
 _ASSERTIONS: _Functions = {
-    "np.testing.assert_allclose": lambda rtol=1e-7, atol=0: _isclose(rtol, atol),
-    "np.testing.assert_almost_equal": _to_decimals,
-    "np.testing.assert_array_almost_equal": lambda decimal=6: _to_decimals(decimal),
-    "np.testing.assert_array_equal": lambda: Tolerance(),
-    "np.testing.assert_equal": lambda: Tolerance(),
-    f"{_UNITTEST}.assertAlmostEqual": _to_places,
+    "np.testing.assert_allclose": {"rtol": 1e-7, "atol": 0},
+    "np.testing.assert_almost_equal": {"decimal": 7},
+    "np.testing.assert_array_almost_equal": {"decimal": 6},
+    "np.testing.assert_array_equal": {},
+    "np.testing.assert_equal": {},
+    f"{_UNITTEST}.assertAlmostEqual": {"places": 7, "msg": 0, "delta": 0},
 }
+_APPROX = {"rel": 1e-6, "abs": 1e-12}
+_MESSAGES = {"msg", "err_msg"}
 _EQUALITIES = {
     f"{_UNITTEST}.assert{kind}"
     for kind in ("Equal", "Equals", "ListEqual", "TupleEqual", "DictEqual")
@@ -78,40 +58,48 @@ def is_literal(node: ast.AST) -> bool:
     return names <= _LITERAL_NAMES and not any(getattr(p, "attr", "") == "random" for p in parts)
 
 
-@dataclass(frozen=True)
-class _Pair:
-    """The two sides of a comparison, in the order that they were written."""
+def _tolerance(options: dict[str, float]) -> Tolerance:
+    """What the libraries' options come to. A judge has the last word, so it may be a little off."""
+    digits = (("decimal", 1.5), ("places", 0.5))
+    atols = [options.get(name, 0) for name in ("atol", "abs_tol", "abs", "delta")]
+    atols += [float(f"{unit}e{-int(options[name])}") for name, unit in digits if name in options]
+    rtol = max(options.get(name, 0) for name in ("rtol", "rel_tol", "rel"))
+    return Tolerance(rtol, max(atols))
 
-    left: ast.expr
-    right: ast.expr
-    text: str = "{0} == {1}"
-    tolerance: Tolerance = field(default_factory=Tolerance)
 
-    def within(self, outer: str) -> "_Pair":
-        return replace(self, text=outer.format(self.text))
+def _pair(left: ast.expr, right: ast.expr, test: str, **options: float) -> Comparison:
+    """With `got` as the left side, until it is known which is the student's."""
+    return Comparison(ast.unparse(left), ast.unparse(right), test, _tolerance(options))
+
+
+def _within(outer: str, inner: Comparison | None) -> Comparison | None:
+    return inner and replace(inner, test=outer.format(inner.test))
 
 
 @dataclass(frozen=True)
 class Recogniser:
     aliases: Mapping[str, str]
     constants: dict[str, Any]  # that a tolerance may name
-    is_students: Callable[[ast.expr], bool]
+    is_students: Callable[[ast.AST], bool]
 
     def comparison(self, node: ast.stmt) -> Comparison | None:
         """Only if just one side depends on the student, so that the other can be worked out now."""
         if isinstance(node, ast.For):
             return self._loop(node)
         try:
-            pair = self._statement(node)
-        except (GraderError, TypeError):  # an argument that is unknown, or known only as it runs
+            found = self._statement(node)
+        except GraderError:  # an argument that is unknown, or known only as it runs
             return None
-        if not pair or self.is_students(pair.left) == self.is_students(pair.right):
+        if not found:
             return None
-        got, want, test = pair.left, pair.right, pair.text.format("{got}", "{want}")
-        if self.is_students(want):
-            got, want = want, got
-            test = test if test == EQUALITY else pair.text.format("{want}", "{got}")
-        return Comparison(ast.unparse(got), ast.unparse(want), test, pair.tolerance)
+        match [self.is_students(ast.parse(side)) for side in (found.got, found.want or "")]:
+            case True, False:
+                return found
+            case False, True:
+                swapped = found.test.format(got="{want}", want="{got}")
+                test = EQUALITY if found.test == EQUALITY else swapped
+                return Comparison(found.want or "", found.got, test, found.tolerance)
+        return None
 
     def _loop(self, loop: ast.For) -> Comparison | None:
         """A table of cases, each compared with `==`."""
@@ -123,27 +111,21 @@ class Recogniser:
         cases = f"for {ast.unparse(loop.target)} in {ast.unparse(loop.iter)}"
         return Comparison(f"[{each.got} {cases}]", f"[{each.want} {cases}]")
 
-    def _statement(self, node: ast.stmt) -> _Pair | None:
+    def _statement(self, node: ast.stmt) -> Comparison | None:
         match node:
             case ast.Assert(test) | ast.If(ast.UnaryOp(ast.Not(), test), [ast.Raise()], []):
-                pair = self._condition(test)
+                return _within("assert {}", self._condition(test))
             case ast.If(ast.Compare(left, [ast.NotEq()], [right]), [ast.Raise()], []):
-                pair = self._equality(left, right)
-            case ast.Expr(ast.Call(args=[left, right, *_]) as call) if (
-                self._name(call) in _EQUALITIES
-            ):
-                pair = self._equality(left, right)
-            case ast.Expr(ast.Call(args=[test, *_]) as call) if (
-                self._name(call) == f"{_UNITTEST}.assertTrue"
-            ):
-                pair = self._condition(test)
-            case ast.Expr(ast.Call() as call):
+                return _within("assert {}", self._equality(left, right))
+            case ast.Expr(ast.Call(args=args) as call) if ast.Starred not in map(type, args):
+                if self._name(call) in _EQUALITIES and len(args) > 1:
+                    return _within("assert {}", self._equality(*args[:2]))
+                if self._name(call) == f"{_UNITTEST}.assertTrue" and args:
+                    return _within("assert {}", self._condition(args[0]))
                 return self._call(call, _ASSERTIONS)
-            case _:
-                return None
-        return pair and pair.within("assert {}")
+        return None
 
-    def _condition(self, node: ast.expr) -> _Pair | None:
+    def _condition(self, node: ast.expr) -> Comparison | None:
         match node:
             case ast.Compare(left, [ast.Eq()], [right]):
                 return self._equality(left, right)
@@ -153,43 +135,38 @@ class Recogniser:
                 [limit],
             ) if (name := self._name(call)) in ("abs", "np.abs", "np.absolute", "math.fabs"):
                 below, atol = "<" if isinstance(sign, ast.Lt) else "<=", self._number(limit)
-                text = f"{name}({{0}} - {{1}}) {below} {atol!r}"
-                return _Pair(left, right, text, Tolerance(0, atol))
+                return _pair(left, right, f"{name}({{got}} - {{want}}) {below} {atol}", atol=atol)
             case ast.Call(ast.Attribute(inner, "all"), [], []):
-                pair = self._condition(inner)
-                return pair and pair.within("np.all({})")
+                return _within("np.all({})", self._condition(inner))
             case ast.Call(_, [inner], []) if (name := self._name(node)) in ("all", "np.all"):
-                pair = self._condition(inner)
-                return pair and pair.within(name + "({})")
-            case ast.Call():
+                return _within(name + "({})", self._condition(inner))
+            case ast.Call(args=args) if ast.Starred not in map(type, args):
                 return self._call(node, _PREDICATES)
         return None
 
-    def _equality(self, left: ast.expr, right: ast.expr) -> _Pair | None:
-        if ast.Starred in (type(left), type(right)):
-            return None
+    def _equality(self, left: ast.expr, right: ast.expr) -> Comparison:
         for plain, call in ((left, right), (right, left)):
             if isinstance(call, ast.Call) and call.args and self._name(call) == "pytest.approx":
-                options, tolerance = self._options(_approx, call.args[1:], call.keywords)
-                text = f"{{0}} == pytest.approx({{1}}{options})"
-                return _Pair(plain, call.args[0], text, tolerance)
-        return _Pair(left, right)
+                text, options = self._options(_APPROX, call.args[1:], call.keywords)
+                test = f"{{got}} == pytest.approx({{want}}{text})"
+                return _pair(plain, call.args[0], test, **options)
+        return _pair(left, right, "{got} == {want}")
 
-    def _call(self, call: ast.Call, known: _Functions) -> _Pair | None:
-        name = self._name(call)
-        if name not in known or len(call.args) < 2 or ast.Starred in map(type, call.args):
+    def _call(self, call: ast.Call, known: _Functions) -> Comparison | None:
+        if (name := self._name(call)) not in known or len(call.args) < 2:
             return None
-        options, tolerance = self._options(known[name], call.args[2:], call.keywords)
-        return _Pair(call.args[0], call.args[1], f"{name}({{0}}, {{1}}{options})", tolerance)
+        text, options = self._options(known[name], call.args[2:], call.keywords)
+        return _pair(call.args[0], call.args[1], f"{name}({{got}}, {{want}}{text})", **options)
 
     def _options(
-        self, function: Callable[..., Tolerance], args: list[ast.expr], keywords: list[ast.keyword]
-    ) -> tuple[str, Tolerance]:
-        """The arguments as text, such as `, atol=0.1`, and the tolerance that they give."""
-        named = {k.arg or "**": k.value for k in keywords if k.arg != "err_msg"}
-        given = signature(function).bind(*args, **named).arguments
-        numbers = {name: self._number(node) for name, node in given.items() if name != "msg"}
-        return "".join(f", {name}={n!r}" for name, n in numbers.items()), function(**numbers)
+        self, defaults: dict[str, float], args: list[ast.expr], keywords: list[ast.keyword]
+    ) -> tuple[str, dict[str, float]]:
+        """Those that are given as text, such as `, atol=0.1`, and all of them as numbers."""
+        given = dict(zip(defaults, args, strict=False)) | {k.arg or "": k.value for k in keywords}
+        if len(args) > len(defaults) or given.keys() - defaults.keys() - _MESSAGES:
+            raise GraderError("an option that a check does not have")
+        numbers = {name: self._number(given[name]) for name in given if name not in _MESSAGES}
+        return "".join(f", {name}={n}" for name, n in numbers.items()), defaults | numbers
 
     def _number(self, node: ast.expr) -> float:
         value = constant(node, self.constants)
