@@ -97,6 +97,13 @@ CASES = {
         "def head(xs): return list(reversed(xs))[-1]",
         0,
     ),
+    "given_name_replaced": (
+        "factor = 2",
+        "def scaled(x, by): return by * x",
+        "factor = 5\nassert scaled(1, factor) == 5",
+        "def scaled(x, by): return factor * x",
+        2,
+    ),
     "set_up_runs_only_once": (
         "",
         "def listed(x): return [x]",

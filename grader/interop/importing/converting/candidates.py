@@ -182,10 +182,12 @@ def _is_used_outside(test: Test, units: list[Unit], changes: dict[Step, set[str]
     changed = {name for step in test.steps for name in changes.get(step, ())}
     touched = bound | (changed - code.imported_names(tree(steps_in(units))))
     # As in `sorted = None`, a test may replace something that the student's functions use.
+    place = units.index(test)
+    above = tree(steps_in(unit for unit in units[:place] if isinstance(unit, OldCell)))
     functions = tree(step for step in cells if isinstance(step.node, code.DEFINITIONS))
-    usable = code.binds(functions) | code.reads(functions) | vars(builtins).keys() - {"_"}
-    later = borrowed(steps_in(units[units.index(test) + 1 :]))
-    return bool(touched & (usable | later) or bound & borrowed(test.steps))
+    replaced = bound & (code.binds(above) | vars(builtins).keys() | borrowed(test.steps)) - {"_"}
+    read = code.reads(functions) | borrowed(steps_in(units[place + 1 :]))
+    return bool(replaced or touched & read)
 
 
 def _in_seeded_sequence(
