@@ -228,6 +228,13 @@ def imports(node: ast.AST | None) -> set[str]:
     return modules
 
 
+def imports_by_alias(nodes: Iterable[ast.AST]) -> Iterator[tuple[ast.alias, str]]:
+    """Each name that these nodes import, with the dotted name of its module."""
+    for node in nodes:
+        for alias in node.names if isinstance(node, ast.Import | ast.ImportFrom) else ():
+            yield alias, getattr(node, "module", None) or alias.name
+
+
 def spare_imports(block: ast.AST | None, missing: Collection[str]) -> set[ast.alias]:
     """The imports that this code makes no use of, if one of them is of a missing module."""
     nodes = list(ast.walk(block)) if block and missing else []

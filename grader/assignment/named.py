@@ -60,11 +60,10 @@ def imported_answers(modules: Sequence[Module], node: ast.AST | None) -> set[str
     """The names that this code imports from the modules with answers, or from their packages."""
     ours = {part for module in modules for part in module.id.removesuffix(".py").split("/")}
     names = set()
-    for statement in code.same_scope(node):
-        for alias in statement.names if isinstance(statement, ast.Import | ast.ImportFrom) else ():
-            if (getattr(statement, "module", None) or alias.name).partition(".")[0] in ours:
-                every = (name for module in modules for name in definitions(module.stub))
-                names |= {*every} if alias.name == "*" else code.binds(alias)
+    for alias, origin in code.imports_by_alias(code.same_scope(node)):
+        if origin.partition(".")[0] in ours:
+            every = (name for module in modules for name in definitions(module.stub))
+            names |= {*every} if alias.name == "*" else code.binds(alias)
     return names
 
 

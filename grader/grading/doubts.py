@@ -84,8 +84,11 @@ def _plot_drawn_again(tries: Tries, question: str) -> str:
     for step, piece in first.plan.pieces.items():
         slots = {statement.slot for statement in piece.statements}
         if first.seen[step].plots and piece.cell is not None and slots <= {None, *own}:
-            cells += [piece.cell] * (piece.cell in below and (plots <= 0 or slots == {None}))
-            plots -= first.seen[step].plots * (slots != {None})
+            is_added = slots == {None}
+            if piece.cell in below and (is_added or plots <= 0):
+                cells.append(piece.cell)
+            if not is_added:
+                plots -= first.seen[step].plots
     if not cells:
         return ""
     return f"Staff will look at whether the figure of {cells_named(cells)} is your answer."

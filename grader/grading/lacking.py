@@ -68,9 +68,7 @@ def _modules_lacking(tries: Tries, key: Key, missing: Sequence[str]) -> set[str]
 
 
 def _imports(source: str) -> Iterator[tuple[ast.alias, str]]:
-    for node in ast.walk(code.parse(source) or ast.Pass()):
-        for alias in node.names if isinstance(node, ast.Import | ast.ImportFrom) else ():
-            yield alias, getattr(node, "module", None) or alias.name
+    return code.imports_by_alias(ast.walk(code.parse(source) or ast.Pass()))
 
 
 def _lacks_a_download(tries: Tries, question: str) -> bool:

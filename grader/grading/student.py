@@ -50,13 +50,8 @@ def _results(notebook: Notebook, tries: Tries, shown: CellOutputs) -> Iterator[Q
     wrong: set[str] = set()  # even after follow-through
     to_fix: dict[str, list[Question]] = {}  # for each failed question, where its fault lies
     for question in notebook.questions:
-        name, best, owner = question.name, tries.best[question.name], notebook.owner(question)
-        result = replace(best.result, whole=notebook.marks_all(owner))
-        for each in dict.fromkeys((owner.name, name)):
-            answer = tries.match.answer(each, tries.best[each].used)
-            outputs = shown.of(each, tries.best[each].run, each in tries.match.attempted)
-            answer = (*result.answer, *(text for text in answer if text not in result.answer))
-            result = replace(result, answer=answer, outputs=(*result.outputs, *outputs))
+        name, best = question.name, tries.best[question.name]
+        result = _with_work(question, tries, shown)
         retried, replaced = followed.get(name), _bases(notebook, question, wrong)
         is_better = retried and worth(retried.result) > worth(result)
         if retried and (is_better or replaced):
@@ -78,13 +73,31 @@ def _results(notebook: Notebook, tries: Tries, shown: CellOutputs) -> Iterator[Q
             causes = causes or [question]
         if not passed(own[name]):
             to_fix[name] = causes
-        wanted = dict.fromkeys((*question.files, *question.modules))
-        lacking = [f"`{path}`" for path in wanted if path not in tries.match.work.files]
-        if lacking and (question.manual or not passed(result)):
-            result = replace(
-                result, note=f"Not handed in: {listed(lacking)}. {result.note}".strip()
-            )
+        result = _with_missing_files(result, question, tries.match.work.files)
         yield replace(result, verdict=Verdict.NEEDS_MARKING, note=doubted) if doubted else result
+
+
+def _with_work(question: Question, tries: Tries, shown: CellOutputs) -> QuestionResult:
+    """Its best result, with the code, text and output that a marker sees."""
+    notebook = tries.examiner.planner.notebook
+    owner = notebook.owner(question)
+    result = replace(tries.best[question.name].result, whole=notebook.marks_all(owner))
+    for name in dict.fromkeys((owner.name, question.name)):
+        answer = tries.match.answer(name, tries.best[name].used)
+        outputs = shown.of(name, tries.best[name].run, name in tries.match.attempted)
+        answer = (*result.answer, *(text for text in answer if text not in result.answer))
+        result = replace(result, answer=answer, outputs=(*result.outputs, *outputs))
+    return result
+
+
+def _with_missing_files(
+    result: QuestionResult, question: Question, handed_in: Container[str]
+) -> QuestionResult:
+    wanted = dict.fromkeys((*question.files, *question.modules))
+    missing = [f"`{path}`" for path in wanted if path not in handed_in]
+    if not missing or (passed(result) and not question.manual):
+        return result
+    return replace(result, note=f"Not handed in: {listed(missing)}. {result.note}".strip())
 
 
 def _checked(tries: Tries, question: Question) -> Checked:

@@ -66,6 +66,10 @@ class Library:
         """Which of its modules to import before kernels fork, given a notebook's text."""
         return imported if self.can_preload else set()
 
+    def has_small_models(self, modules: set[str], text: str) -> bool:
+        """Whether its graph optimisers would cost this notebook more than they save."""
+        return False
+
     def undeclared_needs(self) -> set[str]:
         """Modules that it imports, though installing it does not bring them."""
         return set()

@@ -10,11 +10,6 @@ _SWITCHES = ("KERAS_BACKEND", "TF_USE_LEGACY_KERAS", "TF_DETERMINISTIC_OPS")
 _HEAVY_LAYERS = ("Conv", "LSTM", "GRU", "RNN", "Attention", "conv2d", "applications")
 
 
-def has_small_models(modules: set[str], text: str) -> bool:
-    """Whether the graph optimisers would cost this notebook more than they save."""
-    return "keras" in modules and not any(layer in text for layer in _HEAVY_LAYERS)
-
-
 def preload_with_keras(imported: set[str], text: str) -> set[str]:
     return set() if any(switch in text for switch in _SWITCHES) else {*imported, "keras"}
 
@@ -32,6 +27,9 @@ class TensorFlow(Library):
 
     def preload(self, imported: set[str], text: str) -> set[str]:
         return preload_with_keras(imported, text)
+
+    def has_small_models(self, modules: set[str], text: str) -> bool:
+        return "keras" in modules and not any(layer in text for layer in _HEAVY_LAYERS)
 
     def ran_out_of_memory(self, error: BaseException) -> bool:
         return is_a(error, "tensorflow.python.framework.errors_impl", "ResourceExhaustedError")

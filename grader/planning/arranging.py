@@ -11,7 +11,7 @@ from grader.planning.template import Slot
 
 _MOST_COMPARED = 100  # statements, when looking for a newer copy; this keeps the work linear
 
-_Place = tuple[float, int]  # the position in the stub, and the statement of a given cell
+_Rank = tuple[float, int]  # the position in the stub, and the statement of a given cell
 
 
 def arranged(
@@ -19,44 +19,44 @@ def arranged(
 ) -> list[Statement]:
     """With `latest`, what was written for an answer further down joins it, unless `standing`."""
     template = match.template
-    placed: list[tuple[_Place, Statement]] = []
-    places: dict[Statement, _Place] = {}
+    ranked: list[tuple[_Rank, Statement]] = []
+    ranks: dict[Statement, _Rank] = {}
     for slot in template.givens:
         for number, given in enumerate(slot.statements):
             copy = match.copies.get(given)
             intact = copy and normal_form(copy.text) == normal_form(given.text)
-            placed.append(((slot.position, number), copy if copy and intact else given))
-            places |= {copy: (slot.position, number)} if copy else {}
+            ranked.append(((slot.position, number), copy if copy and intact else given))
+            ranks |= {copy: (slot.position, number)} if copy else {}
     for statement in match.statements:
         is_later = statement in match.later
         joins = not is_later or (latest and statement not in standing)
         if statement.answer and joins:
-            places[statement] = (statement.answer.position, is_later)
+            ranks[statement] = (statement.answer.position, is_later)
     dropped = {*left_out, *_useless(match), *(_superseded(match) if latest else ())}
-    for place, statement in _placed(match, places):
+    for rank, statement in _ranked(match, ranks):
         if not statement.is_given and statement not in dropped:
-            placed.append((place, statement))
+            ranked.append((rank, statement))
     checks = [((s.slot.position, -1), s) for s in template.checkpoints.values() if s.slot]
-    return [statement for _, statement in sorted([*placed, *checks], key=lambda pair: pair[0])]
+    return [statement for _, statement in sorted([*ranked, *checks], key=lambda pair: pair[0])]
 
 
-def _placed(match: Match, places: dict[Statement, _Place]) -> Iterator[tuple[_Place, Statement]]:
+def _ranked(match: Match, ranks: dict[Statement, _Rank]) -> Iterator[tuple[_Rank, Statement]]:
     """Added code stays below what it followed, unless that has moved below what it leads into."""
-    above: _Place = (-1, 0)
+    above: _Rank = (-1, 0)
     waiting: list[Statement] = []
     for part in match.parts:
-        marks: list[tuple[_Place | None, Statement | None]] = []
+        marks: list[tuple[_Rank | None, Statement | None]] = []
         if (slot := part.landmark) and not (slot.is_check and slot.position < above[0]):
             marks.append(((slot.position - 0.5 * bool(part.statements), 0), None))
-        marks += ((places.get(statement), statement) for statement in part.statements)
-        for place, statement in marks:
-            if statement and statement in match.later and place:
-                yield place, statement
-            elif place:
-                just_above = min(above, (place[0] - 0.5, 0)) if place < above else above
+        marks += ((ranks.get(statement), statement) for statement in part.statements)
+        for rank, statement in marks:
+            if statement and statement in match.later and rank:
+                yield rank, statement
+            elif rank:
+                just_above = min(above, (rank[0] - 0.5, 0)) if rank < above else above
                 yield from ((just_above, added) for added in waiting)
-                yield from [(place, statement)] if statement else ()
-                above, waiting = place, []
+                yield from [(rank, statement)] if statement else ()
+                above, waiting = rank, []
             elif statement:
                 waiting.append(statement)
     yield from ((above, added) for added in waiting)

@@ -43,7 +43,8 @@ def _checks(match: Match, name: str, is_wanted: bool) -> Iterator[tuple[int, Pie
             s.touches & (checkpoint.needs if s.is_given else names) for s in later
         ):
             break
-        places += [number] * (name in part.checks)
+        if name in part.checks:
+            places.append(number)
     own = next((number for number in places if number > end), None)
     for number in (n for n in places if n == own or n in places[1 - _MOST_PLACES :]):
         yield number, Piece.checking(replace(checkpoint), match.parts[number].cell, number == own)

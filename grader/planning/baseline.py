@@ -45,9 +45,11 @@ def baseline_of(
         theirs = own.setdefault(slot.closes, set())
         if slot.is_code_answer:
             theirs.update(*(s.binds | s.changes & {SEED} for s in statements))
-            seeding += [slot.cell.id] * any(SEED in s.changes for s in statements)
+            if any(SEED in s.changes for s in statements):
+                seeding.append(slot.cell.id)
             plots[slot.question] += seen.plots
-            afresh += [slot.question] * bool(code.made_afresh(slot.cell.solution) & slot.names)
+            if code.made_afresh(slot.cell.solution) & slot.names:
+                afresh.append(slot.question)
             changed |= code.binds(code.parse(slot.cell.solution))
         given |= slot.binds if slot.is_given_code else set()
         changed.update(*(ran.alters for ran in history.add(lines_of(slot.cell.solution))))

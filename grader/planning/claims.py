@@ -83,16 +83,17 @@ class _AnswerClaims:
     def __init__(self, template: Template, parts: list[Part], dependencies: Dependencies) -> None:
         self._template, self._parts, self._dependencies = template, parts, dependencies
         self._housed = {part.landmark for part in parts}  # these still have a cell of their own
-        self._worked = {
+        self._worked = {  # these have some code of the student's so far
             slot
             for part in parts
             if (slot := _home(part)) and not all(map(slot.is_untouched, part.free))
         }
         self._set: set[tuple[Slot, str]] = set()  # the names that each answer has so far
         self._functions: set[str] = set()
-        self._reached = -1
+        self._reached = -1  # the position in the stub of the last statement that has a slot
 
     def by_name(self, part: Part) -> None:
+        """Claims the statements that set or change an answer's names."""
         if part.landmark:
             self._reached = part.landmark.position
         names = {name for statement in part.free for name in statement.binds}
@@ -123,6 +124,7 @@ class _AnswerClaims:
     def _owner(
         self, part: Part, statement: Statement, home: Slot | None, current: Slot | None
     ) -> Slot | None:
+        """`home` is the answer whose cell this is, and `current` that of the statement above."""
         if statement.replaces_by_its_result(self._functions):
             return None
         touched = self._dependencies.touches(statement)
@@ -176,7 +178,8 @@ class _AnswerClaims:
             return None
         homeless = [s for s in self._template.answers if not s.names and s not in self._housed]
         homeless = [s for s in homeless if statement.marked or self._may_stand_at(part, s)]
-        likeness = {slot: slot.likeness(statement) for slot in (*named, *homeless * statement.acts)}
+        options = [*named, *homeless] if statement.acts else named
+        likeness = {slot: slot.likeness(statement) for slot in options}
         best = max(likeness, key=likeness.__getitem__, default=None)
         rivals = (value for slot, value in likeness.items() if slot is not best)
         staying = current.likeness(statement) if current and current is not best else 0
@@ -195,14 +198,14 @@ class _AnswerClaims:
     def by_place(self) -> None:
         """Finds answers that bear none of the expected names, such as a plot."""
         statements = [(part, statement) for part in self._parts for statement in part.statements]
-        places = [s.slot.position for _, s in statements if s.slot]
+        positions = [s.slot.position for _, s in statements if s.slot]
         passed = 0
         for part, statement in statements:
             passed += statement.slot is not None
             if statement.slot or statement.kind is Kind.IMPORT:
                 continue
-            low = places[passed - 1] if passed else -1
-            high = places[passed] if passed < len(places) else len(self._template.slots)
+            low = positions[passed - 1] if passed else -1
+            high = positions[passed] if passed < len(positions) else len(self._template.slots)
             slots = [
                 slot
                 for slot in self._template.answers
@@ -235,6 +238,7 @@ class _AnswerClaims:
 
 
 def _home(part: Part) -> Slot | None:
+    """The answer whose own cell this is, if any."""
     return part.landmark if part.landmark and part.landmark.is_code_answer else None
 
 

@@ -122,12 +122,13 @@ class Match:
             for statement in part.statements:
                 if (slot := statement.slot) and self.is_work(statement):
                     is_named = statement.touches & slot.names or not self.template.answers_by_name
-                    if is_named or part.hint is slot or (part.landmark and not slot.names):
+                    if is_named or part.id_slot is slot or (part.landmark and not slot.names):
                         return []
                 elif slot:
                     continue
                 computes = statement.acts and statement.defines  # not `NAME = "Ann"`
-                cells += [part.cell] * bool(computes or statement.kind is Kind.DEFINITION)
+                if computes or statement.kind is Kind.DEFINITION:
+                    cells.append(part.cell)
         return cells
 
     @cached_property
@@ -192,14 +193,14 @@ class Match:
         """The last part before the question's check, or before where that would stand."""
         first = self._first_work.get(check.question)
         if first is None:  # after whatever comes before it in the stub
-            places = enumerate(self._places)
-            first = max((n for n, at in places if at and min(at) < check.position), default=-1)
+            positions = enumerate(self._positions)
+            first = max((n for n, at in positions if at and min(at) < check.position), default=-1)
         end, interrupted = first, False
         for number, part in enumerate(self.parts[first + 1 :], first + 1):
-            places_here = self._places[number]
+            here = self._positions[number]
             if check.question in part.checks:
                 return number - 1
-            if places_here and min(places_here) > check.position:
+            if here and min(here) > check.position:
                 break
             # The student's own text, such as "Extra:", ends the answer unless its check follows.
             interrupted |= not part.is_code and not part.landmark and not part.checks
@@ -223,10 +224,10 @@ class Match:
         return first
 
     @cached_property
-    def _places(self) -> list[set[int]]:
-        return [_places(part) for part in self.parts]
+    def _positions(self) -> list[set[int]]:
+        return [_positions(part) for part in self.parts]
 
 
-def _places(part: Part) -> set[int]:
+def _positions(part: Part) -> set[int]:
     slots = (part.landmark, *(statement.slot for statement in part.statements))
     return {slot.position for slot in slots if slot}

@@ -72,10 +72,12 @@ def _functions(lines: list[str]) -> Iterator[tuple[int, int]]:
 
 
 def _raising(lines: list[str], first: int) -> list[str]:
+    """This function or, if it has a syntax error, one that raises that error on the same line."""
     header = _HEADER.match(lines[0])
     assert header
     indent, name = header[1], header[2]
-    error = code.compile_error("\n".join(["if 1:" * bool(indent), *lines]))
+    opening = "if 1:" if indent else ""  # so that a method compiles outside its class
+    error = code.compile_error("\n".join([opening, *lines]))
     if error is None:
         return lines
     outside = (
@@ -84,7 +86,7 @@ def _raising(lines: list[str], first: int) -> list[str]:
         if line.strip()[:1] not in "#)" and len(line) - len(line.lstrip()) <= len(indent)
     )
     end, at = next(outside, len(lines)), max(0, (error.lineno or 0) - 2)
-    if at >= end and not code.compile_error("\n".join(["if 1:" * bool(indent), *lines[:end]])):
+    if at >= end and not code.compile_error("\n".join([opening, *lines[:end]])):
         return lines  # the fault lies below the function
     body = [f"{indent}def {name}(*args, **kwargs):", *[""] * (end - 1)]
     message = re.sub(r"(?<=line )\d+", lambda number: str(int(number[0]) + first - 1), error.msg)

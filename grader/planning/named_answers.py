@@ -42,13 +42,15 @@ def written_for(notebook: Notebook, work: Work, question: Question) -> list[Text
     texts = []
     for named in question.answer:
         stub = notebook.home(named).stub
-        for source in map(work.source, _places(notebook, work, named)):
+        for source in map(work.source, _homes(notebook, work, named)):
             sound = compilable(source)
             theirs, given = (definitions(each).get(named.name) for each in (sound, stub))
             if theirs and given and _key(theirs.code) != _key(given.code):
                 texts.append(Text("code", _as_typed(theirs, source, sound)))
-            elif not named.name or not definitions(sound):  # the whole file, or beyond mending
-                texts += [Text("code", source)] * (_key(source) != _key(stub))
+            elif (not named.name or not definitions(sound)) and _key(source) != _key(stub):
+                texts.append(
+                    Text("code", source)
+                )  # the whole file is the answer, or beyond mending
     for path in filter(work.files.__contains__, question.files):
         # The digest keeps different files out of one marking group.
         size, digest = len(work.files[path]), hashlib.sha256(work.files[path]).hexdigest()
@@ -65,7 +67,7 @@ def repaired(
         source, made = mended(module, work.source(module.id), raised, as_given)
         work = work.with_source(module.id, source) if made else work
         repairs += made
-    places = (_places(notebook, work, named) for q in notebook.questions for named in q.answer)
+    places = (_homes(notebook, work, named) for q in notebook.questions for named in q.answer)
     for cell in sorted({where for each in places for where in each if isinstance(where, int)}):
         if (source := compilable(work.source(cell))) != work.source(cell):
             work = work.with_source(cell, source)
@@ -86,7 +88,7 @@ def with_references(
         home = notebook.home(named)
         given = definitions(home.stub)
         helpers = definitions(home.solution).keys() - given.keys()
-        for where in _places(notebook, work, named):
+        for where in _homes(notebook, work, named):
             # The student's `sigmoid` may be another function than the reference's, or a wrong one.
             source = work.source(where)
             right = definitions(renamed(home.solution, helpers & definitions(source).keys()))
@@ -105,16 +107,17 @@ def shared_with(notebook: Notebook, work: Work, base: Question, answer: Sequence
     for named in base.answer:
         home = notebook.home(named)
         own -= set(code_tokens(home.solution))
-        for source in map(work.source, _places(notebook, work, named)):
+        for source in map(work.source, _homes(notebook, work, named)):
             added = definitions(compilable(source)).items()
             helpers = {name for name, each in added if hasattr(each.node, "body")}
             own |= {name.rpartition(".")[2] for name in helpers - definitions(home.stub).keys()}
     return own & {*code_tokens(theirs)} & {t for text in answer for t in code_tokens(text.source)}
 
 
-def _places(notebook: Notebook, work: Work, named: Named) -> Iterator[_Where]:
+def _homes(notebook: Notebook, work: Work, named: Named) -> Iterator[_Where]:
     if any(module.id == named.home for module in notebook.modules):
-        yield from [named.home] * (named.home in work.files)
+        if named.home in work.files:
+            yield named.home
         return
     outermost = named.name.partition(".")[0]
     defines = re.compile(rf"^(?:(?:class|def|async def) +{outermost}\b|{outermost} *=)", re.M)

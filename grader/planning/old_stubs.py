@@ -16,9 +16,9 @@ _TESTS = re.compile(r"\b(?:assert|raise|try:)")
 _PLACEHOLDERS = frozenset({"...", "raiseNotImplementedError()"})
 
 
-def is_old_test(cell: FileCell, hinted: Cell | None) -> bool:
+def is_old_test(cell: FileCell, id_slot: Cell | None) -> bool:
     """Whether it is a test cell of an nbgrader stub, which the question's checks replace."""
-    is_question = hinted is not None and hinted.role is Role.QUESTION
+    is_question = id_slot is not None and id_slot.role is Role.QUESTION
     match cell.metadata:
         case {"nbgrader": {"grade": True, **flags}} if not flags.get("solution"):
             # A pasted copy keeps the metadata, whatever is then typed into it.

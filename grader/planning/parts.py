@@ -20,7 +20,7 @@ class Part:
     statements: list[Statement]
     is_code: bool = False
     whole: bool = False
-    hint: Slot | None = None  # what its id says
+    id_slot: Slot | None = None  # what its id says
     landmark: Slot | None = None  # what it surely is, at least in part
     after: Slot | None = None  # the nearest landmarks on either side
     before: Slot | None = None
@@ -48,36 +48,38 @@ def read_parts(
 ) -> list[Part]:
     """`code` has the source of each cell that is to be read as code."""
     parts: list[Part] = []
-    hints = [_hint(template, cell) for cell in cells]
-    tests = {n for n in code if is_old_test(cells[n], getattr(hints[n], "cell", None))}
+    id_slots = [_id_slot(template, cell) for cell in cells]
+    tests = {n for n in code if is_old_test(cells[n], getattr(id_slots[n], "cell", None))}
     of_old_tests = still_needed(code, tests, template.provided)
     sources = {cell.source.strip() for cell in cells}
-    for index, (cell, hint) in enumerate(zip(cells, hints, strict=True)):
+    for index, (cell, id_slot) in enumerate(zip(cells, id_slots, strict=True)):
         if index in tests:
-            if hint and hint.is_check:
-                parts.append(Part(index, "", [], landmark=hint, checks=(hint.question,)))
+            if id_slot and id_slot.is_check:
+                parts.append(Part(index, "", [], landmark=id_slot, checks=(id_slot.question,)))
             if kept := of_old_tests[index]:
                 parts.append(
                     Part(index, code[index], [replace(s, cell=index) for s in kept], is_code=True)
                 )
         elif index in code:
-            parts += _code_parts(template, index, code[index], hint)
+            parts += _code_parts(template, index, code[index], id_slot)
         else:
-            landmark = _prose_landmark(template, cell.source, hint, sources)
-            parts.append(Part(index, cell.source, [], hint=hint, landmark=landmark))
+            landmark = _prose_landmark(template, cell.source, id_slot, sources)
+            parts.append(Part(index, cell.source, [], id_slot=id_slot, landmark=landmark))
     _add_named_landmarks(template, parts)
     _place(parts)
     return parts
 
 
-def _hint(template: Template, cell: FileCell) -> Slot | None:
+def _id_slot(template: Template, cell: FileCell) -> Slot | None:
     match cell.metadata:
         case {"nbgrader": {"grade_id": str(name)}} if cell.id not in template.by_id:
             return template.by_id.get(name)
     return template.by_id.get(cell.id or "")
 
 
-def _code_parts(template: Template, index: int, source: str, hint: Slot | None) -> Iterator[Part]:
+def _code_parts(
+    template: Template, index: int, source: str, id_slot: Slot | None
+) -> Iterator[Part]:
     everything = [replace(statement, cell=index) for statement in statements_of(source)]
     run: list[Statement] = []
     for statement in (*everything, None):
@@ -89,47 +91,51 @@ def _code_parts(template: Template, index: int, source: str, hint: Slot | None) 
             if not (checks := list(template.checks) if "" in statement.checks else named):
                 continue
         if run or not everything:
-            part = Part(index, source, run, True, len(run) == len(everything), hint)
+            part = Part(index, source, run, True, len(run) == len(everything), id_slot)
             part.landmark = _code_landmark(template, part)
             yield part
-            run, hint = [], None
+            run, id_slot = [], None
         if statement:
             landmark = template.checks[named[0]] if named else None
             yield Part(index, statement.text, [], landmark=landmark, checks=tuple(checks))
 
 
 def _prose_landmark(
-    template: Template, source: str, hint: Slot | None, sources: set[str]
+    template: Template, source: str, id_slot: Slot | None, sources: set[str]
 ) -> Slot | None:
     same = template.by_source.get(source.strip(), [])
-    if hint in same or len(same) == 1:
-        slot = hint if hint in same else same[0]
+    if id_slot in same or len(same) == 1:
+        slot = id_slot if id_slot in same else same[0]
         return slot if slot and slot.cell.kind == "markdown" else None
     told = template.told_by(line_keys(source))
-    if hint and hint.cell.kind == "markdown" and (hint in told or hint.cell.role is Role.ANSWER):
-        return hint
+    if (
+        id_slot
+        and id_slot.cell.kind == "markdown"
+        and (id_slot in told or id_slot.cell.role is Role.ANSWER)
+    ):
+        return id_slot
     # A cell that quotes a prompt is not that prompt, if the prompt is there too.
     edited = (slot for slot, _ in told.most_common() if slot.cell.stub.strip() not in sources)
     return next((slot for slot in edited if slot.cell.kind == "markdown"), None)
 
 
 def _code_landmark(template: Template, part: Part) -> Slot | None:
-    hint, statements = part.hint, part.statements
+    id_slot, statements = part.id_slot, part.statements
     same = template.by_keys.get(tuple(statement.key for statement in statements), [])
-    if hint in same:
-        return hint
+    if id_slot in same:
+        return id_slot
     binds = {name for statement in statements for name in statement.binds}
     lines = _lines(part)
     told = template.told_by(lines)
-    if hint and hint.is_code_answer:
-        if hint in told or binds & hint.names:
-            return hint
+    if id_slot and id_slot.is_code_answer:
+        if id_slot in told or binds & id_slot.names:
+            return id_slot
         # With none of its names, the id stands unless the content is plainly another cell.
-        other_answer = hint.names and not binds.isdisjoint(template.answers_by_name)
+        other_answer = id_slot.names and not binds.isdisjoint(template.answers_by_name)
         if not other_answer and not same:
-            return hint
-    if hint and hint.is_given_code and (hint in told or binds & hint.binds):
-        return hint
+            return id_slot
+    if id_slot and id_slot.is_given_code and (id_slot in told or binds & id_slot.binds):
+        return id_slot
     if len(same) == 1 and same[0].is_code_answer:
         return same[0]
     marked = any(statement.marked for statement in statements)
@@ -163,8 +169,10 @@ def _add_named_landmarks(template: Template, parts: list[Part]) -> None:
         if len(slots) == 1 and slots[0] not in seen:
             part.landmark = slots[0]
             seen.add(part.landmark)
-        elif same and part.hint and part.hint.is_code_answer:  # an answer just like given code
-            part.landmark = part.hint
+        elif (
+            same and part.id_slot and part.id_slot.is_code_answer
+        ):  # an answer just like given code
+            part.landmark = part.id_slot
 
 
 def _place(parts: list[Part]) -> None:

@@ -22,7 +22,6 @@ from grader.kernel.program import (
     Step,
 )
 from grader.kernel.randomness import USUAL_SEEDS, Seeds
-from grader.libraries.tensorflow import has_small_models
 from grader.limits import Limits
 from grader.planning.allowance import timed_step
 from grader.planning.as_typed import as_typed
@@ -116,7 +115,7 @@ class Planner:
                 source = markers.without_markers(cell.solution, cell.kind)
             elif alone and cell.role is Role.QUESTION and cell.question != up_to:
                 checks = self.template.questions[cell.question or ""].checks
-                source *= any(check.assertion for check in checks)
+                source = source if any(check.assertion for check in checks) else ""
             cells.append(FileCell(cell.kind, source, cell.id))
             if cell.role is Role.QUESTION and cell.question == up_to:
                 break
@@ -257,4 +256,5 @@ def _preload_for(notebook: Notebook) -> Preload:
     for library in libraries.ALL:
         if own := {name for name in imported if name.partition(".")[0] == library.name}:
             modules |= library.preload(own, text)
-    return Preload(tuple(sorted(modules)), has_small_models(modules, text))
+    small = any(library.has_small_models(modules, text) for library in libraries.ALL)
+    return Preload(tuple(sorted(modules)), small)

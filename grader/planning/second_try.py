@@ -163,11 +163,15 @@ class Rebuilder:
             yield Piece(step, tuple(run), first.cell, first.slot, shown_with)
 
     def _homes(self, answers: dict[Statement, Slot], likest: bool) -> dict[Slot, int | None]:
-        """The cell whose figures stand for each answer: one that says so, or else the first."""
+        """The cell whose figures stand for each answer.
+
+        That is one which says so. Otherwise it is the first or, with `likest`, the one most like
+        the reference's.
+        """
         work = [s for s in answers if s.acts and (s.cell is None or self._match.is_work(s))]
-        work.sort(
-            key=lambda s: -2 if self._role(s) == "answer" else -likest * answers[s].likeness(s)
-        )
+        if likest:
+            work.sort(key=lambda s: 0 if self._role(s) == "answer" else -answers[s].likeness(s))
+        work.sort(key=lambda s: self._role(s) != "answer")
         return {answers[statement]: statement.cell for statement in reversed(work)}
 
     def _role(self, statement: Statement) -> CellRole:

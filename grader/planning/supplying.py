@@ -70,5 +70,5 @@ class _Supply:
             if makes_it and first.kind is not Kind.BROKEN and number != at:
                 rest = (self._pool[n] for n in numbers if n > number and name != ANY_NAME)
                 same_cell = [s for s in rest if (s.cell, s.slot) == (first.cell, first.slot)]
-                return [first, *same_cell * (first.kind is Kind.ASSIGNMENT)]
+                return [first, *same_cell] if first.kind is Kind.ASSIGNMENT else [first]
         return []

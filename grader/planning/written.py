@@ -38,18 +38,18 @@ class Writing:
 
 def find_writing(template: Template, parts: list[Part], manual: set[str]) -> Writing:
     """`manual` questions take prose even when the stub has no cell for it."""
-    places = [s for s in template.slots if s.cell.role is Role.ANSWER and not s.is_code_answer]
+    text_slots = [s for s in template.slots if s.cell.role is Role.ANSWER and not s.is_code_answer]
     with_code = {slot.question for slot in template.answers}
     owners = {template.notebook.owner(template.questions[name]).name for name in manual}
-    written = {slot.question for slot in places} | (manual & owners) - with_code
+    written = {slot.question for slot in text_slots} | (manual & owners) - with_code
     writing = Writing()
     loose, pictures = [], []
     maybe: dict[str, set[int]] = defaultdict(set)  # what may answer a question with no other text
     in_own_cell: set[str] = set()
-    vacant = set(places) - {part.landmark for part in parts}
+    vacant = set(text_slots) - {part.landmark for part in parts}
     unmet = _unmet_lines(template, parts)
     for part in parts:
-        own = next((s for s in (part.landmark, part.hint) if s and s in places), None)
+        own = next((s for s in (part.landmark, part.id_slot) if s and s in text_slots), None)
         in_place = not part.is_code and not part.landmark and any(map(part.stands_at, vacant))
         if not _is_prose(template, part, own is not None or in_place, unmet):
             for name in written.intersection(
@@ -59,28 +59,24 @@ def find_writing(template: Template, parts: list[Part], manual: set[str]) -> Wri
             continue
         questions = [own.question] if own else list(_questions_at(template, part))
         takers = [name for name in questions if name in written or name in manual]
-        for name in takers or questions[:1] * (not part.is_code and not part.landmark):
+        is_new_text = not part.is_code and not part.landmark
+        for name in takers or (questions[:1] if is_new_text else []):
             writing.cells[name].add(part.cell)
         writing.answered.update(takers)
         in_own_cell.update(takers if own else ())
         if not takers and not _is_code(part):
             loose.append(part.cell)
-            pictures += [part.cell] * bool(_PICTURE.search(part.source))
+            if _PICTURE.search(part.source):
+                pictures.append(part.cell)
         # "See below": an answer may go on past its check, up to the stub's next cell.
         above = None if own or in_place or part.landmark or part.is_code else part.after
         if above and above.is_check and above.question in manual:
             writing.cells[above.question].add(part.cell)
             maybe[above.question].add(part.cell)
-    # Deleting the other options from a prompt is one way to choose.
-    for part in (part for part in parts if part.landmark and not part.is_code):
-        assert part.landmark
-        lines = (line for line in _lines(part.landmark.cell.stub) if not _STOCK_PHRASE.search(line))
-        if not _is_intact(part) and any(
-            line.strip() and unmet[line_key(line)] > 0 for line in lines
-        ):
-            for name in written.intersection(_questions_at(template, part)) - writing.answered:
-                writing.cells[name].add(part.cell)
-                writing.answered.add(name)
+    for part in (part for part in parts if _has_lost_lines(part, unmet)):
+        for name in written.intersection(_questions_at(template, part)) - writing.answered:
+            writing.cells[name].add(part.cell)
+            writing.answered.add(name)
     if loose and (unanswered := written - in_own_cell):
         writing.unplaced, writing.guessed = loose, unanswered - writing.answered
         writing.answered |= unanswered
@@ -93,6 +89,14 @@ def find_writing(template: Template, parts: list[Part], manual: set[str]) -> Wri
             writing.answered.add(name)
             writing.guessed.add(name)
     return writing
+
+
+def _has_lost_lines(part: Part, unmet: Counter[str]) -> bool:
+    """Deleting the other options from a prompt is one way to choose."""
+    if part.is_code or not part.landmark or _is_intact(part):
+        return False
+    lines = (line for line in _lines(part.landmark.cell.stub) if not _STOCK_PHRASE.search(line))
+    return any(line.strip() and unmet[line_key(line)] > 0 for line in lines)
 
 
 def _is_added(part: Part) -> bool:
@@ -159,7 +163,8 @@ def _is_prose(template: Template, part: Part, in_own_cell: bool, unmet: Counter[
             unmet[key] -= 1
         # In its own cell, `∞` or `<` is an answer.
         says = text.strip("*_#`. \t") if in_own_cell else any(map(str.isalnum, text))
-        new += [text] * bool(says and not is_given)
+        if says and not is_given:
+            new.append(text)
     if among_code:
         return any(map(_SENTENCE.search, new))
     return any(in_own_cell or part.is_code or not _SHORT_HEADING.fullmatch(line) for line in new)
@@ -191,7 +196,7 @@ def code_in(template: Template, part: Part) -> tuple[str, set[Slot]]:
         slots.update(
             slot
             for slot in template.answers
-            if slot is part.hint
+            if slot is part.id_slot
             or (not slot.names and part.stands_at(slot) and (marked or sound == list(statements)))
         )
     if slots and len(sound) < len(statements):  # words around the code

@@ -12,6 +12,7 @@ from grader.assignment.setup_cell import label_in
 from grader.errors import GraderError
 from grader.planning.lexing import line_keys
 from grader.planning.named_answers import Work, written_for
+from grader.results.spec import Question
 from grader.submissions.candidates import File, Search
 from grader.text import decoded
 
@@ -64,16 +65,18 @@ class AnswerFiles:
                     yield question.name, f"`{path}` was not handed in."
                 elif self.files.get(path) == b"":  # as a failed upload leaves it
                     yield question.name, f"`{path}` is empty."
-                best, *rivals = self._ranked[path] if path in self.files else [None]
-                ours = written_for(notebook, Work((), self.files), question) if rivals else []
-                for rival in filter(None, rivals):
-                    with suppress(GraderError):
-                        theirs = written_for(notebook, Work((), {path: rival.read()}), question)
-                        if best and not {*theirs} <= {*ours}:
-                            cause = (
-                                f"`{best.path}` was graded, but `{rival.path}` has other answers."
-                            )
-                            yield question.name, cause
+                if path in self.files:
+                    causes = self._other_answers(notebook, question, path)
+                    yield from ((question.name, cause) for cause in causes)
+
+    def _other_answers(self, notebook: Notebook, question: Question, path: str) -> Iterator[str]:
+        best, *rivals = self._ranked[path]
+        graded = written_for(notebook, Work((), self.files), question) if rivals else []
+        for rival in rivals:
+            with suppress(GraderError):
+                theirs = written_for(notebook, Work((), {path: rival.read()}), question)
+                if not {*theirs} <= {*graded}:
+                    yield rival.has_other_answers_than(best)
 
     def _compare_given_modules(self) -> None:
         """They stay as given, so work that was put there is lost unless someone is told."""
@@ -129,7 +132,7 @@ def _files(assignment: Assignment, files: Sequence[File]) -> dict[str, list[File
         kin = [file for file in spare if file.path.suffix.lower() == target.suffix != ""]
         alike = [file for file in kin if target.stem in file.path.name.lower()]
         is_alone = [each.suffix for each in wanted].count(target.suffix) == 1
-        if found := [*named, *alike] or kin * is_alone:
+        if found := [*named, *alike] or (kin if is_alone else []):
             copies[path] = found
     return copies
 

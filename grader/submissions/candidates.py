@@ -48,6 +48,10 @@ class File:
     def read(self) -> bytes:
         return self.among[self.name]
 
+    def has_other_answers_than(self, graded: "File") -> str:
+        """As staff are told it."""
+        return f"`{graded.path}` was graded, but `{self.path}` has other answers."
+
 
 @dataclass(frozen=True, eq=False)
 class Candidate:
@@ -95,8 +99,9 @@ class Search(ExitStack):
                 self.problems.append("The zips inside one another hold too much to search.")
                 return
             if is_checkpoint(name):
-                cause = f"`{path}` is a checkpoint, which is graded only if it is moved out."
-                self.others += [cause] * (suffix in (".ipynb", ".py"))
+                if suffix in (".ipynb", ".py"):
+                    cause = f"`{path}` is a checkpoint, which is graded only if it is moved out."
+                    self.others.append(cause)
                 continue
             self.files.append(file := File(path, files, name))
             if path.name in self._given and suffix not in (".py", ".ipynb"):

@@ -148,7 +148,7 @@ def _rival(match: Match, best: Candidate, other: Candidate) -> Rival:
     other_essays = any(theirs.gist(name) - match.gist(name) for name in manual)
     # Any difference may be the correction: a line deleted, an indent, a helper in another cell.
     graded, rival = ([normal_form(s.text) for s in each.statements] for each in (match, theirs))
-    cause = f"`{best.path}` was graded, but `{other.path}` has other answers."
+    cause = other.file.has_other_answers_than(best.file)
     return Rival(theirs.work, bool(theirs.sure_attempts) and rival != graded, other_essays, cause)
 
 

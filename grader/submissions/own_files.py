@@ -22,7 +22,7 @@ def own_files(
     Files that the code cannot mean are passed over, so that equal work is still one program.
     """
     folder = posixpath.dirname(notebook)
-    inside = f"{folder}/" * bool(folder)
+    inside = f"{folder}/" if folder else ""
     names = [name for name in without_litter(files) if name != notebook and not is_checkpoint(name)]
     if not _RUNS_NOTEBOOKS.search(text):
         names = [name for name in names if not name.lower().endswith(".ipynb")]
@@ -34,11 +34,7 @@ def own_files(
     # Modules first, so that a data set cannot crowd them out.
     for name in sorted(names, key=lambda name: (not name.endswith(".py"), name.count("/"))):
         is_inside = name.startswith(inside)
-        if (
-            not _is_free(name.removeprefix(inside), taken, folders)
-            if is_inside
-            else not keeps_layout
-        ):
+        if not (_is_free(name.removeprefix(inside), taken, folders) if is_inside else keeps_layout):
             continue
         try:
             data = files[name]

@@ -79,18 +79,8 @@ def _code(source: str) -> FileCell:
     source = source.strip("\n")
     # Jupyter exports a `%%time` cell as one string.
     match parse_python(source) if source.startswith("get_ipython().run_cell_magic(") else None:
-        case ast.Module(
-            body=[
-                ast.Expr(
-                    ast.Call(
-                        args=[
-                            ast.Constant(str(name)),
-                            ast.Constant(str(line)),
-                            ast.Constant(str(body)),
-                        ]
-                    )
-                )
-            ]
-        ) if name in WRAPPING_MAGICS:
-            source = with_plain_line_ends(f"%%{name} {line}\n" * bool(line) + body)
+        case ast.Module([ast.Expr(ast.Call(args=arguments))]):
+            match [getattr(argument, "value", None) for argument in arguments]:
+                case [str(name), str(line), str(body)] if name in WRAPPING_MAGICS:
+                    source = with_plain_line_ends(f"%%{name} {line}\n{body}" if line else body)
     return FileCell("code", source)
