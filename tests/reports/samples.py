@@ -136,3 +136,11 @@ def reading(page):
     """A page's words, as one line."""
     body = re.sub("</?(span|code|bdi|a|strong)( [^>]*)?>", "", page.partition("<main>")[2])
     return " ".join(unescape(re.sub("<[^>]*>", " ", body)).split())
+
+
+# Axe tries all of its rules on the light view, and on the others those that the view can change.
+AXE = {
+    "light": {"resultTypes": ["violations"]},
+    "dark": {"runOnly": ["color-contrast", "link-in-text-block"]},
+    "phone": {"runOnly": ["scrollable-region-focusable", "link-name", "empty-table-header"]},
+}

@@ -13,6 +13,8 @@ from grader.roster import Student
 from tests.gradebook.samples import course_with, hand_in
 from tests.reports import samples
 
+pytestmark = pytest.mark.xdist_group("report pages")
+
 RUN = "document.title='ran'"
 HOSTILE = (
     f"\"'></title></pre></textarea><script>{RUN}</script><img src=x.png onerror={RUN}>"
@@ -43,7 +45,7 @@ def test_pages_are_accessible_and_fit(book, page, view):
         page.goto((folder / f"{name}.html").as_uri())
         assert not complaints  # such as a style that the policy blocks
         assert not overflows(page)
-        found = Axe().run(page)
+        found = Axe().run(page, options=samples.AXE[view])
         assert found.violations_count == 0, found.generate_report()
 
 

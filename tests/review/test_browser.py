@@ -1,7 +1,6 @@
 """The real commands, in real Chromium."""
 
 import signal
-import zipfile
 from base64 import b64encode
 from dataclasses import replace
 
@@ -14,9 +13,12 @@ from grader.results.record import CheckResult, Detail, Output, Text, Verdict
 from grader.review.groups import alias
 from grader.roster import Student
 from tests.gradebook.samples import LATE_POLICY, TA, course_with, hand_in, result
+from tests.reports.samples import AXE
 from tests.review.classroom import record_class, simulate
-from tests.review.serving import keys, serving, ta
+from tests.review.serving import keys, serving, serving_without_reports, ta
 from tests.support import RIGHT, TINY, Sample
+
+pytestmark = pytest.mark.xdist_group("marking page")
 
 ESSAY = """
 # --- markdown
@@ -74,7 +76,7 @@ def test_two_tas_mark_by_keyboard_and_the_marks_outlast_a_regrade(browser, tmp_p
         keys(bjorn, "s", "p2\n")
 
         course.write((TINY + ESSAY).replace("points=6", "points=8"))
-        course.build().run("grade", "hw")
+        course.run("grade", "hw")
         keys(ada, "cAfter the regrade.\n")
         expect(ada.locator("#failure")).to_be_hidden()
 
@@ -94,7 +96,7 @@ def room(browser, tmp_path_factory):
     course = course_with(tmp_path_factory.mktemp("course"), LATE_POLICY)
     with Gradebook.open(course) as book:
         record_class(book, simulate(20, 2, seed=1))
-        with serving(course.root) as address, ta(browser, address, "Ada") as page:
+        with serving_without_reports(book) as address, ta(browser, address, "Ada") as page:
             yield page, book, address.partition("/?")[0]
 
 
@@ -213,7 +215,7 @@ def test_what_a_student_wrote_stays_text(room):
 @pytest.mark.parametrize("scheme", ["light", "dark"])
 def test_the_pages_pass_axe(room, scheme):
     def check(page):
-        assert not Axe().run(page).response["violations"], page.url
+        assert not Axe().run(page, options=AXE[scheme]).response["violations"], page.url
 
     page = room[0]
     page.emulate_media(color_scheme=scheme)
@@ -234,16 +236,3 @@ def test_no_page_is_wider_than_a_phone(room):
     for path in ("progress?", "students?", "student?", "question?question=knn&names=1&"):
         page = visit(room, path, long.id)
         assert page.evaluate("document.documentElement.scrollWidth") == 360, path
-
-
-def test_a_marker_downloads_what_was_handed_in(browser, tmp_path):
-    course = Sample.make(tmp_path, TINY + ESSAY).build()
-    course.submit("s1", RIGHT, {"essay.docx": "words"})
-    course.grade()
-    with serving(tmp_path, signal.SIGHUP) as address, ta(browser, address, "Ada") as ada:
-        keys(ada, "3", "o")
-        with ada.expect_download() as download:
-            ada.get_by_text("Download their files").click()
-        with zipfile.ZipFile(download.value.path()) as archive:
-            assert archive.namelist() == ["work/essay.docx", "work/hw.ipynb"]
-            assert archive.read("work/essay.docx") == b"words"

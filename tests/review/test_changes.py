@@ -1,6 +1,8 @@
 import html
+import io
 import json
 import re
+import zipfile
 from dataclasses import replace
 from uuid import uuid4
 
@@ -406,3 +408,9 @@ def test_with_an_lms_the_page_suggests_a_push(client, book):
 def test_a_mistyped_address_gets_a_page_with_a_way_back(client):
     reply = client.get("/studnts")
     assert reply.status_code == 404 and "There is no page at this address." in reply.text
+
+
+def test_a_marker_downloads_what_was_handed_in(client):
+    reply = client.get(f"/files?assignment=hw&at={alias('hw', 's1')}")
+    with zipfile.ZipFile(io.BytesIO(reply.content)) as archive:
+        assert {name: archive.read(name) for name in archive.namelist()} == {"a.ipynb": b"1"}

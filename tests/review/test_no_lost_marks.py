@@ -13,6 +13,8 @@ from grader.roster import Student, Submission
 from tests.gradebook.samples import TA, course_with, hand_in, outline, result
 from tests.review.serving import keys, serving_without_reports, slow_down, ta
 
+pytestmark = pytest.mark.xdist_group("no lost marks")
+
 NAMES = [f"hw{number}" for number in range(60)]
 ESSAYS = {"s1": "Because.", "s2": "Because.", "s3": "Because.", "s4": "No idea."}
 

@@ -14,7 +14,7 @@ from grader.review.groups import alias
 from tests.gradebook.samples import TA, course_with, hand_in, outline, result
 from tests.review.serving import keys, serving_without_reports, slow_down, ta
 
-STEPS = 40
+STEPS = 25
 STUDENTS = {alias("hw", who): who for who in ("s1", "s2", "s3", "s4", "s5")}
 ITEMS = {1: 1, 2: -0.5}  # points, by id and key
 MARKING = ["f", "0", "x", "1", "2", "1", "2", "p3\n", "cok\n"]

@@ -143,14 +143,10 @@ def hand_in(course, who, derive="As in class.", show="print(1)", files=None, zip
         path.write_bytes(content)
 
 
-def built(root):
+def graded_class(root):
     course = Sample.make(root, SOLUTION, files={"given.txt": "Everyone has this."})
     (course.solution / "essay.pdf").write_bytes(pdf("The model essay"))
-    return course.build()
-
-
-def graded_class(root):
-    course = built(root)
+    course.build()
     large = photograph("dL/dw = 2x", grain=True)
     assert len(large) > 2_000_000
     hand_in(course, "pasted", pasted(small("one")))

@@ -6,9 +6,13 @@ from base64 import b64decode
 
 import pytest
 
+from grader.gradebook import Mark, Stamp
 from grader.gradebook.likeness import typed
 from grader.results.record import Output, QuestionResult, Text, Verdict
-from tests.showing.classroom import RAISES, built, hand_in, pasted, saved, small
+from tests.showing.classroom import RAISES, hand_in, pasted, saved, small
+from tests.support import Sample
+
+pytestmark = pytest.mark.xdist_group("showing")
 
 
 @pytest.mark.parametrize(
@@ -32,12 +36,17 @@ def test_groups(course, question, one, other, alike):
     assert (likeness[one] == likeness[other]) == alike
 
 
+def result(course, who):
+    with course.gradebook() as book:
+        return book.result("hw", who)
+
+
 def test_saved_output_is_shown_only_where_the_grader_has_none(course):
     assert "0.91" not in course.report("ran")
 
 
 def test_a_report_holds_nothing_of_staff_and_no_more_than_it_needs(course):
-    for who in course.results():
+    for who in (folder.name for folder in course.submissions.iterdir()):
         report = course.report(who)
         words = re.sub(r'base64,[^"]*|<script>.*</script>', "", report, flags=re.S)
         assert not re.search(r"4711|reference&#39;s own|reference's own|chain rule|\* 2 \+", words)
@@ -48,18 +57,18 @@ def test_a_report_holds_nothing_of_staff_and_no_more_than_it_needs(course):
 
 
 def test_several_photographs_can_be_displayed(course):
-    assert [o.mime for o in course.results()["displayed"].questions[1].outputs] == [
-        "image/jpeg"
-    ] * 3
+    assert [o.mime for o in result(course, "displayed").questions[1].outputs] == ["image/jpeg"] * 3
 
 
 def test_a_loop_of_tables_costs_little_more_than_text(course):
-    [last] = course.results()["progress"].questions[1].outputs
+    [last] = result(course, "progress").questions[1].outputs
     assert (last.mime, last.data.split()) == ("text/plain", ["0", "0", "100"])
 
 
-def test_a_mark_follows_a_resubmission_only_if_what_is_seen_is_the_same(tmp_path):
-    course = built(tmp_path)
+def test_a_mark_follows_a_resubmission_only_if_what_is_seen_is_the_same(course, tmp_path):
+    ignored = shutil.ignore_patterns("gradebook.db", "reports", "submissions")
+    shutil.copytree(course.root, tmp_path, ignore=ignored, dirs_exist_ok=True)
+    course = Sample(tmp_path)
 
     def hand_in_all(words, end):
         shutil.rmtree(course.submissions, ignore_errors=True)
@@ -71,8 +80,9 @@ def test_a_mark_follows_a_resubmission_only_if_what_is_seen_is_the_same(tmp_path
 
     hand_in_all("one", "print(1)")
     marked = {"same": "derive", "pasted": "derive", "loose": "derive", "saved": "show"}
-    for who, question in marked.items():
-        course.run("override", "hw", who, question, "--score", "2", "--why", "read")
+    with course.gradebook() as book:
+        for who, question in marked.items():
+            book.set_marks("hw", question, {who: Mark(2)}, Stamp("Ada"))
     assert "3 notebooks had to run" in hand_in_all("two", "print(2)")  # pictures are not notebooks
     with course.gradebook() as book:
         stale = {who: book.answers("hw", q, who)[0].standing.stale for who, q in marked.items()}

@@ -9,15 +9,17 @@ from playwright.sync_api import expect
 
 from grader.review.groups import alias
 from grader.review.shared import NAME_COOKIE
-from tests.review.serving import keys, serving
+from tests.review.serving import keys, serving_without_reports
 from tests.showing.classroom import ELSEWHERE
+
+pytestmark = pytest.mark.xdist_group("showing")
 
 expect.set_options(timeout=60_000)
 
 
 @pytest.fixture(scope="module")
 def address(course):
-    with serving(course.root) as address:
+    with course.gradebook() as book, serving_without_reports(book) as address:
         yield address
 
 
@@ -157,8 +159,12 @@ def test_a_group_is_not_labelled_with_a_pictures_address(marking, tab):
     expect(tab.get_by_text("(a picture)").first).to_be_visible()
 
 
-def test_a_files_name_is_hidden_with_the_students(marking):
-    expect(marking("loose", "derive").locator(".file code")).to_have_text("*.HEIC")
+def test_a_files_name_is_hidden_with_the_students(marking, tab):
+    name = marking("loose", "derive").locator(".file code")
+    expect(name).to_have_text("*.HEIC")
+    with tab.expect_download() as download:
+        name.click()
+    assert download.value.suggested_filename == "file.HEIC"
 
 
 def test_modules_are_shown(show):

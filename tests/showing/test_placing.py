@@ -9,6 +9,8 @@ from grader.assignment.notebook_file import FileCell
 from grader.gradebook import Mark, Stamp
 from tests.support import RIGHT, TINY, Sample, answered
 
+pytestmark = pytest.mark.xdist_group("placing")
+
 SOLUTION = f"""{TINY}
 # ---
 q = grader.question("neat", manual=True)
@@ -104,17 +106,14 @@ def test_a_question_right_below_another_shows_the_same_answer(course):
 
 
 def test_a_mark_that_the_first_release_gave_to_two_pictures_is_named_until_given_again(course):
-    def named():
-        printed = course.run("grade", "hw").stdout
-        return [who for who in marked if f"  {who}, why\n" in printed.partition("files differ")[2]]
-
     marked = ["far one", "far two", "below one"]
     with course.gradebook() as book:
         book.set_marks("hw", "why", dict.fromkeys(marked, Mark(1)), Stamp("Ada"))
     with closing(sqlite3.connect(course.root / "gradebook.db")) as db, db:
         db.execute("UPDATE history SET attempt = NULL")
-    assert named() == ["far one", "far two"]
-    course.run("override", "hw", "far one", "why", "--score", "1", "--why", "read")
-    assert named() == ["far two"]
+    named = course.run("grade", "hw").stdout.partition("files differ")[2]
+    assert [who for who in marked if f"  {who}, why\n" in named] == ["far one", "far two"]
     with course.gradebook() as book:
+        book.set_marks("hw", "why", {"far one": Mark(1)}, Stamp("Ada"))
+        assert book.marked_as_one("hw") == [("far two", "why")]
         book.set_marks("hw", "why", dict.fromkeys(marked), Stamp("Ada"))

@@ -1,15 +1,18 @@
 from datetime import timedelta
 
 import pytest
+import typer
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from typer.testing import CliRunner
 
+from grader.cli import marks
 from grader.errors import GraderError
 from grader.gradebook import Extension, Gradebook, Mark, counting
 from grader.reports import student_page
 from grader.roster import Student, Submission
 from tests.gradebook.samples import TA, course_with, hand_in, outline, result
-from tests.support import RIGHT, TINY, Sample, run_grader
+from tests.support import RIGHT, TINY, Sample
 from tests.term.samples import DUE, give, term
 
 BEST = term('attempt = "best"')
@@ -184,25 +187,29 @@ def test_a_mark_reaches_only_teammates_for_whom_the_same_attempt_counts(opened):
     assert book.with_teammates("a", "code", ["ann"]) == ["ann", "bob"]
 
 
-def test_staff_choose_an_attempt(opened):
+def test_staff_choose_an_attempt(opened, monkeypatch):
     book = opened(term())
     for who in ("ann", "bob"):
         give(book, "a", 9, who=who, lms={"team": "t"})
         give(book, "a", 4, late=1, who=who, lms={"team": "t"})
     book.enrol("a", Student("cy"), {})
 
-    def choose(*args, status=0):
-        done = run_grader("choose", "a", *args, cwd=book.course.root, status=status)
-        return done.stdout + done.stderr
+    def choose(*args):
+        try:
+            return CliRunner().invoke(app, ["a", *map(str, args)], catch_exceptions=False).output
+        except GraderError as error:
+            return f"Error: {error}"
 
+    (app := typer.Typer()).command()(marks.choose)
+    monkeypatch.chdir(book.course.root)
     assert choose("ann").splitlines()[1:] == [
         "  1: handed in 2027-03-01 12:00, 9 automatic points.",
         "  2: handed in 2027-03-02 12:00, 4 automatic points. It counts, as the latest one.",
     ]
     why = ("--why", "wrong file", "--by", "tam")
-    assert "has 2 attempts" in choose("ann", "--attempt", 3, *why, status=2)
-    assert "handed in nothing" in choose("cy", "--attempt", 1, *why, status=2)
-    assert "either" in choose("ann", "--attempt", 1, "--remove", *why, status=2)
+    assert "has 2 attempts" in choose("ann", "--attempt", 3, *why)
+    assert "handed in nothing" in choose("cy", "--attempt", 1, *why)
+    assert "either" in choose("ann", "--attempt", 1, "--remove", *why)
     said = choose("ann", "--attempt", 1, *why)
     assert "attempt 1 chosen" in said and "now 9 of 10" in said and "their team: bob" in said
     reports = book.course.reports("a")
@@ -218,6 +225,10 @@ def test_staff_choose_an_attempt(opened):
 
 
 def test_a_fixed_check_regrades_every_attempt_that_could_count(tmp_path):
+    def standing():
+        with sample.gradebook() as book:
+            return book.standing("hw", "ann")
+
     sample = Sample.make(tmp_path).build()
     sample.submit("ann", RIGHT | {"TOTAL =": "TOTAL = 8"})
     sample.grade()
@@ -227,14 +238,14 @@ def test_a_fixed_check_regrades_every_attempt_that_could_count(tmp_path):
     sample.run("grade", "hw")
     # The first attempt, 4 by the old check, missed that regrade. It is not trusted.
     (tmp_path / "course.toml").write_text('attempt = "best"')
-    assert "not graded yet" in sample.export()["ann"]["held"]
+    assert "not graded yet" in standing().held
     assert "grader grade hw\n" in sample.run("status").stdout
     sample.run("grade", "hw")
     keys = ("score", "held", "attempt", "attempts")
     assert list(map(sample.export()["ann"].get, keys)) == [10, "", "best", 2]
     sample.write(TINY)
     said = sample.grade().stdout  # 4 for the first, and 6 for the second
-    assert sample.export()["ann"]["score"] == 6
+    assert standing().score == 6
     assert "ann: 10 to 6 (-4) in all\n  ann, double: 4 to 0 (-4)\n" in said
     sample.submit("ann", {})
     said = sample.grade().stdout

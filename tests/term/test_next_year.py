@@ -157,7 +157,7 @@ def test_a_new_class_is_not_mixed_with_the_old(tmp_path):
         sample.submit(who, RIGHT)
     said = sample.grade(status=2).stderr
     assert "6 students new to the course" in said and "around 2020-03-01" in said
-    assert "".join(sample.export()) == "abcde"
+    assert "".join(sample.results()) == "abcde"
     (tmp_path / "course.toml").write_text("same_class = true")
     sample.grade()
-    assert "".join(sample.export()) == "abcdeuvwxyz"
+    assert "".join(sample.results()) == "abcdeuvwxyz"
