@@ -27,7 +27,7 @@ class Cohorts(Register):
                 self.attach(outline.name, _GRADED_AS_DUE, due.isoformat().encode())
 
     def refuse_new_class(self, assignment: str, submissions: Collection[Submission]) -> None:
-        """A crowd of strangers whose work comes long after the class's is another class."""
+        """Refuses the work if it is mostly by new students, and came long after the others'."""
         if self.course.settings.same_class:
             return
         with self._database.transaction() as db:
@@ -59,7 +59,7 @@ class Cohorts(Register):
             )
 
     def refuse_new_term(self, assignment: str) -> None:
-        """A due date that leaves the stored work far behind would erase its penalties."""
+        """Refuses a due date that is a term after the stored work, as it would erase penalties."""
         settings = self.course.settings
         due = settings.of(assignment).due
         if due is None or settings.same_class or not settings.late.percent_per_day:

@@ -49,7 +49,7 @@ class _Balance(NamedTuple):
 
 
 _Turn = tuple[float, str]  # a deadline and its assignment: the order in which days are spent
-_Ledger = Mapping[str, list[tuple[_Turn, _Balance]]]
+_Balances = Mapping[str, list[tuple[_Turn, _Balance]]]
 
 
 class Counting(Rubrics):
@@ -99,9 +99,9 @@ class Counting(Rubrics):
     def _counted(self, db: Connection, assignment: str, student: str | None) -> list[Counted]:
         """For everyone listed, by id, or for one."""
         settings, paper = self.course.settings, self._paper(assignment)
-        ledger, counted = self._ledger(db, student), []
+        balances, counted = self._balances(db, student), []
         for entry in entries(db, settings, assignment, student):
-            balance = self._balance(ledger, entry)
+            balance = self._balance(balances, entry)
             work, held = self._best(db, paper, entry, balance.left)[0], self._doubts(entry, balance)
             if (kept := self._kept_open(entry)) and kept != work:
                 work, held = kept, [*held, "another attempt takes its place after marking"]
@@ -141,7 +141,7 @@ class Counting(Rubrics):
         listed, allowance = self.enrolments(), self.course.settings.late.free_days
         provisional = {each.student.id for each in listed if each.is_provisional}
         spent = set()
-        for who, turns in self._ledger(db, None).items():
+        for who, turns in self._balances(db, None).items():
             left = allowance
             for (then, name), after in turns:
                 if after.fewest < left:
@@ -156,7 +156,7 @@ class Counting(Rubrics):
             return entry.contenders[0] if entry.contenders else None
         left = 0
         if any(self._wanted(entry, work) for work in entry.contenders):
-            left = self._balance(self._ledger(db, entry.student.id), entry).left
+            left = self._balance(self._balances(db, entry.student.id), entry).left
         return self._kept_open(entry) or self._best(db, paper, entry, left)[0]
 
     def _kept_open(self, entry: Entry) -> Work | None:
@@ -167,10 +167,10 @@ class Counting(Rubrics):
                         return work
         return None
 
-    def _balance(self, ledger: _Ledger, entry: Entry) -> _Balance:
+    def _balance(self, balances: _Balances, entry: Entry) -> _Balance:
         """What the student had when this assignment fell due."""
         balance = self._opening_balance()
-        for turn, after in ledger.get(entry.student.id, ()):
+        for turn, after in balances.get(entry.student.id, ()):
             if entry.due and turn < (entry.due.timestamp(), entry.assignment):
                 balance = after
         return balance
@@ -209,16 +209,16 @@ class Counting(Rubrics):
         most, _, sure, recency = max(ranked)
         return entry.contenders[recency], most == sure
 
-    def _ledger(self, db: Connection, student: str | None) -> _Ledger:
+    def _balances(self, db: Connection, student: str | None) -> _Balances:
         """For each student, their balance after each assignment that may have taken from it."""
         if not self.course.settings.late.free_days:
             return {}
         return self._database.remembered(
-            ("ledger", student, repr(self.course.settings)),
+            ("balances", student, repr(self.course.settings)),
             lambda: self._spend(db, student),
         )
 
-    def _spend(self, db: Connection, student: str | None) -> _Ledger:
+    def _spend(self, db: Connection, student: str | None) -> _Balances:
         settings, graded = self.course.settings, self.assignments()
         turns: dict[str, dict[_Turn, Entry | None]] = defaultdict(dict)
         for name in filter(settings.free_days_on, graded):
@@ -234,7 +234,7 @@ class Counting(Rubrics):
                     due = (listed[who].due if who in listed else None) or settings.of(name).due
                     if due and not (who in listed and listed[who].excused):
                         theirs[due.timestamp(), name] = None
-        ledger = defaultdict(list)
+        balances = defaultdict(list)
         for who, theirs in turns.items():
             balance = self._opening_balance()
             for turn in sorted(theirs):
@@ -247,8 +247,8 @@ class Counting(Rubrics):
                     sure = settled and not self._doubts(entry, balance)
                     span = (wanted, wanted) if sure else self._range(entry)
                     balance = balance.after(name, wanted, *span)
-                ledger[who].append((turn, balance))
-        return ledger
+                balances[who].append((turn, balance))
+        return balances
 
     def _opening_balance(self) -> _Balance:
         allowance = self.course.settings.late.free_days

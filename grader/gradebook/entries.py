@@ -30,7 +30,7 @@ class Entry(NamedTuple):
     lms: Mapping[str, str]
     extension: Extension | None
     excused: Stamp | None
-    due: datetime | None  # theirs
+    due: datetime | None  # this student's, after any extension
     rule: AttemptChoice
     latest: Work | None
     contenders: list[Work]  # those that could count, the latest last

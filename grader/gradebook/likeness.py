@@ -8,7 +8,7 @@ from grader.results.record import CheckResult, Output, QuestionResult, Result, T
 
 # Values that any number of different mistakes lead to.
 _UNTELLING = {"", "None", "True", "False", "nan", "0", "[]", "{}"}
-# These differ as the versions of the code in a group do.
+# Outputs of these kinds are ignored, since they vary with how equally good code is written.
 _FROM_THE_CODE = ("text/plain", "error", "note")
 
 
@@ -35,7 +35,7 @@ def likeness(question: QuestionResult, result: Result) -> str:
 
 
 def typed(question: QuestionResult) -> bytes:
-    """The text of its answer. Stored marks rest on these very bytes."""
+    """The text of its answer. Never change these bytes: marks carry over only if they are equal."""
     return dump([{"kind": cell.kind, "source": cell.source} for cell in question.answer]).encode()
 
 
@@ -51,12 +51,12 @@ def evidence(question: QuestionResult, result: Result) -> str:
 
 
 def _cells(question: QuestionResult, result: Result) -> tuple[Text, ...]:
-    """Where no answer was found, any cell may be it."""
+    """The answer's cells, or the whole notebook if no answer was found."""
     return question.answer if question.answer and not question.whole else result.cells
 
 
 def _as_seen(outputs: Iterable[Output]) -> list[object]:
-    """Without cells' numbers. What was converted counts as its original, whoever converted it."""
+    """Leaves out cell numbers. A converted picture counts by the digest of its original."""
     return [
         (output.saved, output.digest or output.data)
         if output.saved or output.digest

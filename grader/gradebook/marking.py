@@ -50,9 +50,9 @@ class Marking(Counting):
             return _write(db, assignment, question, writes, stamp)
 
     def marked_as_one(self, assignment: str) -> list[tuple[str, str]]:
-        """Each student and question whose mark release 0.1.0 also gave to other pictures or files.
+        """Each student and question whose mark was shared with different pictures or files.
 
-        Only its history has no `attempt`.
+        Release 0.1.0 grouped answers without them. Its lines of history have no `attempt`.
         """
         with self._database.transaction() as db:
             rows = db.execute(
@@ -85,7 +85,7 @@ class Marking(Counting):
         return {student: team for team in teams.values() if team[1:] for student in team}
 
     def with_teammates(self, assignment: str, question: str, students: Iterable[str]) -> list[str]:
-        """Whom a mark for these students reaches. A teammate with a different mark keeps it."""
+        """These students, then their teammates, except any who already has a different mark."""
         reached = dict.fromkeys(students)
         with self._database.transaction() as db:
             teams = self.teams(assignment)
@@ -228,7 +228,7 @@ class Marking(Counting):
         students: Collection[str],
         to_mark: bool = False,
     ) -> dict[str, Slot]:
-        """In the attempts that count."""
+        """What is stored of this question, in each student's attempt that counts."""
         attempts = {}
         for entry, work in self._works(db, assignment, students):
             if to_mark and entry.waiting:
@@ -265,7 +265,7 @@ def _shared(db: Connection, slot: Slot) -> tuple[object, ...]:
 
 
 def _given(stored: str | None) -> Mark:
-    """An upgrade added `automatic` to the marks, and not to their history."""
+    """The mark without `automatic`, which a migration added to marks but not to their history."""
     return replace(load(Mark, stored), automatic=None) if stored else Mark()
 
 

@@ -85,7 +85,7 @@ def _concerns_of(standing: Standing) -> Iterator[tuple[str, str]]:
         elif question.verdict is Verdict.NEEDS_MARKING and not question.stale:
             titles["marking"].append(question.title)
     yield from ((kind, ", ".join(names)) for kind, names in titles.items())
-    # Once a person has given a score for the lost marks, the cause needs nobody.
+    # Unreadable or missing work needs no more attention once a person has given it a score.
     short = [q for q in standing.questions if q.automatic_verdict.falls_short]
     scored = any(q.counted_mark.score is not None for q in short)
     if standing.problem and standing.held and not scored:

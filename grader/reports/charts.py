@@ -9,11 +9,13 @@ from pathlib import Path
 
 from markupsafe import Markup
 
+NO_REQUESTS = "default-src 'none'; base-uri 'none'; form-action 'none'; img-src data:"
+
 _IN_PAGE = Markup(
     '<div data-chart="{}"><p class="left-out">'
     "A Plotly chart goes here. To see it, open this file in a browser that runs scripts.</p></div>"
 )
-# A frame's name is the one thing that it can be given without a script, or a request of its own.
+# The chart's data goes in the frame's name, which takes no script and no further request.
 _FRAMED = Markup(
     '<iframe class="chart" title="A Plotly chart" sandbox="allow-scripts" loading="lazy" '
     'tabindex="-1" src="/work/chart" name="{}"></iframe>'
@@ -42,10 +44,9 @@ def chart_script() -> str:
 
 @cache
 def chart_policy() -> str:
-    """Still no request, and no other script. The library compiles its own code for WebGL."""
-    policy = "default-src 'none'; base-uri 'none'; form-action 'none'; img-src data: blob:"
+    """Allows no request and no other script. Plotly needs `eval` to compile its WebGL code."""
     scripts = f"{source_hash(chart_script())} 'unsafe-eval'"
-    return f"{policy}; style-src 'unsafe-inline'; script-src {scripts}"
+    return f"{NO_REQUESTS} blob:; style-src 'unsafe-inline'; script-src {scripts}"
 
 
 def source_hash(inline: str) -> str:

@@ -77,7 +77,7 @@ def _follow_late_days(
 
 
 def _lateness(standing: Standing) -> list[Any]:
-    """What a page says that another assignment can change."""
+    """The parts of a report that late days spent on another assignment can change."""
     free = standing.late_days
     return [standing.score, free and free.spent, free and free.left, standing.late_doubt]
 
@@ -87,6 +87,7 @@ def _record(book: Gradebook, name: str) -> Path:
 
 
 def _reported(book: Gradebook, name: str) -> dict[str, list[Any]]:
+    """By student: the `_lateness` that their report was last written with."""
     try:
         return dict(json.loads(_record(book, name).read_bytes()))
     except (OSError, ValueError):

@@ -78,7 +78,7 @@ class PageOfCells:
         return Markup().join(pieces)
 
     def _picture(self, picture: Output) -> Output:
-        """Any number of cells can name one file."""
+        """Many cells can show one picture, and each holds a copy, so repeats are limited."""
         if picture.data in self._pictures and picture.mime != "note":
             self._repeats_left -= len(picture.data)
             if self._repeats_left < 0:

@@ -8,7 +8,7 @@ from importlib.resources import files
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from grader.reports.charts import chart_policy, chart_script, source_hash
+from grader.reports.charts import NO_REQUESTS, chart_policy, chart_script, source_hash
 from grader.reports.markup import STYLESHEET, TERMINAL_CODES, PageOfCells, output_html
 from grader.reports.prose import comment_html
 from grader.results.record import Output, Verdict
@@ -40,12 +40,11 @@ def render(page: str, script: str = "", charts: bool = False, **context: object)
 def _frame(page: str, script_name: str, charts: bool) -> dict[str, str]:
     style = STYLESHEET + _asset(f"{page}.css")
     script = script_name and _asset(script_name)
-    policy = "default-src 'none'; base-uri 'none'; form-action 'none'; img-src data:"
-    policy += f"; style-src {source_hash(style)}" + (
-        script and f"; script-src {source_hash(script)}"
-    )
+    policy = f"{NO_REQUESTS}; style-src {source_hash(style)}"
     if charts:
         script, policy = chart_script(), chart_policy()
+    elif script:
+        policy += f"; script-src {source_hash(script)}"
     return {"style": Markup(style), "script": Markup(script), "policy": Markup(policy)}
 
 

@@ -176,7 +176,7 @@ def _agree(one: QuestionStanding, other: QuestionStanding) -> bool:
 
 
 def _as_seen(visit: Visit, edit: OnQuestion, members: list[str]) -> list[Answer]:
-    """Those who joined the group since are no obstacle: they are left as they are."""
+    """These members' answers, if they are as the TA saw them. Later members are left alone."""
     students = visit.shared.students(edit.assignment, members)
     answers = visit.book.answers(*edit.place, students)
     if len(answers) < len(students):

@@ -9,7 +9,7 @@ export const FIELDS = "input, textarea, select";
 export const $ = (selector, root = document) => root.querySelector(selector);
 export const $$ = (selector, root = document) => [...root.querySelectorAll(selector)];
 
-// `offer` is a way on, as {label, step}. A conflict is acknowledged by dismissing it.
+// `offer` is a button such as Try again, as {label, step}. Dismissing a conflict acknowledges it.
 export class Failure extends Error {
   constructor(message, details = {}) {
     super(message);
@@ -101,7 +101,7 @@ function show(page) {
   for (const part of $$("[data-swapped]", page)) patch(document.getElementById(part.id), part);
   document.title = page.title;
   resetFields();
-  // Opening an answer is looking at it. One that changed while it was open is another matter.
+  // An answer that has just been opened counts as seen. One that changed while it was open does not.
   acknowledge((name) => !known.has(name) || (name.startsWith("answer/") && !(name in before)));
 }
 
@@ -113,7 +113,7 @@ export function arrive(url, record = "replaceState") {
   if (document.activeElement === document.body) $("#answer")?.focus({ preventScroll: true });
 }
 
-// Or what is typed next would be taken as commands.
+// If a field that was in use has left the page, stop: the next letters would be taken as commands.
 function checkStillThere(fields, message) {
   const gone = fields.filter((field) => field.matches(FIELDS) && !field.isConnected);
   const lost = gone.filter((field) => drafts.delete(field));

@@ -88,7 +88,8 @@ function fail(error) {
   $("#failure").hidden = false;
 }
 
-// A TA who is not looking types on. The Esc that would have saved their text dismisses nothing.
+// A TA who has not seen the failure keeps typing. Show what they type, and do not let the Esc that
+// ends their comment dismiss the failure.
 function ignore({ key, text, shiftKey }) {
   if (!failure.ignoring) $("#failure p").append("\nWhat you pressed after that was ignored: ");
   failure.ignoring = true;
@@ -165,7 +166,7 @@ function command(press) {
   }
 }
 
-// The browser does all of this itself, except for keys that came while the page was busy.
+// Plays into a field a key that came while the page was busy, as the browser would have done.
 function type(field, press) {
   const { key, text = key === "Enter" && press.shiftKey && field.matches("textarea") ? "\n" : "" } = press;
   const { selectionStart: start, selectionEnd: end, value } = field;
@@ -262,7 +263,8 @@ document.addEventListener("mousedown", (event) => {
   if (keysWait() && event.target.matches(FIELDS)) wait(event, { field: event.target });
 });
 
-// Of a double click. It would land on whatever the first half put there. A tap has no count.
+// The second half of a double click would press whatever the first half put under the pointer.
+// Taps are not counted in `detail`, so they are told by time and place.
 let lastClick = null;
 
 function isSecondHalf({ detail, clientX: x, clientY: y, timeStamp: time }, element) {
@@ -278,7 +280,7 @@ document.addEventListener("click", (event) => {
   if (isSecondHalf(event, element) && !element.href) return event.preventDefault();
   if (element.type === "submit") return;
   event.preventDefault();
-  // Or Space, to scroll the next answer, would press it again.
+  // If the button kept the focus, Space would press it again instead of scrolling the next answer.
   if (event.detail) element.blur();
   if (element.id === "dismiss") carryOn();
   else if (element.id === "retry") {
