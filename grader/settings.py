@@ -188,7 +188,7 @@ def _site(url: str) -> str:
 
 
 class LmsSettings(_Table):
-    kind: Literal["moodle", "canvas"]
+    kind: Annotated[Literal["moodle", "canvas"], BeforeValidator(lambda word: str(word).lower())]
     url: Annotated[str, AfterValidator(_site)]
     course: Annotated[int, BeforeValidator(_not_boolean), Field(gt=0)]
     # An assignment's title there, or the number in its address, if it has another name.

@@ -9,12 +9,18 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from grader.cli.output import count, warn, working
+from grader.cli.output import warn, working
+from grader.text import count
 from grader.errors import GraderError
 
 if TYPE_CHECKING:
     from grader.course import Course
     from grader.gradebook import Gradebook
+    from grader.interop.lms.uploads import GradeFile
+
+ZeroMissing = Annotated[
+    bool, typer.Option("--zero-missing", help="Give 0 in the LMS to those who sent nothing.")
+]
 
 
 class Format(StrEnum):
@@ -48,9 +54,7 @@ def export(
     column: Annotated[
         str | None, typer.Option(help="The assignment's title in the LMS, if it is not NAME.")
     ] = None,
-    zero_missing: Annotated[
-        bool, typer.Option("--zero-missing", help="Give 0 in the LMS to those who sent nothing.")
-    ] = False,
+    zero_missing: ZeroMissing = False,
     names: Annotated[
         bool, typer.Option("--names", help="Leaderboard only: show real names in place of aliases.")
     ] = False,
@@ -77,59 +81,75 @@ def export(
     from grader.interop import lms
 
     course, system = Course.find(Path.cwd()), to.title()
-    kept = [Path(f"{course.gradebook}{ending}") for ending in ("", "-journal", "-wal", "-shm")]
-    kept.append(course.root / "course.toml")
-    second = output and output.parent / f"{output.stem}-comments{output.suffix}"
-    paths = [path.resolve() for path in (output, second, feedback, worksheet, *kept) if path]
-    if twice := next((path for path in paths if paths.count(path) > 1), None):
-        raise GraderError(
-            f"That would overwrite {twice.name}, which this command also uses. "
-            "Give each output a name of its own."
-        )
+    name = name and course.name_of(name)
+    has_lms_options = feedback or worksheet or column or zero_missing
+    _refuse_overwriting(course, output, output and _comments_file(output), feedback, worksheet)
     if names and to is not Format.LEADERBOARD:
         raise GraderError("--names is only for --to leaderboard. Leave it out.")
     if to is Format.GRADESCOPE:
-        if not (name and output) or feedback or worksheet or column or zero_missing:
+        if not (name and output) or has_lms_options:
             raise GraderError(
                 "--to gradescope needs NAME and --output FILE.zip, and takes no LMS's options."
             )
         _export_autograder(course, name, output, minutes, memory_mb, allow_open_network)
         return
+    if has_lms_options and system not in lms.SYSTEMS:
+        own = "--output and --names" if to is Format.LEADERBOARD else "--output"
+        raise GraderError(f"--to {to} takes only {own}. The other options are an LMS's.")
     with Gradebook.open(course) as book:
-        if system not in lms.SYSTEMS:
-            if feedback or worksheet or column or zero_missing:
-                own = "--output and --names" if to is Format.LEADERBOARD else "--output"
-                raise GraderError(f"--to {to} takes only {own}. The other options are an LMS's.")
-            if to is Format.LEADERBOARD:
-                _export_leaderboard(book, name, output, names)
-            else:
-                _export_table(book, name, to, output)
-            return
-        if name is None:
+        if to is Format.LEADERBOARD:
+            _export_leaderboard(book, name, output, names)
+        elif system not in lms.SYSTEMS:
+            _export_table(book, name, to, output)
+        elif name is None:
             raise GraderError(f"{system} takes one assignment at a time. Give its NAME.")
-        if feedback and not lms.SYSTEMS[system].feedback:
+        elif feedback and not lms.SYSTEMS[system].feedback:
             raise GraderError(
                 f"{system} takes no feedback archive. Leave out --feedback, and send the pages "
                 f"in reports/{name}/."
             )
-        grades = lms.grade_file(book, name, system, worksheet, column, zero_missing)
-        _write(grades.data, output)
-        notes = [f"Wrote {output}.", *grades.notes] if output else grades.notes
-        steps = [lms.SYSTEMS[system].grades.format(output or "this, saved as .csv")]
-        if grades.comments and second:
-            _write(grades.comments, second)
-            notes.append(f"Wrote {second}, with the other students' comments.")
-            steps.append("Upload the file of comments in the same way.")
-        elif grades.comments:
-            notes.append("For a second file, with the other students' comments, give --output.")
-        if any(standing.held for standing in book.standings(name)):
-            notes.append(
-                "Settle those who are held back, with `grader review` for marks, then export again."
-            )
-        if feedback:
-            with _writing(feedback):
-                notes += lms.write_feedback(book, name, system, grades.released, feedback)
-            steps.append(lms.SYSTEMS[system].feedback.format(feedback))
+        else:
+            grades = lms.grade_file(book, name, system, worksheet, column, zero_missing)
+            _export_uploads(book, name, system, grades, output, feedback)
+
+
+def _refuse_overwriting(course: "Course", *given: Path | None) -> None:
+    kept = [Path(f"{course.gradebook}{ending}") for ending in ("", "-journal", "-wal", "-shm")]
+    paths = [path.resolve() for path in (*given, *kept, course.root / "course.toml") if path]
+    if twice := next((path for path in paths if paths.count(path) > 1), None):
+        raise GraderError(
+            f"That would overwrite {twice.name}, which this command also uses. "
+            "Give each output a name of its own."
+        )
+
+
+def _comments_file(output: Path) -> Path:
+    return output.parent / f"{output.stem}-comments{output.suffix}"
+
+
+def _export_uploads(
+    book: "Gradebook",
+    name: str,
+    system: str,
+    grades: "GradeFile",
+    output: Path | None,
+    feedback: Path | None,
+) -> None:
+    from grader.interop.lms import SYSTEMS, write_feedback
+
+    _write(grades.data, output)
+    notes = [f"Wrote {output}.", *grades.notes] if output else grades.notes
+    steps = [SYSTEMS[system].grades.format(output or "this, saved as .csv")]
+    if grades.comments and output:
+        _write(grades.comments, second := _comments_file(output))
+        notes.append(f"Wrote {second}, with the other students' comments.")
+        steps.append("Upload the file of comments in the same way.")
+    elif grades.comments:
+        notes.append("For a second file, with the other students' comments, give --output.")
+    if feedback:
+        with _writing(feedback):
+            notes += write_feedback(book, name, system, grades.released, feedback)
+        steps.append(SYSTEMS[system].feedback.format(feedback))
     _tell([*notes, "", *steps], output)
 
 
@@ -175,26 +195,16 @@ def _export_leaderboard(
 
 
 def _export_table(book: "Gradebook", name: str | None, to: Format, output: Path | None) -> None:
-    from grader.interop import lms, tables
+    from grader.interop.tables import table_of
 
-    if name:
-        outline = book.outline(name)
-        table = tables.assignment_table(outline, book.standings(name), book.metrics(outline))
-    elif names := book.assignments():
-        table = tables.course_table(names, lms.course_totals(book), book.course.settings)
-    else:
-        raise GraderError("Nothing is graded yet. Run `grader grade NAME SUBMISSIONS`.")
-    if (
-        to is Format.XLSX
-        and output is None
-        and (output := Path(f"{name or 'course'}.xlsx")).exists()
-    ):
-        raise GraderError(f"{output} exists. To replace it, give --output {output}.")
+    table, notes = table_of(book, name)
+    if to is Format.XLSX and output is None:
+        output = Path(f"{name or 'course'}.xlsx")
+        if output.exists():
+            raise GraderError(f"{output} exists. To replace it, give --output {output}.")
     _write({Format.CSV: table.csv, Format.JSON: table.json, Format.XLSX: table.xlsx}[to](), output)
-    students = table.document["students"]
-    notes = [f"Wrote {count(len(students), 'student')} to {output}."] if output else []
-    if held := sum(bool(student["held"]) for student in students):
-        notes.append(f"{held} of the scores are not final. `held` says why.")
+    if output:
+        notes.insert(0, f"Wrote {count(len(table.document['students']), 'student')} to {output}.")
     _tell(notes, output)
 
 
@@ -217,6 +227,6 @@ def _writing(path: Path) -> Iterator[None]:
 
 
 def _tell(lines: list[str], output: Path | None) -> None:
-    for line in "\n".join(lines).splitlines():
-        shown = "".join(c if c.isprintable() else " " for c in line)  # names come from students
-        print(shown, file=sys.stdout if output else sys.stderr)
+    """Without an output file, standard output has the data, so messages keep out of it."""
+    for line in lines:
+        print(line, file=sys.stdout if output else sys.stderr)

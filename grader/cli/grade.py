@@ -1,22 +1,35 @@
 """`grader grade` and `grader status`."""
 
 import time
-from contextlib import ExitStack, closing
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from grader.cli.marks import print_changes_under_marks, rewrite_reports
-from grader.cli.output import count, label, progress, section, warn, working
+from grader.cli.marks import Name, print_changes_under_marks, rewrite_reports
+from grader.cli.output import label, progress, section, warn, working
+from grader.text import count
 from grader.errors import GraderError
 
 if TYPE_CHECKING:
     from grader.course import Course
-    from grader.gradebook import Change, Standing
+    from grader.gradebook import Change, Gradebook, Standing
     from grader.grading.runs import Runs
-    from grader.interop.lms.web.pulling import Pulled
+    from grader.grading.whole_class import GradedClass, Intake
 
+Jobs = Annotated[
+    int | None, typer.Option(min=1, help="Notebooks to run at once. By default, cores + 1.")
+]
+Cluster = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Run the notebooks on this Dask scheduler.")
+]
+NoSandbox = Annotated[
+    bool,
+    typer.Option(
+        "--no-sandbox", help="Run students' code with all of your access, even to an LMS's token."
+    ),
+]
 _ANOTHER_COUNTS = {
     "latest": "These files are an earlier attempt. The later one counts, unless you add --replace:",
     "best": "These files do not count, as another attempt is the best:",
@@ -25,7 +38,7 @@ _ANOTHER_COUNTS = {
 
 
 def grade(
-    name: Annotated[str, typer.Argument(metavar="NAME", help="The assignment.")],
+    name: Name,
     submissions: Annotated[
         Path | None,
         typer.Argument(
@@ -39,16 +52,9 @@ def grade(
     replace: Annotated[
         bool, typer.Option("--replace", help="Make these files count, even over a later attempt.")
     ] = False,
-    jobs: Annotated[
-        int | None, typer.Option(min=1, help="Notebooks to run at once. By default, cores + 1.")
-    ] = None,
-    cluster: Annotated[
-        str | None,
-        typer.Option(metavar="ADDRESS", help="Run the notebooks on this Dask scheduler."),
-    ] = None,
-    no_sandbox: Annotated[
-        bool, typer.Option("--no-sandbox", help="Run students' code with all of your own access.")
-    ] = False,
+    jobs: Jobs = None,
+    cluster: Cluster = None,
+    no_sandbox: NoSandbox = False,
 ) -> None:
     """Grade a class, store the results and write the reports.
 
@@ -62,7 +68,8 @@ def grade(
     if not submissions and name not in course.assignments() and Path(name).exists():
         raise GraderError(f"Name the assignment first: grader grade NAME {name}")
     course.solution(name)
-    if (option := "--worksheet" if worksheet else "--replace" * replace) and not submissions:
+    if (worksheet or replace) and not submissions:
+        option = "--worksheet" if worksheet else "--replace"
         raise GraderError(f"{option} goes with SUBMISSIONS. Name the folder or zip as well.")
     source = submissions and submissions.resolve()
     protected = [source] if source else []
@@ -84,75 +91,54 @@ def grade_with(
     source: Path | None,
     worksheet: Path | None,
     replace: bool = False,
-    pulled: "Pulled | None" = None,
 ) -> None:
+    """Grades the files in `source`, or else what the gradebook holds."""
     from grader.gradebook import Gradebook
-    from grader.grading import batch
-    from grader.grading.build import ready_to_grade
     from grader.interop.lms import intake
 
-    started = time.monotonic()
-    with ExitStack() as stack:
-        book = pulled.book if pulled else stack.enter_context(Gradebook.open(course))
-        received = source and stack.enter_context(intake(course, book, name, source, worksheet))
-        received = pulled.intake if pulled else received
-        submissions = list(received.submissions) if received else book.submissions(name)
-        if not submissions and not pulled and not (received and received.unmatched):
-            raise GraderError(
-                f"There are no submissions in {source or 'the gradebook'}. "
-                "Name a folder of STUDENT.ipynb files or STUDENT/ folders, or an LMS's zip."
-            )
-        with working(f"Verifying {name}"):
-            prepared = ready_to_grade(course, name, runs)
-        for mistake in prepared.findings.uncaught:
-            warn(mistake)
-        new = []
-        before = book.standings(name) if name in book.assignments() else []
-        if received:
-            new = batch.receive(book, prepared, submissions, received.save, replace)
+    with Gradebook.open(course) as book:
+        if source:
+            with intake(book, name, source, worksheet, replace) as received:
+                if not received.submissions and not received.unmatched:
+                    raise _no_submissions(source)
+                grade_and_print(book, name, runs, received)
+        elif book.submissions(name):
+            grade_and_print(book, name, runs, None)
         else:
-            book.save_outline(batch.outline(prepared))
-        submissions, ran_before = batch.to_grade(book, prepared.assignment, new), runs.count
-        graded = stack.enter_context(
-            closing(batch.grade_received(prepared, submissions, book, runs))
-        )
-        changes = [
-            c for moved in progress(graded, len(submissions), f"Grading {name}") for c in moved
-        ]
-        counting = {each.student.id: each.stored_as for each in book.submissions(name)}
-        others = {each.student.id for each in new if each.stored_as != counting[each.student.id]}
-        standings = book.standings(name)
-        # A change is in the latest attempt, and says nothing where another may count.
-        several = {s.student.id for s in standings if s.counts_as != "latest" and s.attempts > 1}
-        changes = [change for change in changes if change.student.id not in several]
-        labels = {s.student.id: label(s.student) for s in standings}
-        parted = [f"{labels[who]}, {question}" for who, question in book.marked_as_one(name)]
-        faults = [
-            f"{label(s.student)}: {book.result(name, s.student.id).fault}"
-            for s in standings
-            if s.faulty
-        ]
-    with working("Writing reports"):
-        folder, tell = rewrite_reports(course, name)
+            raise _no_submissions("the gradebook")
 
-    system = f" from {received.system}" if received and received.system != "folder" else ""
+
+def _no_submissions(place: object) -> GraderError:
+    return GraderError(
+        f"There are no submissions in {place}. "
+        "Name a folder of STUDENT.ipynb files or STUDENT/ folders, or an LMS's zip."
+    )
+
+
+def grade_and_print(book: "Gradebook", name: str, runs: "Runs", intake: "Intake | None") -> None:
+    from grader.grading.build import ready_to_grade
+    from grader.grading.whole_class import grade_class
+
+    started = time.monotonic()
+    with working(f"Verifying {name}"):
+        prepared = ready_to_grade(book.course, name, runs)
+    for mistake in prepared.findings.uncaught:
+        warn(mistake)
+    bar = partial(progress, description=f"Grading {name}")
+    graded = grade_class(book, prepared, runs, intake, bar)
+    with working("Writing reports"):
+        folder, print_other_assignments = rewrite_reports(book.course, name)
+
+    system = f" from {intake.system}" if intake and intake.system != "folder" else ""
     print(
-        f"Graded {count(len(submissions), 'submission')}{system} for {name} in "
-        f"{time.monotonic() - started:.1f} s; "
-        f"{count(runs.count - ran_before, 'notebook')} had to run."
+        f"Graded {count(graded.submissions, 'submission')}{system} for {name} in "
+        f"{time.monotonic() - started:.1f} s; {count(graded.runs, 'notebook')} had to run."
     )
-    _print_class(before, standings, changes)
-    section(
-        "One mark was given to answers whose pictures or files differ. Mark them again:", parted
-    )
-    section("The grader failed on these. Put the cause right, and run the command again:", faults)
-    for rule, heading in _ANOTHER_COUNTS.items():
-        passed_over = (s for s in standings if s.student.id in others and s.counts_as == rule)
-        section(heading, [label(s.student) for s in passed_over])
-    tell()
-    if received:
-        section("Files that match nobody:", received.unmatched)
-        section("Notes:", received.notes)
+    _print_class(graded)
+    print_other_assignments()
+    if intake:
+        section("Files that match nobody:", intake.unmatched)
+        section("Notes:", intake.notes)
     print(f"Reports: {folder / 'index.html'}")
 
 
@@ -181,19 +167,18 @@ def _moves(before: list["Standing"], after: list["Standing"], changes: list["Cha
     return lines
 
 
-def _print_class(
-    before: list["Standing"], standings: list["Standing"], changes: list["Change"]
-) -> None:
+def _print_class(graded: "GradedClass") -> None:
     from grader.results.record import Verdict
 
+    standings = graded.after
     if read := [s for s in standings if not (s.missing or s.problem or s.faulty)]:
         scores = [standing.score for standing in read]
         print(
             f"Scores out of {read[0].max_score:g}: mean {sum(scores) / len(scores):.1f}, "
             f"lowest {min(scores):.4g}, highest {max(scores):.4g}."
         )
-    changes = print_changes_under_marks(standings, changes)
-    section("Scores that moved:", _moves(before, standings, changes))
+    changes = print_changes_under_marks(standings, graded.changes)
+    section("Scores that moved:", _moves(graded.before, standings, changes))
     section(
         "Could not be graded, or not in full:",
         [f"{label(s.student)}: {s.problem}" for s in standings if s.problem],
@@ -205,6 +190,16 @@ def _print_class(
     answers = (question for s in standings if not s.excused for question in s.questions)
     if unmarked := sum(question.verdict is Verdict.NEEDS_MARKING for question in answers):
         print(f"{count(unmarked, 'answer')} to mark: run `grader review`.")
+    section(
+        "One mark was given to answers whose pictures or files differ. Mark them again:",
+        [f"{label(student)}, {question}" for student, question in graded.marked_as_one],
+    )
+    section(
+        "The grader failed on these. Put the cause right, and run the command again:",
+        [f"{label(student)}: {fault}" for student, fault in graded.faults],
+    )
+    for rule, heading in _ANOTHER_COUNTS.items():
+        section(heading, [label(s.student) for s in graded.passed_over if s.counts_as == rule])
 
 
 def status() -> None:

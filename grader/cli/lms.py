@@ -3,8 +3,8 @@
 import re
 import sys
 import time
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from functools import partial
 from getpass import getpass
 from itertools import chain, repeat
@@ -13,19 +13,21 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from grader.cli.grade import grade_with
-from grader.cli.marks import rewrite_reports
-from grader.cli.output import count, label, progress, section, warn, working
+from grader.cli.export import ZeroMissing
+from grader.cli.grade import Cluster, Jobs, NoSandbox, grade_and_print
+from grader.cli.mail import Yes
+from grader.cli.marks import Name, rewrite_reports
+from grader.cli.output import label, progress, section, warn, working
+from grader.text import count
 from grader.errors import GraderError
 
 if TYPE_CHECKING:
     from grader.course import Course
     from grader.gradebook import Gradebook, Standing
     from grader.grading.runs import Runs
-    from grader.interop.lms.web.pushing import Parcel
-    from grader.interop.lms.web.service import Service
+    from grader.interop.lms.web.pushing import Plan, Update
+    from grader.interop.lms.web.service import Service, Task
 
-Name = Annotated[str, typer.Argument(metavar="NAME", help="The assignment.")]
 _TOKENS = {
     "moodle": "Paste the key of the Moodle mobile web service, from Preferences, Security keys: ",
     "canvas": "Paste a token from Canvas's Account, Settings, New Access Token: ",
@@ -64,45 +66,37 @@ def login(
 def pull(
     name: Name,
     early_feedback: Annotated[
-        bool,
-        typer.Option("--early-feedback", help="Tell students how their public checks did."),
+        bool, typer.Option("--early-feedback", help="Tell students how their public checks did.")
     ] = False,
     every: Annotated[
         str | None, typer.Option(metavar="TIME", help="Pull again this often, as in 1m or 2h.")
     ] = None,
-    jobs: Annotated[
-        int | None, typer.Option(min=1, help="Notebooks to run at once. By default, cores + 1.")
-    ] = None,
-    cluster: Annotated[
-        str | None,
-        typer.Option(metavar="ADDRESS", help="Run the notebooks on this Dask scheduler."),
-    ] = None,
-    no_sandbox: Annotated[
-        bool,
-        typer.Option(
-            "--no-sandbox", help="Let students' code read all that you can, even your token."
-        ),
-    ] = False,
+    jobs: Jobs = None,
+    cluster: Cluster = None,
+    no_sandbox: NoSandbox = False,
 ) -> None:
     """Fetch the class, its deadlines and its new work from your LMS, and grade that work.
 
     Example: grader pull knn
     """
+    from filelock import Timeout
+
     from grader.course import Course
     from grader.grading.runs import open_runs
-    from grader.interop.lms.web.access import connect
+    from grader.interop.lms.web import access
     from grader.interop.lms.web.service import Refused, Unreachable
 
     seconds, course = every and _seconds(every), Course.find(Path.cwd())
     course.solution(name := course.name_of(name))
-    service, lms = connect(course), course.settings.lms
+    service, lms = access.connect(course), course.settings.lms
     for is_first in chain([True], repeat(False)):
         started = time.monotonic()
         runs = partial(open_runs, course, jobs=jobs, confined=not no_sandbox, cluster=cluster)
         try:
-            with _turn(course, name, wait=not early_feedback) as is_ours:
-                if is_ours:
-                    _pull(service, course, name, runs, early_feedback, quiet=bool(every))
+            with access.lock(course, name).acquire(blocking=not early_feedback):
+                _pull(service, course, name, runs, early_feedback, quiet=bool(every))
+        except Timeout:
+            pass  # cron started this one while the last is still at work
         except (Refused, Unreachable) as error:
             if not seconds or is_first:
                 raise
@@ -122,48 +116,33 @@ def _pull(
     early: bool,
     quiet: bool,
 ) -> None:
-    from grader.assignment.folder import read_assignment
     from grader.gradebook import Gradebook
-    from grader.grading import batch
-    from grader.grading.build import ready_to_grade
-    from grader.interop.lms.web import access, pulling
-    from grader.interop.lms.web.early import tell
+    from grader.grading.whole_class import needs_grading
+    from grader.interop.lms.web import access, early_feedback, pulling
 
     task = access.task_of(service, course, name)
-    if early and task.no_remarks:
-        raise GraderError(
-            f"No student would see early feedback on “{task.title}”. {task.no_remarks}"
-        )
     with Gradebook.open(course) as book, pulling.pull(service, task, book, name, early) as pulled:
-        intake, is_known = pulled.intake, name in book.assignments()
-        is_behind = is_known and (
-            any(standing.waiting for standing in book.standings(name))
-            or not batch.is_finished(book, read_assignment(course.solution(name)))
-        )
-        if intake.submissions or is_behind:
+        if pulled.submissions or needs_grading(book, name):
             with open_runs() as runs:
-                if early and intake.submissions:
-                    prepared = ready_to_grade(course, name, runs)
-                    batch.receive(book, prepared, intake.submissions, intake.save, pulled.replaces)
-                    told = list(tell(service, task, prepared, runs, pulled))
+                if early and pulled.submissions:
+                    told = list(early_feedback.tell(service, task, book, name, runs, pulled))
                     untold = [f"{label(student)}: {why}" for student, why in told if why]
                     print(f"Gave early feedback to {count(len(told) - len(untold), 'student')}.")
                     section("Could not be told, and will be tried again:", untold)
-                grade_with(course, name, runs, None, None, pulled.replaces, pulled)
+                grade_and_print(book, name, runs, pulled)
         elif not early:
-            before = book.standings(name) if is_known else []
-            with book.atomic(create=True):
-                intake.save()
+            before = book.standings(name) if name in book.assignments() else None
+            pulling.store(book, name, pulled)
             if not quiet:
-                people = count(len(pulled.seats), "student")
+                people = count(len(pulled.accounts), "student")
                 print(f"There is no new work in “{task.title}”, which has {people}.")
-                section("Notes:", intake.notes)
-            if is_known:
+                section("Notes:", pulled.notes)
+            if before is not None:
                 _follow_up(book, name, before)
 
 
 def _follow_up(book: "Gradebook", name: str, before: list["Standing"]) -> None:
-    """Names the scores that the LMS's news moved, and rewrites the reports that it bears on."""
+    """Names the scores that new deadlines moved, and rewrites the reports that may differ."""
     was, now = {s.student.id: s for s in before}, book.standings(name)
     moved = [
         f"{label(s.student)}: {old.score:.4g} to {s.score:.4g}"
@@ -172,79 +151,69 @@ def _follow_up(book: "Gradebook", name: str, before: list["Standing"]) -> None:
     ]
     section("Scores that a new deadline moved:", moved)
     touched = [s.student.id for s in now if s != was.get(s.student.id) or s.days_late]
-    rewrite_reports(book.course, name, touched)[1]()
+    _, print_other_assignments = rewrite_reports(book.course, name, touched)
+    print_other_assignments()
 
 
-def push(
-    name: Name,
-    yes: Annotated[bool, typer.Option("--yes", help="Send without asking.")] = False,
-    zero_missing: Annotated[
-        bool, typer.Option("--zero-missing", help="Give 0 in the LMS to those who sent nothing.")
-    ] = False,
-) -> None:
+def push(name: Name, yes: Yes = False, zero_missing: ZeroMissing = False) -> None:
     """Send grades, comments and reports to your LMS, after a preview, and read them back.
 
     Example: grader push knn
     """
-    from grader.assignment.folder import read_assignment
     from grader.course import Course
     from grader.gradebook import Gradebook
-    from grader.grading.batch import is_finished
     from grader.interop.lms.web import access, pushing
 
     course = Course.find(Path.cwd())
     service, name = access.connect(course), course.name_of(name)
     with Gradebook.open(course) as book:
-        if name not in book.assignments():
-            course.solution(name)
-            raise GraderError(f"`{name}` is not graded yet. Run `grader pull {name}`.")
-        if not is_finished(book, read_assignment(course.solution(name))):
-            raise GraderError(
-                f"Nothing was sent, as not everyone is graded by `{name}` as it is now. "
-                f"Run `grader pull {name}`."
-            )
+        pushing.refuse_ungraded(book, name)
         task = access.task_of(service, course, name)
-        with _turn(course, name), working(f"Reading {service.system}"):
+        with access.lock(course, name), working(f"Reading {service.system}"):
             before = book.standings(name)
             plan = pushing.plan(service, task, book, name, zero_missing)
         _follow_up(book, name, before)
-        where = f"“{task.title}” in {service.system}"
-        scale = f", out of {task.maximum:g}" if task.maximum else ""
-        section(f"To send to {where}{scale}:", list(map(_change, plan.changes)))
-        for note in plan.notes:
-            print(note)
-        if plan.settled:
-            print(f"{where} is up to date for {count(len(plan.settled), 'student')}.")
+        _print_plan(plan, task, service.system)
         done, failed = [], []
-        if not plan.changes:
-            print("There is nothing to send.")
-        elif yes or _agrees(f"Send to {count(len(plan.changes), 'student')}?"):
+        if plan.changes and (yes or _agrees(f"Send to {count(len(plan.changes), 'student')}?")):
             try:
-                with _turn(course, name):
+                with access.lock(course, name):
                     sending = pushing.send(service, task, book, name, plan.changes)
-                    for parcel, fault in progress(sending, len(plan.changes), "Sending"):
+                    for update, fault in progress(sending, len(plan.changes), "Sending"):
                         if fault:
-                            failed.append(f"{label(parcel.standing.student)}: {fault}")
+                            failed.append(f"{label(update.standing.student)}: {fault}")
                         else:
-                            done.append(parcel)
+                            done.append(update)
             except GraderError as error:
                 raise GraderError(f"{error}\nAnother push sends only what is missing.") from None
             finally:
                 print(f"Sent and read back: {len(done)} of {len(plan.changes)}.")
                 section("Not as it should be:", failed)
-    if any(parcel.found.comment is None for parcel in done):
+    if any(update.found.comment is None for update in done):
         print("Only their grades could be read back. Push again once they are released.")
-    for note in sorted({parcel.found.unseen for parcel in (*done, *plan.settled)} - {""}):
+    for note in sorted({update.found.unseen for update in (*done, *plan.up_to_date)} - {""}):
         print(note)
     if failed:
         raise typer.Exit(1)
 
 
-def _change(parcel: "Parcel") -> str:
-    was, now = parcel.found.grade, parcel.grade.value
+def _print_plan(plan: "Plan", task: "Task", system: str) -> None:
+    where = f"“{task.title}” in {system}"
+    scale = f", out of {task.maximum:g}" if task.maximum else ""
+    section(f"To send to {where}{scale}:", list(map(_change, plan.changes)))
+    for note in plan.notes:
+        print(note)
+    if plan.up_to_date:
+        print(f"{where} is up to date for {count(len(plan.up_to_date), 'student')}.")
+    if not plan.changes:
+        print("There is nothing to send.")
+
+
+def _change(update: "Update") -> str:
+    was, now = update.found.grade, update.grade.value
     grade = now if not was else f"{now} as before" if was == now else f"{was} to {now}"
-    rest = " and ".join(part for part in parcel.lacking if part != "grade")
-    return f"{label(parcel.standing.student)}: {grade}{f', with a new {rest}' * bool(rest)}"
+    rest = " and ".join(part for part in update.lacking if part != "grade")
+    return f"{label(update.standing.student)}: {grade}{f', with a new {rest}' * bool(rest)}"
 
 
 def _agrees(question: str) -> bool:
@@ -265,21 +234,3 @@ def _seconds(text: str) -> int:
     if not (found := re.fullmatch(r"([1-9]\d{0,4})([smh])", text)):
         raise GraderError(f"--every takes a time such as 30s, 1m or 2h, not `{text}`.")
     return int(found[1]) * {"s": 1, "m": 60, "h": 3600}[found[2]]
-
-
-@contextmanager
-def _turn(course: "Course", name: str, wait: bool = True) -> Iterator[bool]:
-    """One command at a time deals with the LMS, though cron may start the next."""
-    from filelock import FileLock, Timeout
-
-    course.cache.mkdir(exist_ok=True, mode=0o700)
-    lock = FileLock(course.cache / f"lms-{name}.lock")
-    try:
-        lock.acquire(blocking=wait)
-    except Timeout:
-        yield False
-        return
-    try:
-        yield True
-    finally:
-        lock.release()

@@ -5,14 +5,14 @@ import os
 import sys
 from collections import defaultdict
 from collections.abc import Mapping
-from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from grader.cli.marks import Name
-from grader.cli.output import count, label, progress, section
+from grader.cli.output import label, progress, section
+from grader.text import count
 from grader.errors import GraderError
 from grader.roster import Student
 
@@ -21,12 +21,12 @@ if TYPE_CHECKING:
     from grader.interop.mail.letters import Letter
     from grader.settings import MailSettings
 
-_Causes = Mapping[str, list[tuple[Student, str]]]
+Yes = Annotated[bool, typer.Option("--yes", help="Send without asking.")]
 
 
 def mail(
     name: Name,
-    yes: Annotated[bool, typer.Option("--yes", help="Send without asking.")] = False,
+    yes: Yes = False,
     again: Annotated[
         list[str] | None,
         typer.Option(metavar="STUDENT", help="Send it to this student even if they have had it."),
@@ -44,6 +44,7 @@ def mail(
     from grader.interop.mail.letters import message_of, outbox
 
     course = Course.find(Path.cwd())
+    name = course.name_of(name)
     if (settings := course.settings.mail) is None:
         raise GraderError(
             "course.toml names no mail server. Add a [mail] table with `host` and `sender`, "
@@ -52,7 +53,7 @@ def mail(
     with Gradebook.open(course) as book:
         repeated = {book.find_student(text).id for text in again or ()}
         owed = outbox(book, name, repeated, zero_missing)
-        _name(owed.left_out)
+        _print_causes(owed.left_out)
         if owed.had:
             print(f"{count(owed.had, 'student')} already had the report as it stands.")
         if not owed.letters:
@@ -76,23 +77,19 @@ def mail(
 
 
 def _send(book: "Gradebook", name: str, letters: list["Letter"], settings: "MailSettings") -> None:
-    from filelock import FileLock
+    from grader.interop.mail.letters import post_all
 
-    from grader.interop.mail.letters import post
-    from grader.interop.mail.server import MailServer
-
-    server, sent, failed = MailServer(settings, _password(settings)), 0, defaultdict(list)
-    book.course.cache.mkdir(exist_ok=True, mode=0o700)
+    posting = post_all(book, name, letters, settings, _password(settings))
+    sent, failed = 0, defaultdict(list)
     try:
-        with FileLock(book.course.cache / "mail.lock"), closing(server):
-            for letter in progress(letters, len(letters), "Sending"):
-                if failure := post(book, name, letter, settings, server):
-                    failed[failure[0]].append((letter.student, failure[1]))
-                else:
-                    sent += 1
+        for letter, cause, detail in progress(posting, len(letters), "Sending"):
+            if cause:
+                failed[cause].append((letter.student, detail))
+            else:
+                sent += 1
     finally:
         print(f"Sent {sent} of {count(len(letters), 'message')}.")
-        _name(failed)
+        _print_causes(failed)
     if failed:
         raise typer.Exit(GraderError.exit_status)
 
@@ -112,6 +109,6 @@ def _password(settings: "MailSettings") -> str:
     return getpass.getpass(f"Password of {settings.user} at {settings.host}: ")
 
 
-def _name(causes: _Causes) -> None:
+def _print_causes(causes: Mapping[str, list[tuple[Student, str]]]) -> None:
     for cause, cases in causes.items():
         section(f"{cause}:", [": ".join(filter(None, [label(who), more])) for who, more in cases])

@@ -1,32 +1,35 @@
 """An assignment's scores, or the course's totals, as CSV, JSON or a workbook."""
 
+import csv
 import io
 import json
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict, astuple, dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
-import pandas as pd
-
-from grader.gradebook import QuestionStanding, Standing, Total
+from grader.errors import GraderError
+from grader.gradebook import Gradebook, QuestionStanding, Standing, Total
+from grader.grading.whole_class import is_outdated
 from grader.interop.formulas import as_text
+from grader.interop.lms import course_totals
 from grader.results.record import Outline, Verdict
 from grader.settings import Settings
 from grader.text import CONTROLS, without_controls
 
 _PERSON = ["id", "name", "email"]
 _OUTCOME = ["penalty", "score", "max_score", "submitted_at", "days_late", "status", "held"]
+_WIDEST = 60  # characters in a workbook's column
 
 
 @dataclass(frozen=True)
 class Table:
-    frame: pd.DataFrame  # one row for each student
+    rows: list[list[Any]]  # the header, and one for each student
     document: dict[str, Any]  # the same with all its detail, for JSON
 
     def csv(self) -> bytes:
-        frame = self.frame.map(lambda cell: as_text(cell) if isinstance(cell, str) else cell)
-        text = frame.rename(columns=as_text).to_csv(index=False, float_format="%.10g")
-        return text.encode()
+        writer = csv.writer(text := io.StringIO(), lineterminator="\n")
+        writer.writerows(map(_csv_cell, row) for row in self.rows)
+        return text.getvalue().encode()
 
     def json(self) -> bytes:
         text = json.dumps(self.document, indent=2, ensure_ascii=False) + "\n"
@@ -34,33 +37,65 @@ class Table:
         return CONTROLS.sub(lambda control: f"\\u{ord(control[0]):04x}", text).encode()
 
     def xlsx(self) -> bytes:
-        with pd.ExcelWriter(data := io.BytesIO(), engine="openpyxl") as writer:
-            frame = self.frame.map(lambda c: without_controls(c) if isinstance(c, str) else c)
-            frame.to_excel(writer, sheet_name="Grades", index=False, freeze_panes=(1, 2))
-            sheet = writer.sheets["Grades"]
-            sheet.auto_filter.ref = sheet.dimensions
-            for column in sheet.columns:
-                longest = max(len(str(cell.value or "")) for cell in column)
-                sheet.column_dimensions[column[0].column_letter].width = min(longest, 60) + 4
-                for cell in column:
-                    if cell.data_type in ("f", "e"):  # what openpyxl took for a formula or error
-                        cell.data_type, cell.quotePrefix = "s", True
+        import openpyxl
+        from openpyxl.utils import get_column_letter
+
+        workbook = openpyxl.Workbook()
+        sheet = workbook.worksheets[0]
+        for row in self.rows:
+            sheet.append([without_controls(c) if isinstance(c, str) else c for c in row])
+        sheet.title, sheet.freeze_panes, sheet.auto_filter.ref = "Grades", "C2", sheet.dimensions
+        for number, column in enumerate(sheet.columns, 1):
+            longest = max(len(str(cell.value or "")) for cell in column)
+            sheet.column_dimensions[get_column_letter(number)].width = min(longest, _WIDEST) + 4
+            for cell in column:
+                if cell.data_type in ("f", "e"):  # what openpyxl took for a formula or error
+                    cell.data_type, cell.quotePrefix = "s", True
+        workbook.save(data := io.BytesIO())
         return data.getvalue()
 
 
-def assignment_table(
+def table_of(book: Gradebook, name: str | None) -> tuple[Table, list[str]]:
+    """One assignment's table, or the course's, and notes on what in it is not final."""
+    if name:
+        outline = book.outline(name)
+        table = _assignment_table(outline, book.standings(name), book.metrics(outline))
+    elif book.assignments():
+        table = _course_table(book.assignments(), course_totals(book), book.course.settings)
+    else:
+        raise GraderError("Nothing is graded yet. Run `grader grade NAME SUBMISSIONS`.")
+    notes = [
+        f"Not everyone is graded by `{each}` as it is now. Run `grader grade {each}`."
+        for each in ([name] if name else book.assignments())
+        if _may_be_outdated(book, each)
+    ]
+    if held := sum(bool(student["held"]) for student in table.document["students"]):
+        notes.append(f"{held} of the scores are not final. `held` says why.")
+    return table, notes
+
+
+def _may_be_outdated(book: Gradebook, name: str) -> bool:
+    try:
+        return is_outdated(book, name)
+    except GraderError:  # an edit broke the solution, which must not lock the scores in
+        return True
+
+
+def _assignment_table(
     outline: Outline, standings: Sequence[Standing], metrics: Mapping[str, Mapping[str, float]]
 ) -> Table:
-    """`metrics` is as `Gradebook.metrics` gives them."""
     students = [
         _student(standing)
         | {"metrics": {name: values.get(standing.student.id) for name, values in metrics.items()}}
         for standing in standings
     ]
-    # A rule's columns appear only where it is in use.
-    outcome = _OUTCOME + ["free_days_used", "free_days_left"] * any(s.late_days for s in standings)
-    outcome += ["attempt", "attempts"] * any(s.counts_as != "latest" for s in standings)
-    rows = [
+    outcome = list(_OUTCOME)
+    if any(standing.late_days for standing in standings):
+        outcome += ["free_days_used", "free_days_left"]
+    if any(standing.counts_as != "latest" for standing in standings):
+        outcome += ["attempt", "attempts"]
+    rows = [_header((question.name for question in outline.questions), [*outcome, *metrics])]
+    rows += [
         [
             *(student[key] for key in _PERSON),
             *(None if q.verdict.pending else q.score for q in standing.questions),
@@ -70,27 +105,34 @@ def assignment_table(
         for student, standing in zip(students, standings, strict=True)
     ]
     document = {"assignment": outline.name, "max_score": outline.max_score, "students": students}
-    return Table(_frame(rows, (q.name for q in outline.questions), [*outcome, *metrics]), document)
+    return Table(rows, document)
 
 
-def course_table(names: Sequence[str], totals: Sequence[Total], settings: Settings) -> Table:
-    last = ["percent", "held"]
-    last += ["dropped"] * any(category.drop_lowest for category in settings.categories.values())
-    last += ["free_days_left"] * bool(settings.late.free_days)
-    students, rows = [], []
-    for t in totals:
-        facts = {"percent": t.percent, "held": t.held, "free_days_left": t.late_days_left}
-        listed, joined = facts | {"dropped": t.dropped}, facts | {"dropped": ", ".join(t.dropped)}
-        scores = {name: t.scores[name] for name in names}
-        students.append(asdict(t.student) | {"scores": scores} | {key: listed[key] for key in last})
-        rows.append([*astuple(t.student), *scores.values(), *(joined[key] for key in last)])
-    document = {"assignments": list(names), "students": students}
-    return Table(_frame(rows, names, last), document)
+def _course_table(names: Sequence[str], totals: Sequence[Total], settings: Settings) -> Table:
+    outcome = {"percent": "percent", "held": "held"}  # a Total's fields, by column
+    if any(category.drop_lowest for category in settings.categories.values()):
+        outcome["dropped"] = "dropped"
+    if settings.late.free_days:
+        outcome["free_days_left"] = "late_days_left"
+    students, rows = [], [_header(names, list(outcome))]
+    for total in totals:
+        person, scores = asdict(total.student), {name: total.scores[name] for name in names}
+        facts = {column: getattr(total, field) for column, field in outcome.items()}
+        students.append(person | {"scores": scores} | facts)
+        cells = (", ".join(fact) if isinstance(fact, tuple) else fact for fact in facts.values())
+        rows.append([*person.values(), *scores.values(), *cells])
+    return Table(rows, {"assignments": list(names), "students": students})
 
 
-def _frame(rows: list[list[Any]], scores: Iterable[str], last: list[str]) -> pd.DataFrame:
-    headers = [f"{name} (points)" if name in _PERSON + last else name for name in scores]
-    return pd.DataFrame(rows, columns=[*_PERSON, *headers, *last])
+def _header(scores: Iterable[str], last: list[str]) -> list[Any]:
+    """A question that is called `name` or `score` must not repeat a column's header."""
+    return [*_PERSON, *(f"{s} (points)" if s in _PERSON + last else s for s in scores), *last]
+
+
+def _csv_cell(cell: object) -> object:
+    if isinstance(cell, float):
+        return f"{cell:.10g}"
+    return as_text(cell) if isinstance(cell, str) else cell
 
 
 def _student(standing: Standing) -> dict[str, Any]:

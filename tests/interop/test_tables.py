@@ -101,4 +101,7 @@ def test_no_output_carries_terminal_codes_from_a_files_name(tmp_path):
     runs.append(sample.run("check", sample.submissions / f"bo/{codes}.ipynb", status=2))
     for run in runs:
         assert (run.stdout + run.stderr).replace("\n", "").isprintable(), run.args
-    assert set(sample.export()) == {f"ann{codes}", "bo"}
+    assert {student["id"] for student in json.loads(runs[2].stdout)["students"]} == {
+        f"ann{codes}",
+        "bo",
+    }

@@ -23,6 +23,7 @@ from grader.reports import student_page
 from grader.roster import Student
 from grader.sandbox import environment
 from tests.gradebook.samples import TA
+from tests.interop.in_process import command
 from tests.support import run_grader
 from tests.term.samples import give, term
 
@@ -84,10 +85,8 @@ def start(opened, tmp_path, monkeypatch):
         yield start
 
 
-def run(*args, stdin=None, status=0):
-    options = {"stdin": stdin} if stdin else {"input": ""}
-    done = run_grader("mail", "a", *args, cwd=".", status=status, **options)
-    return done.stdout + done.stderr
+def run(*args, status=0):
+    return command(".", "mail", "a", *args, status=status)
 
 
 def test_each_gets_their_own_report_once_after_a_preview(start):
@@ -97,7 +96,7 @@ def test_each_gets_their_own_report_once_after_a_preview(start):
     assert "Nothing was sent" in said and box.messages == box.logins == []
     keyboard, terminal = pty.openpty()
     os.write(keyboard, b"y\n")
-    assert "Sent 3 of 3" in run(stdin=terminal)
+    assert "Sent 3 of 3" in run_grader("mail", "a", cwd=".", stdin=terminal).stdout
     os.close(keyboard), os.close(terminal)
     for who, message in box.messages:
         [report] = message.iter_attachments()
@@ -165,9 +164,9 @@ def test_a_lost_connection_neither_repeats_nor_skips_anyone(start):
 
 def test_a_killed_command_repeats_nothing(start):
     box, _ = start()
-    box.mishaps["DATA", "bob"] = [lambda: [command.kill(), time.sleep(0.2)]]
-    command = subprocess.Popen([sys.executable, "-m", "grader", "mail", "a", "--yes"])
-    assert command.wait() == -9
+    box.mishaps["DATA", "bob"] = [lambda: [process.kill(), time.sleep(0.2)]]
+    process = subprocess.Popen([sys.executable, "-m", "grader", "mail", "a", "--yes"])
+    assert process.wait() == -9
     assert "use --again STUDENT:\n  bob" in run("--yes")
     assert box.readers == ["ann", "bob", "cy"]
 
@@ -191,7 +190,8 @@ def test_the_password_is_kept_nowhere(start, tmp_path, monkeypatch):
     box, _ = start()
     assert PASSWORD not in str(environment(tmp_path))
     box.mishaps["RCPT", "ann"] = [f"550 Not with {PASSWORD}"]
-    assert PASSWORD not in run("--yes", "--verbose", status=2)
+    done = run_grader("mail", "a", "--yes", "--verbose", cwd=".", status=2)
+    assert PASSWORD not in done.stdout + done.stderr
     files = filter(os.path.isfile, tmp_path.rglob("*"))
     assert not any(PASSWORD.encode() in path.read_bytes() for path in files)
     for password, words in [("wr0ng", "did not accept"), ("é", "ASCII"), ("", "needs a password")]:

@@ -35,22 +35,24 @@ def read(download: Download) -> None:
 
 
 def _named(path: str, download: Download) -> re.Match[str] | None:
-    """A group's name and a file's may hold numbers too, so the likeliest two are the ids."""
+    """Finds the ids of the user and the upload: 5001 and 900 in `team_1_5001_900_hw_2.ipynb`."""
     starts = (sign.end() for sign in re.finditer("_", path[:300]))
     readings = [
         m for at in starts if _NAME.fullmatch(path, 0, at) and (m := _NAMED.fullmatch(path, at))
     ]
-    return min(
-        readings,
-        key=lambda m: (
-            not m["late"],
-            m["user"] not in download.known_ids,
-            bool(m["upload"]) and int(m["upload"]) < int(m["user"]),
-            bool(_GROUP_NUMBER.fullmatch(m["user"])),
-            -m.pos if _GROUP_NUMBER.fullmatch(m["user"]) else m.pos,
-        ),
-        default=None,
-    )
+
+    def unlikeliness(reading: re.Match[str]) -> tuple[int, ...]:
+        user, upload = reading["user"], reading["upload"]
+        may_be_groups = bool(_GROUP_NUMBER.fullmatch(user))
+        return (
+            not reading["late"],  # LATE_ stands right before the ids
+            user not in download.known_ids,
+            bool(upload) and int(upload) < int(user),  # Canvas has more files than users
+            may_be_groups,
+            -reading.pos if may_be_groups else reading.pos,
+        )
+
+    return min(readings, key=unlikeliness, default=None)
 
 
 def feedback_name(standing: Standing) -> str | None:

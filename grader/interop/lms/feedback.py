@@ -10,7 +10,7 @@ from pathlib import Path
 
 from grader.gradebook import Gradebook, Standing
 from grader.interop.lms.grades import summary
-from grader.interop.lms.remarks import naming
+from grader.interop.lms.notes import naming
 from grader.interop.lms.systems import SYSTEMS
 from grader.reports import student_page
 from grader.text import count

@@ -6,8 +6,14 @@ from dataclasses import dataclass
 
 from grader.errors import GraderError, choices
 from grader.interop.lms.columns import GRADE_HEADERS, KEYS, NAMES
+from grader.interop.lms.grades import EXCUSED
 from grader.interop.lms.people import squash, words
 from grader.interop.lms.worksheet import Row, Sheet
+
+# The last point or comma is the decimal mark, as it is to Canvas.
+_NUMBER = re.compile(
+    r"(?P<whole>\d(?:[\d.,]*?\d)??)(?:[.,](?P<part>\d+))?(?P<power>E\+\d\d?)?(?![.,]?\d)"
+)
 
 
 @dataclass(frozen=True)
@@ -16,6 +22,13 @@ class GradeColumn:
     kept: list[int]  # the columns to upload: any other grade would overwrite a newer one
     maximum: float | None
     comment: int | None = None
+
+    def grade_in(self, row: Row) -> str:
+        """What is there already, written as a `Grade`'s value. "Needs Grading" is no grade."""
+        cell = "".join(row.cells[self.place].split())
+        if number := _NUMBER.search(cell):
+            return f"{_value(number):.2f}"
+        return EXCUSED if cell.upper() == EXCUSED else ""
 
 
 def find_column(sheet: Sheet, titles: Sequence[str], chosen: str | None) -> GradeColumn:
@@ -31,14 +44,14 @@ def find_column(sheet: Sheet, titles: Sequence[str], chosen: str | None) -> Grad
         points = [row[place] for row in sheet.preamble if "pointspossible" in map(squash, row)]
         in_order = ("name", "last", "first", "canvas", "number", "username", "section")
         kept = [sheet.roles[role] for role in in_order if role in sheet.roles]
-        return GradeColumn(place, [*kept, place], _number(points[0] if points else "", sheet))
+        return GradeColumn(place, [*kept, place], _maximum(points[0] if points else "", sheet))
     people = {sheet.roles[role] for role in (*KEYS, *NAMES, "end") if role in sheet.roles}
-    # Blackboard's comment columns follow their grade's.
+    # Blackboard's four comment columns follow their grade's, and start with Grading Notes.
     own = {squash(h): p for p, h in enumerate(sheet.header[place + 1 : place + 5], place + 1)}
     comment, own_places = None, {place}
-    if "gradingnotes" in own and own["gradingnotes"] == place + 1:
+    if own.get("gradingnotes") == place + 1:
         comment, own_places = own.get("feedbacktolearner"), {place, *own.values()}
-    maximum = _number(grades[place]["maximum"] or "", sheet)
+    maximum = _maximum(grades[place]["maximum"] or "", sheet)
     return GradeColumn(place, sorted(people | own_places), maximum, comment)
 
 
@@ -49,7 +62,7 @@ def _moodle_column(sheet: Sheet) -> GradeColumn:
             f"Moodle needs the columns Grade and Last modified (grade), and {sheet.name} lacks "
             "one. Download the grading worksheet again, and give it with --worksheet."
         )
-    maximum = _number(sheet.rows[0].facts.get("maximum", ""), sheet)
+    maximum = _maximum(sheet.rows[0].facts.get("maximum", ""), sheet)
     if not maximum:
         raise GraderError(
             f"There is no Maximum grade in {sheet.name}, as when Moodle grades on a scale. "
@@ -97,10 +110,14 @@ def _has_grade(row: Row, place: int) -> bool:
     return bool(re.search(r"\d", row.cells[place]))
 
 
-def _number(text: str, sheet: Sheet) -> float | None:
-    """The last point or comma is the decimal mark, as it is to Canvas."""
+def _maximum(text: str, sheet: Sheet) -> float | None:
     if not (text := "".join(text.split())):
         return None
-    if not (number := re.fullmatch(r"([\d.,]*?\d)(?:[.,](\d+))?(E\+\d\d?)?", text)):
+    if not (number := _NUMBER.fullmatch(text)):
         raise GraderError(f"The maximum grade in {sheet.name}, `{text}`, is not a number.")
-    return float(f"{re.sub('[.,]', '', number[1])}.{number[2] or 0}{number[3] or ''}")
+    return _value(number)
+
+
+def _value(number: re.Match[str]) -> float:
+    whole = re.sub("[.,]", "", number["whole"])
+    return float(f"{whole}.{number['part'] or 0}{number['power'] or ''}")

@@ -10,11 +10,10 @@ from grader.gradebook import Standing
 from grader.gradebook.codec import dump, load
 from grader.interop.lms.people import Person
 from grader.results.short_forms import captioned, titled
-from grader.text import count, without_controls
+from grader.text import count, one_line, without_controls
 
 EXCUSED = "EX"
 SIGNATURE = "Marks by question:"
-HELD = "Held back"
 _NUMBER = r"\d+(?:\.\d+)?"
 _OUR_FORM = re.compile(  # without spaces, as `wording` leaves it
     rf"Marksbyquestion:.*Total:(?P<score>{_NUMBER})of{_NUMBER}"
@@ -34,7 +33,7 @@ class Grade:
     comment: str  # plain text
 
 
-class Named:
+class Notices:
     """Students whom staff must be told of, by reason."""
 
     def __init__(self) -> None:
@@ -42,20 +41,20 @@ class Named:
 
     def add(self, reason: str, standing: Standing, detail: str = "") -> None:
         who = str(Person(standing.student.name, {"id": standing.student.id}))
-        self.by_reason[reason].append(f"{who}, {detail}" if detail else who)
+        self.by_reason[reason].append(one_line(f"{who}, {detail}" if detail else who))
 
     def notes(self) -> list[str]:
         return ["\n  ".join([f"{why}:", *people]) for why, people in self.by_reason.items()]
 
 
-def is_final(standing: Standing, system: str, zero_missing: bool, named: Named) -> bool:
-    """Whether the score may go to the LMS. If not, `named` is told why."""
+def is_final(standing: Standing, system: str, zero_missing: bool, notices: Notices) -> bool:
+    """Whether the score may go to the LMS. If not, `notices` is told why."""
     if standing.held:
-        named.add(HELD, standing, f"as {standing.held}")
+        notices.add("Held back", standing, f"as {standing.held}")
     elif standing.excused and system != "Canvas":
-        named.add(f"Excused, which you must enter in {system}", standing)
+        notices.add(f"Excused, which you must enter in {system}", standing)
     elif sent_nothing(standing) and not zero_missing:
-        named.add("Sent nothing, so given no grade (--zero-missing gives 0)", standing)
+        notices.add("Sent nothing, so given no grade (--zero-missing gives 0)", standing)
     else:
         return True
     return False
@@ -66,12 +65,12 @@ def sent_nothing(standing: Standing) -> bool:
     return standing.missing and not marked and not standing.excused
 
 
-def grade_of(standing: Standing, system: str, maximum: float | None, named: Named) -> Grade:
+def grade_of(standing: Standing, system: str, maximum: float | None, notices: Notices) -> Grade:
     if standing.excused:
         return Grade(EXCUSED, "")
     value, text = _scaled(standing, maximum), "\n".join([SIGNATURE, *summary(standing, maximum)])
     if system in _OVER_MAXIMUM and float(value) > round(maximum or standing.max_score, 2):
-        named.add(_OVER_MAXIMUM[system], standing, value)
+        notices.add(_OVER_MAXIMUM[system], standing, value)
         if system == "Moodle":
             value, text = f"{maximum:.2f}", f"{text} The grade here cannot exceed {maximum:g}."
     return Grade(value, without_controls(text))
@@ -116,15 +115,13 @@ class Sent:
     grades: tuple[str, ...] = ()
     comments: tuple[str, ...] = ()  # digests of their wording
     report: str = ""  # a digest, once the LMS is known to have it
-    edition: str = ""  # the LMS's name for its record as we left it
+    edition: str = ""  # the `Record`'s, as we left it
 
     @classmethod
     def to(cls, standing: Standing, comment: str) -> "Sent":
         """With nothing noted, as in a new gradebook, the LMS's `comment` is ours by its form."""
-        sent, stated = (
-            load(cls, standing.lms.get("sent", "{}")),
-            _OUR_FORM.fullmatch(wording(comment)),
-        )
+        sent = load(cls, standing.lms.get("sent", "{}"))
+        stated = _OUR_FORM.fullmatch(wording(comment))
         if sent.grades or not stated:
             return sent
         value = float(stated["cap"] or stated["scaled"] or stated["score"])

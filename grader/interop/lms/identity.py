@@ -1,4 +1,8 @@
-"""Works out which hand-ins, worksheet rows and students of the gradebook are one person."""
+"""Works out which hand-ins, worksheet rows and students of the gradebook are one person.
+
+A student whom only one assignment's number identifies, as under blind marking, has a provisional
+id such as `knn-4821`. When a later record gives their email, their work moves to a lasting id.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
@@ -24,14 +28,14 @@ from grader.interop.lms.worksheet import Row, Sheet
 from grader.reports.file_names import file_names
 from grader.roster import Student
 
-_EXACT, _LOOSE, _NAME = range(3)  # how someone fits a row, from the surest
+_EXACT, _LOOSE, _NAME = range(3)  # a row is theirs by an id, by one like it, or by name
 
 
 @dataclass(eq=False)
 class Member(Person):
     """One person, and all that is known of them."""
 
-    id: str = ""  # for good; empty for a newcomer or a provisional student, until settled
+    id: str = ""  # lasting; empty for a newcomer or a provisional student, until `give_ids`
     stored_as: list[str] = field(default_factory=list)  # their ids in the gradebook now
     graded: set[str] = field(default_factory=set)  # the assignments that they have handed in
     listed: bool = False  # for this assignment
@@ -47,6 +51,11 @@ class Member(Person):
     def lms(self) -> dict[str, str]:
         keys = {kind: key for kind, key in self.keys.items() if kind not in ("label", "email")}
         return keys | ({"group": self.row.group} if self.row and self.row.group else {})
+
+    @property
+    def has_ids(self) -> bool:
+        """Whether more is known of them than a file's name."""
+        return bool(self.keys.keys() - {"label"})
 
     def learn(self, keys: Mapping[str, str]) -> None:
         for kind, key in keys.items():
@@ -64,7 +73,7 @@ class Member(Person):
 
 
 class Identities:
-    """The class as one assignment sees it. Add hand-ins, then join a sheet, then settle."""
+    """The class as one assignment sees it. Add hand-ins, join a sheet, give ids, and save."""
 
     def __init__(self, book: Gradebook, assignment: str) -> None:
         self._book, self._assignment = book, assignment
@@ -106,41 +115,29 @@ class Identities:
         return member
 
     def join(self, sheet: Sheet) -> None:
-        """Gives each row its member. A row that may be an unplaced student's gets none."""
-        rows, groups = Directory(sheet.rows), groups_of(sheet)
-        claims: dict[Row, list[tuple[int, Member]]] = defaultdict(list)
-        for member in self.members:
-            if member.stored_as and not member.id and (group := groups.get(squash(member.name))):
-                if member.listed:  # a group, which was graded before its members were known
-                    member.name, member.keys = "", {}
-                    claims[group[0]].append((_EXACT, member))
-            elif found := rows.by_key(member):
-                _refuse_contradiction(member, found, sheet)
-                if differing(member, found[0], ["participant"]):
-                    del member.keys["participant"]  # the assignment was made anew in Moodle
-                claims[found[0]].append((_EXACT if rows.by_exact_key(member) else _LOOSE, member))
-            elif member.keys:
-                member.namesakes = rows.by_name(member)
-                if len(member.namesakes) == 1:
-                    claims[member.namesakes[0]].append((_NAME, member))
+        """Gives each row its member, a new one if need be.
+
+        Where two rows have the name of a student whom no id places, neither gets a member.
+        """
+        claims = self._claims(sheet)
         for row in sheet.rows:
             if chosen := _compatible(claims[row], row, sheet):
-                self._seat(self._unite([member for _, member in chosen]), row)
+                self._give_row(self._unite([member for _, member in chosen]), row)
                 if all(fit == _NAME for fit, _ in chosen):
                     self.joined_by_name.append(self.by_row[row])
         in_doubt = {
             row
             for member in self.members
-            if not member.row and (member.stored_as or member.keys.keys() - {"label"})
+            if not member.row and (member.stored_as or member.has_ids)
             for row in member.namesakes
         }
         for row in sheet.rows:
             if row not in self.by_row and row not in in_doubt:
                 self._everyone.append(member := Member())
-                self._seat(member, row)
+                self._give_row(member, row)
 
-    def settle(self, members: Iterable[Member], username_first: bool) -> None:
-        """Gives an id to those who have none for good."""
+    def give_ids(self, members: Iterable[Member], username_first: bool) -> None:
+        """To those who have no lasting id."""
         taken = set(self._stored)
         for member in members:
             if not member.id:
@@ -158,6 +155,26 @@ class Identities:
                     (self._book.course.reports(self._assignment) / page).unlink(missing_ok=True)
             self._book.enrol(self._assignment, member.student, member.lms)
 
+    def _claims(self, sheet: Sheet) -> dict[Row, list[tuple[int, Member]]]:
+        """The members whom each row could be, and how surely."""
+        rows, groups = Directory(sheet.rows), groups_of(sheet)
+        claims: dict[Row, list[tuple[int, Member]]] = defaultdict(list)
+        for member in self.members:
+            if member.stored_as and not member.id and (group := groups.get(squash(member.name))):
+                if member.listed:  # a group, which was graded before its members were known
+                    member.name, member.keys = "", {}
+                    claims[group[0]].append((_EXACT, member))
+            elif found := rows.by_key(member):
+                _refuse_contradiction(member, found, sheet)
+                if differing(member, found[0], ["participant"]):
+                    del member.keys["participant"]  # the assignment was made anew in Moodle
+                claims[found[0]].append((_EXACT if rows.by_exact_key(member) else _LOOSE, member))
+            elif member.keys:
+                member.namesakes = rows.by_name(member)
+                if len(member.namesakes) == 1:
+                    claims[member.namesakes[0]].append((_NAME, member))
+        return claims
+
     def _natural_id(self, member: Member, username_first: bool) -> str:
         keys, label = member.keys, member.keys.get("label", "")
         kinds = ["canvas", "username" if username_first else "number", *HANDLES, *LMS_IDS]
@@ -165,9 +182,9 @@ class Identities:
             return label if loosely(label) == key and label.isdecimal() else key
         return provisional_id(self._assignment, keys) or member.name
 
-    def _seat(self, member: Member, row: Row) -> None:
+    def _give_row(self, member: Member, row: Row) -> None:
         member.row, member.listed, self.by_row[row] = row, True, member
-        if not member.name or (row.name and "?" not in row.name):  # as Excel writes other scripts
+        if not member.name or (row.name and "?" not in row.name):  # Excel saves 林 as ?
             member.name = row.name
         member.learn(row.keys)
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Container, Iterator, Mapping
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
-from grader.interop.lms import blackboard, brightspace, canvas, moodle, trees
+from grader.interop.lms import blackboard, brightspace, canvas, gradescope, moodle, nbgrader
 from grader.interop.lms.download import Download, HandIn
 from grader.interop.lms.people import Person
 from grader.litter import CHECKPOINTS
@@ -16,8 +16,8 @@ _READERS: dict[str, Callable[[Download], None]] = {
     "Moodle": moodle.read,
     "Blackboard": blackboard.read,
     "Brightspace": brightspace.read,
-    "Gradescope": trees.read_gradescope,
-    "nbgrader": trees.read_nbgrader,
+    "Gradescope": gradescope.read,
+    "nbgrader": nbgrader.read,
     "Canvas": canvas.read,  # last, since its names are the least distinctive
 }
 _TABLE = re.compile(r"(?i)[^/]*\.(csv|tsv|xlsx?)")
@@ -39,11 +39,11 @@ def recognise(
     for system, folder, files in tries:
         download = Download(system, assignment, folder, dict(files), zone, known_ids)
         _READERS[system](download)
-        if download.hand_ins and len(rest := _plain(Listing(download.files))) <= len(
-            download.hand_ins
-        ):
-            download.hand_ins += rest
-            return download
+        if download.hand_ins:
+            rest = _plain(Listing(download.files))
+            if len(rest) <= len(download.hand_ins):  # or a few names only look like an LMS's
+                download.hand_ins += rest
+                return download
     return Download(FOLDER, assignment, holder.name, {}, zone, hand_ins=_plain(listing))
 
 

@@ -7,12 +7,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
-# The kinds of key. One list's "number" may be another's "username", so handles share one
-# namespace. A "label" is a file's or folder's name, which may be any of them, or a name.
+# A key is anything that identifies a student. These are its kinds.
+# One list's "number" may be another's "username", so these are all compared with each other.
+# A "label" is a file's or folder's name, which may be any of them, or the student's name.
 HANDLES = ("number", "username", "email", "label")
 LMS_IDS = ("canvas", "brightspace", "moodle")
-ONE_ASSIGNMENT = ("participant", "anonymous", "upload", "account")
-_ONE_EACH = ("number", "username", *LMS_IDS, "participant", "anonymous")
+ONE_ASSIGNMENT = ("participant", "anonymous", "upload", "account")  # new with each assignment
+_ONE_EACH = ("number", "username", *LMS_IDS, "participant", "anonymous")  # nobody has two
 
 
 @dataclass(eq=False)
@@ -67,6 +68,8 @@ P = TypeVar("P", bound=Person)
 
 
 class Directory(Generic[P]):
+    """People, to be looked up by what another record says of one of them."""
+
     def __init__(self, people: Iterable[P]) -> None:
         self._index: dict[tuple[str, ...], list[P]] = defaultdict(list)
         for person in people:
@@ -108,7 +111,7 @@ def _namespace(kind: str) -> str:
 
 
 def _spellings(person: Person) -> set[str]:
-    """Family name first or last, with or without the username before it; and the mailbox."""
+    """Ann Quill, user aq1, ann@example.org may be annquill, quillann, aq1annquill or ann."""
     parts = words(person.name)
     names = {"".join(parts[turn:] + parts[:turn]) for turn in range(len(parts))}
     username = squash(person.keys.get("username", ""))

@@ -1,20 +1,20 @@
 """Takes in a download: who handed in what, who sent nothing, and what matches nobody."""
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator
+from collections import defaultdict
+from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
 from pathlib import Path
 
-from grader.course import Course
 from grader.errors import GraderError
 from grader.gradebook import Gradebook
-from grader.interop.lms import deadlines, moodle, remarks
+from grader.grading.whole_class import Intake
+from grader.interop.lms import deadlines, moodle
 from grader.interop.lms.download import Download, HandIn
 from grader.interop.lms.identity import Identities, Member, groups_of, refuse_foreign_sheet
 from grader.interop.lms.layouts import FOLDER, recognise
+from grader.interop.lms.notes import notes_on_identity, notes_on_times
 from grader.interop.lms.people import Directory, squash
 from grader.interop.lms.times import instant
 from grader.interop.lms.worksheet import Row, Sheet, keep_sheet, kept_sheet, open_sheet
@@ -22,24 +22,17 @@ from grader.roster import Submission
 from grader.submissions import Contents, open_files
 
 
-@dataclass(frozen=True)
-class Intake:
-    system: str  # "Moodle", "Canvas" and so on, or "folder"
-    submissions: list[Submission]  # each student's latest attempt
-    unmatched: list[str]  # files that match nobody, each with the cause
-    notes: list[str]
-    save: Callable[[], None]  # call it before recording any of the submissions
-
-
 @contextmanager
 def intake(
-    course: Course, book: Gradebook, name: str, path: Path, worksheet: Path | None = None
+    book: Gradebook, name: str, path: Path, worksheet: Path | None = None, replaces: bool = False
 ) -> Iterator[Intake]:
     """The submissions can be read until the block ends. Nothing is stored before `save()`."""
-    given, zone = open_sheet(worksheet) if worksheet else None, course.settings.timezone
+    settings, zone = book.course.settings, book.course.settings.timezone
+    given = open_sheet(worksheet) if worksheet else None
     # A sheet from an earlier day still says who is who, but not when a new file came.
-    sheet, times = given or kept_sheet(book, name), given.times(zone) if given else {}
-    with open_files(path, course.settings.limits_of(name)) as listing:
+    sheet = given or kept_sheet(book, name)
+    times = given.times(zone) if given else {}
+    with open_files(path, settings.limits_of(name)) as listing:
         identities, unmatched = Identities(book, name), list[str]()
         people = (*identities.members, *(sheet.rows if sheet else ()))
         download = recognise(listing, path, name, zone, {p.keys.get("canvas", "") for p in people})
@@ -50,12 +43,12 @@ def intake(
         if given and unmatched and not latest:
             raise GraderError(f"No file matches anyone in {given.name}. {unmatched[0]}")
         members = [m for m in identities.members if m.listed or m in latest]
-        notes = download.notes + remarks.on_identity(identities, latest, download.system, sheet)
-        identities.settle(members, username_first=download.system == "Blackboard")
+        notes = download.notes + notes_on_identity(identities, latest, download.system, sheet)
+        identities.give_ids(members, username_first=download.system == "Blackboard")
         stated = {m: h.time or (times.get(m.row) if m.row else None) for m, h in latest.items()}
         _share_times(latest, stated)
-        due = course.settings.of(name).due
-        notes += remarks.on_times(latest, stated, due, given, download.system)
+        due = settings.of(name).due
+        notes += notes_on_times(latest, stated, due, given, download.system)
 
         def save() -> None:
             identities.save(members)
@@ -70,6 +63,7 @@ def intake(
             sorted(set(unmatched)),
             notes,
             save,
+            replaces,
         )
 
 
@@ -78,8 +72,6 @@ def _share_out(
 ) -> None:
     """Gives each member their hand-ins, and reports the rest."""
     shared = _group_work(download, sheet) if sheet else {}
-    # Without a list or an LMS to say who is in the class, a new name is a new student.
-    closed = bool(sheet) or identities.from_lms or download.system not in (FOLDER, "nbgrader")
     for hand_in in download.hand_ins:
         if hand_in in shared:
             continue
@@ -103,9 +95,11 @@ def _share_out(
         for row in rows:
             if member := identities.by_row.get(row):
                 member.hand_ins.append(hand_in)
+    # Without a list or an LMS to say who is in the class, a new name is a new student.
+    if not (sheet or identities.from_lms) and download.system in (FOLDER, "nbgrader"):
+        return
     for member in identities.members:
-        known = member.row or member.listed or member.keys.keys() - {"label"}
-        if closed and not known:
+        if not (member.row or member.listed or member.has_ids):
             namesakes = [str(row) for row in member.namesakes]
             unmatched += [_could_be(hand_in, namesakes) for hand_in in member.hand_ins]
             member.hand_ins.clear()
@@ -117,16 +111,17 @@ def _group_work(download: Download, sheet: Sheet) -> dict[HandIn, list[Row]]:
     for hand_in in download.hand_ins:
         person = hand_in.person
         group = groups.get(squash(person.called), [])
-        if download.system == sheet.system == "Moodle" and _several(group):  # "1.1" and "11"
+        # The groups "1.1" and "11" have the same letters and digits, so compare more closely.
+        if download.system == sheet.system == "Moodle" and _several_groups(group):
             group = [row for row in group if moodle.is_folder_of(row.group, person.name)]
-            if _several(group) or not group:
-                person.keys, group = {}, []  # its number is no participant's
+            if _several_groups(group) or not group:
+                person.keys, group = {}, []  # the folder's number is a group's, not a student's
         if group and not ("label" in person.keys and rows.by_key(person)):
             shared[hand_in] = group
     return shared
 
 
-def _several(rows: list[Row]) -> bool:
+def _several_groups(rows: list[Row]) -> bool:
     return len({row.group for row in rows}) > 1
 
 
@@ -166,8 +161,10 @@ def _latest(member: Member, unmatched: list[str]) -> HandIn | None:
     ranks: list[float] | list[str] = [instant(h.time) for h in attempts if h.time]
     if len(ranks) < len(attempts):
         ranks = [hand_in.order for hand_in in attempts if hand_in.order]
-    if len(ranks) == len(attempts) and Counter(ranks)[max(ranks)] == 1:
-        return attempts[max(range(len(ranks)), key=ranks.__getitem__)]
+    if len(ranks) == len(attempts):
+        last = [h for h, rank in zip(attempts, ranks, strict=True) if rank == max(ranks)]
+        if len(last) == 1:
+            return last[0]
     unmatched += [
         f"{hand_in.source}: {member} has {len(attempts)} submissions, and no record says which "
         "is the latest. Grade the one that counts by itself, with --replace."

@@ -39,12 +39,12 @@ class Row(Person):
 @dataclass(frozen=True)
 class Sheet:
     name: str  # of its file, for messages
-    data: bytes
-    system: str  # "" for a plain class list
-    header: list[str]
-    roles: Mapping[str, int]
     rows: list[Row]
-    preamble: list[list[str]]  # Canvas's rows that are not students
+    system: str = ""  # none for a plain class list
+    header: list[str] = field(default_factory=list)
+    roles: Mapping[str, int] = field(default_factory=dict)  # the column of each meaning
+    preamble: list[list[str]] = field(default_factory=list)  # Canvas's rows that are not students
+    data: bytes = b""  # the whole file
 
     def times(self, zone: ZoneInfo | None, role: str = "time") -> dict[Row, datetime]:
         written = {row: row.facts[role] for row in self.rows if role in row.facts}
@@ -98,15 +98,15 @@ def read_sheet(data: bytes, name: str) -> Sheet:
             rows.append(row)
     if not rows:
         raise GraderError(f"{name} lists no students under its header.")
-    return Sheet(name, data, system, header, roles, _distinct(rows, name), preamble)
+    return Sheet(name, _distinct(rows, name), system, header, roles, preamble, data)
 
 
 def _table(data: bytes, name: str) -> tuple[list[str], list[tuple[int, list[str]]]]:
-    """The row that looks most like a header, under any reading, and the rows below it."""
+    """The first row with the most known headers, under any reading, and the rows below it."""
     tops = [(list(islice(rows, _HEADER_WITHIN)), rows) for rows in readings(data, name)]
     headers = [
-        (len(roles), -reading, -place)
-        for reading, (top, _) in enumerate(tops)
+        (len(roles), top, rest, place)
+        for top, rest in tops
         for place, cells in enumerate(top)
         if (roles := roles_of(cells)).keys() & {*KEYS, *NAMES}
     ]
@@ -115,8 +115,7 @@ def _table(data: bytes, name: str) -> tuple[list[str], list[tuple[int, list[str]
             f"{name} has no header that names a student. It needs a column headed id, username, "
             "email or name. Download a Moodle worksheet in English, French, German or Spanish."
         )
-    _, reading, place = (abs(part) for part in max(headers))
-    top, rest = tops[reading]
+    _, top, rest, place = max(headers, key=lambda candidate: candidate[0])
     header, numbered = top[place], []
     for line, cells in enumerate([*top[place + 1 :], *rest], place + 2):
         filled = [cell for cell in cells if squash(cell)]

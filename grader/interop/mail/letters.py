@@ -2,16 +2,20 @@
 
 import hashlib
 from collections import Counter, defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import closing
 from dataclasses import dataclass
 from email.message import EmailMessage
 from email.policy import SMTP
 from email.utils import formatdate, make_msgid
 from functools import partial
 
+from filelock import FileLock
+
 from grader.gradebook import Gradebook, Standing
 from grader.gradebook.codec import dump
 from grader.gradebook.mailings import Mailing
+from grader.grading.whole_class import refuse_outdated
 from grader.interop.lms.grades import sent_nothing, summary
 from grader.interop.mail.server import MailServer, Refused, Unanswered
 from grader.reports import student_page
@@ -19,7 +23,7 @@ from grader.roster import Student
 from grader.settings import MailSettings, is_email
 from grader.text import encodable, one_line
 
-UNSURE = "May have been sent, as the server never answered. Ask them, or use --again STUDENT"
+_UNSURE = "May have been sent, as the server never answered. Ask them, or use --again STUDENT"
 _POLICY = SMTP.clone(cte_type="7bit")
 
 
@@ -39,6 +43,7 @@ class Outbox:
 
 
 def outbox(book: Gradebook, name: str, again: Collection[str], zero_missing: bool) -> Outbox:
+    refuse_outdated(book, name)
     with book.snapshot():
         standings, sent = book.standings(name), book.mailings(name)
     owners = Counter(_address(standing.student).lower() for standing in standings)
@@ -62,7 +67,7 @@ def outbox(book: Gradebook, name: str, again: Collection[str], zero_missing: boo
         elif earlier.confirmed:
             had += 1
         else:
-            left_out[UNSURE].append((student, address))
+            left_out[_UNSURE].append((student, address))
     return Outbox(letters, had, left_out)
 
 
@@ -93,14 +98,28 @@ def message_of(
     return message
 
 
-def post(
-    book: Gradebook, name: str, letter: Letter, settings: MailSettings, server: MailServer
-) -> tuple[str, str] | None:
-    """Sends one. If that may not have worked, gives the cause and any detail."""
-    note = partial(book.note_mailing, name, letter.address.lower())
-    message = message_of(book, name, letter, settings)
-    if message is None or book.mailings(name, letter.address.lower()) != _as_listed(letter):
+def post_all(
+    book: Gradebook, name: str, letters: list[Letter], settings: MailSettings, password: str
+) -> Iterator[tuple[Letter, str, str]]:
+    """Yields each letter once it has gone, or with the cause and detail of its failure."""
+    book.course.cache.mkdir(exist_ok=True, mode=0o700)
+    server = MailServer(settings, password)
+    with FileLock(book.course.cache / "mail.lock"), closing(server):
+        for letter in letters:
+            yield (
+                letter,
+                *_post(book, name, letter, message_of(book, name, letter, settings), server),
+            )
+
+
+def _post(
+    book: Gradebook, name: str, letter: Letter, message: EmailMessage | None, server: MailServer
+) -> tuple[str, str]:
+    address = letter.address.lower()
+    # Another `grader mail` may have sent it while this one waited for an answer.
+    if message is None or book.mailings(name, address).get(address) != letter.earlier:
         return "Not sent, as something changed after the preview. Run the command again", ""
+    note = partial(book.note_mailing, name, address)
     try:
         # Noted before it leaves, so that not even a kill can lead to a second copy.
         server.send(message, letter.address, partial(note, Mailing(letter.report, False)))
@@ -108,13 +127,9 @@ def post(
         note(letter.earlier)
         return "Refused by the server. The next run tries them again", str(refusal)
     except Unanswered:
-        return UNSURE, letter.address
+        return _UNSURE, letter.address
     note(Mailing(letter.report, True))
-    return None
-
-
-def _as_listed(letter: Letter) -> dict[str, Mailing]:
-    return {letter.address.lower(): letter.earlier} if letter.earlier else {}
+    return "", ""
 
 
 def _address(student: Student) -> str:

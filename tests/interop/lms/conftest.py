@@ -25,7 +25,7 @@ class Term:
     def take(self, files, sheet=None, name="hw"):
         path = zipped(self.file("", ".zip"), files) if isinstance(files, dict) else files
         self.book.save_outline(outline(name, code=10))
-        with intake(self.book.course, self.book, name, path, sheet and self.file(sheet)) as taken:
+        with intake(self.book, name, path, sheet and self.file(sheet)) as taken, self.book.atomic():
             taken.save()
             for submission in taken.submissions:
                 work = dict(submission.read())

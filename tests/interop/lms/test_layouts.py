@@ -152,7 +152,7 @@ def test_times_without_a_zone_are_not_used_but_still_order_attempts(tmp_path):
     course = course_with(tmp_path)
     with (
         Gradebook.open(course) as book,
-        intake(course, book, "hw", d.zipped(tmp_path / "z.zip", files)) as taken,
+        intake(book, "hw", d.zipped(tmp_path / "z.zip", files)) as taken,
     ):
         [submission] = taken.submissions
         assert (submission.submitted_at, submission.read()["hw.ipynb"]) == (None, b"10")

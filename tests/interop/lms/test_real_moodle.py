@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.interop.in_process import command
 from tests.interop.lms.downloads import rows_of
 from tests.support import Sample
 
@@ -36,8 +37,10 @@ def round_trip(course, case):
     for old in course.root.glob("gradebook.db*"):
         old.unlink()
     shutil.copytree(DOWNLOADS / case, course.root, dirs_exist_ok=True)
-    course.run("grade", "hw", "submissions.zip", "--worksheet", "worksheet.csv")
-    told = course.run("export", "hw", "--to", "moodle", "--output", "up.csv", "--feedback", "f.zip")
+    command(course.root, "grade", "hw", "submissions.zip", "--worksheet", "worksheet.csv")
+    told = command(
+        course.root, "export", "hw", "--to", "moodle", "--output", "up.csv", "--feedback", "f.zip"
+    )
     rows = [list(row.items()) for row in rows_of((course.root / "up.csv").read_bytes())]
     grades = {
         row[2][1].partition("@")[0]: float(cell)
@@ -46,7 +49,7 @@ def round_trip(course, case):
         if header in ("Grade", "Bewertung", "Note")
     }
     with zipfile.ZipFile(course.root / "f.zip") as archive:
-        return grades, len(archive.namelist()), told.stdout
+        return grades, len(archive.namelist()), told
 
 
 @pytest.mark.parametrize(
@@ -92,18 +95,17 @@ def test_an_extension_that_is_cut_names_the_later_scores_that_it_moves(course, t
     (term.root / "course.toml").write_text(
         f'{settings}[assignments.next]\ndue = "2027-01-02 12:00"'
     )
-    term.run("grade", "hw", "submissions.zip", "--worksheet", "worksheet.csv")
+    command(term.root, "grade", "hw", "submissions.zip", "--worksheet", "worksheet.csv")
     with zipfile.ZipFile(term.root / "submissions.zip") as archive:
         [hers] = (name for name in archive.namelist() if "Dubois" in name and "ipynb" in name)
         (term.root / "emilie@example.org.ipynb").write_bytes(archive.read(hers))
     (term.root / "list.csv").write_text("Email,Submitted at\nemilie@example.org,2027-01-02 13:00")
-    term.run("grade", "next", "emilie@example.org.ipynb", "--worksheet", "list.csv")
+    command(term.root, "grade", "next", "emilie@example.org.ipynb", "--worksheet", "list.csv")
     sheet, extension = term.root / "worksheet.csv", b"Thursday, 31 December 2026, 3:09 PM -"
     sheet.write_bytes(
         sheet.read_bytes().replace(extension, b"Tuesday, 29 December 2026, 3:09 PM -")
     )
-    told = term.run("export", "hw", "--to", "moodle", "--output", "up.csv", "--worksheet", sheet)
-    assert (
-        "in `next`, so export it again:\n  Émilie Dubois (emilie@example.org), 9 to 7.5"
-        in told.stdout
+    told = command(
+        term.root, "export", "hw", "--to", "moodle", "--output", "up.csv", "--worksheet", sheet
     )
+    assert "in `next`, so export it again:\n  Émilie Dubois (emilie@example.org), 9 to 7.5" in told

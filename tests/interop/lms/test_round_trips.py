@@ -1,11 +1,11 @@
 """A class of 30, from each LMS's download to its upload files, through the real commands."""
 
-import shutil
 import zipfile
 
 import nbformat
 import pytest
 
+from tests.interop.in_process import command
 from tests.interop.lms import downloads as d
 from tests.interop.lms.downloads import CLASS, PRESENT
 from tests.support import RIGHT, Sample
@@ -22,14 +22,15 @@ def built(tmp_path_factory):
 @pytest.fixture
 def trip(built, tmp_path):
     def run(system, files, sheet, *options):
-        sample = Sample(shutil.copytree(built[0].root, tmp_path / "course"))
+        sample = built[0]  # the trips share its cache of runs
+        (sample.root / "gradebook.db").unlink(missing_ok=True)
         (tmp_path / "sheet").write_bytes(sheet)
         download = d.zipped(tmp_path / "download.zip", files(built[1]))
-        graded = sample.run("grade", "hw", download, "--worksheet", tmp_path / "sheet").stdout
+        graded = command(sample.root, "grade", "hw", download, "--worksheet", tmp_path / "sheet")
         assert f"28 submissions from {system}" in graded
         assert "match nobody" not in graded
         download.unlink()
-        told = sample.run("export", "hw", "--to", system, "--output", "up.csv", *options).stdout
+        told = command(sample.root, "export", "hw", "--to", system, "--output", "up.csv", *options)
         assert f"In {system}, open" in told
         assert "Grades for 28 of 30 students" in told
         assert all(pupil.email in told or pupil.last in told for pupil in CLASS if pupil.absent)

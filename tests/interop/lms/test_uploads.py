@@ -135,9 +135,25 @@ def test_overrides_are_found_in_any_language(term):
     assert [row["Bewertung"] for row in upload(term)[0]] == ["8.00", "10.00"]
 
 
-def test_a_grade_that_the_upload_replaces_is_named(term):
-    moodle(term, Grade={A: "10,00", B: "7,50", C: "", ABSENT: ""}.get)
-    assert f"given in Moodle:\n  {B.name} ({B.email}), 7.50" in upload(term)[1]
+def test_a_grade_that_a_teacher_typed_stays(term):
+    moodle(term, Grade={A: "10", B: "7,50", C: "", ABSENT: ""}.get)
+    rows, notes = upload(term)
+    assert [row["Email address"] for row in rows] == [A.email, C.email]
+    assert f"--worksheet):\n  {B.name} ({B.email}), 7.50 there and 4.00 here" in notes
+    assert len(feedback(term, "Moodle")[0]) == 2
+    term.book.set_marks("hw", "code", {C.email: Mark(7)}, TA)
+    sheet = d.moodle_sheet(SENT, Grade={A: "10.00", B: "", C: "10.00"}.get)
+    assert [row["Grade"] for row in upload(term, sheet=sheet)[0]] == ["10.00", "4.00", "7.00"]
+
+
+@pytest.mark.parametrize(
+    ("there", "shown"), [("0", "0.00"), ("EX", "EX"), ("1,000.5", "1000.50"), ("Late(8)", "8.00")]
+)
+def test_another_grade_stays_in_any_systems_sheet(term, there, shown):
+    term.take(d.canvas_zip(stated, [A]), d.canvas_sheet([A], grade=there))
+    rows, notes = upload(term, "Canvas")
+    assert not any(row["ID"] for row in rows)
+    assert f"{shown} there and 10.00 here" in notes
 
 
 def test_blind_marking_is_pointed_out(term):
@@ -225,11 +241,11 @@ def test_canvas_needs_no_worksheet(term):
 @pytest.mark.parametrize(
     ("title", "grade", "column", "message"),
     [
-        ("HW", "1", None, None),
+        ("HW", "10", None, None),
         ("Week 1: hw", "", None, None),
         ("Week 1: hw", "1", None, "Name it with --column, from: Quiz"),
         ("Lab 1", "", None, "Name it with --column"),
-        ("Lab 1", "1", "lab 1", None),
+        ("Lab 1", "10", "lab 1", None),
         ("Lab 1", "", "Lab 9", "No one column is called `Lab 9`"),
     ],
 )

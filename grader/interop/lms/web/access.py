@@ -7,6 +7,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 import typer
+from filelock import BaseFileLock, FileLock
 
 from grader.assignment.folder import read_assignment
 from grader.course import Course
@@ -34,7 +35,7 @@ def connect(course: Course, token: str | None = None) -> Service:
     """It takes the variable out of the environment, so that no process of ours inherits it."""
     settings = settings_of(course)
     if token is None and not (token := os.environ.pop(VARIABLE, "")):
-        if not (path := _place(course)).exists():
+        if not (path := _token_file(course)).exists():
             raise GraderError(
                 f"There is no token for {settings.url}. Run `grader login`, or set {VARIABLE}."
             )
@@ -47,7 +48,7 @@ def connect(course: Course, token: str | None = None) -> Service:
 
 
 def keep(course: Course, token: str) -> Path:
-    if (path := _place(course)).resolve().is_relative_to(course.root):
+    if (path := _token_file(course)).resolve().is_relative_to(course.root):
         raise GraderError(
             f"The token would be kept in {path.parent}, which is inside the course. "
             f"Give the course a folder of its own, or set {VARIABLE} instead."
@@ -62,7 +63,7 @@ def task_of(service: Service, course: Course, name: str, tasks: list[Task] | Non
     """Only a whole title will do, since a looser fit could grade another assignment."""
     tasks, chosen = tasks or service.tasks(), settings_of(course).assignments.get(name)
     for wanted in [chosen] if chosen else [name, read_assignment(course.solution(name)).title]:
-        found = [t for t in tasks if t.number == wanted or squash(t.title) == squash(str(wanted))]
+        found = [t for t in tasks if squash(str(wanted)) in (str(t.number), squash(t.title))]
         if len(found) == 1:
             return found[0]
     listed = "".join(f"\n  {task.number}: {task.title}" for task in tasks) or " none."
@@ -72,5 +73,11 @@ def task_of(service: Service, course: Course, name: str, tasks: list[Task] | Non
     )
 
 
-def _place(course: Course) -> Path:
+def lock(course: Course, name: str) -> BaseFileLock:
+    """One command at a time deals with the LMS about an assignment."""
+    course.cache.mkdir(exist_ok=True, mode=0o700)
+    return FileLock(course.cache / f"lms-{name}.lock")
+
+
+def _token_file(course: Course) -> Path:
     return Path(typer.get_app_dir("mlgrader"), "tokens", quote(settings_of(course).url, safe=""))

@@ -18,12 +18,21 @@ from requests import JSONDecodeError, Response
 
 from grader.errors import GraderError
 from grader.interop.lms.grades import EXCUSED, SIGNATURE, as_html
-from grader.interop.lms.web.service import REPORT, BadToken, File, Record, Refused, Seat, Task, Work
+from grader.interop.lms.web.service import (
+    REPORT,
+    Account,
+    BadToken,
+    File,
+    Record,
+    Refused,
+    Task,
+    Work,
+)
 from grader.interop.lms.web.site import Site
 from grader.settings import LmsSettings
 
 _UNPOSTED = "Students see nothing until you choose Post Grades in Canvas's gradebook."
-_NO_REMARKS = (
+_NO_EARLY_FEEDBACK = (
     "Canvas hides comments where grades are posted manually, as they are under anonymous grading. "
     "Set its Grade Posting Policy to Automatically until the deadline."
 )
@@ -53,7 +62,7 @@ class Canvas:
                     "Set `course` in course.toml to the number in the course's address."
                 ) from None
 
-    def seats(self, task: Task) -> list[Seat]:
+    def accounts(self, task: Task) -> list[Account]:
         assignment = task.raw["assignment"]
         with self._errors():
             submissions = list(assignment.get_submissions())
@@ -69,24 +78,24 @@ class Canvas:
         self._students = {*people, *(submission.user_id for submission in submissions)}
         is_blind = vars(assignment).get("anonymize_students")
         return [
-            _seat(submission, {} if is_blind else people[user], groups.get(user, ""))
+            _account(submission, {} if is_blind else people[user], groups.get(user, ""))
             for submission in submissions
             if (user := submission.user_id) in people  # not Canvas's test student
         ]
 
-    def deadline(self, task: Task, seat: Seat) -> datetime | None:
-        submission = vars(seat.raw["submission"])
+    def deadline(self, task: Task, account: Account) -> datetime | None:
+        submission = vars(account.raw["submission"])
         status = submission.get("late_policy_status")  # as a teacher set it
         if status in ("none", "extended"):
             return None
-        if status == "late" and seat.work:
-            return seat.work.time - timedelta(seconds=submission["seconds_late"])
+        if status == "late" and account.work:
+            return account.work.time - timedelta(seconds=submission["seconds_late"])
         return _minute(submission["cached_due_date"])
 
-    def earlier(self, task: Task, seat: Seat) -> list[Work]:
-        if (last := seat.raw["submission"].attempt or 0) < 2:
+    def earlier(self, task: Task, account: Account) -> list[Work]:
+        if (last := account.raw["submission"].attempt or 0) < 2:
             return []
-        history = self._submission(task, seat, "submission_history")["submission_history"]
+        history = self._submission(task, account, "submission_history")["submission_history"]
         # Grading an attempt repeats it in the history.
         attempts = {each["attempt"]: each for each in history if each["submitted_at"]}
         return [
@@ -99,8 +108,8 @@ class Canvas:
         with self._errors():
             return bytes(self._requester.request("GET", _url=file.url).content)
 
-    def read(self, task: Task, seat: Seat) -> Record:
-        found = self._submission(task, seat)
+    def read(self, task: Task, account: Account) -> Record:
+        found = self._submission(task, account)
         not_staff = {None, *self._students}  # under anonymous grading, a student has no id
         comments = [c for c in found["submission_comments"] if c["author_id"] not in not_staff]
         ours = [
@@ -127,30 +136,34 @@ class Canvas:
             unseen=_UNPOSTED * bool(hidden),
         )
 
-    def is_locked(self, task: Task, seat: Seat) -> bool:
+    def is_locked(self, task: Task, account: Account) -> bool:
         return False  # it refuses the save, and says why
 
     def write(
-        self, task: Task, seat: Seat, over: Record, grade: str, comment: str, report: bytes
+        self, task: Task, account: Account, over: Record, grade: str, comment: str, report: bytes
     ) -> None:
         with self._errors():
-            files = [self._upload(seat.raw["submission"], report)] if report else []
+            files = [self._upload(account.raw["submission"], report)] if report else []
         value = {"excuse": True} if grade == EXCUSED else {"posted_grade": grade}
         marks = {"submission": value, "prefer_points_over_scheme": True}
-        note = _note(seat, comment or "Your report is attached.", files) if comment or files else {}
+        note = (
+            _note(account, comment or "Your report is attached.", files) if comment or files else {}
+        )
         # A comment that comes with a group's grade goes to its first member, whoever was named.
         for fields in (marks, note) if task.grades_groups and note else (marks | note,):
-            self._update(seat, fields)
+            self._update(account, fields)
 
-    def remarks(self, task: Task, seat: Seat) -> list[str]:
-        return [as_html(c["comment"]) for c in self._submission(task, seat)["submission_comments"]]
+    def submission_comments(self, task: Task, account: Account) -> list[str]:
+        return [
+            as_html(c["comment"]) for c in self._submission(task, account)["submission_comments"]
+        ]
 
-    def remark(self, task: Task, seat: Seat, text: str) -> None:
-        self._update(seat, _note(seat, text, []))
+    def add_submission_comment(self, task: Task, account: Account, text: str) -> None:
+        self._update(account, _note(account, text, []))
 
-    def _update(self, seat: Seat, fields: Mapping[str, object]) -> None:
+    def _update(self, account: Account, fields: Mapping[str, object]) -> None:
         with self._errors():  # on a copy, since it turns into whichever member Canvas answers with
-            copy(seat.raw["submission"]).edit(**fields)
+            copy(account.raw["submission"]).edit(**fields)
 
     def _check_next_page(self, reply: Response, **_: object) -> None:
         url = reply.links.get("next", {}).get("url")
@@ -164,9 +177,9 @@ class Canvas:
         return False
 
     def _submission(
-        self, task: Task, seat: Seat, part: str = "submission_comments"
+        self, task: Task, account: Account, part: str = "submission_comments"
     ) -> Mapping[str, Any]:
-        user = seat.raw["submission"].user_id
+        user = account.raw["submission"].user_id
         with self._errors():
             found = task.raw["assignment"].get_submission(user, include=[part])
         return dict(vars(found))
@@ -214,11 +227,11 @@ def _task(assignment: Any) -> Task:
         grades_groups=bool(facts.get("group_category_id"))
         and not facts.get("grade_group_students_individually"),
         no_grades=no_grades,
-        no_remarks=_NO_REMARKS * bool(facts.get("post_manually")),
+        no_early_feedback=_NO_EARLY_FEEDBACK * bool(facts.get("post_manually")),
     )
 
 
-def _seat(submission: Any, person: Mapping[str, Any], group: str) -> Seat:
+def _account(submission: Any, person: Mapping[str, Any], group: str) -> Account:
     files = sorted(
         submission.attachments, key=lambda f: not f.display_name.lower().endswith(".ipynb")
     )
@@ -232,7 +245,7 @@ def _seat(submission: Any, person: Mapping[str, Any], group: str) -> Seat:
     }
     work = submission.submitted_at and _work(submission.submitted_at, map(vars, files))
     known = {kind: str(key) for kind, key in keys.items() if key}
-    return Seat(person.get("name", ""), known, group, work, {"submission": submission})
+    return Account(person.get("name", ""), known, group, work, {"submission": submission})
 
 
 def _work(time: str, attachments: Iterable[Mapping[str, Any]]) -> Work:
@@ -240,10 +253,10 @@ def _work(time: str, attachments: Iterable[Mapping[str, Any]]) -> Work:
     return Work(datetime.fromisoformat(time), tuple(files))
 
 
-def _note(seat: Seat, text: str, files: list[int]) -> dict[str, object]:
+def _note(account: Account, text: str, files: list[int]) -> dict[str, object]:
     # Canvas reads it as HTML, and would drop `<class 'list'>`.
     note = {"text_comment": as_html(text) if {"<", "&"} & set(text) else text, "file_ids": files}
-    attempt = seat.raw["submission"].attempt  # students see the comments on one at a time
+    attempt = account.raw["submission"].attempt  # students see the comments on one at a time
     return {"comment": note | {"attempt": attempt} if attempt else note}
 
 

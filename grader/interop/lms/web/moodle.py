@@ -12,7 +12,16 @@ from typing import Any
 from grader.errors import GraderError
 from grader.interop.lms.grades import as_html
 from grader.interop.lms.moodle import UNRELEASED, UNREVEALED
-from grader.interop.lms.web.service import REPORT, BadToken, File, Record, Refused, Seat, Task, Work
+from grader.interop.lms.web.service import (
+    REPORT,
+    Account,
+    BadToken,
+    File,
+    Record,
+    Refused,
+    Task,
+    Work,
+)
 from grader.interop.lms.web.site import ONLY_READS, Site
 from grader.settings import LmsSettings
 
@@ -57,15 +66,15 @@ class Moodle:
             )
         return [_task(assignment) for assignment in courses[0]["assignments"]]
 
-    def seats(self, task: Task) -> list[Seat]:
+    def accounts(self, task: Task) -> list[Account]:
         submissions = self._rows("submissions", task, needed=True)
         flags = {row["userid"]: row for row in self._rows("user_flags", task, needed=True)}
-        people = self._participants(task)
+        people = self._people(task)
         if blind := _is_blind(task.raw):
-            people = self._participants(task)  # the first listing gives out the numbers
+            people = self._people(task)  # the first listing gives out the numbers
         numbers = {row["userid"]: row["id"] for row in self._rows("user_mappings", task)}
         handed_in = {(row["userid"], row["groupid"]): row for row in submissions}
-        seats = []
+        accounts = []
         for person in people:
             user, group = person["id"], ""
             keys = {} if blind else {kind: person.get(field) for kind, field in _KEYS.items()}
@@ -84,24 +93,24 @@ class Moodle:
             if submission and submission["status"] == "reopened":
                 submission = _previous(self._status(task, user)).get("submission")
             known = {kind: str(key) for kind, key in (keys | {"account": user}).items() if key}
-            seats.append(
-                Seat("" if blind else person["fullname"], known, group, _work(submission), raw)
+            accounts.append(
+                Account("" if blind else person["fullname"], known, group, _work(submission), raw)
             )
-        return seats
+        return accounts
 
-    def deadline(self, task: Task, seat: Seat) -> datetime | None:
+    def deadline(self, task: Task, account: Account) -> datetime | None:
         return _time(
-            seat.raw["flags"].get("extensionduedate")
+            account.raw["flags"].get("extensionduedate")
             or self._call(
-                "mod_assign_get_participant", assignid=task.raw["id"], userid=seat.raw["user"]
+                "mod_assign_get_participant", assignid=task.raw["id"], userid=account.raw["user"]
             )["duedate"]
         )
 
-    def earlier(self, task: Task, seat: Seat) -> list[Work]:
+    def earlier(self, task: Task, account: Account) -> list[Work]:
         """Only reopened attempts: handing in again within one replaces its files."""
-        status = self._status(task, seat.raw["user"]) if seat.raw["attempt"] else {}
+        status = self._status(task, account.raw["user"]) if account.raw["attempt"] else {}
         works = (_work(attempt.get("submission")) for attempt in status.get("previousattempts", ()))
-        return sorted((w for w in works if w and w != seat.work), key=lambda work: work.time)
+        return sorted((w for w in works if w and w != account.work), key=lambda work: work.time)
 
     def download(self, file: File) -> bytes:
         data = self._site.post(file.url, {"token": self._token}, headers=ONLY_READS).content
@@ -109,8 +118,8 @@ class Moodle:
             _parsed(self._site, data, self._token)
         return data
 
-    def read(self, task: Task, seat: Seat) -> Record:
-        status = self._status(task, user := seat.raw["user"])
+    def read(self, task: Task, account: Account) -> Record:
+        status = self._status(task, user := account.raw["user"])
         attempt, feedback = status.get("lastattempt", {}), status.get("feedback", {})
         state = attempt.get("gradingstatus", "")
         unreleased = bool(task.raw["markingworkflow"]) and state != "released"
@@ -133,11 +142,13 @@ class Moodle:
             raw={"state": state if task.raw["markingworkflow"] else "", "files": files},
         )
 
-    def is_locked(self, task: Task, seat: Seat) -> bool:
+    def is_locked(self, task: Task, account: Account) -> bool:
         """Or overridden. Some roles may not ask, and for them reading back shows it."""
         with suppress(Refused):
             report = self._call(
-                "gradereport_user_get_grade_items", courseid=self._course, userid=seat.raw["user"]
+                "gradereport_user_get_grade_items",
+                courseid=self._course,
+                userid=account.raw["user"],
             )
             return any(
                 item.get("gradeislocked") or item.get("gradeisoverridden")
@@ -148,7 +159,7 @@ class Moodle:
         return False
 
     def write(
-        self, task: Task, seat: Seat, over: Record, grade: str, comment: str, report: bytes
+        self, task: Task, account: Account, over: Record, grade: str, comment: str, report: bytes
     ) -> None:
         # A save must have a comment, and one that is the same as before is left alone.
         text = as_html(comment) or over.comment or ""
@@ -164,7 +175,7 @@ class Moodle:
         self._call(
             "mod_assign_save_grade",
             assignmentid=task.raw["id"],
-            userid=seat.raw["user"],
+            userid=account.raw["user"],
             grade=grade,
             attemptnumber=-1,
             addattempt=0,
@@ -173,17 +184,17 @@ class Moodle:
             plugindata=data,
         )
 
-    def remarks(self, task: Task, seat: Seat) -> list[str]:
-        found = self._call("core_comment_get_comments", **_thread(task, seat))
+    def submission_comments(self, task: Task, account: Account) -> list[str]:
+        found = self._call("core_comment_get_comments", **_thread(task, account))
         return [comment["content"] for comment in found["comments"]]
 
-    def remark(self, task: Task, seat: Seat, text: str) -> None:
+    def add_submission_comment(self, task: Task, account: Account, text: str) -> None:
         content = f'<div style="white-space: pre-wrap">{as_html(text)}</div>'
         self._call(
-            "core_comment_add_comments", comments=[_thread(task, seat) | {"content": content}]
+            "core_comment_add_comments", comments=[_thread(task, account) | {"content": content}]
         )
 
-    def _participants(self, task: Task) -> list[Json]:
+    def _people(self, task: Task) -> list[Json]:
         fields = {"assignid": task.raw["id"], "groupid": 0, "filter": "", "includeenrolments": 0}
         return list(self._call("mod_assign_list_participants", **fields))
 
@@ -320,12 +331,12 @@ def _previous(status: Json) -> Json:
     return max(attempts, key=lambda attempt: attempt["attemptnumber"], default={})
 
 
-def _thread(task: Task, seat: Seat) -> dict[str, object]:
+def _thread(task: Task, account: Account) -> dict[str, object]:
     """The comments beside a submission, which neither blind marking nor a workflow hides."""
     return {
         "contextlevel": "module",
         "instanceid": task.number,
         "component": "assignsubmission_comments",
         "area": "submission_comments",
-        "itemid": seat.raw["item"],
+        "itemid": account.raw["item"],
     }

@@ -12,37 +12,28 @@ from itertools import chain
 from pathlib import Path
 
 from grader.errors import GraderError
-from grader.gradebook import Gradebook
+from grader.gradebook import Gradebook, LmsDeadline
+from grader.grading.whole_class import Intake
 from grader.interop.lms.grades import digest
 from grader.interop.lms.identity import Identities
-from grader.interop.lms.receiving import Intake
-from grader.interop.lms.remarks import DRAFTS, naming
-from grader.interop.lms.web.service import (
-    File,
-    Refused,
-    Seat,
-    Service,
-    Task,
-    Work,
-    deadline_of,
-    each,
-)
+from grader.interop.lms.notes import DRAFTS, MATCHED_BY_NAME, naming
+from grader.interop.lms.web.service import Account, File, Refused, Service, Task, Work, each
 from grader.interop.lms.worksheet import Row, Sheet
 from grader.limits import MB, Limits
 from grader.roster import Submission
 from grader.submissions import Contents, Entry
 from grader.submissions.files import over_limit, too_large, without_litter
 
-# An enrolment's facts: the version of the work that last was so. COMPARED is with earlier attempts.
+# Keys of an enrolment's `lms`. Each holds the `version` of the work that was last downloaded, last
+# given early feedback, and last downloaded along with its earlier attempts.
 FETCHED, TOLD, COMPARED = "fetched", "told", "compared"
 
 
 @dataclass(frozen=True)
-class Pulled:
-    book: Gradebook
-    intake: Intake  # its submissions are the new ones, with each student's latest last
-    seats: Mapping[str, Seat]  # by student id
-    replaces: bool  # the earlier work came from another assignment of the LMS
+class Pulled(Intake):
+    """Its submissions are only the new ones."""
+
+    accounts: Mapping[str, Account]  # by student id
 
 
 @contextmanager
@@ -54,52 +45,52 @@ def pull(
     early: bool = False,
     among: Container[str] | None = None,
 ) -> Iterator[Pulled]:
-    """Nothing is stored before the intake's `save()`, so a lost connection leaves no half class.
+    """Nothing is stored before `save()`, so a lost connection leaves no half class.
 
-    With `early`, work is new until its student has been told of it, and only they are looked at.
-    With `among`, only the students with these ids are.
+    With `early`, work is new until its student has had early feedback on it, and only students
+    with new work are looked at. With `among`, only the students with these ids are.
     """
+    if early and task.no_early_feedback:
+        raise GraderError(
+            f"No student would see early feedback on “{task.title}”. {task.no_early_feedback}"
+        )
     limits, identities = book.course.settings.limits_of(name), Identities(book, name)
-    rows = _rows(service.seats(task))
-    identities.join(Sheet(f"{service.system}'s class", b"", "", [], {}, list(rows), []))
-    seats = {member: rows[row] for row, member in identities.by_row.items()}
-    identities.settle(seats, username_first=False)
-    enrolled = {e.student.id: e for e in book.enrolments() if e.assignment == name}
-    earlier_tasks = {e.lms["task"] for e in enrolled.values() if "task" in e.lms}
-    if (
-        earlier_tasks
-        and seats
-        and not any(member.stored_as for member in seats)
-        and not book.course.settings.same_class
-    ):
+    rows = _rows(service.accounts(task))
+    identities.join(Sheet(f"{service.system}'s class", rows=list(rows)))
+    accounts = {member: rows[row] for row, member in identities.by_row.items()}
+    identities.give_ids(accounts, username_first=False)
+    stored = {e.student.id: e.lms for e in book.enrolments() if e.assignment == name}
+    is_other_class = accounts and not any(member.stored_as for member in accounts)
+    was_pulled = any("task" in facts for facts in stored.values())
+    if was_pulled and is_other_class and not book.course.settings.same_class:
         raise GraderError(
             f"Nothing was stored, as nobody in “{task.title}” is in the gradebook. For a new "
             "class, start with `grader init NEXT --from .`."
         )
-    known = {m: next((enrolled[i].lms for i in m.stored_as if i in enrolled), {}) for m in seats}
+
+    known = {m: next((stored[i] for i in m.stored_as if i in stored), {}) for m in accounts}
     is_best = book.course.settings.counts_best(name)
     fetching = (FETCHED, COMPARED) if is_best else (FETCHED,)
     wanted = (*fetching, TOLD) if early else fetching
-    asked = [member for member in seats if among is None or member.id in among]
+    asked = [member for member in accounts if among is None or member.id in among]
     new = {
         member: work
         for member in asked
-        if (work := seats[member].work)
+        if (work := accounts[member].work)
         and any(known[member].get(fact) != version(work, limits) for fact in wanted)
     }
     asked = list(new) if early else asked
-    pasts = each(lambda m: service.earlier(task, seats[m]) if is_best else [], new)
+    pasts = each(lambda m: service.earlier(task, accounts[m]) if is_best else [], new)
     works = {member: [*past, new[member]] for member, past in zip(new, pasts, strict=True)}
-    deadlines = dict(
-        zip(asked, each(lambda m: deadline_of(service, task, seats[m]), asked), strict=True)
-    )
+    deadlines = list(each(lambda member: service.deadline(task, accounts[member]), asked))
 
     source = {"system": service.system, "task": str(task.number)}
     replaces = any(known[m].get("task", source["task"]) != source["task"] for m in new)
 
     def save() -> None:
-        identities.save(seats)
-        for member, deadline in deadlines.items():
+        identities.save(accounts)
+        for member, due in zip(asked, deadlines, strict=True):
+            deadline = LmsDeadline(due, due, personal=due != task.due)
             book.enrol(name, member.student, source | deadline.as_fact())
 
     with tempfile.TemporaryDirectory() as folder:
@@ -108,19 +99,19 @@ def pull(
         for member, theirs in works.items():
             # An earlier file that did not come holds the latest work, as it might have been best.
             lost = [file for work in theirs for file in work.files if file in failed]
-            lms = member.lms | {"team": seats[member].group}
+            lms = member.lms | {"team": accounts[member].group}
             lms |= dict.fromkeys(fetching, "partly" if lost else version(new[member], limits))
             by_file = name in member.graded and FETCHED not in known[member]
-            earlier = [who for who in member.stored_as if by_file and who in enrolled]
+            earlier = [who for who in member.stored_as if by_file and who in stored]
             for work in theirs[-1:] if lost else theirs:
                 names = {unicodedata.normalize("NFC", f.name): f for f in (*work.files, *lost)}
-                files = {name: entries[names[name]] for name in without_litter(names)}
+                files = {path: entries[names[path]] for path in without_litter(names)}
                 time = _as_known(book, name, earlier, work.time)
                 submissions.append(Submission(member.student, partial(Contents, files), time, lms))
         book.refuse_new_class(name, submissions)
-        gone = (m for m, seat in seats.items() if not seat.work and FETCHED in known[m])
+        gone = (m for m, account in accounts.items() if not account.work and FETCHED in known[m])
         notes = [
-            *naming("Matched by name, as no id was shared", identities.joined_by_name),
+            *naming(MATCHED_BY_NAME, identities.joined_by_name),
             *[f"The work in “{task.title}” replaces what came from another assignment."] * replaces,
             *naming(DRAFTS, (member for member, work in new.items() if work.draft)),
             *naming(f"Their work is no longer in {service.system}, but still counts", gone),
@@ -130,8 +121,16 @@ def pull(
                 "Grade the earlier download again with its --worksheet.",
             ),
         ]
-        intake = Intake(service.system, submissions, [], notes, save)
-        yield Pulled(book, intake, {member.id: seat for member, seat in seats.items()}, replaces)
+        by_id = {member.id: account for member, account in accounts.items()}
+        yield Pulled(service.system, submissions, [], notes, save, replaces, by_id)
+
+
+def store(book: Gradebook, name: str, pulled: Pulled) -> None:
+    """Keeps the class and its deadlines. New work waits ungraded, if the assignment is known."""
+    with book.atomic(create=True):
+        pulled.save()
+        for submission in pulled.submissions if name in book.assignments() else ():
+            book.receive(name, submission, pulled.replaces)
 
 
 def version(work: Work, limits: Limits) -> str:
@@ -139,17 +138,17 @@ def version(work: Work, limits: Limits) -> str:
     return digest(repr((work.time.timestamp(), files)))
 
 
-def _rows(seats: list[Seat]) -> dict[Row, Seat]:
+def _rows(accounts: list[Account]) -> dict[Row, Account]:
     """An LMS may let two students have one email address, which then names neither."""
-    holders = Counter(key for seat in seats for key in seat.keys.items())
+    holders = Counter(key for account in accounts for key in account.keys.items())
     return {
         Row(
-            seat.name,
-            {kind: key for kind, key in seat.keys.items() if holders[kind, key] == 1},
+            account.name,
+            {kind: key for kind, key in account.keys.items() if holders[kind, key] == 1},
             line,
-            facts={"group": seat.group},
-        ): seat
-        for line, seat in enumerate(seats, 1)
+            facts={"group": account.group},
+        ): account
+        for line, account in enumerate(accounts, 1)
     }
 
 

@@ -7,10 +7,11 @@ from dataclasses import dataclass, field, replace
 
 from grader.errors import GraderError
 from grader.gradebook import Gradebook, Standing, rules
+from grader.grading.whole_class import refuse_outdated
 from grader.interop.lms.grades import (
     EXCUSED,
     Grade,
-    Named,
+    Notices,
     Sent,
     as_html,
     digest,
@@ -19,8 +20,16 @@ from grader.interop.lms.grades import (
     wording,
 )
 from grader.interop.lms.web.access import task_of
-from grader.interop.lms.web.pulling import pull
-from grader.interop.lms.web.service import Record, Refused, Seat, Service, Task, Unreachable, each
+from grader.interop.lms.web.pulling import pull, store
+from grader.interop.lms.web.service import (
+    Account,
+    Record,
+    Refused,
+    Service,
+    Task,
+    Unreachable,
+    each,
+)
 from grader.reports import student_page
 
 _TYPED = "Left alone, as a teacher gave another grade there (clear it to let this one go)"
@@ -28,7 +37,7 @@ _UNREADABLE = (
     "Left alone, as someone has saved their marking in Moodle, which shows it to no program "
     "until it is released (release it, and push again)"
 )
-_TWICE = (
+_SECOND_PENALTY = (
     "Held back, as Canvas would add its own late penalty (turn off that policy, or leave "
     "penalties and extensions to Canvas)"
 )
@@ -39,14 +48,14 @@ _SHARED = (
 
 
 @dataclass(frozen=True)
-class Parcel:
+class Update:
     """All that one student should have in the LMS."""
 
     standing: Standing
-    seat: Seat
+    account: Account
     grade: Grade
     report: bytes
-    rules_lateness: bool  # the course says what their lateness costs, if only that it is free
+    has_late_rule: bool  # the course has a late penalty, or gave them an extension
     found: Record = field(default_factory=Record)  # there now
     has_report: bool = False
     locked: bool = False
@@ -59,6 +68,7 @@ class Parcel:
 
     @property
     def obstacle(self) -> str:
+        """Why nothing may be sent, if so."""
         found, sent = self.found, self.sent
         if self.locked:
             return "Locked or overridden in Moodle's gradebook"
@@ -66,8 +76,9 @@ class Parcel:
             return _TYPED
         if found.comment is None and found.edition not in ("", sent.edition) and self.lacking:
             return _UNREADABLE
-        is_twice = found.deducts_late and self.rules_lateness and not self.standing.excused
-        return _TWICE if is_twice else ""
+        if found.deducts_late and self.has_late_rule and not self.standing.excused:
+            return _SECOND_PENALTY
+        return ""
 
     @property
     def keeps_comment(self) -> bool:
@@ -75,6 +86,7 @@ class Parcel:
 
     @property
     def lacking(self) -> list[str]:
+        """Which of the grade, the comment and the report the LMS does not have yet."""
         found, sent, comment = self.found, self.sent, wording(as_html(self.grade.comment))
         if found.comment is None:  # all that is known is what we last saved
             has_comment = bool(sent.edition) and sent.comments == (digest(comment),)
@@ -90,94 +102,105 @@ class Parcel:
 
 @dataclass(frozen=True)
 class Plan:
-    changes: list[Parcel]
-    settled: list[Parcel]  # the LMS has them already
+    changes: list[Update]
+    up_to_date: list[Update]
     notes: list[str]
+
+
+def refuse_ungraded(book: Gradebook, name: str) -> None:
+    if name not in book.assignments():
+        book.course.solution(name)  # which refuses a misspelt name
+        raise GraderError(f"`{name}` is not graded yet. Run `grader pull {name}`.")
+    refuse_outdated(book, name, "pull")
 
 
 def plan(service: Service, task: Task, book: Gradebook, name: str, zero_missing: bool) -> Plan:
     """It first takes in any new work or deadline, so that no outdated grade can go."""
     if task.no_grades:
         raise GraderError(f"“{task.title}” takes no grades from here. {task.no_grades}")
-    with pull(service, task, book, name) as pulled, book.atomic():
-        pulled.intake.save()
-        for submission in pulled.intake.submissions:
-            book.receive(name, submission, pulled.replaces)
+    with pull(service, task, book, name) as pulled:
+        store(book, name, pulled)
     if book.course.settings.free_days_on(name):
         _take_in_earlier_assignments(service, book, name)
-    standings, named, wanted = book.standings(name), Named(), []
+    standings, notices, wanted = book.standings(name), Notices(), []
     for standing in standings:
-        if (seat := pulled.seats.get(standing.student.id)) is None:
+        if (account := pulled.accounts.get(standing.student.id)) is None:
             if not standing.missing:
-                named.add(f"Given no grade, as {service.system} does not list them", standing)
-        elif is_final(standing, service.system, zero_missing, named):
-            grade = grade_of(standing, service.system, task.maximum, named)
+                notices.add(f"Given no grade, as {service.system} does not list them", standing)
+        elif is_final(standing, service.system, zero_missing, notices):
+            grade = grade_of(standing, service.system, task.maximum, notices)
+            grade = grade if task.takes_comment else replace(grade, comment="")
             has_report = task.takes_report and not (standing.missing or standing.excused)
             report = student_page(book, name, standing.student.id).encode() if has_report else b""
-            grade = grade if task.takes_comment else replace(grade, comment="")
-            rules_lateness = bool(book.course.settings.late.percent_per_day or standing.extension)
-            wanted.append(Parcel(standing, seat, grade, report, rules_lateness))
+            has_late_rule = bool(book.course.settings.late.percent_per_day or standing.extension)
+            wanted.append(Update(standing, account, grade, report, has_late_rule))
 
-    def look(parcel: Parcel) -> Parcel:
-        parcel = _looked_up(service, task, parcel)
-        return replace(parcel, locked=bool(parcel.lacking) and service.is_locked(task, parcel.seat))
+    def look(update: Update) -> Update:
+        update = _looked_up(service, task, update)
+        return replace(
+            update, locked=bool(update.lacking) and service.is_locked(task, update.account)
+        )
 
-    parcels, read = [], list(each(look, wanted))
-    for parcel in read:
-        if obstacle := parcel.obstacle:
-            there = f"{parcel.found.grade} there and {parcel.grade.value} here"
-            named.add(obstacle, parcel.standing, there * (obstacle == _TYPED))
+    updates, read = [], list(each(look, wanted))
+    for update in read:
+        if obstacle := update.obstacle:
+            there = f"{update.found.grade} there and {update.grade.value} here"
+            notices.add(obstacle, update.standing, there * (obstacle == _TYPED))
         else:
-            parcels.append(parcel)
+            updates.append(update)
     if task.grades_groups:
         # Canvas excuses one member at a time, and then passes them over.
-        excused = {p.seat for p in read if EXCUSED in (p.found.grade, p.grade.value)}
-        seats = [seat for seat in pulled.seats.values() if seat.group and seat not in excused]
-        parcels = list(_in_even_groups(parcels, seats, named))
-    for parcel in (parcel for parcel in parcels if parcel.keeps_comment and parcel.lacking):
-        named.add("A teacher's comment stays in place of ours", parcel.standing)
-    notes = named.notes() + pulled.intake.notes
+        excused = {u.account for u in read if EXCUSED in (u.found.grade, u.grade.value)}
+        accounts = [
+            account
+            for account in pulled.accounts.values()
+            if account.group and account not in excused
+        ]
+        updates = list(_in_even_groups(updates, accounts, notices))
+    for update in (update for update in updates if update.keeps_comment and update.lacking):
+        notices.add("A teacher's comment stays in place of ours", update.standing)
+    notes = notices.notes() + pulled.notes
     for is_taken, kind in ((task.takes_comment, "comments"), (task.takes_report, "files")):
         if not is_taken:
             notes.append(f"To send {kind} too, tick Feedback {kind} in the assignment's settings.")
     if any(standing.waiting for standing in standings):
         notes.append(f"To grade the new work, run `grader pull {name}`.")
-    return Plan([p for p in parcels if p.lacking], [p for p in parcels if not p.lacking], notes)
+    return Plan([u for u in updates if u.lacking], [u for u in updates if not u.lacking], notes)
 
 
 def send(
-    service: Service, task: Task, book: Gradebook, name: str, parcels: list[Parcel]
-) -> Iterator[tuple[Parcel, str]]:
+    service: Service, task: Task, book: Gradebook, name: str, updates: list[Update]
+) -> Iterator[tuple[Update, str]]:
     """Yields each as it was read back, with what did not take."""
     # Noted first, so that what arrives is known for ours even if we never hear of it.
     with book.atomic():
-        for parcel in parcels:
-            book.enrol(name, parcel.standing.student, parcel.sent.as_fact())
+        for update in updates:
+            book.enrol(name, update.standing.student, update.sent.as_fact())
 
-    def deliver(parcel: Parcel) -> tuple[Parcel, str]:
-        grade, cause = parcel.grade, ""
-        before = replace(parcel, found=service.read(task, parcel.seat))
+    def deliver(update: Update) -> tuple[Update, str]:
+        grade, cause = update.grade, ""
+        before = replace(update, found=service.read(task, update.account))
         if before.obstacle:  # a teacher typed while we waited for an answer
             return before, before.obstacle
         comment = "" if before.keeps_comment else grade.comment
         try:
-            service.write(task, parcel.seat, before.found, grade.value, comment, parcel.report)
+            service.write(task, update.account, before.found, grade.value, comment, update.report)
         except (Refused, Unreachable) as error:
             cause = str(error)
-        after = _looked_up(service, task, _noting(parcel, replace(before.sent, report="")))
-        noted = Sent(report=digest(parcel.report), edition=after.found.edition)
+        after = _looked_up(service, task, _noting(update, replace(before.sent, report="")))
+        noted = Sent(report=digest(update.report), edition=after.found.edition)
         noted = noted.including(grade.value, as_html(grade.comment))
         if after.found.comment is None and (not cause or after.found != before.found):
             after = replace(_noting(after, noted), has_report=True)  # only the grade can be read
         if lacking := after.lacking:
             cause = cause or "It may be locked or overridden." * ("grade" in lacking)
             return after, f"the {' and the '.join(lacking)} did not take. {cause}".strip()
-        book.enrol(name, parcel.standing.student, noted.as_fact())
+        book.enrol(name, update.standing.student, noted.as_fact())
         return after, ""
 
-    # A group's grade passes over only those who are excused already.
-    yield from each(deliver, (parcel for parcel in parcels if parcel.grade.value == EXCUSED))
-    yield from each(deliver, (parcel for parcel in parcels if parcel.grade.value != EXCUSED))
+    # Excuses go first, since Canvas copies a group's grade to all who are not excused.
+    yield from each(deliver, (update for update in updates if update.grade.value == EXCUSED))
+    yield from each(deliver, (update for update in updates if update.grade.value != EXCUSED))
 
 
 def _take_in_earlier_assignments(service: Service, book: Gradebook, name: str) -> None:
@@ -190,10 +213,8 @@ def _take_in_earlier_assignments(service: Service, book: Gradebook, name: str) -
     }
     if not late:
         return
-    tasks, pulled_before = (
-        service.tasks(),
-        {e.assignment for e in book.enrolments() if "task" in e.lms},
-    )
+    tasks = service.tasks()
+    pulled_before = {e.assignment for e in book.enrolments() if "task" in e.lms}
     for other in filter(course.settings.free_days_on, course.assignments()):
         if other == name or (other in graded and other not in pulled_before):
             continue
@@ -203,34 +224,37 @@ def _take_in_earlier_assignments(service: Service, book: Gradebook, name: str) -
             continue
         due = course.settings.of(other).due or task.due
         if due and due <= max(late.values()):
-            with pull(service, task, book, other, among=late) as pulled, book.atomic():
-                pulled.intake.save()
-                for submission in pulled.intake.submissions if other in graded else ():
-                    book.receive(other, submission, pulled.replaces)
+            with pull(service, task, book, other, among=late) as pulled:
+                store(book, other, pulled)
 
 
-def _looked_up(service: Service, task: Task, parcel: Parcel) -> Parcel:
+def _looked_up(service: Service, task: Task, update: Update) -> Update:
     """The report is fetched only if it is not known to have arrived."""
-    found, is_noted = service.read(task, parcel.seat), parcel.sent.report == digest(parcel.report)
+    found = service.read(task, update.account)
+    is_noted = update.sent.report == digest(update.report)
     has_report = is_noted and found.comment is None
-    if found.report and found.report.size == len(parcel.report):
+    if found.report and found.report.size == len(update.report):
         with suppress(Refused):
-            has_report = is_noted or service.download(found.report) == parcel.report
-    return replace(parcel, found=found, has_report=has_report)
+            has_report = is_noted or service.download(found.report) == update.report
+    return replace(update, found=found, has_report=has_report)
 
 
-def _noting(parcel: Parcel, sent: Sent) -> Parcel:
-    return replace(parcel, standing=replace(parcel.standing, lms=sent.as_fact()))
+def _noting(update: Update, sent: Sent) -> Update:
+    """As it will be once the gradebook has noted `sent`."""
+    return replace(update, standing=replace(update.standing, lms=sent.as_fact()))
 
 
-def _in_even_groups(parcels: list[Parcel], seats: list[Seat], named: Named) -> Iterator[Parcel]:
-    values = {parcel.seat: parcel.grade.value for parcel in parcels}
+def _in_even_groups(
+    updates: list[Update], accounts: list[Account], notices: Notices
+) -> Iterator[Update]:
+    """Those whose whole group is to get one grade, since Canvas copies it to every member."""
+    values = {update.account: update.grade.value for update in updates}
     in_group = defaultdict(set)
-    for seat in seats:
-        in_group[seat.group].add(values.get(seat))
-    for parcel in parcels:
-        is_even = len(in_group[parcel.seat.group]) <= 1
-        if is_even or parcel.grade.value == EXCUSED or not parcel.lacking:
-            yield parcel
+    for account in accounts:
+        in_group[account.group].add(values.get(account))
+    for update in updates:
+        is_even = len(in_group[update.account.group]) <= 1
+        if is_even or update.grade.value == EXCUSED or not update.lacking:
+            yield update
         else:
-            named.add(_SHARED, parcel.standing)
+            notices.add(_SHARED, update.standing)

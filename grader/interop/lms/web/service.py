@@ -7,7 +7,6 @@ from datetime import datetime
 from typing import Any, Protocol, TypeVar
 
 from grader.errors import GraderError
-from grader.gradebook import LmsDeadline
 
 Item = TypeVar("Item")
 Done = TypeVar("Done")
@@ -40,12 +39,12 @@ class Task:
     title: str
     due: datetime | None
     maximum: float | None
-    raw: Mapping[str, Any]  # for the system's own use, as below
+    raw: Mapping[str, Any]  # only the system's own module reads a `raw`
     takes_comment: bool = True
     takes_report: bool = True
     grades_groups: bool = False  # one member's grade goes to all
     no_grades: str = ""  # why it takes none, and what to do
-    no_remarks: str = ""  # why students would see none, and what to do
+    no_early_feedback: str = ""  # why students would see none, and what to do
 
 
 @dataclass(frozen=True)
@@ -63,8 +62,8 @@ class Work:
 
 
 @dataclass(frozen=True, eq=False)
-class Seat:
-    """One student's place in a task. Under blind marking, it says nothing of who they are."""
+class Account:
+    """A student, as one task lists them. Under blind marking, it says nothing of who they are."""
 
     name: str
     keys: Mapping[str, str]  # as a worksheet's, and always an `account` that is theirs in this task
@@ -80,7 +79,7 @@ class Record:
     grade: str = ""  # as a `Grade`'s value
     comment: str | None = ""  # HTML. None while the LMS will show neither it nor the report
     report: File | None = None  # the last that we sent
-    edition: str = ""  # differs after each save, and is empty before the first
+    edition: str = ""  # when and by whom it was last saved, if it ever was
     deducts_late: bool = False  # it will take off a penalty of its own
     unseen: str = ""  # why the student cannot see it yet, and what to do
     raw: Mapping[str, Any] = field(default_factory=dict)
@@ -91,29 +90,29 @@ class Service(Protocol):
 
     def tasks(self) -> list[Task]: ...
 
-    def seats(self, task: Task) -> list[Seat]: ...
+    def accounts(self, task: Task) -> list[Account]: ...
 
-    def deadline(self, task: Task, seat: Seat) -> datetime | None:
+    def deadline(self, task: Task, account: Account) -> datetime | None:
         """With any override or extension."""
 
-    def earlier(self, task: Task, seat: Seat) -> list[Work]:
-        """The attempts before the seat's work that the LMS still has, the oldest first."""
+    def earlier(self, task: Task, account: Account) -> list[Work]:
+        """The attempts before the account's work that the LMS still has, the oldest first."""
 
     def download(self, file: File) -> bytes: ...
 
-    def read(self, task: Task, seat: Seat) -> Record: ...
+    def read(self, task: Task, account: Account) -> Record: ...
 
-    def is_locked(self, task: Task, seat: Seat) -> bool: ...
+    def is_locked(self, task: Task, account: Account) -> bool: ...
 
     def write(
-        self, task: Task, seat: Seat, over: Record, grade: str, comment: str, report: bytes
+        self, task: Task, account: Account, over: Record, grade: str, comment: str, report: bytes
     ) -> None:
         """An empty `comment` or `report`, and all else in the record, stay as they are."""
 
-    def remarks(self, task: Task, seat: Seat) -> list[str]:
-        """As HTML: the notes on their work that are no part of a grade."""
+    def submission_comments(self, task: Task, account: Account) -> list[str]:
+        """The comments beside their work, which are no part of a grade, as HTML."""
 
-    def remark(self, task: Task, seat: Seat, text: str) -> None: ...
+    def add_submission_comment(self, task: Task, account: Account, text: str) -> None: ...
 
 
 def each(call: Callable[[Item], Done], items: Iterable[Item]) -> Iterator[Done]:
@@ -123,8 +122,3 @@ def each(call: Callable[[Item], Done], items: Iterable[Item]) -> Iterator[Done]:
         yield from pool.map(call, items)
     finally:
         pool.shutdown(cancel_futures=True)
-
-
-def deadline_of(service: Service, task: Task, seat: Seat) -> LmsDeadline:
-    due = service.deadline(task, seat)
-    return LmsDeadline(due, due, personal=due != task.due)

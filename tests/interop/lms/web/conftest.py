@@ -3,13 +3,11 @@ from contextlib import closing
 from dataclasses import dataclass
 
 import pytest
-from typer.testing import CliRunner
 
-from grader.cli.app import app
 from grader.course import Course
-from grader.errors import GraderError
 from grader.grading import runs
 from grader.interop.lms.web import site
+from tests.interop.in_process import command
 from tests.interop.lms.web.canvas_site import CanvasSite
 from tests.interop.lms.web.moodle_site import MoodleSite
 from tests.interop.lms.web.stand_in import TOKEN
@@ -23,6 +21,9 @@ kind = "{lms.kind}"
 url = "{lms.url}"
 course = 42
 """
+moodle = pytest.mark.parametrize("lms", [MoodleSite], indirect=True)
+canvas = pytest.mark.parametrize("lms", [CanvasSite], indirect=True)
+either = moodle  # for a rule that involves nothing of the system's own
 
 
 @pytest.fixture(scope="package")
@@ -49,14 +50,9 @@ class Teacher(Sample):
     monkeypatch: pytest.MonkeyPatch = None
     token: str = TOKEN
 
-    def __call__(self, *words, answer="", status=0):
-        """Runs a command in this process, and gives all that it said."""
+    def __call__(self, *words, **options):
         self.monkeypatch.setenv("GRADER_LMS_TOKEN", self.token)
-        done = CliRunner().invoke(app, list(map(str, words)), input=answer)
-        if not isinstance(error := done.exception, GraderError | SystemExit | None):
-            raise error
-        said = done.output + (str(error) if isinstance(error, GraderError) else "")
-        assert getattr(error, "exit_status", done.exit_code) == status, said
+        said = command(self.root, *words, **options)
         assert TOKEN not in said
         return said
 
@@ -80,7 +76,6 @@ def teacher(built, lms, tmp_path, monkeypatch):
     root = tmp_path / "course"
     shutil.copytree(built.root / "solutions", root / "solutions")
     (root / "course.toml").write_text(SETTINGS.format(lms=lms))
-    monkeypatch.chdir(root)
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
     monkeypatch.setattr(site, "WAITS", (0, 0))
     shared, open_runs = Course.find(built.root), runs.open_runs

@@ -1,12 +1,11 @@
 import time
 
-import pytest
 from filelock import FileLock
 
 from grader.grading import batch
-from grader.interop.lms.web import early
+from grader.interop.lms.web import early_feedback
 from grader.kernel.program import RunCheck
-from tests.interop.lms.web.canvas_site import CanvasSite
+from tests.interop.lms.web.conftest import canvas, either
 from tests.interop.lms.web.stand_in import Reply
 from tests.support import RIGHT, TINY
 
@@ -32,6 +31,7 @@ def test_each_hand_in_is_answered_once_and_without_a_grade(lms, teacher, work):
     assert lms.grades() == {"ann": 100}
 
 
+@either
 def test_no_hidden_check_is_run_for_it(lms, teacher, built, monkeypatch):
     ann, bo, *_ = lms.pupils
     spelling = """
@@ -60,7 +60,7 @@ def test_no_hidden_check_is_run_for_it(lms, teacher, built, monkeypatch):
     assert teacher.standings()[teacher.id_of(bo)].score < 10
 
 
-@pytest.mark.parametrize("lms", [CanvasSite], indirect=True)
+@canvas
 def test_the_references_code_is_not_run_for_it(lms, teacher, built):
     teacher.write(TINY.replace('"total", points=6', '"total", points=6, builds_on=["double"]'))
     answers = {"def double": "def double(x):\n    return x", "TOTAL =": "TOTAL = double(3.5)"}
@@ -70,13 +70,14 @@ def test_the_references_code_is_not_run_for_it(lms, teacher, built):
     assert teacher.standings()[teacher.id_of(ann)].score == 6
 
 
+@either
 def test_what_is_told_when_things_go_wrong(lms, teacher, work, monkeypatch):
     ann, bo, *_ = lms.pupils
     lms.hand_in(ann, work[4])
     lms.intercept = lambda r, go: Reply(b"") if lms.is_download(r) else go(r)
     assert "A file could not be fetched" in teacher(*EARLY)
     lms.intercept = None
-    monkeypatch.setattr(early, "_LONGEST", 30)
+    monkeypatch.setattr(early_feedback, "_LONGEST", 30)
     teacher(*EARLY)
     [remark] = lms.remarks_to(ann)
     assert "shows the rest" in remark
@@ -108,6 +109,7 @@ def test_a_refusal_is_named_and_tried_again(lms, teacher, work):
     assert len(lms.remarks_to(ann)) == 1
 
 
+@either
 def test_it_repeats_through_an_outage_until_the_token_expires(lms, teacher, work, monkeypatch):
     def outage():
         lms.intercept = lambda *_: None
@@ -126,6 +128,7 @@ def test_it_repeats_through_an_outage_until_the_token_expires(lms, teacher, work
     assert "such as 30s" in teacher(*EARLY, "--every", "soon", status=2)
 
 
+@either
 def test_cron_skips_a_turn_while_another_pull_runs(lms, teacher):
     (teacher.root / ".grader").mkdir()
     with FileLock(teacher.root / ".grader" / "lms-hw.lock"):
@@ -133,7 +136,7 @@ def test_cron_skips_a_turn_while_another_pull_runs(lms, teacher):
     assert not lms.requests
 
 
-@pytest.mark.parametrize("lms", [CanvasSite], indirect=True)
+@canvas
 def test_it_is_refused_where_canvas_would_hide_it(lms, teacher):
     lms.settings["post_manually"] = True
     assert "No student would see early feedback" in teacher(*EARLY, status=2)

@@ -2,17 +2,20 @@
 
 import shutil
 from datetime import timedelta
+from itertools import product
 
 import pytest
 
 from tests.interop.lms.downloads import zipped
-from tests.interop.lms.web.canvas_site import CanvasSite
-from tests.interop.lms.web.moodle_site import REAL, MoodleSite
+from tests.interop.lms.web.conftest import canvas, either, moodle
+from tests.interop.lms.web.moodle_site import REAL
 from tests.interop.lms.web.stand_in import DUE, Pupil, Reply
 from tests.support import TINY
 
-moodle = pytest.mark.parametrize("lms", [MoodleSite], indirect=True)
-canvas = pytest.mark.parametrize("lms", [CanvasSite], indirect=True)
+
+def replying(when, reply):
+    """Stands in for the LMS's answer to any request that has this text."""
+    return lambda request, go: reply if when in request.text else go(request)
 
 
 def override(teacher, who, score, *options):
@@ -67,6 +70,7 @@ def test_what_changed_since_the_pull_is_never_sent_outdated(lms, teacher, work):
     assert lms.grades() == {"ann": 90, "bo": 40, "di": 90}
 
 
+@either
 def test_held_work_gets_no_grade_comment_or_report(lms, teacher, work):
     ann, bo, cy, di = lms.pupils
     teacher.set("[lms]", '[limits]\nfile_mb = 1\n[assignments.hw]\ndue = "2026-03-27 12:00"\n[lms]')
@@ -162,6 +166,7 @@ def test_a_new_gradebook_knows_our_grades_by_their_comments(lms, teacher, work):
     assert lms.grades() == {"ann": 100, "bo": 41}
 
 
+@either
 def test_two_students_with_one_name_and_email_stay_apart(lms, teacher, work):
     ann, bo, *_ = lms.pupils
     bo.login, bo.name = ann.login, ann.name
@@ -177,12 +182,16 @@ def test_the_assignment_is_found_by_its_whole_title_or_number(lms, teacher):
     assert "has:\n  77: HW 2" in teacher("pull", "hw", status=2)
     teacher.set("course = 42", 'course = 42\n[lms.assignments]\nhw = "week 1 Q&A"')
     assert "“Week 1: Q&A”" in teacher("pull", "hw")
-    teacher.set('"week 1 Q&A"', "1" if lms.kind == "moodle" else "9001")
+    teacher.set('"week 1 Q&A"', number := "1" if lms.kind == "moodle" else "9001")
+    assert "“Week 1: Q&A”" in teacher("pull", "hw")
+    teacher.set(f"hw = {number}", f'hw = "{number}"')
+    teacher.set(lms.kind, lms.kind.title())
     assert "“Week 1: Q&A”" in teacher("pull", "hw")
     teacher.set("course = 42", "course = 43")
     assert "not enrolled in course 43" in teacher("pull", "hw", status=2)
 
 
+@either
 def test_an_extension_that_is_granted_or_taken_back_moves_the_score(lms, teacher, work):
     lms.hand_in(ann := lms.pupils[0], work[10], 5)
     teacher("pull", "hw")
@@ -193,6 +202,7 @@ def test_an_extension_that_is_granted_or_taken_back_moves_the_score(lms, teacher
         )
 
 
+@either
 def test_a_deadline_that_only_the_lms_has_can_be_extended(lms, teacher, work):
     lms.hand_in(ann := lms.pupils[0], work[10], 30)
     teacher("pull", "hw")
@@ -209,6 +219,7 @@ def test_work_from_the_wrong_assignment_gives_way_though_it_is_later(lms, teache
     assert ann.grade == 100
 
 
+@either
 def test_next_years_class_is_kept_out(lms, teacher):
     teacher("pull", "hw")
     lms.pupils = [Pupil(7001, "eve", "Eve Brevik")]
@@ -233,6 +244,7 @@ def test_a_save_that_is_lost_is_settled_by_reading_back(lms, teacher, work, arri
     assert (ann.grade, lms.saves) == (100, 1)
 
 
+@either
 def test_a_connection_lost_halfway_loses_nothing(lms, teacher, work):
     for pupil in lms.pupils:
         lms.hand_in(pupil, work[4])
@@ -289,6 +301,7 @@ def test_a_file_that_does_not_come_is_held_and_fetched_again(lms, teacher, work)
     assert lms.grades() == {"ann": 100}
 
 
+@either
 def test_too_much_new_work_is_refused_before_it_is_fetched(lms, teacher):
     teacher.set("[lms]", "[limits]\narchive_mb = 1\n[lms]")
     lms.hand_in(lms.pupils[0], bytes(2**20 + 1))
@@ -362,23 +375,20 @@ def test_a_grade_that_reopens_the_attempt_goes_once(lms, teacher, work):
 
 
 @moodle
-@pytest.mark.parametrize(
-    ("when", "reply", "status", "message"),
-    [
+def test_moodles_errors_come_with_status_200(lms, teacher, work):
+    lms.hand_in(ann := lms.pupils[0], work[4])
+    lms.feedback[ann]["notes.pdf"] = lms.store(b"notes")
+    lms.type_in(ann)
+    teacher("pull", "hw")
+    for when, reply, status, message in [
         ("upload.php", [{"error": "Too large"}], 1, "refused `feedback.html`: Too large"),
         ("pluginfile.php", b"", 1, "file `notes.pdf` could not be kept"),
         ("save_grade", {"errorcode": "nopermissions", "message": "No."}, 1, "refused: No (noperm"),
         ("get_participant", {"errorcode": "userisfilteredout"}, 2, "Clear your filters"),
         ("get_assignments", {"errorcode": "sitemaintenance"}, 2, "down for maintenance"),
-    ],
-)
-def test_moodles_errors_come_with_status_200(lms, teacher, work, when, reply, status, message):
-    lms.hand_in(ann := lms.pupils[0], work[4])
-    lms.feedback[ann]["notes.pdf"] = lms.store(b"notes")
-    lms.type_in(ann)
-    teacher("pull", "hw")
-    lms.intercept = lambda r, go: Reply(reply) if when in r.text else go(r)
-    assert message in teacher("push", "hw", "--yes", status=status)
+    ]:
+        lms.intercept = replying(when, Reply(reply))
+        assert message in teacher("push", "hw", "--yes", status=status)
     assert not lms.saves
 
 
@@ -500,13 +510,12 @@ def test_a_next_page_on_another_host_is_not_asked_for(lms, teacher):
 
 
 @canvas
-@pytest.mark.parametrize("when", ["/comments/files", "create_success"])
-@pytest.mark.parametrize("body", [b"{}", b"<html>"])
-def test_an_upload_that_goes_wrong_is_named(lms, teacher, work, when, body):
+def test_an_upload_that_goes_wrong_is_named(lms, teacher, work):
     lms.hand_in(lms.pupils[0], work[10])
     teacher("pull", "hw")
-    lms.intercept = lambda r, go: Reply(body) if r.path.endswith(when) else go(r)
-    assert "did not take. Canvas would not store" in teacher("push", "hw", "--yes", status=1)
+    for when, body in product(["/comments/files", "create_success"], [b"{}", b"<html>"]):
+        lms.intercept = replying(when, Reply(body))
+        assert "did not take. Canvas would not store" in teacher("push", "hw", "--yes", status=1)
 
 
 def test_attempts_that_no_pull_saw_compete_for_best(lms, teacher, work):
@@ -517,7 +526,7 @@ def test_attempts_that_no_pull_saw_compete_for_best(lms, teacher, work):
     assert (ann.grade, len(lms.fetched)) == (40, 2)  # one notebook, and the report
     teacher.set("[late]", 'attempt = "best"\n[late]')
     first = str(ann.earlier[0].files["hw.ipynb"])
-    lms.intercept = lambda r, go: Reply(b"") if first in r.path else go(r)
+    lms.intercept = replying(first, Reply(b""))
     assert "Held back:\n  Ann Quill" in teacher.sync()
     lms.intercept = None
     assert "early feedback to 1 student" in teacher("pull", "hw", "--early-feedback")
@@ -558,8 +567,15 @@ def test_scores_from_before_an_edit_of_the_assignment_are_not_sent(lms, teacher,
     teacher("pull", "hw")
     teacher.write(TINY.replace("points=6", "points=4"))
     assert "as it is now. Run `grader pull hw`" in teacher("push", "hw", "--yes", status=2)
+    teacher.set("[lms]", '[mail]\nhost = "localhost"\nsender = "ml@example.org"\n[lms]')
+    for command in (["mail", "hw"], ["export", "hw", "--to", "moodle"]):
+        assert "as it is now. Run `grader grade hw`" in teacher(*command, status=2)
+    assert "as it is now. Run `grader grade hw`" in teacher("export", "--to", "csv")
     teacher.sync()
     assert (ann.grade, lms.saves) == (50, 1)
+    assert "as it is now" not in teacher("export", "solutions/hw", "--to", "csv")
+    teacher.write(TINY.replace("### END SOLUTION", ""))
+    assert "as it is now" in teacher("export", "hw", "--to", "csv")
 
 
 @moodle

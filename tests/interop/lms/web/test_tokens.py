@@ -4,8 +4,7 @@ from contextlib import closing
 
 import pytest
 
-from tests.interop.lms.web.canvas_site import CanvasSite
-from tests.interop.lms.web.moodle_site import MoodleSite
+from tests.interop.lms.web.conftest import canvas, either, moodle
 from tests.interop.lms.web.stand_in import TOKEN, Reply, Server
 from tests.support import RIGHT
 
@@ -38,6 +37,7 @@ def test_only_moodle_takes_a_password(lms, teacher):
         assert [path.read_text() for path in kept(teacher)] == [TOKEN]
 
 
+@either
 def test_it_is_never_kept_in_the_course(lms, teacher, monkeypatch):
     monkeypatch.setenv("XDG_CONFIG_HOME", str(teacher.root / ".config"))
     assert "inside the course" in teacher("login", answer=TOKEN, status=2)
@@ -48,7 +48,7 @@ def test_a_students_token_is_refused(lms, teacher):
     assert "as a teacher" in teacher("pull", "hw", status=2)
 
 
-@pytest.mark.parametrize("lms", [MoodleSite], indirect=True)
+@moodle
 def test_neither_a_students_code_nor_any_file_gets_it(lms, teacher, built):
     teacher("login", answer=TOKEN)
     prying = f"""
@@ -93,7 +93,7 @@ def test_no_files_address_takes_it_to_another_host(lms, teacher, work):
     assert not any(TOKEN in request.text for request in other.requests)
 
 
-@pytest.mark.parametrize("lms", [CanvasSite], indirect=True)
+@canvas
 def test_canvass_file_store_never_sees_it(lms, teacher, work):
     lms.hand_in(lms.pupils[0], work[4])
     teacher.sync()
@@ -117,7 +117,7 @@ def test_a_site_that_does_not_speak_tls_is_refused(lms, teacher):
     assert not lms.requests
 
 
-@pytest.mark.parametrize("lms", [MoodleSite], indirect=True)
+@moodle
 def test_a_token_that_expires_before_a_download_is_not_a_notebook(lms, teacher, work):
     lms.hand_in(lms.pupils[0], work[4])
     lms.intercept = lambda r, go: (lms.is_download(r) and r.fields.clear()) or go(r)

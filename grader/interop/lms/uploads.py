@@ -6,23 +6,29 @@ import io
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from datetime import datetime, timedelta
+from datetime import datetime
 from pathlib import Path
 
 from grader.errors import GraderError
 from grader.gradebook import Gradebook, Standing, rules
+from grader.grading.whole_class import refuse_outdated
 from grader.interop.formulas import as_text
 from grader.interop.lms import moodle
 from grader.interop.lms.columns import KEYS, official
 from grader.interop.lms.deadlines import note_worksheet
 from grader.interop.lms.grade_column import GradeColumn, find_column
-from grader.interop.lms.grades import Named, Sent, as_html, grade_of, is_final, sent_nothing
+from grader.interop.lms.grades import Notices, Sent, as_html, grade_of, is_final, sent_nothing
 from grader.interop.lms.identity import Identities, refuse_foreign_sheet
+from grader.interop.lms.notes import naming
 from grader.interop.lms.people import Person
-from grader.interop.lms.remarks import naming
 from grader.interop.lms.systems import SYSTEMS
 from grader.interop.lms.worksheet import Row, Sheet, keep_sheet, kept_sheet, open_sheet
 from grader.reports import write_reports
+
+_OTHER_GRADE = (
+    "Left alone, as the worksheet has a grade that did not come from here (to send ours, "
+    "empty that cell and give the file with --worksheet)"
+)
 
 
 @dataclass(frozen=True)
@@ -43,50 +49,56 @@ def grade_file(
 ) -> GradeFile:
     """Rows without a grade to give are left out, so the upload cannot disturb them."""
     outline, before = book.outline(name), book.standings(name)
+    refuse_outdated(book, name)
     sheet = _sheet(book, before, name, system, worksheet, column)
     titles = [name, outline.title, *{s.lms["title"] for s in before if "title" in s.lms}]
     target = find_column(sheet, titles, column)
     times = sheet.times(book.course.settings.timezone)
-    released, named = [], Named()
-    rows = _rows_by_student(book, name, sheet, named, remember=worksheet is not None)
+    released, notices = [], Notices()
+    rows = _rows_by_student(book, name, sheet, notices, is_new=worksheet is not None)
 
     graded: dict[Row, list[str]] = {}
     commented: dict[Row, list[str]] = {}  # those that have no teacher's comment
     with book.atomic():
-        for standing in book.standings(name):
+        standings = book.standings(name)
+        for standing in standings:
             row = rows.get(standing.student.id)
             if row and not standing.held:
-                standing = replace(standing, held=_outdated(book, standing, times.get(row)))
-            if not is_final(standing, system, zero_missing, named):
+                standing = replace(standing, held=_disagreement(book, standing, times.get(row)))
+            if not is_final(standing, system, zero_missing, notices):
                 continue
             if row is None and "anonymous" in standing.lms:
-                named.add("Given no grade, as Canvas imports none while it hides names", standing)
+                notices.add("Given no grade, as Canvas imports none while it hides names", standing)
                 released.append(standing)
             elif row is None:
-                named.add("Given no grade, as no row of the worksheet is surely theirs", standing)
+                notices.add("Given no grade, as no row of the worksheet is surely theirs", standing)
             elif row.facts.get("changeable", "").lower() in ("no", "nein", "non"):
-                named.add("Locked in Moodle", standing)
+                notices.add("Locked in Moodle", standing)
             else:
-                released.append(standing)
-                grade = grade_of(standing, system, target.maximum, named)
+                grade = grade_of(standing, system, target.maximum, notices)
+                comment = as_html(grade.comment)
                 theirs = row.cells[target.comment] if target.comment else ""
-                sent, comment = Sent.to(standing, theirs), as_html(grade.comment)
-                there = row.facts.get("grade", "").replace(",", ".") * (system == "Moodle")
-                if there != grade.value and not sent.owns_grade(there):
-                    named.add(
-                        "The upload replaces a grade that was given in Moodle", standing, there
-                    )
+                sent = Sent.to(standing, theirs).including(grade.value, comment)
+                if not sent.owns_grade(there := target.grade_in(row)):
+                    notices.add(_OTHER_GRADE, standing, f"{there} there and {grade.value} here")
+                    continue
+                released.append(standing)
                 graded[row] = cells = _cells(sheet, target, row, standing, grade.value)
                 if target.comment and sent.owns_comment(theirs):
                     cells[target.comment], commented[row] = comment, cells
-                book.enrol(name, standing.student, sent.including(grade.value, comment).as_fact())
+                book.enrol(name, standing.student, sent.as_fact())
+
     header = sheet.header[target.place].strip()
     notes = [
         f"Grades for {len(graded)} of {len(sheet.rows)} students are in the column `{header}`."
     ]
     if target.maximum and outline.max_score not in (0, target.maximum):
         notes.append(f"Scores out of {outline.max_score:g} are scaled to its {target.maximum:g}.")
-    notes += named.notes() + naming("Members' grades differ in", _uneven_groups(released))
+    notes += notices.notes() + naming("Members' grades differ in", _uneven_groups(released))
+    if any(standing.held for standing in standings):
+        notes.append(
+            "Settle those who are held back, with `grader review` for marks, then export again."
+        )
     if system == "Moodle":
         notes += _unseen(sheet, graded)
     if not (system == "Moodle" and target.comment and len(commented) < len(graded)):
@@ -136,50 +148,53 @@ def _sheet(
 
 def _canvas_sheet(standings: Iterable[Standing], title: str) -> Sheet:
     """Canvas needs only its user ids, and finds the assignment by its title or offers a new one."""
-    header = ["Student", "ID", "Section", f"{title} (0)"]
+    header = ["Student", "ID", "Section", f"{title} (0)"]  # `_write` takes the (0) off
     rows = [
         Row(s.student.name, {"canvas": user}, cells=[s.student.name, user, "", ""])
         for s in standings
         if (user := s.lms.get("canvas"))
     ]
     roles = {"name": 0, "canvas": 1, "section": 2}
-    return Sheet("Canvas's download", b"", "Canvas", header, roles, rows, [])
+    return Sheet("Canvas's download", rows, "Canvas", header, roles)
 
 
 def _rows_by_student(
-    book: Gradebook, name: str, sheet: Sheet, named: Named, remember: bool
+    book: Gradebook, name: str, sheet: Sheet, notices: Notices, is_new: bool
 ) -> dict[str, Row]:
+    """A new sheet is stored, with what it says of who is who and of their deadlines."""
     identities = Identities(book, name)
     identities.join(sheet)
     members = list(identities.by_row.values())
-    if remember:
-        identities.settle(members, username_first=sheet.system == "Blackboard")
+    if is_new:
+        identities.give_ids(members, username_first=sheet.system == "Blackboard")
         identities.save(members)
         keep_sheet(book, name, sheet)
         rows = news = {member.id: row for row, member in identities.by_row.items()}
     else:
         rows = {who: row for row, member in identities.by_row.items() for who in member.stored_as}
-        told = {s.student.id for s in book.standings(name) if "deadline" in s.lms}
-        news = {who: row for who, row in rows.items() if who not in told}
-    renamed = remember and any(old != m.id for m in members for old in m.stored_as)
+        # A deadline that is already known may be from a pull, and newer than the kept sheet.
+        known = {s.student.id for s in book.standings(name) if "deadline" in s.lms}
+        news = {who: row for who, row in rows.items() if who not in known}
+    renamed = is_new and any(old != m.id for m in members for old in m.stored_as)
 
     def moved(other: str, now: Standing, before: float) -> None:
         why = f"Late days moved these scores in `{other}`, so export it again"
-        named.add(why, now, f"{before:.4g} to {now.score:.4g}")
+        notices.add(why, now, f"{before:.4g} to {now.score:.4g}")
 
     if note_worksheet(book, name, sheet, news) or renamed:
         write_reports(book.course, name, moved=moved)
     return rows
 
 
-def _outdated(book: Gradebook, standing: Standing, listed: datetime | None) -> str:
+def _disagreement(book: Gradebook, standing: Standing, listed: datetime | None) -> str:
     """Why the worksheet's time of submission shows that the score may be wrong."""
     if not listed or not listed.tzinfo or standing.excused:
         return ""
     if standing.missing:
-        return "the worksheet shows a submission that was not graded" * sent_nothing(standing)
+        ungraded = "the worksheet shows a submission that was not graded"
+        return ungraded if sent_nothing(standing) else ""
     policy, graded = book.course.settings.late, standing.last_submitted_at
-    if graded and listed.timestamp() - graded.timestamp() > timedelta(minutes=1).total_seconds():
+    if graded and listed.timestamp() - graded.timestamp() > 60:  # Moodle shows no seconds
         return "the worksheet shows a later submission: grade a new download"
     if not graded and policy.percent_per_day and rules.days_late(listed, standing.due, policy):
         return "the worksheet shows a late submission: run `grader grade` with it"

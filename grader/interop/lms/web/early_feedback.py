@@ -3,9 +3,11 @@
 from collections.abc import Iterator
 from datetime import UTC, tzinfo
 
+from grader.gradebook import Gradebook
 from grader.grading.batch import AssignmentGrader
-from grader.grading.build import Prepared
+from grader.grading.build import ready_to_grade
 from grader.grading.runs import Runs
+from grader.grading.whole_class import receive
 from grader.interop.lms.grades import as_html, wording
 from grader.interop.lms.web.pulling import FETCHED, TOLD, Pulled, version
 from grader.interop.lms.web.service import Refused, Service, Task, Work
@@ -18,33 +20,34 @@ _LONGEST = 10_000  # characters
 
 
 def tell(
-    service: Service, task: Task, prepared: Prepared, runs: Runs, pulled: Pulled
+    service: Service, task: Task, book: Gradebook, name: str, runs: Runs, pulled: Pulled
 ) -> Iterator[tuple[Student, str]]:
-    """Yields each student, with why they could not be told. The work must have been received."""
-    name, settings = prepared.assignment.name, pulled.book.course.settings
+    """Yields each student, with the cause if they could not be told."""
+    prepared, settings = ready_to_grade(book.course, name, runs), book.course.settings
+    receive(book, prepared, pulled)
     limits = settings.limits_of(name)
     grader = AssignmentGrader(prepared, limits, runs, public=True)
 
     def check(submission: Submission) -> tuple[Submission, Result]:
         return submission, grader.grade(submission.read(), submission.student.id)
 
-    latest = {submission.student.id: submission for submission in pulled.intake.submissions}
+    latest = {submission.student.id: submission for submission in pulled.submissions}
     for submission, result in runs.each(check, list(latest.values())):
-        student, seat = submission.student, pulled.seats[submission.student.id]
-        assert seat.work
-        if submission.lms[FETCHED] != version(seat.work, limits):
+        student, account = submission.student, pulled.accounts[submission.student.id]
+        assert account.work
+        if submission.lms[FETCHED] != version(account.work, limits):
             yield student, "A file could not be fetched."
             continue
-        heading = _heading(seat.work, settings.timezone or UTC)
+        heading = _heading(account.work, settings.timezone or UTC)
         try:
             # A teammate's may be there, or one of ours whose answer was lost.
-            there = map(wording, service.remarks(task, seat))
-            if not any(remark.startswith(wording(as_html(heading))) for remark in there):
-                service.remark(task, seat, f"{heading}\n{_text(result)}")
+            there = map(wording, service.submission_comments(task, account))
+            if not any(comment.startswith(wording(as_html(heading))) for comment in there):
+                service.add_submission_comment(task, account, f"{heading}\n{_text(result)}")
         except Refused as error:
             yield student, str(error)
         else:
-            pulled.book.enrol(name, student, {TOLD: submission.lms[FETCHED]})
+            book.enrol(name, student, {TOLD: submission.lms[FETCHED]})
             yield student, ""
 
 

@@ -8,26 +8,26 @@ from grader.interop.lms.download import HandIn
 from grader.interop.lms.identity import Identities, Member
 from grader.interop.lms.people import ONE_ASSIGNMENT, unlike_names
 from grader.interop.lms.worksheet import Sheet
+from grader.text import one_line
 
 _DRAFT = re.compile(r"(?i)draft|entwurf|brouillon|borrador")
 DRAFTS = "Graded, though still a draft"
+MATCHED_BY_NAME = "Matched by name, as no id was shared"
 _MOST_NAMED = 30
 _MOODLE_SHEET = "--worksheet and the file from Moodle's “Download grading worksheet”"
 
 
 def naming(what: str, people: Iterable[object], advice: str = "") -> list[str]:
     """One sentence that names these people, or none if there is nobody."""
-    names = [str(person) for person in people]
+    names = [one_line(str(person)) for person in people]
     more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
     return [f"{what}: {'; '.join(names[:_MOST_NAMED])}{more}. {advice}".strip()] if names else []
 
 
-def on_identity(
+def notes_on_identity(
     identities: Identities, latest: Mapping[Member, HandIn], system: str, sheet: Sheet | None
 ) -> list[str]:
-    notes = naming(
-        "Matched by name, as no id was shared", (m for m in identities.joined_by_name if m.hand_ins)
-    )
+    notes = naming(MATCHED_BY_NAME, (m for m in identities.joined_by_name if m.hand_ins))
     numbered = [m for m in latest if not m.id and m.keys.keys() <= set(ONE_ASSIGNMENT)]
     if numbered:
         remedy = "the download" if system == "Canvas" else "a --worksheet with emails or ids"
@@ -60,7 +60,7 @@ def on_identity(
     )
 
 
-def on_times(
+def notes_on_times(
     latest: Mapping[Member, HandIn],
     stated: Mapping[Member, datetime | None],
     due: datetime | None,
