@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from grader.cli.output import warn, working
-from grader.text import count
 from grader.errors import GraderError
+from grader.text import count
 
 if TYPE_CHECKING:
     from grader.course import Course

@@ -9,8 +9,8 @@ import typer
 
 from grader.cli.marks import Name, print_changes_under_marks, rewrite_reports
 from grader.cli.output import label, progress, section, warn, working
-from grader.text import count
 from grader.errors import GraderError
+from grader.text import count
 
 if TYPE_CHECKING:
     from grader.course import Course

@@ -18,8 +18,8 @@ from grader.cli.grade import Cluster, Jobs, NoSandbox, grade_and_print
 from grader.cli.mail import Yes
 from grader.cli.marks import Name, rewrite_reports
 from grader.cli.output import label, progress, section, warn, working
-from grader.text import count
 from grader.errors import GraderError
+from grader.text import count
 
 if TYPE_CHECKING:
     from grader.course import Course

@@ -12,9 +12,9 @@ import typer
 
 from grader.cli.marks import Name
 from grader.cli.output import label, progress, section
-from grader.text import count
 from grader.errors import GraderError
 from grader.roster import Student
+from grader.text import count
 
 if TYPE_CHECKING:
     from grader.gradebook import Gradebook
