@@ -8,6 +8,7 @@ from dataclasses import asdict
 import pytest
 
 from grader.assignment.model import Role
+from grader.assignment.notebook_file import FileCell
 from grader.grading.stub import handout_of, is_current
 from grader.grading.wheel import wheel_name
 from tests.course.bundled import (
@@ -23,6 +24,12 @@ from tests.course.bundled import (
 )
 
 pytestmark = pytest.mark.xdist_group("bundled course")
+# Skips Keras's slow data pipelines. tests/running shows that this changes no value.
+FAST_KERAS = """
+import grader.libraries
+for _library in grader.libraries.loaded():
+    _library.take_shortcuts()
+"""
 each = pytest.mark.parametrize("name", NAMES)
 
 
@@ -66,7 +73,9 @@ def test_each_question_has_both_kinds_of_check_and_of_variant(name):
 
 @each
 def test_a_solved_stub_passes_live_with_no_data_beside_it(name):
-    cells = run_live(solved(name), solved_modules(name))
+    cells = solved(name)
+    cells.insert(1 + [cell.kind for cell in cells].index("code", 1), FileCell("code", FAST_KERAS))
+    cells = run_live(cells, solved_modules(name))
     signs = ["✎" if question.manual else "✓" for question in solution(name).questions]
     assert [text[0] for text in verdicts(cells)] == signs, verdicts(cells)
     outputs = [output for cell in cells for output in cell.get("outputs", ())]
