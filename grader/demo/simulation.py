@@ -74,19 +74,19 @@ def simulate_class(course: Course, assignment: Assignment) -> Path:
             path.parent.mkdir(parents=True, exist_ok=True)
             if number == STUDENTS - 1 and assignment.name == "knn":
                 path.write_bytes(b"%PDF-1.7\n")  # someone always does
-            else:
-                answers = _attempt(assignment, notebook, number % distinct)
-                cells = [
-                    replace(
-                        c,
-                        source=markers.without_markers(answers.get(c.id or "") or c.source, c.kind),
-                    )
-                    for c in stub
-                ]
-                cells[1:1] = [FileCell("code", _ON_COLAB)] * (number % distinct % 10 == 4)
-                write_cells(path, cells)
-                _hand_in(path.parent, notebook, assignment, answers)
+                continue
+            answers = _attempt(assignment, notebook, number % distinct)
+            cells = [_filled_in(cell, answers) for cell in stub]
+            if number % distinct % 10 == 4:
+                cells.insert(1, FileCell("code", _ON_COLAB))
+            write_cells(path, cells)
+            _hand_in(path.parent, notebook, assignment, answers)
     return folder
+
+
+def _filled_in(cell: FileCell, answers: Mapping[str, str | None]) -> FileCell:
+    source = answers.get(cell.id or "") or cell.source
+    return replace(cell, source=markers.without_markers(source, cell.kind))
 
 
 def _attempt(assignment: Assignment, notebook: Notebook, number: int) -> dict[str, str | None]:

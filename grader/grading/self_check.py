@@ -36,7 +36,8 @@ def notebooks_for(path: Path) -> list[Path]:
         return [path.with_suffix(".ipynb")]
     if not path.is_dir() and (path.suffix != ".py" or not path.exists() or _is_stub(path)):
         return [path]
-    for folder in [*[path] * path.is_dir(), *path.resolve().parents]:
+    above = list(path.resolve().parents)
+    for folder in [path, *above] if path.is_dir() else above:
         if found := sorted(filter(_is_stub, folder.glob("[!.]*.ipynb"))):
             return found
     raise GraderError(

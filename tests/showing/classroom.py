@@ -54,6 +54,7 @@ display(Markdown("**Bold**, and $x^2$"), Math(r"\\frac{{a}}{{b}}"), Latex(r"So \
 display(HTML('''<h1>Heading</h1><p onclick="document.title = 'ran'">Kept</p>
 <script>document.title = 'ran'</script><img src="{ELSEWHERE}/a.png" alt="far">'''))
 display(Javascript("document.title = 'ran'"))
+display(Markdown("$y$"), display_id=True).update(Markdown("Updated"))
 """
 PLOTLY = f"""
 import plotly.express as px
