@@ -37,7 +37,12 @@ HELPER = "def centre(rows):\n    rows -= rows.mean()\n"
 def test_a_change_is_followed_to_the_caller_s_name(body, change, call):
     *_, ran = History().add(lines_of(f"data = load()\n{HELPER}def f(n, x):\n    {body}\n{call}"))
     effect = ran.side_effects.get("data")
-    assert (effect and ast.unparse(effect.statement)) == change
+    assert (ast.unparse(effect.statement) if effect and effect.is_sure else None) == change
+
+
+def test_what_the_reference_may_update_in_place_is_no_constant():
+    *_, ran = History().add(lines_of("w = load()\ndef learn(v):\n    v += 1\nlearn(w)"))
+    assert ran.alters == {"w"}
 
 
 def test_a_named_tuple_is_watched_and_copied_for_a_check():

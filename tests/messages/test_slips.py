@@ -161,7 +161,8 @@ NOTEBOOKS = {
     "one_known": {"RATE = ...": 'RATE = 0.002\nNAME = "gradient ascent"'},
     "own_data": own("slope", "xs = np.array([1.0, 2.0])"),
     "same_data": WRONG_SLOPE | own("slope", "xs = np.arange(-1.0, 5.0)"),
-    "changed_data": own("slope", "def tidy(v):\n    v *= 2\ntidy(xs)"),
+    "changed_data": own("slope", "view = xs[:]\nview *= 2"),
+    "scaled_data": own("slope", "def tidy(v):\n    v *= 2\ntidy(xs)"),
     "through_argument": {
         DESCEND: f"{DESCEND}\n    xs[0] += 1\n    return m",
         "RATE = ...": 'RATE = 0.001\nNAME = "gradient descent"',
@@ -248,6 +249,7 @@ SAID = [
     ("changed_data", "slope", LIVE, "`xs` is no longer the given one: some code has", "Hint"),
     ("through_argument", "descend", LIVE, "`xs` is no longer the given one, because `rea", "some"),
     ("through_argument", "descend", EVERYWHERE, " `xs[0] += 1` on it. Make `descend`", "first"),
+    ("scaled_data", "slope", LIVE, "because `tidy(xs)` ran `v *= 2` on it. Make `tidy`", "Hint"),
     ("mended", "descend", LIVE, "on it. Now run the given cell", "Make"),
     ("overwritten", "step", UNAIDED, "to `m` and `rate` without using what was passed", "first"),
     ("overwritten", "step", UNAIDED, "passed in. This answer also uses `slope`", "first"),

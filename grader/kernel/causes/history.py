@@ -73,7 +73,7 @@ class Ran:
 
     @property
     def alters(self) -> set[str]:
-        """What it plainly changes in place: `df` in `df.sort(inplace=True)`, not in `df.head()`."""
+        """What it changes in place: `df` in `df.sort(inplace=True)`, but not in `df.head()`."""
         return code.changes(self.line.node, surely=True) | self.side_effects.keys()
 
     def earlier_values(self, name: str) -> Iterator[Line]:

@@ -65,6 +65,7 @@ def _changed_givens(checked: Checked) -> Iterator[str]:
         state = f"`{name}` {'is no longer' if is_certain else 'may no longer be'} the given one"
         restore = f"run the given cell with `{given.text}` again"
         effect = ran.side_effects.get(name) if name in checked.constants else None
+        effect = effect if effect and (is_certain or effect.is_sure) else None
         is_set = name in line.binds | code.changes(line.node, surely=True)
         if name in told or ran.error or not (effect or (is_set and line.key not in above)):
             continue

@@ -16,6 +16,16 @@ class SideEffect:
     function: ast.FunctionDef
     statement: ast.stmt  # in that function, such as `table.drop(rows, inplace=True)`
 
+    @property
+    def is_sure(self) -> bool:
+        """`x -= 1` changes the caller's array, but would leave their number as it was."""
+        line = self.statement
+        if not (isinstance(line, ast.AugAssign) and isinstance(line.target, ast.Name)):
+            return True
+        parts = (n for n in ast.walk(self.function) if isinstance(n, ast.Attribute | ast.Subscript))
+        # A string or a tuple has parts too, and can be added to.
+        return line.target.id in map(code.root_name, parts) and not isinstance(line.op, ast.Add)
+
 
 def side_effects(
     statement: ast.stmt | None, definition_of: DefinitionOf, depth: int = _DEEPEST
@@ -43,10 +53,8 @@ def _effects_of(
     function: ast.FunctionDef, passed: dict[str, str], definition_of: DefinitionOf, depth: int
 ) -> dict[str, SideEffect]:
     """Follows each object down the lines: `new = old` shares it, and `x = x.copy()` drops it."""
-    nodes = list(code.same_scope(ast.Module(function.body, [])))
+    nodes = code.same_scope(ast.Module(function.body, []))
     lines = (node for node in nodes if isinstance(node, (*_SIMPLE, ast.For)))
-    # `n -= 1` leaves the caller's number as it was, but `X -= X.mean()` changes their array.
-    arrays = {code.root_name(n) for n in nodes if isinstance(n, ast.Attribute | ast.Subscript)}
     outer = {name: name for name in code.reads(function)} | passed  # the caller's name for each
     found: dict[str, SideEffect] = {}
     for line in sorted(lines, key=lambda node: (node.lineno, node.col_offset)):
@@ -58,8 +66,8 @@ def _effects_of(
             case ast.Assign([ast.Name(id=alias)], ast.Name(id=name)) if name in outer:
                 outer[alias] = outer[name]
                 continue
-            case ast.AugAssign(op=operator) if not isinstance(operator, ast.Add):
-                changed, rebound = changed | rebound & arrays, rebound - arrays
+            case ast.AugAssign():
+                changed, rebound = changed | rebound, set()
             case ast.Delete(targets=[ast.Name(), *_]):
                 changed, rebound = set(), changed
         effects = side_effects(line, definition_of, depth - 1)
