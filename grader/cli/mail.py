@@ -3,8 +3,6 @@
 import getpass
 import os
 import sys
-from collections import defaultdict
-from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -13,7 +11,6 @@ import typer
 from grader.cli.marks import Name
 from grader.cli.output import label, progress, section
 from grader.errors import GraderError
-from grader.roster import Student
 from grader.text import count
 
 if TYPE_CHECKING:
@@ -53,7 +50,8 @@ def mail(
     with Gradebook.open(course) as book:
         repeated = {book.find_student(text).id for text in again or ()}
         owed = outbox(book, name, repeated, zero_missing)
-        _print_causes(owed.left_out)
+        for note in owed.left_out.notes():
+            print(note)
         if owed.had:
             print(f"{count(owed.had, 'student')} already had the report as it stands.")
         if not owed.letters:
@@ -77,20 +75,20 @@ def mail(
 
 
 def _send(book: "Gradebook", name: str, letters: list["Letter"], settings: "MailSettings") -> None:
+    from grader.interop.lms.grades import Notices
     from grader.interop.mail.letters import post_all
 
     posting = post_all(book, name, letters, settings, _password(settings))
-    sent, failed = 0, defaultdict(list)
+    sent, failed = 0, Notices()
     try:
         for letter, cause, detail in progress(posting, len(letters), "Sending"):
             if cause:
-                failed[cause].append((letter.student, detail))
+                failed.add(cause, letter.student, detail)
             else:
                 sent += 1
     finally:
-        print(f"Sent {sent} of {count(len(letters), 'message')}.")
-        _print_causes(failed)
-    if failed:
+        print(f"Sent {sent} of {count(len(letters), 'message')}.", *failed.notes(), sep="\n")
+    if sent < len(letters):
         raise typer.Exit(GraderError.exit_status)
 
 
@@ -107,8 +105,3 @@ def _password(settings: "MailSettings") -> str:
             f"or set {PASSWORD_VARIABLE}."
         )
     return getpass.getpass(f"Password of {settings.user} at {settings.host}: ")
-
-
-def _print_causes(causes: Mapping[str, list[tuple[Student, str]]]) -> None:
-    for cause, cases in causes.items():
-        section(f"{cause}:", [": ".join(filter(None, [label(who), more])) for who, more in cases])

@@ -138,7 +138,7 @@ def test_who_is_left_out_is_named(start):
     book.enrol("a", Student("hal", email="hal@example.org"), {})
     book.excuse("a", "bob", True, TA)
     said = run("--yes", "--again", "di")
-    for words in ("Held back:\n  di: not all", "theirs:\n  ed", "share an address:\n  cy"):
+    for words in ("Held back:\n  di, as not all", "theirs:\n  ed", "share an address:\n  cy"):
         assert words in said
     assert "mailed:\n  bob" in said and "--zero-missing:\n  hal" in said
     assert box.readers == ["ann", "gus"]
@@ -174,7 +174,7 @@ def test_a_killed_command_repeats_nothing(start):
 def test_a_refusal_stops_nobody_else_and_is_tried_again(start):
     box, _ = start()
     box.mishaps = {("RCPT", "ann"): ["550 No such user"], ("DATA", "bob"): ["552 Too large"]}
-    assert "  ann: 550 No such user\n  bob: 552 Too large" in run("--yes", status=2)
+    assert "  ann, 550 No such user\n  bob, 552 Too large" in run("--yes", status=2)
     run("--yes")
     assert box.readers == ["cy", "ann", "bob"]
 

@@ -10,6 +10,7 @@ from grader.gradebook import Standing
 from grader.gradebook.codec import dump, load
 from grader.interop.lms.people import Person
 from grader.results.short_forms import captioned, titled
+from grader.roster import Student
 from grader.text import count, one_line, without_controls
 
 EXCUSED = "EX"
@@ -39,8 +40,8 @@ class Notices:
     def __init__(self) -> None:
         self.by_reason: dict[str, list[str]] = defaultdict(list)
 
-    def add(self, reason: str, standing: Standing, detail: str = "") -> None:
-        who = str(Person(standing.student.name, {"id": standing.student.id}))
+    def add(self, reason: str, student: Student, detail: str = "") -> None:
+        who = str(Person(student.name, {"id": student.id}))
         self.by_reason[reason].append(one_line(f"{who}, {detail}" if detail else who))
 
     def notes(self) -> list[str]:
@@ -50,11 +51,11 @@ class Notices:
 def is_final(standing: Standing, system: str, zero_missing: bool, notices: Notices) -> bool:
     """Whether the score may go to the LMS. If not, `notices` is told why."""
     if standing.held:
-        notices.add("Held back", standing, f"as {standing.held}")
+        notices.add("Held back", standing.student, f"as {standing.held}")
     elif standing.excused and system != "Canvas":
-        notices.add(f"Excused, which you must enter in {system}", standing)
+        notices.add(f"Excused, which you must enter in {system}", standing.student)
     elif sent_nothing(standing) and not zero_missing:
-        notices.add("Sent nothing, so given no grade (--zero-missing gives 0)", standing)
+        notices.add("Sent nothing, so given no grade (--zero-missing gives 0)", standing.student)
     else:
         return True
     return False
@@ -70,7 +71,7 @@ def grade_of(standing: Standing, system: str, maximum: float | None, notices: No
         return Grade(EXCUSED, "")
     value, text = _scaled(standing, maximum), "\n".join([SIGNATURE, *summary(standing, maximum)])
     if system in _OVER_MAXIMUM and float(value) > round(maximum or standing.max_score, 2):
-        notices.add(_OVER_MAXIMUM[system], standing, value)
+        notices.add(_OVER_MAXIMUM[system], standing.student, value)
         if system == "Moodle":
             value, text = f"{maximum:.2f}", f"{text} The grade here cannot exceed {maximum:g}."
     return Grade(value, without_controls(text))

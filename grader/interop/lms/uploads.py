@@ -68,19 +68,25 @@ def grade_file(
             if not is_final(standing, system, zero_missing, notices):
                 continue
             if row is None and "anonymous" in standing.lms:
-                notices.add("Given no grade, as Canvas imports none while it hides names", standing)
+                notices.add(
+                    "Given no grade, as Canvas imports none while it hides names", standing.student
+                )
                 released.append(standing)
             elif row is None:
-                notices.add("Given no grade, as no row of the worksheet is surely theirs", standing)
+                notices.add(
+                    "Given no grade, as no row of the worksheet is surely theirs", standing.student
+                )
             elif row.facts.get("changeable", "").lower() in ("no", "nein", "non"):
-                notices.add("Locked in Moodle", standing)
+                notices.add("Locked in Moodle", standing.student)
             else:
                 grade = grade_of(standing, system, target.maximum, notices)
                 comment = as_html(grade.comment)
                 theirs = row.cells[target.comment] if target.comment else ""
                 sent = Sent.to(standing, theirs).including(grade.value, comment)
                 if not sent.owns_grade(there := target.grade_in(row)):
-                    notices.add(_OTHER_GRADE, standing, f"{there} there and {grade.value} here")
+                    notices.add(
+                        _OTHER_GRADE, standing.student, f"{there} there and {grade.value} here"
+                    )
                     continue
                 released.append(standing)
                 graded[row] = cells = _cells(sheet, target, row, standing, grade.value)
@@ -179,7 +185,7 @@ def _rows_by_student(
 
     def moved(other: str, now: Standing, before: float) -> None:
         why = f"Late days moved these scores in `{other}`, so export it again"
-        notices.add(why, now, f"{before:.4g} to {now.score:.4g}")
+        notices.add(why, now.student, f"{before:.4g} to {now.score:.4g}")
 
     if note_worksheet(book, name, sheet, news) or renamed:
         write_reports(book.course, name, moved=moved)

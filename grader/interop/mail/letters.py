@@ -1,7 +1,7 @@
 """Who is owed a report, what their message says, and sending it once."""
 
 import hashlib
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Collection, Iterator
 from contextlib import closing
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ from grader.gradebook import Gradebook, Standing
 from grader.gradebook.codec import dump
 from grader.gradebook.mailings import Mailing
 from grader.grading.whole_class import refuse_outdated
-from grader.interop.lms.grades import sent_nothing, summary
+from grader.interop.lms.grades import Notices, sent_nothing, summary
 from grader.interop.mail.server import MailServer, Refused, Unanswered
 from grader.reports import student_page
 from grader.roster import Student
@@ -39,7 +39,7 @@ class Letter:
 class Outbox:
     letters: list[Letter]
     had: int  # those who already have their report as it stands
-    left_out: dict[str, list[tuple[Student, str]]]  # by cause, each with their own detail
+    left_out: Notices
 
 
 def outbox(book: Gradebook, name: str, again: Collection[str], zero_missing: bool) -> Outbox:
@@ -47,27 +47,27 @@ def outbox(book: Gradebook, name: str, again: Collection[str], zero_missing: boo
     with book.snapshot():
         standings, sent = book.standings(name), book.mailings(name)
     owners = Counter(_address(standing.student).lower() for standing in standings)
-    letters, had, left_out = [], 0, defaultdict(list)
+    letters, had, left_out = [], 0, Notices()
     for standing in standings:
         student, address = standing.student, _address(standing.student)
         report, earlier = _digest(standing), sent.get(address.lower())
         if standing.held:
-            left_out["Held back"].append((student, standing.held))
+            left_out.add("Held back", student, f"as {standing.held}")
         elif standing.excused:
-            left_out["Excused, so not mailed"].append((student, ""))
+            left_out.add("Excused, so not mailed", student)
         elif sent_nothing(standing) and not zero_missing:
-            left_out["Sent nothing, so not mailed without --zero-missing"].append((student, ""))
+            left_out.add("Sent nothing, so not mailed without --zero-missing", student)
         elif not address:
             cause = "No usable email address. Give `grader grade` a --worksheet that has theirs"
-            left_out[cause].append((student, student.email))
+            left_out.add(cause, student, student.email)
         elif owners[address.lower()] > 1:
-            left_out["Not mailed, as they share an address"].append((student, address))
+            left_out.add("Not mailed, as they share an address", student, address)
         elif earlier is None or earlier.report != report or student.id in again:
             letters.append(Letter(student, address, report, earlier))
         elif earlier.confirmed:
             had += 1
         else:
-            left_out[_UNSURE].append((student, address))
+            left_out.add(_UNSURE, student, address)
     return Outbox(letters, had, left_out)
 
 

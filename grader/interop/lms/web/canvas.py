@@ -31,6 +31,7 @@ from grader.interop.lms.web.service import (
 from grader.interop.lms.web.site import Site
 from grader.settings import LmsSettings
 
+_REPORT_NAME = re.compile(r"feedback(-\S+)?\.html")  # Canvas numbers a name that repeats
 _UNPOSTED = "Students see nothing until you choose Post Grades in Canvas's gradebook."
 _NO_EARLY_FEEDBACK = (
     "Canvas hides comments where grades are posted manually, as they are under anonymous grading. "
@@ -119,9 +120,7 @@ class Canvas:
         reports = [
             File(REPORT, file["size"], file["url"])
             for file in files
-            if re.fullmatch(
-                r"feedback(-\S+)?\.html", file["display_name"]
-            )  # Canvas numbers repeats
+            if _REPORT_NAME.fullmatch(file["display_name"])
         ]
         score = found.get("entered_score", found["score"])
         # Nobody typed the score that Canvas's policy gives to missing work.
@@ -154,9 +153,8 @@ class Canvas:
             self._update(account, fields)
 
     def submission_comments(self, task: Task, account: Account) -> list[str]:
-        return [
-            as_html(c["comment"]) for c in self._submission(task, account)["submission_comments"]
-        ]
+        comments = self._submission(task, account)["submission_comments"]
+        return [as_html(comment["comment"]) for comment in comments]
 
     def add_submission_comment(self, task: Task, account: Account, text: str) -> None:
         self._update(account, _note(account, text, []))

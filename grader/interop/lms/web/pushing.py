@@ -126,7 +126,9 @@ def plan(service: Service, task: Task, book: Gradebook, name: str, zero_missing:
     for standing in standings:
         if (account := pulled.accounts.get(standing.student.id)) is None:
             if not standing.missing:
-                notices.add(f"Given no grade, as {service.system} does not list them", standing)
+                notices.add(
+                    f"Given no grade, as {service.system} does not list them", standing.student
+                )
         elif is_final(standing, service.system, zero_missing, notices):
             grade = grade_of(standing, service.system, task.maximum, notices)
             grade = grade if task.takes_comment else replace(grade, comment="")
@@ -145,7 +147,7 @@ def plan(service: Service, task: Task, book: Gradebook, name: str, zero_missing:
     for update in read:
         if obstacle := update.obstacle:
             there = f"{update.found.grade} there and {update.grade.value} here"
-            notices.add(obstacle, update.standing, there * (obstacle == _TYPED))
+            notices.add(obstacle, update.standing.student, there * (obstacle == _TYPED))
         else:
             updates.append(update)
     if task.grades_groups:
@@ -158,7 +160,7 @@ def plan(service: Service, task: Task, book: Gradebook, name: str, zero_missing:
         ]
         updates = list(_in_even_groups(updates, accounts, notices))
     for update in (update for update in updates if update.keeps_comment and update.lacking):
-        notices.add("A teacher's comment stays in place of ours", update.standing)
+        notices.add("A teacher's comment stays in place of ours", update.standing.student)
     notes = notices.notes() + pulled.notes
     for is_taken, kind in ((task.takes_comment, "comments"), (task.takes_report, "files")):
         if not is_taken:
@@ -257,4 +259,4 @@ def _in_even_groups(
         if is_even or update.grade.value == EXCUSED or not update.lacking:
             yield update
         else:
-            notices.add(_SHARED, update.standing)
+            notices.add(_SHARED, update.standing.student)
