@@ -126,7 +126,7 @@ def png(figure: Any) -> bytes | None:
     from matplotlib.text import Text
 
     quick = {"format": "png", "pil_kwargs": {"compress_level": 3}}
-    with _once(Axis, "_update_ticks", _ticks_key), _once(Text, "_get_layout", _layout_key):
+    with _once(Axis, "_update_ticks", _axis_state), _once(Text, "_get_layout", _text_state):
         figure.canvas.print_figure(data := io.BytesIO(), **quick)
         contents = figure.get_tightbbox()
     if not all(figure.bbox_inches.contains(*corner) for corner in contents.corners()):
@@ -135,10 +135,10 @@ def png(figure: Any) -> bytes | None:
 
 
 @contextmanager
-def _once(cls: type, name: str, key_of: Callable[..., object]) -> Iterator[None]:
+def _once(cls: type, name: str, state_of: Callable[[Any], object]) -> Iterator[None]:
     """Within one drawing, Matplotlib repeats these private methods about ten times an object.
 
-    A call is answered from the object's last one if their keys are equal, and not None.
+    A call is answered from the object's last one if its state is the same, and is not None.
     """
     method, last = getattr(cls, name, None), dict[Any, tuple[object, Any]]()
     if method is None:  # in another version
@@ -146,8 +146,9 @@ def _once(cls: type, name: str, key_of: Callable[..., object]) -> Iterator[None]
         return
 
     def remembered(self: Any, *args: Any, **kwargs: Any) -> Any:
-        key = key_of(self, *args, **kwargs)
-        if key is None or self not in last or last[self][0] != key:
+        state = state_of(self)
+        key = (state, args, kwargs)
+        if state is None or self not in last or last[self][0] != key:
             last[self] = key, method(self, *args, **kwargs)
         return last[self][1]
 
@@ -158,20 +159,14 @@ def _once(cls: type, name: str, key_of: Callable[..., object]) -> Iterator[None]
         setattr(cls, name, method)
 
 
-def _ticks_key(axis: Any) -> object:
+def _axis_state(axis: Any) -> object:
     if axis.axes.name != "rectilinear":  # polar and 3-D axes move their ticks as they draw
         return None
     return *axis.get_view_interval(), *axis.axes.bbox.bounds
 
 
-def _layout_key(text: Any, renderer: Any) -> object:
-    if text.get_wrap():  # it then depends on where the text is
+def _text_state(text: Any) -> object:
+    if text.get_wrap():  # its layout then depends on where it is
         return None
-    alignment = text.get_ha(), text.get_va(), text.get_rotation_mode()
-    return (
-        renderer,
-        text.get_text(),
-        hash(text.get_fontproperties()),
-        text.get_rotation(),
-        alignment,
-    )
+    alignment = text.get_ha(), text.get_va(), text.get_rotation(), text.get_rotation_mode()
+    return text.get_text(), hash(text.get_fontproperties()), text.figure.dpi, alignment

@@ -42,13 +42,28 @@ def not_rectilinear(figure):
     figure.add_subplot(122, projection="3d").plot(XS, XS, XS)
 
 
+def table_and_annotation(figure):
+    axes = figure.subplots()
+    axes.table([["a rather long entry " * 3, "b"]], loc="center")  # its font shrinks until it fits
+    axes.annotate("here", (0.1, 0.1), (0.4, 0.2), arrowprops={}, bbox={"fill": False})
+    axes.clabel(axes.contour(XS / 9, XS / 9, np.outer(XS, XS)))
+
+
 def legend_outside(figure):
     labelled(figure)
     figure.axes[0].legend(loc="upper left", bbox_to_anchor=(1.3, 1))
 
 
 @pytest.mark.parametrize(
-    "draw", [labelled, shared_and_twinned, image_with_dates, not_rectilinear, legend_outside]
+    "draw",
+    [
+        labelled,
+        shared_and_twinned,
+        image_with_dates,
+        not_rectilinear,
+        table_and_annotation,
+        legend_outside,
+    ],
 )
 def test_the_picture_is_matplotlibs_own(draw):
     quick, plain = (FigureCanvasAgg(Figure((8, 6))).figure for _ in range(2))
