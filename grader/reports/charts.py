@@ -18,7 +18,7 @@ _IN_PAGE = Markup(
 # The chart's data goes in the frame's name, which takes no script and no further request.
 _FRAMED = Markup(
     '<iframe class="chart" title="A Plotly chart" sandbox="allow-scripts" loading="lazy" '
-    'tabindex="-1" src="/work/chart" name="{}"></iframe>'
+    'tabindex="-1" src="work/chart" name="{}"></iframe>'
 )
 _LACKING = Markup(
     '<p class="left-out">This chart is not shown: '

@@ -40,8 +40,8 @@ def guarded_app(shared: Shared, token: str) -> TokenGate:
         if request.method == "POST":
             return PlainTextResponse(str(error), status)
         if isinstance(error, NamelessError):
-            return plain_page("name", 200)
-        return plain_page("error", status, str(error))
+            return plain_page(shared, "name", 200)
+        return plain_page(shared, "error", status, str(error))
 
     @app.exception_handler(RequestValidationError)
     def explain_input(request: Request, error: RequestValidationError) -> Response:
@@ -52,6 +52,6 @@ def guarded_app(shared: Shared, token: str) -> TokenGate:
 
     @app.exception_handler(404)
     def explain_address(request: Request, error: Exception) -> Response:
-        return plain_page("error", 404, "There is no page at this address.")
+        return plain_page(shared, "error", 404, "There is no page at this address.")
 
-    return TokenGate(app, token)
+    return TokenGate(app, token, shared.path)

@@ -15,7 +15,7 @@ from grader.reports.pages import ENVIRONMENT as _REPORTS
 from grader.review.facts import Facts, states
 from grader.review.groups import alias
 from grader.review.labels import hidden_name, without_file_names
-from grader.review.shared import NAME_COOKIE, Visit
+from grader.review.shared import NAME_COOKIE, Shared, Visit
 from grader.text import encodable
 
 _ENVIRONMENT = _REPORTS.overlay(loader=PackageLoader("grader.review"))
@@ -26,10 +26,12 @@ def page(
 ) -> HTMLResponse:
     def url(path: str, **query: object) -> str:
         query = {"assignment": assignment, "names": visit.names, **query}
-        return f"/{path}?{urlencode({key: value for key, value in query.items() if value})}"
+        given = {key: value for key, value in query.items() if value}
+        return f"{visit.shared.path}/{path}?{urlencode(given)}"
 
     zone = visit.book.course.settings.timezone
     return _filled(
+        visit.shared,
         template,
         200,
         ta=visit.ta,
@@ -45,15 +47,15 @@ def page(
     )
 
 
-def plain_page(template: str, status: int, message: str = "") -> HTMLResponse:
+def plain_page(shared: Shared, template: str, status: int, message: str = "") -> HTMLResponse:
     """For when there is no TA or no assignment to speak of."""
     return _filled(
-        template, status, ta="", assignment="", facts={}, report_problem="", message=message
+        shared, template, status, ta="", assignment="", facts={}, report_problem="", message=message
     )
 
 
-def _filled(template: str, status: int, **context: object) -> HTMLResponse:
-    context |= {"NAME_COOKIE": NAME_COOKIE, "cell_html": PageOfCells()}
+def _filled(shared: Shared, template: str, status: int, **context: object) -> HTMLResponse:
+    context |= {"root": shared.path, "NAME_COOKIE": NAME_COOKIE, "cell_html": PageOfCells()}
     html = _ENVIRONMENT.get_template(f"{template}.html").render(context)
     return HTMLResponse(encodable(html), status)
 

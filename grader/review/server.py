@@ -42,7 +42,7 @@ def serve(course: Course, port: int | None, announce: Callable[[str], None]) -> 
                 signal.signal(signal.Signals[name], stop)
         gc.freeze()  # or the odd page waits while every imported module is scanned
         with shared.reports.running():
-            announce(f"http://127.0.0.1:{listener.getsockname()[1]}/?token={token}")
+            announce(f"http://127.0.0.1:{listener.getsockname()[1]}{shared.path}/?token={token}")
             server.run([listener])
 
 

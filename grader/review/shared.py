@@ -14,6 +14,7 @@ from grader.gradebook import Gradebook, Stamp
 from grader.review.background import Comparer, ReportWriter
 from grader.review.groups import alias
 from grader.review.ledger import Ledger
+from grader.review.token_gate import secret_path
 
 NAME_COOKIE = "grader-ta"
 _PRESENT_SECONDS = 20  # an open page reports in every few seconds
@@ -26,6 +27,7 @@ class NamelessError(GraderError):
 class Shared:
     def __init__(self, book: Gradebook) -> None:
         self.book = book
+        self.path = secret_path(book.course.cache)  # under which all pages lie
         self.reports = ReportWriter(book.course.root)
         self.comparer = Comparer(book.course.root)
         self.ledger = Ledger()

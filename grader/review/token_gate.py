@@ -1,8 +1,13 @@
-"""Lets in only a browser on this machine that has been given the token."""
+"""Lets in only a browser on this machine that has been given the token.
+
+Browsers send a cookie to every port of a host, so anyone else's server on this machine could
+collect it. All pages therefore lie under a secret path, and the cookie goes only to that.
+"""
 
 import hashlib
 import re
 import secrets
+from pathlib import Path
 
 from starlette.datastructures import MutableHeaders
 from starlette.requests import HTTPConnection
@@ -22,11 +27,19 @@ _HEADERS = {
 }
 
 
+def secret_path(cache: Path) -> str:
+    """Kept for the course, so that open tabs and bookmarks work again after a restart."""
+    file = cache / "marking-path"
+    if not file.exists():
+        cache.mkdir(exist_ok=True)
+        file.write_text(secrets.token_hex(8))
+    return f"/{file.read_text()}"
+
+
 class TokenGate:
-    def __init__(self, app: ASGIApp, token: str) -> None:
-        self._app = app
-        self._token = token
-        # Browsers share cookies between ports, so two servers need different names.
+    def __init__(self, app: ASGIApp, token: str, path: str) -> None:
+        self._app, self._token, self._path = app, token, path
+        # Two servers for one course share the path, so their cookies need different names.
         self._cookie = f"grader-{hashlib.sha256(token.encode()).hexdigest()[:8]}"
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -40,11 +53,11 @@ class TokenGate:
                 for name, value in _HEADERS.items():
                     headers.setdefault(name, value)
                 if invited and not refusal:
-                    cookie = f"{self._cookie}={self._token}; Path=/; HttpOnly; SameSite=Strict"
-                    headers.append("set-cookie", cookie)
+                    cookie = f"{self._cookie}={self._token}; Path={self._path}/"
+                    headers.append("set-cookie", f"{cookie}; HttpOnly; SameSite=Strict")
             await send(message)
 
-        await (refusal or self._app)(scope, receive, send_guarded)
+        await (refusal or self._app)({**scope, "root_path": self._path}, receive, send_guarded)
 
     def _is_token(self, text: str) -> bool:
         return secrets.compare_digest(text.encode(), self._token.encode())
@@ -60,7 +73,8 @@ class TokenGate:
         own_origin = f"http://{host}"
         if headers.get("origin", own_origin) != own_origin or not (from_here or followed_link):
             return PlainTextResponse("Requests from other sites are refused.", 403)
-        if not invited and not self._is_token(request.cookies.get(self._cookie, "")):
+        has_token = invited or self._is_token(request.cookies.get(self._cookie, ""))
+        if not (has_token and request.url.path.startswith(f"{self._path}/")):
             advice = "Open the whole address that `grader review` printed, with its token."
             return PlainTextResponse(advice, 401)
         return None

@@ -26,7 +26,7 @@ def shared(book):
 @pytest.fixture
 def stranger(shared):
     """Calls the app in this process, without the token `secret`."""
-    return TestClient(guarded_app(shared, "secret"), base_url="http://localhost:8642")
+    return TestClient(guarded_app(shared, "secret"), base_url=f"http://localhost:8642{shared.path}")
 
 
 @pytest.fixture

@@ -38,13 +38,13 @@ def serving(root, stop=signal.SIGINT):
 @contextmanager
 def serving_without_reports(book):
     """The same app from a thread. Rewriting the reports would take most of a test's time."""
-    app = guarded_app(Shared(book), "secret")
+    app = guarded_app(shared := Shared(book), "secret")
     server = uvicorn.Server(uvicorn.Config(app, log_level="warning", lifespan="off", ws="none"))
     with _listen(0) as listener:
         thread = threading.Thread(target=server.run, args=([listener],))
         thread.start()
         try:
-            yield f"http://127.0.0.1:{listener.getsockname()[1]}/?token=secret"
+            yield f"http://127.0.0.1:{listener.getsockname()[1]}{shared.path}/?token=secret"
         finally:
             server.should_exit = True
             thread.join()

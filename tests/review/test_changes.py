@@ -293,7 +293,7 @@ def test_search_ignores_accents_and_order_and_the_list_has_pages(client, book):
     first = client.get("/students?assignment=hw").text
     assert "1 to 100 of 107 students" in first and "t99" not in first
     onward = re.search('id="key-ArrowRight" href="(.*?)"', first)[1]
-    assert "t99" in client.get(html.unescape(onward)).text
+    assert "t99" in client.get(client.base_url.join(html.unescape(onward))).text
 
 
 def test_an_excused_student_has_no_penalty(client, book):

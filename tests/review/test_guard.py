@@ -16,6 +16,7 @@ from grader.review import (
     students,
     work,
 )
+from grader.review.shared import Shared
 
 ROUTES = [
     (method, route.path)
@@ -56,6 +57,14 @@ def test_a_tunnel_on_another_port_and_a_link_to_the_printed_address_work(client)
     assert "HttpOnly; SameSite=Strict" in reply.headers["set-cookie"]
     assert "script-src 'self';" in reply.headers["content-security-policy"]
     assert client.get("/", headers=link).status_code == 403
+
+
+def test_no_other_server_on_this_machine_is_sent_the_token(client, shared, book):
+    elsewhere = client.build_request("GET", "http://localhost:9999/")
+    assert "secret" not in elsewhere.headers["cookie"]
+    bare = client.get("http://localhost:8642/?token=secret")
+    assert bare.status_code == 401 and shared.path not in bare.text
+    assert Shared(book).path == shared.path  # so an open tab works after a restart
 
 
 def test_a_taken_port_is_named_unless_it_was_only_the_default(book, monkeypatch):

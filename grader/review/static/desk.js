@@ -158,7 +158,7 @@ function setUndoable(id, url) {
 
 async function post(action, request) {
   const headers = { "content-type": "application/json" };
-  const reply = JSON.parse(await ask(`/do/${action}`, { method: "POST", headers, body: JSON.stringify(request) }));
+  const reply = JSON.parse(await ask(`do/${action}`, { method: "POST", headers, body: JSON.stringify(request) }));
   for (const [name, state] of Object.entries(reply.facts)) known.set(name, { state, since: 0 });
   return reply;
 }
