@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta, timezone
-from zoneinfo import ZoneInfo
+from functools import cache
+from zoneinfo import ZoneInfo, available_timezones
 
 from dateutil import parser
 
@@ -30,6 +31,7 @@ _FILLER = re.compile(
 )
 _NUMERIC = re.compile(r"(?<![\d:./-])(\d\d?)([/.-])(\d\d?)\2(\d{4}|\d\d)\b")
 _EXCEL_DAYS = re.compile(r"[3-6]\d{4}([.,]\d+)?")
+_zone_names = cache(available_timezones)
 _FORM = "Write it as 2027-03-25 17:00."
 
 
@@ -58,6 +60,9 @@ def read_time(text: str, zone: ZoneInfo | None, day_first: bool | None = None) -
     if _EXCEL_DAYS.fullmatch(text):
         seconds = round(float(text.replace(",", ".")) * 86400)
         return datetime(1899, 12, 30, tzinfo=zone) + timedelta(seconds=seconds)
+    *words, last = text.split() or [""]
+    if "/" in last and last in _zone_names():  # as nbgrader may write
+        return read_time(" ".join(words), ZoneInfo(last), day_first)
     plain = _FILLER.sub(" ", unaccented(text))
     if date := _NUMERIC.search(plain):
         first, second = int(date[1]), int(date[3])
