@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from grader import values
+from grader.libraries import is_a
 from grader.limits import Limits
 
 
@@ -60,4 +61,6 @@ def fingerprint(value: Any, limits: Limits | None = None) -> str | None:
         text = values.encode(values.observe(value, limits or Limits()))
     except values.BadValue:
         return None
-    return f"{text} {value.dtypes}" if type(value).__module__.startswith("pandas") else text
+    if is_a(value, "pandas", "DataFrame"):  # not the dtypes' own text, which is slow and abridged
+        return f"{text} {[*map(str, value.dtypes)]}"
+    return f"{text} {value.dtype}" if is_a(value, "pandas", "Series") else text
