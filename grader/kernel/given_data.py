@@ -1,6 +1,7 @@
 """Notices when a step changes given data in place, as `table.drop(..., inplace=True)` does."""
 
 import copy
+import pickle
 import re
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
@@ -10,9 +11,7 @@ from typing import Any
 import numpy as np
 
 from grader.kernel.frozen import reachable
-from grader.kernel.plain_data import fingerprint
 from grader.libraries import is_a
-from grader.limits import Limits
 
 # Only so much is compared, so that large data costs no more than small.
 _MOST_ROWS, _MOST_NUMBERS = 200, 4000
@@ -58,5 +57,6 @@ def _sample(value: Any, room: int = _MOST_NUMBERS) -> object:
             return len(value), [_sample(row, room // (len(rows) + 1)) for row in rows]
         if is_a(value, "pandas", "DataFrame", "Series"):
             rows = value.iloc[:: len(value) // _MOST_ROWS + 1]
-            return value.shape, fingerprint(rows, Limits(value_mb=1))
+            # Only ever compared. A copy has one layout, however pandas has rearranged the table.
+            return len(value), pickle.dumps(rows.copy())
     return None
