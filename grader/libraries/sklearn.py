@@ -8,7 +8,7 @@ import numpy as np
 
 from grader.libraries.adapter import Library, Options, Step, Structure, is_a, proportions
 from grader.libraries.own_code import fingerprint, is_installed
-from grader.libraries.sklearn_refusals import refusal
+from grader.libraries.sklearn_refusals import accepts, refusal
 from grader.libraries.sklearn_settings import (
     SEARCHED,
     Candidates,
@@ -32,12 +32,13 @@ class ScikitLearn(Library):
     def structure(self, obj: Any) -> Structure | None:
         if not is_a(obj, "sklearn.base", "BaseEstimator"):
             return None
-        if why := refusal(obj):
+        skipped: list[str] = []
+        if why := refusal(obj, skipped):
             return Structure(_NOUN, [], {"unreadable": why})
         written, fitted = _Reader(uses_fit=False), _Reader(uses_fit=True)
         steps = list(fitted.steps(obj, ""))
         settings = {"as_written": list(written.steps(obj, "")), "picks": sorted(fitted.picks)}
-        return Structure(_NOUN, steps, settings)
+        return Structure(_NOUN, steps, settings | {"skipped": min(skipped, default=None)})
 
 
 class _Reader:
@@ -183,13 +184,14 @@ def _joined(steps: list[Step]) -> list[Step]:
 
 
 def _holding(estimator: Any, grids: list[Options]) -> Any:
-    """A copy whose searched settings are `Candidates`, or just the one value that is tried."""
+    """A copy whose searched settings are `Candidates`, or just the one value that can be fitted."""
     estimator, keys = copy.deepcopy(estimator), {key for grid in grids for key in grid}
     known = estimator.get_params() if hasattr(estimator, "get_params") else {}
     for key in sorted(keys):
         if any(key.startswith(f"{step}__") for step in keys):
             continue  # it is part of a step that is itself searched
         tried: list[Any] = []
+        owner, _, setting = key.rpartition("__")
         for grid in grids:
             inner = {n[len(key) + 2 :]: v for n, v in grid.items() if n.startswith(f"{key}__")}
             given: Any = grid.get(key, [known.get(key)] if inner or key.endswith("kernel") else [])
@@ -197,7 +199,8 @@ def _holding(estimator: Any, grids: list[Options]) -> Any:
                 least, most = map(int, given.support())
                 given = range(least, most + 1) if most - least < 1000 else given
             for each in given if np.iterable(given) else [given]:
-                tried.append(_holding(each, [inner]) if inner else each)
+                if inner or accepts(known.get(owner, estimator), setting, each):
+                    tried.append(_holding(each, [inner]) if inner else each)
         distinct = _Reader(uses_fit=False)._plain(Candidates(tried))["candidates"]
         is_fixed = len(distinct) == 1 and all(np.iterable(grid.get(key)) for grid in grids)
         estimator.set_params(**{key: tried[0] if is_fixed else Candidates(tried)})

@@ -16,26 +16,40 @@ _CHECKS = ("_validate_params", "_validate_steps", "_validate_transformers", "_va
 _CANDIDATES_TRIED = 30
 
 
-def refusal(estimator: Any) -> str | None:
+def refusal(estimator: Any, skipped: list[str]) -> str | None:
+    """A search fits unless all its candidates are refused. `skipped` gets the reasons for those."""
     try:
         with warnings.catch_warnings(action="ignore"):
-            _check(estimator)
+            _check(estimator, skipped)
     except Exception as error:  # a search also calls the code of the notebook's own classes
         return re.sub(r" at 0x\w+", "", " ".join(str(error).split())) or type(error).__name__
     return None
 
 
-def _check(part: Any) -> None:
+def accepts(estimator: Any, setting: str, value: Any) -> bool:
+    """Whether a search can fit the estimator with this candidate for one of its own settings."""
+    validation = sys.modules["sklearn.utils._param_validation"]
+    rules = (
+        getattr(estimator, "_parameter_constraints", {}) if is_installed(type(estimator)) else {}
+    )
+    try:
+        validation.validate_parameter_constraints(rules, {setting: value}, "")
+    except validation.InvalidParameterError:
+        return False
+    return not refusal(value, [])
+
+
+def _check(part: Any, skipped: list[str]) -> None:
     if isinstance(part, list | tuple):
         for each in part:
-            _check(each)
+            _check(each, skipped)
     elif isinstance(part, type) and issubclass(part, sys.modules["sklearn.base"].BaseEstimator):
         raise TypeError(f"{part.__name__} is a class. Did you mean {part.__name__}()?")
     elif is_a(part, "sklearn.base", "BaseEstimator") and is_installed(type(part)):
-        _check_estimator(part)
+        _check_estimator(part, skipped)
 
 
-def _check_estimator(estimator: Any) -> None:
+def _check_estimator(estimator: Any, skipped: list[str]) -> None:
     for check in _CHECKS if hasattr(estimator, "_parameter_constraints") else ():
         getattr(estimator, check, bool)()
     branches = (
@@ -52,8 +66,12 @@ def _check_estimator(estimator: Any) -> None:
         raise ValueError("There must be one weight for each estimator.")
     settings = estimator.get_params(deep=False)
     if is_a(estimator, "sklearn.model_selection._search", "BaseSearchCV"):
-        settings["estimator"] = _some_candidates(estimator)
-    _check([*settings.values()])
+        del settings["estimator"]
+        reasons = [refusal(each, skipped) for each in _some_candidates(estimator)]
+        if reasons and all(reasons):
+            raise ValueError(reasons[0])
+        skipped += filter(None, reasons)
+    _check([*settings.values()], skipped)
 
 
 def _some_candidates(search: Any) -> list[Any]:

@@ -84,6 +84,8 @@ def _usual(kind: str, name: str, value: Any) -> Any:
             return set(np.ravel(value).tolist())
         case "hidden_layer_sizes", int() | np.integer():
             return [value]
+        case "probability", "deprecated":
+            return False
         case "weights", None if "Neighbors" in kind:
             return "uniform"
         case "class_weight", dict():

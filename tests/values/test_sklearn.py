@@ -21,7 +21,14 @@ from sklearn.feature_selection import SelectKBest, chi2
 from sklearn.gaussian_process import GaussianProcessRegressor as Process
 from sklearn.gaussian_process.kernels import RBF, DotProduct, WhiteKernel
 from sklearn.impute import SimpleImputer
-from sklearn.linear_model import LassoCV, LinearRegression, LogisticRegression, Ridge, RidgeCV
+from sklearn.linear_model import (
+    LassoCV,
+    LinearRegression,
+    LogisticRegression,
+    LogisticRegressionCV,
+    Ridge,
+    RidgeCV,
+)
 from sklearn.metrics import f1_score, make_scorer
 from sklearn.model_selection import (
     GridSearchCV,
@@ -287,6 +294,24 @@ def test_what_scikit_learn_refuses_is_no_answer_and_no_reference(estimator, word
     assert "that its library refuses: " in (found := reason(estimator, search())) and words in found
     assert not may_be_right(sent(estimator), sent(search()))
     assert "that its library refuses (" in unusable(sent(estimator))
+
+
+def test_a_search_fits_if_only_some_candidates_are_refused():
+    def trying(*splits):
+        return GridSearchCV(Tree(), {"min_samples_split": splits})
+
+    assert unusable(sent(trying(1, 2, 3))) is None
+    assert reason(trying(3, 2), trying(1, 2, 3)) is None
+    assert "refuses are left out: The 'min" in reason(trying(1, 2, 3.0), trying(1, 2, 3))
+    assert reason(last(SVC(), {"m__C": [0, 1, 2]}), last(SVC(), {"m__C": [1, 2]})) is None
+
+
+def test_a_default_that_is_being_changed_is_not_taken_for_a_value():
+    assert reason(SVC(probability=False), SVC()) is None
+    assert "`False` was expected" in reason(SVC(probability=True), SVC())
+    assert may_be_right(
+        sent(LogisticRegressionCV(scoring="accuracy")), sent(LogisticRegressionCV())
+    )
 
 
 def test_more_iterations_are_needed_only_if_the_reference_has_them():

@@ -6,7 +6,7 @@ Without the data, nobody can tell which columns a selector picks, or what a stud
 from collections import defaultdict
 from dataclasses import replace
 
-from grader.values.inert import Items, Model, Value, is_just, parts
+from grader.values.inert import Items, Model, Scalar, Value, is_just, parts
 from grader.values.models.settings import (
     Finding,
     Step,
@@ -21,7 +21,7 @@ from grader.values.models.settings import (
     setting_difference,
     tally,
 )
-from grader.values.wording import code, preview, why_unreadable
+from grader.values.wording import clip, code, preview, why_unreadable
 
 # These change the result only if the fit had not converged, or only in some uses of it.
 _MAY_NOT_MATTER = {
@@ -33,6 +33,8 @@ _MAY_NOT_MATTER = {
 _MATTERS_IN = {"solver": "MLP", "max_iter": "HistGradient", "inverse_func": "TransformedTarget"}
 # A `SimpleImputer` fills with one of these if it is given None, by the type of the data.
 _DEFAULT_FILLS = (0, "missing_value")
+# While a default is being changed, scikit-learn has one of these words in its place.
+_UNKNOWN_DEFAULTS = ("deprecated", "warn")
 _PLACE = ("within", "columns")
 
 
@@ -43,7 +45,10 @@ def difference(got: Model, expected: Model) -> Finding | None:
     if _is_written_alike(got, expected) or not (found := layers_difference(got, expected)):
         return None
     fault = _fault(got, expected)
-    return Finding(f"is a {got.noun} {fault or found}", bool(fault))
+    words = f"is a {got.noun} {fault or found}"
+    if skipped := plain_setting(got.settings, "skipped"):
+        words += f" Candidates that scikit-learn refuses are left out: {clip(str(skipped), 200)}"
+    return Finding(words, bool(fault))
 
 
 def _fault(got: Model, expected: Model) -> str | None:
@@ -130,6 +135,8 @@ def _sure_differences(step: Step, other: Step) -> dict[str, Value]:
 def _may_agree(one: Value, other: Value | None) -> bool:
     if other is None or agree(one, other):
         return other is not None
+    if any(isinstance(side, Scalar) and side.value in _UNKNOWN_DEFAULTS for side in (one, other)):
+        return True
     own, its = named(one), named(other)
     if not agree(own.get("own_code"), its.get("own_code")):
         return not (is_just(one, None) or is_just(other, None) or other_outputs(one, other))
