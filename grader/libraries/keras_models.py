@@ -1,7 +1,12 @@
-"""A Keras model's structure as plain data, the same however it was spelled."""
+"""A Keras model's structure as plain data.
+
+Its layers and loss are given as they were written, which is how students are shown them. The
+setting `uniform` gives them again, the same however they were spelled.
+"""
 
 import sys
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 from grader.libraries.adapter import Options, Step, Structure
@@ -17,16 +22,21 @@ _ACTIVATION_LAYERS: dict[str, tuple[str, Options]] = {
 }
 # In a recurrent layer the activation acts inside the loop, so one after it is not the same.
 _ENDS_IN_ACTIVATION = ("Dense", "EinsumDense", "Conv1D", "Conv2D", "Conv3D", "Separable", "Depth")
+_SHOWN_OF_A_LOSS = ("from_logits", "label_smoothing", "delta", "reduction")
 _SUMMING = {"sum": "sum", "none": "none", None: "none"}
 
 
 def describe_model(model: Any) -> Structure:
     """The model's layers, and its own settings. Those it has not been given are left out."""
     settings: Options = {}
+    uniform: Options = {"layers": _layers_with_code(model, uniform=True)}
     if shapes := [tuple(tensor.shape[1:]) for tensor in getattr(model, "inputs", None) or []]:
         settings["input_shape"] = shapes[0] if len(shapes) == 1 else shapes
     if (loss := getattr(model, "loss", None)) is not None:
-        settings["loss"] = _loss_name(losses := _by_output(model, loss))
+        settings["loss"] = _written_loss(loss)
+        losses = _by_output(model, loss)
+        names = [_uniform_loss(model, each) for each in losses]
+        uniform["loss"] = names[0] if len(set(names)) == 1 else names
         settings["code"] = code_of_loss(model, losses)
         compiled = getattr(model, "_compile_loss", None)  # it has no public name
         weights = getattr(compiled, "_user_loss_weights", None)
@@ -38,10 +48,16 @@ def describe_model(model: Any) -> Structure:
         settings["optimizer"] = type(optimizer).__name__
         settings |= {n: config[n] for n in ("learning_rate", "momentum", "nesterov") if n in config}
         settings |= changed_settings(optimizer)
+        if settings.get("weight_decay") == 0 and settings["optimizer"] != "AdamW":
+            del settings["weight_decay"]  # the default is None
     settings["arithmetic"] = _arithmetic(model)
     settings["call"] = {"is_own": is_subclassed(model), "unfollowed": unfollowed(model)}
-    layers = [(kind, {**options, "code": options.get("code")}) for kind, options in _layers(model)]
-    return Structure("Keras model", layers, settings)
+    layers = _layers_with_code(model, uniform=False)
+    return Structure("Keras model", layers, settings | {"uniform": uniform})
+
+
+def _layers_with_code(model: Any, uniform: bool) -> list[Step]:
+    return [(kind, {**of, "code": of.get("code")}) for kind, of in _layers(model, uniform)]
 
 
 def _by_output(model: Any, given: Any, default: Any = None) -> list[Any]:
@@ -76,16 +92,18 @@ def _constants(call: Any) -> Any:
     return float(call) if isinstance(call, int) else call
 
 
-def _layers(model: Any) -> list[Step]:
+def _layers(model: Any, uniform: bool) -> list[Step]:
     keras = sys.modules["keras"]
-    if (graph := _branching_graph(model)) is not None:
+    if (graph := _branching_graph(model, uniform)) is not None:
         return graph
     chain: list[Step] = []
     for layer in layers_of(model):
         if isinstance(layer, keras.Model):
-            chain += _layers(layer)
+            chain += _layers(layer, uniform)
         elif not isinstance(layer, keras.layers.InputLayer):
-            for kind, settings in _steps(layer):
+            for kind, settings in _steps(layer, uniform):
+                if is_subclassed(model):  # its `call` decides, whatever an earlier call was given
+                    settings.pop("training", None)
                 if kind != "Activation" or not _absorb(chain[-1] if chain else None, settings):
                     chain.append((kind, settings))
     return chain
@@ -104,7 +122,7 @@ def _absorb(previous: Step | None, activation: Options) -> bool:
     return True
 
 
-def _branching_graph(model: Any) -> list[Step] | None:
+def _branching_graph(model: Any, uniform: bool) -> list[Step] | None:
     """The layers of a functional model that is not a plain chain, each with what feeds it."""
     keras = sys.modules["keras"]
     if isinstance(model, keras.Sequential) or not isinstance(model, keras.Function):
@@ -133,7 +151,7 @@ def _branching_graph(model: Any) -> list[Step] | None:
             feeds = calls[name][min(call, len(calls[name]) - 1)]
             inputs = [place(feed) for feed in feeds]
             alone = len(inputs) == 1 and inputs[0] > 0 and used.count(feeds[0][0]) == 1
-            steps = _steps(operations[name])
+            steps = _steps(operations[name], uniform)
             if getattr(operations[name], "weights", None):
                 if name in first_use:
                     steps[0][1]["weights_of"] = f"layer {first_use[name]}"
@@ -167,9 +185,13 @@ def _sources(config: Any) -> list[tuple[str, int]]:
     return []
 
 
-def _steps(layer: Any) -> list[Step]:
-    """`Dense(8, activation=LeakyReLU())` is two: `Dense(8)` and `LeakyReLU()`."""
-    keras, (kind, settings) = sys.modules["keras"], _layer(layer)
+def _steps(layer: Any, uniform: bool) -> list[Step]:
+    """With `uniform`, `Dense(8, activation=LeakyReLU())` is `Dense(8)` and `LeakyReLU()`."""
+    keras, (kind, settings) = sys.modules["keras"], _layer(layer, uniform)
+    if not uniform:
+        return [(kind, settings)]
+    if kind == "Softmax" and settings["axis"] == settings.get("last_axis"):
+        return [("Activation", {"activation": "softmax"})]
     activation = getattr(layer, "activation", None)
     if settings.get("activation") == "leaky_relu":
         activation = keras.layers.LeakyReLU(0.2, name="leaky_relu")  # the function's slope
@@ -177,15 +199,18 @@ def _steps(layer: Any) -> list[Step]:
         return [(kind, settings)]
     if kind != "Activation" and not kind.startswith(_ENDS_IN_ACTIVATION):
         return [(kind, settings)]
-    return [(kind, settings | {"activation": "linear"}), _layer(activation)]
+    after, its = _layer(activation, uniform)
+    inside = {"is_inside": True} if kind != "Activation" != after else {}
+    return [(kind, settings | {"activation": "linear"}), (after, its | inside)]
 
 
-def _layer(layer: Any) -> Step:
+def _layer(layer: Any, uniform: bool) -> Step:
     if isinstance(layer, sys.modules["keras"].Model):
-        layers = _layers(layer)
+        layers = _layers(layer, uniform)
         codes = [each for _, options in layers if (each := options.pop("code", None))]
         for _, options in layers:  # these are compared whole, with no room for another spelling
             options.pop("last_axis", None)
+            options.pop("is_inside", None)
         own = {"own_code": fingerprint(codes), "replaces": []} if codes else None
         kind, settings = "Model", {"layers": layers}
     else:
@@ -216,23 +241,38 @@ def _configured(layer: Any) -> Step:
     return kind, settings
 
 
-def _loss_name(loss: Any) -> Any:
-    if isinstance(loss, list | tuple):
-        names = [_loss_name(part) for part in loss]
+def _written_loss(loss: Any) -> Any:
+    if isinstance(loss, Mapping | list | tuple):
+        names = [*map(_written_loss, loss.values() if isinstance(loss, Mapping) else loss)]
         return names[0] if len(names) == 1 else names
+    name, settings = (loss.__name__, {}) if isinstance(loss, type) else _loss(loss)
+    return _call_text(name, {n: settings[n] for n in _SHOWN_OF_A_LOSS if n in settings})
+
+
+def _uniform_loss(model: Any, loss: Any) -> str:
+    name, settings = _loss(loss)
+    last_axes = {len(output.shape) - 1 for output in getattr(model, "outputs", None) or []}
+    if {settings.get("axis")} == (last_axes or {1}):  # until it is built, taken to give vectors
+        del settings["axis"]
+    return _call_text(name, {n: f"{v:g}" if type(v) is float else v for n, v in settings.items()})
+
+
+def _call_text(name: str, settings: Options) -> str:
+    return f"{name}({', '.join(f'{n}={v}' for n, v in settings.items())})" if settings else name
+
+
+def _loss(loss: Any) -> Step:
+    """Its name, and the settings that are not at their default."""
     losses = sys.modules["keras"].losses
+    with suppress(ValueError, TypeError):
+        loss = losses.get(loss)  # as `compile` reads a name or a class
     if isinstance(loss, str):
-        try:
-            loss = losses.get(loss)
-        except ValueError:
-            return loss
-    if not isinstance(loss, losses.Loss):
-        return getattr(loss, "__name__", type(loss).__name__)
-    if not type(loss).__module__.startswith("keras."):
-        return type(loss).__name__
-    options = [f"{n}={v}" for n, v in changed_settings(loss).items() if n != "reduction"]
+        return loss, {}
+    if not (isinstance(loss, losses.Loss) and type(loss).__module__.startswith("keras.")):
+        return getattr(loss, "__name__", type(loss).__name__), {}
+    config = loss.get_config()
+    settings = {name: config[name] for name in changed_settings(loss) if name != "reduction"}
     if reduction := _SUMMING.get(loss.reduction):
-        options.append(f"reduction={reduction}")
+        settings["reduction"] = reduction
     # A built-in loss class's default name is that of the matching function.
-    name = type(loss)().name.removesuffix("_loss")
-    return f"{name}({', '.join(options)})" if options else name
+    return type(loss)().name.removesuffix("_loss"), settings

@@ -11,7 +11,7 @@ from grader.values.inert import Array, Cells, Items, Mapping, Scalar, Value
 PREVIEW_CHARS = 400
 _CORNER = 4  # rows and columns of a DataFrame
 _SHOWN = 8  # items of each container
-_NOT_SHOWN = ("'code'", "'arithmetic'", "'call'")  # digests, among a Keras model's settings
+_NOT_SHOWN = ("'code'", "'arithmetic'", "'call'", "'uniform'")  # of a Keras model's settings
 _MAIN_SETTINGS = {
     *("units", "filters", "kernel_size", "pool_size", "output_dim", "rate", "activation", "lr"),
     *("in_features", "out_features", "in_channels", "out_channels", "input_size", "hidden_size"),

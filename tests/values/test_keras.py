@@ -6,7 +6,6 @@ from keras import layers
 
 from grader.values import compare, may_be_right, preview, to_python
 from grader.values.inert import Model
-from grader.values.models.settings import mapping_of, named
 from tests.values.helpers import reason, sent
 
 
@@ -32,7 +31,10 @@ def test_history_is_its_dictionary():
 
 @pytest.mark.parametrize(
     "loss",
-    ["mean_squared_error", "MSE", keras.losses.MeanSquaredError(name="x"), tf.keras.losses.MSE],
+    [
+        *("mean_squared_error", "MSE", keras.losses.MeanSquaredError(name="x")),
+        *(keras.losses.MeanSquaredError, tf.keras.losses.MSE),
+    ],
 )
 def test_any_spelling_of_a_loss(loss):
     assert reason(model(loss=loss, optimizer=keras.optimizers.SGD()), model()) is None
@@ -64,6 +66,8 @@ def test_other_spellings_of_a_layer():
     for one, other in [
         (activated("relu"), activated(layers.ReLU())),
         (activated("softmax"), activated(tf.nn.softmax)),
+        (activated("softmax"), model(layers.Dense(1), layers.Softmax(axis=1))),
+        (before(layers.Normalization()), before(layers.Normalization(axis=1))),
         (activated("leaky_relu"), model(layers.Dense(1), layers.LeakyReLU(0.2))),
         (joined(lambda *x: layers.Add()(x)), joined(lambda a, b: a + b)),
         (joined(lambda *x: layers.Concatenate()(x)), joined(lambda *x: layers.Concatenate(1)(x))),
@@ -87,6 +91,33 @@ def test_settings_that_keras_lists_only_when_they_are_set():
     assert "no `clipnorm`" in reason(model(), model(optimizer=keras.optimizers.SGD(clipnorm=1)))
     focal = keras.losses.BinaryFocalCrossentropy
     assert "gamma=3" in reason(model(loss=focal(gamma=3)), model(loss=focal()))
+
+
+def test_a_setting_that_only_the_answer_changes_goes_to_a_marker():
+    decaying = model(optimizer=keras.optimizers.SGD(weight_decay=0.1))
+    assert "`weight_decay=0.1`, which the expected one leaves" in reason(decaying, model())
+    assert may_be_right(sent(decaying), sent(model()))
+    assert reason(decaying, model(loss=None)) is None
+    assert reason(model(optimizer=keras.optimizers.SGD(weight_decay=0.0)), model()) is None
+
+
+def test_other_spellings_of_the_settings_of_a_loss():
+    focal = keras.losses.BinaryFocalCrossentropy
+    assert reason(model(loss=focal(gamma=3)), model(loss=focal(gamma=3.0))) is None
+    assert reason(model(loss=focal(axis=1)), model(loss=focal())) is None
+    (unbuilt := keras.Sequential([layers.Dense(1)])).compile("sgd", focal(axis=1))
+    assert reason(model(loss=focal(axis=1)), unbuilt) is None
+    assert reason(two_heads(loss=["mse", "mse"]), two_heads(loss="mse")) is None
+
+
+def test_layers_are_counted_as_they_were_written():
+    def leaky(units):
+        return model(layers.Dense(1, "leaky_relu"), layers.Dense(units))
+
+    assert "layer 1 (`Dense`) has `activation='leaky_relu'`" in reason(
+        activated("leaky_relu"), activated("relu")
+    )
+    assert "layer 2 (`Dense`) has `units=2`" in reason(leaky(2), leaky(1))
 
 
 def two_heads(shared=False, loss=None, **options):
@@ -241,25 +272,46 @@ def test_a_marker_decides_on_other_code():
         (between(lambda x: x / 255), between(lambda x: x / 25)),
         (between(lambda x: x / 255), before(layers.Rescaling(1 / 255))),
         (activated(lambda x: tf.maximum(x, 0)), activated("relu")),
+        (
+            model(layers.Lambda(lambda x: x / 2), layers.Dense(1, "leaky_relu")),
+            model(layers.Rescaling(0.5), layers.Dense(1), layers.LeakyReLU(0.2)),
+        ),
     ]:
         for got, expected in ((one, other), (other, one)):
             assert "a person will mark it" in reason(got, expected)
             assert may_be_right(sent(got), sent(expected))
 
 
-def test_an_expected_value_from_the_first_release_knows_code_by_its_name():
-    def without_code(settings):
-        kept = {n: v for n, v in named(settings).items() if n not in ("code", "arithmetic", "call")}
-        return mapping_of(kept)
+def as_first_released(*stack, **settings):
+    """What a stub from 0.1.0 stores, but for the settings that are at their default."""
+    return Model(tuple((kind, sent(of)) for kind, of in stack), sent(settings))
 
-    def built(loss):
-        return sent(model(layers.Lambda(lambda x: x / 2), layers.Dense(1), loss=loss))
 
-    new = built(squared)
-    old = Model(tuple((k, without_code(of)) for k, of in new.layers), without_code(new.settings))
-    assert compare(new, old) is None
-    assert "`loss='mean_absolute_error'`" in compare(built("mae"), old)
-    assert preview(new) == preview(old)
+def test_an_expected_value_from_the_first_release_still_accepts_its_reference():
+    leaky = {"kind": "LeakyReLU", "trainable": True, "negative_slope": 0.3}
+    dense = "Dense", {"units": 1}
+    for built, old in [
+        (activated("leaky_relu"), as_first_released(("Dense", {"activation": "leaky_relu"}))),
+        (activated(layers.LeakyReLU()), as_first_released(("Dense", {"activation": leaky}))),
+        (model(layers.Dense(1), layers.LeakyReLU()), as_first_released(dense, ("LeakyReLU", {}))),
+        (before(lambda x: x / 2), as_first_released(("Lambda", {}), dense)),
+        (model(loss=squared), as_first_released(dense, loss="squared")),
+        (
+            model(loss=keras.losses.BinaryFocalCrossentropy(gamma=3, from_logits=True)),
+            as_first_released(dense, loss="binary_focal_crossentropy(from_logits=True)"),
+        ),
+        (
+            two_heads(loss={"b": "huber", "a": "log_cosh"}),
+            as_first_released(dense, dense, loss=["huber", "log_cosh"]),
+        ),
+        (
+            model(optimizer=keras.optimizers.SGD(clipnorm=1)),
+            as_first_released(dense, optimizer="SGD"),
+        ),
+    ]:
+        assert compare(sent(built), old) is None
+    assert "`loss=" in compare(sent(model()), as_first_released(dense, loss="squared"))
+    assert "uniform" not in preview(sent(model()))
 
 
 def subclassed(body):
@@ -306,6 +358,9 @@ def test_a_call_is_followed_both_in_training_and_out_of_it():
 
     expected = model(layers.Dense(4, "relu"), layers.Dropout(0.5), layers.Dense(1), loss=None)
     assert reason(subclassed(dropping_in_training), expected) is None
+    drawn = subclassed(dropping_in_training)
+    drawn.call(keras.Input((1,)), training=True)
+    assert reason(drawn, expected) is None
     for other in (
         stopping_early,
         lambda self, x: self.last(self.drop(self.first[0](x), training=True)),

@@ -1,10 +1,13 @@
 """How two Keras models differ, and whether that is sure to matter.
 
-An expected value from 0.1.0 has no `code`, `arithmetic` or `call`, and knows code only by name.
+Only what the expected value holds is compared. One that a stub from 0.1.0 stores has no `code`,
+`arithmetic`, `call` or `uniform`.
 """
 
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
+from itertools import starmap
 
 from grader.values.inert import Items, Mapping, Model, Scalar, Value, parts
 from grader.values.models.settings import (
@@ -17,7 +20,7 @@ from grader.values.models.settings import (
     setting_difference,
 )
 from grader.values.python_objects import identity
-from grader.values.wording import code, count, layer_text
+from grader.values.wording import code, count, layer_text, preview
 
 _ACTIVATIONS: dict[object, str] = {"softmax_v2": "softmax", "log_softmax_v2": "log_softmax"}
 # A layer has these only where they are set.
@@ -35,6 +38,14 @@ def difference(got: Model, expected: Model) -> Finding | None:
 
 def _findings(got: Model, expected: Model) -> Iterator[Finding]:
     own, wanted = named(got.settings), named(expected.settings)
+    uniform = named(own.pop("uniform", None)), named(wanted.pop("uniform", None))
+    forms = [(got, expected)]
+    if has_uniform := all("layers" in side for side in uniform):
+        own, wanted = own | uniform[0], wanted | uniform[1]
+        models = _with_layers(got, own.pop("layers")), _with_layers(expected, wanted.pop("layers"))
+        forms.append(models)
+        if not _arrangement(*models):  # or else the layers are counted as they were written
+            got, expected = models
     arithmetic = own.pop("arithmetic", None), wanted.pop("arithmetic", None)
     knows_code = arithmetic[1] is not None
     other_arithmetic = knows_code and not agree(*arithmetic)
@@ -45,22 +56,38 @@ def _findings(got: Model, expected: Model) -> Iterator[Finding]:
         words = "is a model whose own methods, or their settings, are not the expected one's."
         yield Finding(words, is_sure=False)
     elif arranged := _arrangement(got, expected):
-        is_open = other_arithmetic or (knows_code and _code_may_explain(got, expected))
+        is_open = other_arithmetic or (knows_code and any(starmap(_code_may_explain, forms)))
         yield Finding(arranged, not is_open)
     else:
+        as_written = 0
         for number, (mine, its) in enumerate(zip(got.layers, expected.layers, strict=True), 1):
+            as_written += not plain_setting(mine[1], "is_inside")
             options, its_options = _usual(mine[1], its[1])
             unset = _UNSET | {"input_layers": Items("list", (Scalar(number - 1),))}
             its_options = unset | its_options if knows_code else its_options
             for words, is_sure in _settings(unset | options, its_options, "code"):
                 is_sure &= not (other_arithmetic and "activation=" in words)
-                layer = f"layer {number} ({code(its[0])})"
+                layer = f"layer {as_written} ({code(its[0])})"
                 yield Finding(f"is a model whose {layer} has {words}", is_sure)
     for words, is_sure in _settings(own, wanted, "a loss"):
         yield Finding(f"is a model with {words}", is_sure)
+    extra = own.keys() - wanted.keys() - {"input_shape", "loss"}
+    if extra and has_uniform and "optimizer" in wanted:
+        setting = code(f"{min(extra)}={preview(own[min(extra)])}")
+        words = f"is a model with {setting}, which the expected one leaves at its default."
+        yield Finding(words, is_sure=False)
     if other_arithmetic:
         words = "is a model with other arithmetic between its layers than the expected one."
         yield Finding(words, is_sure=False)
+
+
+def _with_layers(model: Model, layers: Value) -> Model:
+    found = []
+    for layer in parts(layers) if isinstance(layers, Items) else ():
+        match layer:
+            case Items(_, (Scalar(str(kind)), Mapping() as settings)):
+                found.append((kind, settings))
+    return replace(model, layers=tuple(found))
 
 
 def _usual(*layers: Mapping) -> list[dict[str, Value]]:
@@ -69,7 +96,9 @@ def _usual(*layers: Mapping) -> list[dict[str, Value]]:
     found = [named(each) for each in layers]
     for layer, settings in zip(layers, found, strict=True):
         settings.pop("last_axis", None)
-        if plain_setting(layer, "axis") in last_axes:
+        settings.pop("is_inside", None)
+        axis = plain_setting(layer, "axis")
+        if any(axis in (last, (last,)) for last in (-1, *last_axes)):
             settings["axis"] = Scalar(-1)
         if name := _ACTIVATIONS.get(plain_setting(layer, "activation")):
             settings["activation"] = Scalar(name)
