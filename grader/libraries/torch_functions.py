@@ -165,10 +165,12 @@ def _same_as(name: str, axes: int, x: Layer, rest: list[Any], options: Options) 
 def _with_class_weights(options: Options) -> Options:
     """A weighted mean is divided by the sum of its weights, so their scale has no effect."""
     options = {"reduction": options["reduction"]} | options  # if it differs, it is named first
-    weight = options["weight"]
-    is_tensor = isinstance(weight, sys.modules["torch"].Tensor)
+    torch, weight = sys.modules["torch"], options["weight"]
+    is_tensor = isinstance(weight, torch.Tensor)
     if not (weight.is_floating_point() if is_tensor else isinstance(weight, Layer | None)):
         raise WouldFail("its class weights must be a tensor of floats")
+    if is_tensor and weight.element_size() > torch.get_default_dtype().itemsize:  # as from NumPy
+        raise WouldFail("its class weights are float64, but a model's outputs are float32")
     if options["reduction"] != "mean" or isinstance(weight, Layer):
         return options
     shares = proportions([] if weight is None else weight.tolist())

@@ -73,7 +73,7 @@ def score_check(
         hint = finding.diagnosis.specific if finding.diagnosis else ""
         return replace(result, detail=finding.detail, hint=hint)
     reason = finding.public_reason or _HIDDEN_REASONS.get(finding.verdict)
-    reason = reason or f"Your code raised {_safe_type(outcome)}."
+    reason = reason or f"{_culprit(outcome.raised)} raised {_safe_type(outcome)}."
     hint = finding.diagnosis.general if finding.diagnosis else ""
     return replace(result, detail=Detail(reason), staff_detail=finding.detail, hint=hint)
 
@@ -109,8 +109,11 @@ def _explain_raised(raised: Raised, context: Context) -> str:
             found = f"`{missing}` is not defined, but `{raised.lookalike}` is."
             return f"{found} Did you mean `{missing}`?"
         return f"`{missing}` is not defined. Did you mean `{raised.lookalike}`?"
-    culprit = "Your code" if raised.frames else "Checking your answer"
-    return f"{culprit} raised {raised}"
+    return f"{_culprit(raised)} raised {raised}"
+
+
+def _culprit(raised: Raised | None) -> str:
+    return "Your code" if raised and raised.frames else "Checking your answer"
 
 
 def _safe_type(outcome: Outcome) -> str:

@@ -78,6 +78,8 @@ if not grader.is_grading():
 q = grader.question("contest", points=4, files=["out/predictions.csv"])
 @q.check
 def labels(): return np.loadtxt("out/predictions.csv")
+@q.check(hidden=True)
+def again(): return np.loadtxt("out/predictions.csv")
 # ---
 q = grader.question("report", points=2, manual=True, files="report.pdf")
 """
@@ -95,6 +97,7 @@ def test_handed_in_files_are_answers(contest):
     contest.submit("renamed", {}, {"predictions (2).csv": "1\n0\n1", "Ng.pdf": "two"})
     contest.submit("wrong", {}, {"predictions.csv": "1\n1\n1"})
     contest.submit("nothing", {})
+    contest.submit("words", {}, {"predictions.csv": "one"})
     contest.submit("two tries", {}, {"a.csv": "0\n0\n0", "b.csv": "1\n0\n1", "essay.docx": ""})
     contest.grade()
     results = contest.results()
@@ -103,8 +106,11 @@ def test_handed_in_files_are_answers(contest):
         "renamed": ["correct", "needs_marking"],
         "wrong": ["wrong", "not_attempted"],
         "nothing": ["not_attempted", "not_attempted"],
+        "words": ["error", "not_attempted"],
         "two tries": ["wrong", "needs_marking"],
     }
+    hidden = results["words"].questions[0].checks[1]
+    assert hidden.detail.reason == "Checking your answer raised `ValueError`."
     assert "`work/Ng.pdf` was taken for `report.pdf`." in results["renamed"].repairs
     assert results["wrong"].questions[1].note == "Not handed in: `report.pdf`."
     assert [name for name, result in results.items() if result.problem] == ["two tries"]

@@ -146,6 +146,7 @@ DIFFERENT = [
     (MLP, mlp(lambda m, x: m.c(x)), "could not be followed (AttributeError"),
     (MLP, mlp(lambda m, x: None), "returns nothing"),
     (MLP, mlp(lambda m, x: m.a(x) if x.sum() > 0 else x), "depends on the numbers"),
+    (nn.NLLLoss(torch.ones(2)), nn.NLLLoss(torch.tensor(np.ones(2))), "weights are float64"),
     (MLP, nn.MSELoss(), "is a PyTorch loss, but a PyTorch model was expected"),
     (CNN, nn.Sequential(nn.Conv2d(1, 2, 3), CNN[1:]), "`Conv2d` has `padding=0`"),
     (CNN, nn.Sequential(CNN[:2], nn.MaxPool2d(2, 1), CNN[3:]), "`stride=1`"),
