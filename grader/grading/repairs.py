@@ -47,7 +47,7 @@ class Repairs:
         sure += self._imports(rebuilt)
         sure += self._draws(rebuilt, dropped) if _UNTOLD not in put_in else ()
         likely = () if sure else self._likely(rebuilt, dropped)
-        data = [_DATA] if any(piece.step.undoes for piece in rebuilt.pieces) else []
+        data = [_DATA] if rebuilt.undoes else []
         repairs = tuple(dict.fromkeys([*sure, *likely, *data, *self._paths(rebuilt)]))
         drawing = self._drew(s for s in self._ran if s in kept) if _DRAWS in repairs else ()
         signature = (repairs, rebuilt.signature, *drawing)
@@ -61,8 +61,7 @@ class Repairs:
         unsure = (_UNTOLD, _PATHS, _DATA, *self._errors(rebuilt))
         yield from (repair for repair in repairs if repair not in unsure)
         yield from self._errors(rebuilt, run)
-        undone = {n for piece, names in run.changes() for n in names if n in piece.step.undoes}
-        for name in sorted(undone & rebuilt.names):
+        for name in sorted(run.put_back() & rebuilt.names):
             yield f"`{name}` was put back after your earlier code had changed it"
         if _PATHS in repairs:
             cells = {statement.cell for statement in rebuilt.used} - {None}
@@ -86,7 +85,7 @@ class Repairs:
         return False
 
     def _put_in(self, rebuilt: Rebuilt, kept: set[Statement]) -> Iterator[str]:
-        match, last = self._match, -1
+        match, last, pulled_up = self._match, -1, self._pulled_up(rebuilt)
         draws = any(piece.step.states for piece in rebuilt.pieces) or self._drew(rebuilt.used)
         seeding = [s for s in kept if draws and s.is_given and SEED in s.changes]
         edited, moved, rewritten = [], [], []
@@ -103,8 +102,10 @@ class Repairs:
             elif statement in match.later and statement not in self._order:
                 rewritten.append(statement)
             elif (
-                self._order.get(statement, -1) <= last and statement.kind is not Kind.IMPORT
-            ) or statement not in self._order:
+                (self._order.get(statement, -1) <= last and statement.kind is not Kind.IMPORT)
+                or statement not in self._order
+                or statement in pulled_up
+            ):
                 moved.append(statement)
             else:
                 last = max(last, self._order[statement])
@@ -114,6 +115,15 @@ class Repairs:
             yield f"the later answer in {_cells(rewritten)} was used"
         if moved:
             yield f"the code in {_cells(moved)} ran where it is needed"
+
+    def _pulled_up(self, rebuilt: Rebuilt) -> set[Statement]:
+        """Added code, such as a helper, that the first run reached only after its use."""
+        found, earliest = set(), len(self._ran)
+        for statement in (s for s in reversed(rebuilt.used) if s in self._order):
+            if statement.slot is None and self._order[statement] > earliest:
+                found.add(statement)
+            earliest = min(earliest, self._order[statement])
+        return found
 
     def _left_out(self, rebuilt: Rebuilt, kept: set[Statement]) -> Iterator[str]:
         match, end = self._match, self._match.template.checks[self._question].position

@@ -165,6 +165,10 @@ class RunResult:
             if piece and seen.changed and not (isinstance(step, RunCheck) and step.hidden):
                 yield piece, frozenset(seen.changed).intersection(program.settings.watched)
 
+    def put_back(self) -> set[str]:
+        """The given data that a second try put back."""
+        return {name for piece, names in self.changes() for name in names & {*piece.step.undoes}}
+
     def drew_for(self, question: str) -> list[Piece]:
         """The cells whose figures its check may have taken: its own, and all since the last."""
         found, end = list[Piece](), self.place(question).snapshot

@@ -13,6 +13,7 @@ from grader.grading.tries import Examiner, HandedIn, Tries, Try
 from grader.kernel.causes import explained
 from grader.kernel.causes.blame import relied_on
 from grader.kernel.causes.checked import Checked
+from grader.kernel.causes.history import Line
 from grader.results.record import Output, QuestionResult, Verdict
 from grader.results.scoring import listed, passed, worth
 from grader.results.spec import Question, bases_of
@@ -106,8 +107,14 @@ def _checked(tries: Tries, question: Question) -> Checked:
     outcomes = run.causes(tries.examiner.keys[question.name])
     public = {check.name: outcomes[check.name] for check in question.public().checks}
     modules = [work.source(module.id) for module in notebook.modules if module.id in work.files]
-    constants = tries.examiner.planner.baseline.constants
-    return Checked(notebook, question, run.history(question.name), public, modules, constants)
+    constants, put_back = tries.examiner.planner.baseline.constants, run.put_back()
+    history = run.history(question.name)
+
+    def is_intact(name: str, line: Line) -> bool | None:
+        setter = history.setter(name)
+        return True if name in put_back and setter and setter.line.key == line.key else None
+
+    return Checked(notebook, question, history, public, modules, constants, is_intact)
 
 
 def _about_repairs(best: Mapping[str, Try]) -> Iterator[str]:

@@ -13,8 +13,8 @@ from grader.planning.match import Match
 from grader.planning.named_answers import Work, repaired, with_references
 from grader.planning.piece import Piece
 from grader.planning.planner import OwnFiles, Planner
-from grader.planning.second_try import WAYS, Rebuilder, Rebuilt, used_by
-from grader.planning.side_effects import SideEffects, side_effects
+from grader.planning.second_try import WAYS, Rebuilder, Rebuilt, Way, used_by
+from grader.planning.side_effects import side_effects
 from grader.planning.statements import Statement
 from grader.results.key import Key
 from grader.results.record import QuestionResult, Verdict
@@ -102,8 +102,8 @@ class Tries:
         rebuilder = self._rebuilder(match)
         for way in WAYS:
             waiting = []
-            for name in (n for n in names if n not in best or not best[n].is_settled):
-                rebuilt = rebuilder.rebuild(name, way, self._side_effects(name), replaced)
+            unsettled = [n for n in names if n not in best or not best[n].is_settled]
+            for rebuilt in self._rebuilt(rebuilder, unsettled, way, replaced):
                 if rebuilt.signature not in tried:
                     tried.add(rebuilt.signature)
                     waiting.append(rebuilt)
@@ -157,18 +157,24 @@ class Tries:
             repairs[name] = Repairs(self.match, self.first, name, only_hidden)
         for way in WAYS:
             waiting = {}
-            for name in (name for name in names if not self.best[name].is_settled):
-                rebuilt = rebuilder.rebuild(name, way, self._side_effects(name))
-                if made := repairs[name].of(rebuilt):
-                    waiting[name] = (rebuilt, made)
+            unsettled = [name for name in names if not self.best[name].is_settled]
+            for rebuilt in self._rebuilt(rebuilder, unsettled, way):
+                if made := repairs[rebuilt.question].of(rebuilt):
+                    waiting[rebuilt.question] = (rebuilt, made)
             for rebuilt, new in self._try([each for each, _ in waiting.values()], self.match):
                 if new.merit > self.best[name := rebuilt.question].merit:
                     told = tuple(repairs[name].told(waiting[name][1], rebuilt, new.run))
                     self.best[name] = Try(new.result, new.run, new.used, told)
 
-    def _side_effects(self, question: str) -> SideEffects:
+    def _rebuilt(
+        self, rebuilder: Rebuilder, names: Sequence[str], way: Way, replaced: Sequence[str] = ()
+    ) -> Iterator[Rebuilt]:
         wrong = [name for name, best in self.best.items() if not passed(best.result)]
-        return side_effects(self.match.template, question, wrong, self.first.changes())
+        changes = list(self.first.changes()) if way.undoes else []
+        for name in names:
+            effects = side_effects(self.match.template, name, wrong, changes)
+            if effects.names or not way.undoes:
+                yield rebuilder.rebuild(name, way, effects, replaced)
 
     def _rebuilder(self, match: Match) -> Rebuilder:
         baseline = self.examiner.planner.baseline

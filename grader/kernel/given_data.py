@@ -12,51 +12,75 @@ import numpy as np
 
 from grader.kernel.frozen import reachable
 from grader.libraries import is_a
+from grader.libraries.own_code import is_installed
 
 # Only so much is compared, so that large data costs no more than small.
-_MOST_ROWS, _MOST_NUMBERS = 200, 4000
+_MOST_VALUES = 20_000
+_MOST_ROWS, _MOST_ITEMS = 2_000, 200  # of a table; of a list, set or dict
 _PRIME = 2_147_483_647  # steps of this size visit every column of an array
 
 
-@contextmanager
-def watching(
-    live: dict[str, Any], source: str, given: Collection[str], undone: Collection[str]
-) -> Iterator[list[str]]:
-    """When the block ends, the list has the `given` names whose data it changed.
+class GivenData:
+    def __init__(self, live: dict[str, Any], names: Collection[str]) -> None:
+        self._live, self._names = live, names
+        self._last: dict[str, tuple[int, object]] = {}  # each object's id, and its latest sample
 
-    Those that are also `undone` then get a copy of their earlier data. The changed object stays as
-    it is, since the step's result may be that very object.
-    """
-    used = reachable(live, re.findall(r"\w+", source)) if given else []
-    samples = {name: _sample(live[name]) for name in used if name in given}
-    objects = {name: live[name] for name, sample in samples.items() if sample is not None}
-    copies = {}
-    for name in objects.keys() & undone:
-        with suppress(Exception):  # such as a tensor inside a computation graph
-            copies[name] = copy.deepcopy(objects[name])
-    changed: list[str] = []
-    yield changed
-    same = (name for name, value in objects.items() if live.get(name) is value)
-    changed += sorted(name for name in same if _sample(objects[name]) != samples[name])
-    live.update((name, copies[name]) for name in changed if name in copies)
+    @contextmanager
+    def watching(self, source: str, undone: Collection[str]) -> Iterator[list[str]]:
+        """When the block ends, the list has the names whose data it changed.
+
+        Those that are also `undone` then get a copy of their earlier data. The changed object stays
+        as it is, since the step's result may be that very object.
+        """
+        live, last = self._live, self._last
+        ids = {name: id(live[name]) for name in self._names if source and name in live}
+        used = ids.keys() & {*reachable(live, re.findall(r"\w+", source) if ids else ()), *undone}
+        for name in ids:
+            if name in used or name not in last or last[name][0] != ids[name]:
+                last[name] = ids[name], _sample(live[name])
+        copies = {}
+        for name in used.intersection(undone):
+            with suppress(Exception):  # such as a tensor inside a computation graph
+                if last[name][1] is not None:
+                    copies[name] = copy.deepcopy(live[name])
+        changed: list[str] = []
+        yield changed
+        if found := self._changed(used):
+            # The rest may share data with these, as `X` does after `X_train = X[:700]`.
+            changed += sorted(found + self._changed(ids.keys() - used))
+        live.update((name, copies[name]) for name in changed if name in copies)
+
+    def _changed(self, names: Collection[str]) -> list[str]:
+        found = []
+        for name in names:
+            value, (identity, before) = self._live.get(name), self._last[name]
+            if id(value) == identity and (now := _sample(value)) != before:
+                self._last[name] = identity, now
+                found.append(name)
+        return found
 
 
-def _sample(value: Any, room: int = _MOST_NUMBERS) -> object:
-    """Its size, and a spread of what it holds. None for what is not plain data."""
-    kind = type(value)
+def _sample(value: Any, room: int = _MOST_VALUES) -> object:
+    """Its size, and a spread of what it holds. None for what is not data."""
     with suppress(Exception):
-        if kind in (str, int, float, bool):
-            return value
-        if hasattr(kind, "__dlpack__"):  # an array or a tensor
-            array = np.asarray(value)
-            places = np.arange(min(room, array.size), dtype=np.int64) * _PRIME % max(1, array.size)
-            return array.shape, array.flat[places].tobytes()
-        if kind in (list, tuple, set, dict) and room:
-            step = len(value) // min(room, _MOST_ROWS) + 1
-            rows = [*islice(value.items() if kind is dict else value, 0, None, step)]
-            return len(value), [_sample(row, room // (len(rows) + 1)) for row in rows]
+        if isinstance(value, str | int | float | np.generic):
+            return (value,)  # in a tuple, a NaN equals itself
+        if hasattr(type(value), "__dlpack__"):  # an array or a tensor
+            array = np.asarray(value.detach() if is_a(value, "torch", "Tensor") else value)
+            part = array if array.size <= room else array.flat[_spread(room, array.size)]
+            return array.shape, part.tobytes()
         if is_a(value, "pandas", "DataFrame", "Series"):
-            rows = value.iloc[:: len(value) // _MOST_ROWS + 1]
+            rows = value.iloc[:: max(value.size // max(1, room), len(value) // _MOST_ROWS) + 1]
             # Only ever compared. A copy has one layout, however pandas has rearranged the table.
             return len(value), pickle.dumps(rows.copy())
+        if isinstance(value, list | tuple | set | dict) and room:
+            step = len(value) // min(room, _MOST_ITEMS) + 1
+            items = [*islice(value.items() if isinstance(value, dict) else value, 0, None, step)]
+            return len(value), [_sample(item, room // (len(items) + 1)) for item in items]
+        if not is_installed(type(value)):  # of a class that the assignment or the student wrote
+            return _sample(vars(value), room)
     return None
+
+
+def _spread(count: int, size: int) -> np.ndarray:
+    return np.arange(count, dtype=np.int64) * _PRIME % size

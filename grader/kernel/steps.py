@@ -14,7 +14,7 @@ from grader.kernel.cells import Cells
 from grader.kernel.fetching import Fetches
 from grader.kernel.figures import gallery
 from grader.kernel.files import Files
-from grader.kernel.given_data import watching
+from grader.kernel.given_data import GivenData
 from grader.kernel.launch import RunFolder
 from grader.kernel.live import session
 from grader.kernel.outputs import hide_machine_paths, presentable
@@ -40,6 +40,7 @@ class Steps:
         self._hidden = folder.hidden
         self._cells = Cells(shell, self._adopt_new_libraries, settings.modules)
         self._snapshots = Snapshots(self._live, settings.constants)
+        self._given_data = GivenData(self._live, settings.watched)
         self._files = Files(folder.scratch) if settings.reference else None
         paths = (folder.scratch / path for path in settings.handed_in)
         self._handed_in = {path: path.read_bytes() for path in paths}
@@ -63,8 +64,7 @@ class Steps:
                 stack.enter_context(self._fetches.step(request.number))
             if isinstance(step, RunCheck) and step.hidden:
                 stack.enter_context(self._snapshots.at(step.snapshot, step.call.assertion))
-            source = _watched_source(step)
-            watched = watching(self._live, source, self._settings.watched, step.undoes)
+            watched = self._given_data.watching(_watched_source(step), step.undoes)
             changed = stack.enter_context(watched)
             if isinstance(step, RunCheck) and not step.call.assertion:  # it undoes its own draws
                 observation = Observation(self._check(step))

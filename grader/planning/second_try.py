@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
+from itertools import product
 
 from grader.kernel.figures import CellRole
 from grader.kernel.program import RunCell
@@ -21,14 +22,15 @@ from grader.planning.template import Slot, Template
 
 @dataclass(frozen=True)
 class Way:
-    """How much is done to the answers themselves."""
+    """How much is done to the answers themselves, and to their effects."""
 
     latest: bool  # an answer that was written again further down counts as written there
     lean: bool  # of the answers' own cells, only what the question needs is kept
+    undoes: bool  # what earlier answers did to given data, which this answer may also rely on
 
 
 # The least repair first. Most come out the same, and then only the first runs.
-WAYS = (Way(False, False), Way(True, False), Way(False, True), Way(True, True))
+WAYS = tuple(Way(latest, lean, undoes) for lean, latest, undoes in product((False, True), repeat=3))
 
 
 @dataclass(frozen=True)
@@ -40,9 +42,14 @@ class Rebuilt:
     drawing: tuple[int, ...]  # the student's cells whose figures are taken for the answer
 
     @property
+    def undoes(self) -> bool:
+        return any(piece.step.undoes for piece in self.pieces)
+
+    @property
     def signature(self) -> tuple[object, ...]:
         """Equal for two whose checks depend on the same code."""
-        return self.question, self.drawing, *((s.cell, s.line, s.key) for s in self.used)
+        code = ((s.cell, s.line, s.key) for s in self.used)
+        return self.question, self.drawing, self.undoes, *code
 
 
 class Rebuilder:

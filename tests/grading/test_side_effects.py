@@ -41,6 +41,8 @@ q = grader.question("summary")
 def value(): return summary
 @q.check(hidden=True)
 def again(): return summary, xs
+@q.check
+def width(): return summary[0], table.shape
 # ---
 q = grader.question("intact")
 @q.check
@@ -71,6 +73,11 @@ CASES = {
         ["summary"],
         [],
     ),
+    "with a fault in a part": (
+        {"def features": DROPS, "summary =": "summary = (table.shape[1], max(xs), words[0])"},
+        ["summary", "intact"],
+        ["table"],
+    ),
 }
 
 
@@ -91,3 +98,9 @@ def test_data_that_was_changed(results, name):
     assert all(q.verdict != "needs_marking" for q in result.questions)
     note = "In a second try at “Summary”, `{}` was put back after your earlier code had changed it."
     assert list(result.repairs) == [note.format(data) for data in put_back]
+
+
+def test_data_that_was_put_back_is_not_blamed(results):
+    summary = results["with a fault in a part"].questions[3]
+    assert 0 < summary.score < 1
+    assert summary.note == ""
