@@ -158,12 +158,12 @@ class RunResult:
         return given
 
     def changes(self) -> Iterator[tuple[Piece, frozenset[str]]]:
-        """Each cell or public check that changed given data in place, with the names of that."""
+        """Each cell or public check that changed data on the side, with the names of that."""
         program, piece = self.plan.program, None
         for number, (step, seen) in enumerate(zip(program.steps, self.seen, strict=True)):
             piece = self.plan.pieces.get(number, piece)
             if piece and seen.changed and not (isinstance(step, RunCheck) and step.hidden):
-                yield piece, frozenset(seen.changed).intersection(program.settings.watched)
+                yield piece, frozenset(seen.changed)
 
     def put_back(self) -> set[str]:
         """The given data that a second try put back."""

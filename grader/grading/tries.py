@@ -84,6 +84,7 @@ class Tries:
         self.examiner, self._handed_in = examiner, handed_in
         self.match = match = self._match(mended or handed_in.work)
         names = [name for name in examiner.keys if not only or name in only]
+        self._changes: list[tuple[Piece, frozenset[str]]] = []  # to data, in any run so far
         self.first = self._run(as_typed(match, only), match, only or None)
         self.best = {name: self._as_typed(name) for name in names}
         self._second_try(self._unsettled())
@@ -170,7 +171,7 @@ class Tries:
         self, rebuilder: Rebuilder, names: Sequence[str], way: Way, replaced: Sequence[str] = ()
     ) -> Iterator[Rebuilt]:
         wrong = [name for name, best in self.best.items() if not passed(best.result)]
-        changes = list(self.first.changes()) if way.undoes else []
+        changes = self._changes if way.undoes else []
         for name in names:
             effects = side_effects(self.match.template, name, wrong, changes)
             if effects.names or not way.undoes:
@@ -200,7 +201,9 @@ class Tries:
         observations = self.examiner.run(plan.program)
         if observations.fault:
             raise GraderFault(observations.fault)
-        return RunResult(plan, observations, self.examiner.folder, self._handed_in.work)
+        result = RunResult(plan, observations, self.examiner.folder, self._handed_in.work)
+        self._changes += result.changes()
+        return result
 
 
 def _is_start_of(shorter: Rebuilt, longer: Rebuilt) -> bool:

@@ -60,6 +60,15 @@ class GivenData:
         return found
 
 
+@contextmanager
+def watching_names(live: dict[str, Any], undone: Collection[str]) -> Iterator[list[str]]:
+    """The same for names that get a new value, as by an answer that says `global mean`."""
+    before, rebound = dict(live), list[str]()
+    yield rebound
+    rebound += sorted(name for name, value in before.items() if live.get(name, value) is not value)
+    live.update((name, before[name]) for name in rebound if name in undone)
+
+
 def _sample(value: Any, room: int = _MOST_VALUES) -> object:
     """Its size, and a spread of what it holds. None for what is not data."""
     with suppress(Exception):

@@ -14,7 +14,7 @@ from grader.kernel.cells import Cells
 from grader.kernel.fetching import Fetches
 from grader.kernel.figures import gallery
 from grader.kernel.files import Files
-from grader.kernel.given_data import GivenData
+from grader.kernel.given_data import GivenData, watching_names
 from grader.kernel.launch import RunFolder
 from grader.kernel.live import session
 from grader.kernel.outputs import hide_machine_paths, presentable
@@ -67,7 +67,9 @@ class Steps:
             watched = self._given_data.watching(_watched_source(step), step.undoes)
             changed = stack.enter_context(watched)
             if isinstance(step, RunCheck) and not step.call.assertion:  # it undoes its own draws
-                observation = Observation(self._check(step))
+                with watching_names(self._live, step.undoes) as rebound:
+                    observation = Observation(self._check(step))
+                changed += () if step.hidden else rebound
             else:
                 observation = await self._drawing(step, request.number)
         return replace(

@@ -83,9 +83,10 @@ class Rebuilder:
             kept = self._needed(above, answers, slots, lean=True)
         kept = supplied(self._match, statements, kept)
         used = used_by(self._template, kept, question)
-        names = Dependencies(kept).names_read(used)
-        effects = replace(effects, names=effects.names & names)
-        pieces = [effects.undone_in(piece) for piece in self._pieces(kept, answers, way)]
+        dependencies, pieces = Dependencies(kept), list(self._pieces(kept, answers, way))
+        names = dependencies.names_read(used)
+        if effects.names:
+            pieces = effects.undone_in(pieces, {s: dependencies.reads[s] for s in used})
         own = (p.cell for p in pieces if (p.step.role, p.step.question) == ("answer", question))
         drawing = (
             tuple(n for n in own if n is not None) if self._template.reads_figures(question) else ()

@@ -4,12 +4,13 @@ If a given cell calls `split(table)`, and the student's `split` drops a column o
 right answer further down would fail on `table`. The second try puts `table` back after that cell.
 """
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 
 from grader.assignment import code
 from grader.assignment.definitions import definitions, is_inside
 from grader.planning.piece import Piece
+from grader.planning.statements import Statement
 from grader.planning.template import Slot, Template
 
 
@@ -18,10 +19,16 @@ class SideEffects:
     slots: frozenset[Slot] = frozenset()  # the cells of the stub whose changes are undone
     names: frozenset[str] = frozenset()  # the given data that those changed
 
-    def undone_in(self, piece: Piece) -> Piece:
-        if piece.slot not in self.slots or piece.step.quiet or not self.names:
-            return piece
-        return replace(piece, step=replace(piece.step, undoes=tuple(sorted(self.names))))
+    def undone_in(
+        self, pieces: list[Piece], reads: Mapping[Statement, frozenset[str]]
+    ) -> list[Piece]:
+        """Only data that is read further down, by one of the statements in `reads`, is put back."""
+        result, wanted = [], set[str]()
+        for piece in reversed(pieces):
+            undoes = wanted if piece.slot in self.slots and not piece.step.quiet else ()
+            result.append(replace(piece, step=replace(piece.step, undoes=tuple(sorted(undoes)))))
+            wanted.update(*(self.names & reads[s] for s in piece.statements if s in reads))
+        return result[::-1]
 
 
 def side_effects(
@@ -30,7 +37,7 @@ def side_effects(
     wrong: Collection[str],
     changes: Iterable[tuple[Piece, frozenset[str]]],
 ) -> SideEffects:
-    """`changes` are the first run's. `wrong` questions have lost marks already.
+    """`changes` are those seen so far. `wrong` questions have lost marks already.
 
     What the student's added code, right answers and this very answer did to the data stands.
     """
