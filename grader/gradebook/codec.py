@@ -3,7 +3,7 @@
 import hashlib
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from datetime import datetime
 from functools import cache
@@ -44,8 +44,12 @@ def read_blob(db: Connection, digest: bytes) -> bytes:
     data, parts = db.execute("SELECT data, parts FROM blobs WHERE digest = ?", [digest]).fetchone()
     if parts is None:
         return cast(bytes, data)
-    starts = range(0, len(parts), len(digest))
-    return b"".join(read_blob(db, parts[start : start + len(digest)]) for start in starts)
+    return b"".join(read_blob(db, part) for part in _digests_in(parts))
+
+
+def _digests_in(parts: bytes) -> list[bytes]:
+    size = hashlib.sha256().digest_size
+    return [parts[start : start + size] for start in range(0, len(parts), size)]
 
 
 def read_result(db: Connection, digest: bytes) -> Result:
@@ -87,6 +91,7 @@ class Blobs:
 
     def __init__(self) -> None:
         self._data: dict[bytes, tuple[bytes | None, bytes | None]] = {}  # data, or parts
+        self._pieces: dict[bytes, bytes] = {}  # those that `parts` name
 
     def add(self, data: bytes) -> bytes:
         digest = hashlib.sha256(data).digest()
@@ -96,10 +101,11 @@ class Blobs:
     def add_file(self, data: bytes) -> bytes:
         """What many students' files hold, such as the given data, gets a blob of its own."""
         pieces = _zip_pieces(data) if data.startswith(b"PK") else _notebook_pieces(data)
-        if len(pieces) == 1:
+        if len(data) in map(len, pieces):  # a blob must not be a part of itself
             return self.add(data)
-        digest = hashlib.sha256(data).digest()
-        self._data[digest] = None, b"".join(map(self.add, pieces))
+        digest, parts = hashlib.sha256(data).digest(), [hashlib.sha256(p).digest() for p in pieces]
+        self._pieces.update(zip(parts, pieces, strict=True))
+        self._data[digest] = None, b"".join(parts)
         return digest
 
     def add_result(self, result: Result) -> bytes:
@@ -119,12 +125,20 @@ class Blobs:
         kept = {
             row[0] for row in db.execute("SELECT digest FROM uses WHERE attempt = ?", [attempt])
         }
-        for digest in self._data.keys() - kept:
-            db.execute(
-                "INSERT OR IGNORE INTO blobs VALUES (?, ?, ?)", [digest, *self._data[digest]]
-            )
-            db.execute("INSERT INTO uses VALUES (?, ?)", [attempt, digest])
-        for digest in kept - self._data.keys():
+        needed = {each for digest in self._data for each in self._store(db, digest)}
+        db.executemany("INSERT INTO uses VALUES (?, ?)", [(attempt, d) for d in needed - kept])
+        for digest in kept - needed:
             db.execute("DELETE FROM uses WHERE attempt = ? AND digest = ?", [attempt, digest])
             if not db.execute("SELECT 1 FROM uses WHERE digest = ?", [digest]).fetchone():
                 db.execute("DELETE FROM blobs WHERE digest = ?", [digest])
+
+    def _store(self, db: Connection, digest: bytes) -> Iterator[bytes]:
+        """Yields it and its parts. One that is stored already may have been cut another way."""
+        if found := db.execute("SELECT parts FROM blobs WHERE digest = ?", [digest]).fetchone():
+            parts = found[0]
+        else:
+            data, parts = self._data.get(digest) or (self._pieces[digest], None)
+            db.execute("INSERT INTO blobs VALUES (?, ?, ?)", [digest, data, parts])
+        yield digest
+        for part in _digests_in(parts or b""):
+            yield from self._store(db, part)

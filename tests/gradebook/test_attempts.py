@@ -122,3 +122,25 @@ def test_a_damaged_zip_comes_back_whole(book):
     for data in (whole[:-30], whole[:9] + whole[70_000:], whole[:9] + whole):
         hand_in(book, data=data)
         assert book.files("hw", "s1") == {"a.ipynb": data}
+
+
+def zipped(**members):
+    with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
+        for name, data in members.items():
+            archive.writestr(name, data)
+    return packed.getvalue()
+
+
+def test_a_zip_that_places_a_file_past_its_end_comes_back_whole(book):
+    data = bytearray(zipped(a=random.Random(0).randbytes(60_000)))
+    data[data.rindex(b"PK\1\2") + 45] = 1  # the highest byte of the file's offset
+    hand_in(book, data=bytes(data))
+    assert book.files("hw", "s1") == {"a.ipynb": data}
+
+
+def test_a_stored_file_keeps_its_pieces_when_it_would_now_be_cut_another_way(book, monkeypatch):
+    data = zipped(a=random.Random(0).randbytes(60_000))
+    hand_in(book, data=data)
+    monkeypatch.setattr("grader.gradebook.codec._LARGE_FILE", 100_000)
+    hand_in(book, data=data, graded=result(5))  # a regrade
+    assert book.files("hw", "s1") == {"a.ipynb": data}
