@@ -39,6 +39,7 @@ class Context:
     limits: Limits = field(default_factory=Limits)
     folder: Path = Path()  # where judges run
     stub_names: Container[str] = ()  # the stub's own, so `D_m` is not taken for a misspelt `D_c`
+    imported: bool = False  # judges are old tests, which a student failed by making them raise
 
 
 @dataclass(frozen=True)
@@ -192,9 +193,8 @@ def _judged(check: Check, got: list[Value], expected: Expected, context: Context
         rulings.append(ruling := judge(request))
         # A judge that raises has met a value of the wrong form, which earns nothing. But if the
         # value matches the reference's, the fault is the judge's.
-        if ruling.undecided or (
-            ruling.failure and not values.compare(value, reference, check.rule)
-        ):
+        may_be_judges = ruling.failure and not context.imported
+        if ruling.undecided or (may_be_judges and not values.compare(value, reference, check.rule)):
             reason = f"The check's judge gave no verdict: it {ruling.failure}."
             return _Finding(Verdict.GRADER_FAULT, Detail(reason, got=values.preview(value)))
     if check.tiers:

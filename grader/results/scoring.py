@@ -19,7 +19,7 @@ def score_question(
     key: Key, outcomes: Mapping[str, Outcome], context: Context, attempted: bool | None = None
 ) -> QuestionResult:
     """`attempted` says whether the answer differs from the stub; None when it cannot be seen."""
-    question = key.question
+    question, context = key.question, replace(context, imported=key.question.imported)
     checks = tuple(
         score_check(check, key.expected[check.name], outcomes[check.name], context)
         for check in question.checks

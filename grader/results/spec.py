@@ -52,7 +52,7 @@ class Question:
     manual: bool = False
     builds_on: tuple[str, ...] = ()
     all_or_nothing: bool = False
-    imported: bool = False  # from another tool, so `build` only warns of marks that come free
+    imported: bool = False  # from another tool: it scores as there, and `build` only warns
     names: tuple[str, ...] = ()  # what its answer cells define for checks and later cells
     answer: tuple[Named, ...] = ()
     files: tuple[str, ...] = ()  # that the student hands in

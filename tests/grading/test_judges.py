@@ -17,12 +17,12 @@ from grader.results.spec import Check, Question
 from tests.support import RIGHT, TINY, Sample, answered
 
 
-def judged(body, got=2, folder=Path(), seconds=10):
+def judged(body, got=2, folder=Path(), seconds=10, imported=False):
     def encoded(value):
         return (values.encode(values.observe(value, Limits())),)
 
     check = Check("c", "c", "", 1, judge=f"def judge(got, expected):\n    {body}")
-    key = Key(Question("q", "q", 1, (check,)), {"c": Expected(encoded(1))})
+    key = Key(Question("q", "q", 1, (check,), imported=imported), {"c": Expected(encoded(1))})
     context = Context(lambda frame: None, Limits(seconds=seconds), folder)
     return score_question(key, {"c": Outcome(values=encoded(got))}, context)
 
@@ -46,6 +46,11 @@ def test_a_judge_without_a_verdict_gives_no_score_and_the_next_one_works(cause):
     assert "… q: a check could not be decided here." in question_text(result)
     assert f"gave no verdict: it {cause}" in question_text(result)
     assert judged("print('noise'); return 0.5").score == 0.5
+
+
+def test_an_imported_test_that_raises_fails_as_it_did_in_the_old_tool():
+    assert judged("return got.mean() == 1", got=1, imported=True).verdict is Verdict.WRONG
+    assert judged("import gone", got=1, imported=True).verdict is Verdict.GRADER_FAULT
 
 
 def test_a_wrong_value_that_a_judge_cannot_use_fails_and_says_so():

@@ -11,7 +11,7 @@ import pytest
 from grader import values
 from grader.assignment.question_cell import read_question
 from grader.interop.importing.converting.comparisons import Recogniser
-from grader.interop.importing.converting.judges import fitted
+from grader.interop.importing.converting.judges import fitted, judge_body
 from grader.interop.importing.converting.writing import write
 from grader.interop.importing.model import Draft, OldQuestion
 from grader.interop.importing.model import Test as OldTest
@@ -103,7 +103,9 @@ def new_test(test, reference, tmp_path):
 
     def passes(x):
         outcome = Outcome((values.encode(seen(got, x)),))
-        return score_check(check, expected, outcome, Context(lambda frame: None)).score == 1
+        result = score_check(check, expected, outcome, Context(lambda frame: None))
+        assert not result.verdict.pending
+        return result.score == 1
 
     return passes
 
@@ -154,3 +156,14 @@ def test_a_plain_check_is_enough_for_one_number(test):
 )
 def test_anything_else_is_no_comparison(test):
     assert recognised(test).comparison is None
+
+
+def test_a_large_column_is_refused_before_it_is_spread_over_a_row():
+    step, row = recognised("assert np.allclose(x, np.zeros(6000))"), np.zeros(6000)
+    seen = values.observe(row, Limits())
+    names = {}
+    body = judge_body([fitted(step.comparison, seen, seen, is_random=False)], [""])
+    exec("\n".join(["def judge(got, expected):", *body]).replace("\n", "\n    "), names)
+    assert names["judge"](row, row)
+    assert names["judge"](row[None], row)
+    assert not names["judge"](row[:, None], row)

@@ -5,8 +5,10 @@ left out where a plain check gives the same verdicts.
 """
 
 import ast
+import textwrap
 import warnings
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -26,6 +28,9 @@ _IMPORTS = {
     "pytest": "import pytest",
 }
 _SAME_TEXT = "assert str({got}) == str({want})"
+# NumPy compares a column of n with a row of n in a table of n * n, and judges have no memory limit.
+_NO_SPREADING = "assert np.broadcast({got}, {want}).size <= max(np.size({got}), np.size({want}))\n"
+_MOST_SPREAD = 5000  # numbers, whose table takes 200 MB
 _Single = int | float | complex | str | bytes | None
 _NEGLIGIBLE = 0.01  # as a share of the tolerance
 _FINE = 1e-4  # no honest answer lands exactly on the edge of a smaller tolerance
@@ -55,8 +60,9 @@ def fitted(old: Comparison, got: Value, want: Value, is_random: bool) -> Fit | N
             if atol
             else fit
         )
+    guard = _NO_SPREADING if _size(actual) > _MOST_SPREAD else ""
     for spelling in _spellings(old, got, want, is_random):
-        test = old.test.replace("{want}", spelling)
+        test = (guard + old.test).replace("{want}", spelling)
         if _passes(test, actual, actual):
             needs_judge = is_container or not _plain_agrees(test, old.tolerance, actual)
             return replace(fit, test=test, needs_judge=needs_judge)
@@ -66,13 +72,13 @@ def fitted(old: Comparison, got: Value, want: Value, is_random: bool) -> Fit | N
 def judge_body(fits: list[Fit], keys: list[str]) -> list[str]:
     """`keys` say where each value is in the check's result: `["f(1)"]`, or nothing."""
     if all(fit.test == EQUALITY for fit in fits):
-        return ["return bool(got == expected)"]
+        fits, keys = fits[:1], [""]
     tests = [_statement(fit.test, key) for fit, key in zip(fits, keys, strict=True)]
     return [
         *_imports("\n".join(tests)),
         "try:",
-        *(f"    {test}" for test in tests),
-        "except (AssertionError, TypeError, ValueError):",
+        *(textwrap.indent(test, "    ") for test in tests),
+        "except Exception:",
         "    return False",
         "return True",
     ]
@@ -97,6 +103,12 @@ def _spellings(old: Comparison, got: Value, want: Value, is_random: bool) -> Ite
         yield f"np.array{_escaped(wanted.tolist())}"
     elif isinstance(wanted, int | float | list | tuple) and str(wanted).count(",") < _MOST_SPELT:
         yield _escaped(wanted)
+
+
+def _size(value: Any) -> int:
+    with suppress(ValueError):  # its rows differ in length
+        return int(np.size(value))
+    return 0
 
 
 def _parts(value: object) -> tuple[object, ...]:
