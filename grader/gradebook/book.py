@@ -163,7 +163,8 @@ def _total(own: Mapping[str, Standing], full: Mapping[str, float], settings: Set
     dropped = rules.dropped(fractions, settings)
     # A held score holds the total even while it is dropped: once settled, it may not be the lowest.
     held = [f"{name}: {s.held}" for name, s in own.items() if s.held and settings.of(name).weight]
-    spent = sum(each.late_days.spent for each in own.values() if each.late_days)
+    days = [each.late_days for each in own.values() if each.late_days]
+    is_known = settings.late.free_days and all(each.left is not None for each in days)
     return Total(
         next(iter(own.values())).student,
         scores,
@@ -171,5 +172,5 @@ def _total(own: Mapping[str, Standing], full: Mapping[str, float], settings: Set
         "; ".join(held),
         tuple(dropped),
         tuple(name for name, each in own.items() if each.held and each.faulty),
-        settings.late.free_days - spent if settings.late.free_days else None,
+        settings.late.free_days - sum(each.spent for each in days) if is_known else None,
     )

@@ -7,6 +7,7 @@ gone for the next assignment. So a student's term is worked through in order of 
 import time
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
+from datetime import datetime
 from sqlite3 import Connection
 from typing import NamedTuple
 
@@ -106,29 +107,31 @@ class Counting(Rubrics):
             if (kept := self._kept_open(entry)) and kept != work:
                 work, held = kept, [*held, "another attempt takes its place after marking"]
             spent = min(self._wanted(entry, work), balance.left)
-            if spent and entry.due and settings.late.percent_per_day:
-                held += self._untraced(db, entry, entry.due.timestamp(), balance.fewest - spent)
-            late_days = LateDays(spent, balance.left - spent, settings.late.free_days)
-            shown = late_days if entry.due and settings.late.free_days else None
-            counted.append(Counted(entry, work, self._days_late(entry, work), shown, held))
+            late_days = None
+            if entry.due and settings.late.free_days:
+                untraced, left = self._untraced(db, entry, entry.due), balance.left - spent
+                may_run_out = sum(untraced.values()) > max(balance.fewest - spent, 0)
+                if spent and may_run_out and settings.late.percent_per_day:
+                    names = ", ".join(f"`{name}`" for name in untraced)
+                    held.append(
+                        f"its free late days depend on {names}: pull or grade each with names shown"
+                    )
+                known = None if untraced and left else left
+                late_days = LateDays(spent, known, settings.late.free_days)
+            counted.append(Counted(entry, work, self._days_late(entry, work), late_days, held))
         return counted
 
-    def _untraced(self, db: Connection, entry: Entry, due: float, spare: int) -> list[str]:
-        """Under blind marking, a student may have spent late days under other ids.
-
-        That changes this penalty only if those ids could have taken more than the `spare` days.
-        """
+    def _untraced(self, db: Connection, entry: Entry, due: datetime) -> dict[str, int]:
+        """By assignment, the most days that blind marking may have put under their other ids."""
         who, most = entry.student.id, dict[str, int]()
         provisional, placed, spent = self._database.remembered(
             ("spent", repr(self.course.settings)), lambda: self._spent_by_whom(db)
         )
         for name, then, is_unnamed, days in spent:
-            if then <= due and (is_unnamed or who in provisional) and (name, who) not in placed:
+            is_unlinked = (is_unnamed or who in provisional) and (name, who) not in placed
+            if then <= due.timestamp() and is_unlinked:
                 most[name] = max(most.get(name, 0), days)
-        if sum(most.values()) <= max(spare, 0):
-            return []
-        names = ", ".join(f"`{name}`" for name in most)
-        return [f"its free late days depend on {names}: pull or grade each with names shown"]
+        return most
 
     def _spent_by_whom(
         self, db: Connection

@@ -217,7 +217,7 @@ class LateDays:
     """Of the term's allowance, `late.free_days`."""
 
     spent: int  # on this assignment
-    left: int  # after it, and all that were due before it
+    left: int | None  # after it and all that were due before it. None if blind marking hides that
     allowance: int
 
 

@@ -2,8 +2,9 @@ import shutil
 from datetime import timedelta
 
 from grader.gradebook import Extension, LmsDeadline, Mark
+from grader.interop.lms import course_totals
 from grader.interop.lms.grades import summary
-from grader.reports import write_reports
+from grader.reports import student_page, write_reports
 from tests.gradebook.samples import TA
 from tests.support import run_grader
 from tests.term.samples import DUE, give, scores, term
@@ -127,6 +128,11 @@ def test_hidden_names_hold_only_a_penalty_that_another_ids_days_could_change(ope
         give(book, "b", 10, late=late, who=who)
     # Whoever they were in a, they have a day left. Ann needs no more, but Bob does.
     assert [bool(standing.held) for standing in book.standings("b")] == [False, True]
+    ann = book.standing("b", "ann")
+    assert "Free late days: 1 used here." in summary(ann)
+    assert "left after this" not in student_page(book, "b", "ann")
+    assert book.standing("a", "a-1").late_days.left == 2  # nothing came before it
+    assert {total.late_days_left for total in course_totals(book)} == {None}
     # In c, this may be a-2 and Bob, who took 4 days between them.
     give(book, "c", 10, late=1, who="c-1", lms={"participant": "1"})
     assert "its free late days depend on `a`, `b`" in book.standing("c", "c-1").held

@@ -86,7 +86,8 @@ def summary(standing: Standing, maximum: float | None = None) -> list[str]:
     if standing.penalty:
         lines.append(f"{count(standing.days_late, 'day')} late: {standing.penalty:g} off.")
     if free := standing.late_days:
-        lines.append(f"Free late days: {free.spent} used here, {free.left} left.")
+        left = "" if free.left is None else f", {free.left} left"
+        lines.append(f"Free late days: {free.spent} used here{left}.")
     if standing.counts_as != "latest" and standing.attempts > 1:
         lines.append(f"This is the {standing.counts_as} one of {standing.attempts} attempts.")
     total = f"Total: {standing.score:g} of {standing.max_score:g}"

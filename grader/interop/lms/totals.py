@@ -25,7 +25,8 @@ def course_totals(book: Gradebook) -> list[Total]:
         if doubtful := {name for name in doubtful if total.scores[name] == 0}:
             names = provisional.get(who) or ", ".join(sorted(doubtful))
             why = f"{names}: grade it again with a --worksheet that has emails or ids"
-            total = replace(total, held="; ".join(filter(None, [total.held, why])))
+            held = "; ".join(filter(None, [total.held, why]))
+            total = replace(total, held=held, late_days_left=None)
         totals.append(_without(total, doubtful.union(total.unknown), counted))
     return totals
 
