@@ -30,8 +30,8 @@ _HEADERS = {
 def secret_path(cache: Path) -> str:
     """Kept for the course, so that open tabs and bookmarks work again after a restart."""
     file = cache / "marking-path"
-    if not file.exists():
-        cache.mkdir(exist_ok=True)
+    if not (file.exists() and file.stat().st_size):
+        cache.mkdir(exist_ok=True, mode=0o700)
         file.write_text(secrets.token_hex(8))
     return f"/{file.read_text()}"
 

@@ -17,6 +17,7 @@ from grader.review import (
     work,
 )
 from grader.review.shared import Shared
+from grader.review.token_gate import secret_path
 
 ROUTES = [
     (method, route.path)
@@ -91,3 +92,11 @@ def test_without_the_extra_it_says_how_to_add_it(monkeypatch):
     monkeypatch.setattr(review, "find_spec", lambda name: None)
     with pytest.raises(GraderError, match=r'pip install "\.\[review\]"'):
         review.review()
+
+
+def test_the_secret_path_is_kept_from_other_users_and_outlives_a_cut_write(tmp_path):
+    cache = tmp_path / ".grader"
+    assert secret_path(cache) == secret_path(cache)
+    assert cache.stat().st_mode & 0o077 == 0
+    (cache / "marking-path").write_text("")
+    assert len(secret_path(cache)) > 1
