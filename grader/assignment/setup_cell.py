@@ -7,6 +7,7 @@ CELL_ID = "mlgrader-setup"
 
 # Python imports from a wheel as it does from a folder, so nothing is installed or upgraded, and no
 # restart is needed. A wheel comes before an installed mlgrader, which may be older than the stub.
+# Of several wheels it takes the highest version, since a newer one reads every older stub.
 # It raises no ImportError, below which Colab would advise `pip install` of a name that is not ours.
 # Grading never runs this cell: see `_PLUMBING` in planning/statements.py.
 _TEMPLATE = """\
@@ -18,21 +19,26 @@ def _find_mlgrader(may_ask=True):
     import glob
     import importlib.metadata
     import os
+    import re
     import sys
     import zipfile
 
     if sys.version_info[:2] < (3, 11):
         raise RuntimeError("This notebook needs Python 3.11 or later. Use that, or use Colab.")
     drive = "/content/drive/MyDrive"
+    wheels = []
     for place in (".", "/content", drive, drive + "/Colab Notebooks"):
-        if wheels := list(filter(zipfile.is_zipfile, glob.glob(place + "/mlgrader-*.whl"))):
-            try:
-                from pydantic import TypeAdapter
-            except ImportError:
-                advice = "Run `%pip install -U pydantic`, restart the kernel, and try again."
-                raise RuntimeError("The checks need pydantic 2. " + advice) from None
-            sys.path.insert(0, os.path.abspath(max(wheels, key=os.path.getmtime)))
-            return
+        for path in filter(zipfile.is_zipfile, glob.glob(place + "/mlgrader-*.whl")):
+            version = [int(number) for number in re.findall("[0-9]+", path.split("/")[-1])[:3]]
+            wheels.append((version, os.path.getmtime(path), os.path.abspath(path)))
+    if wheels:
+        try:
+            from pydantic import TypeAdapter
+        except ImportError:
+            advice = "Run `%pip install -U pydantic`, restart the kernel, and try again."
+            raise RuntimeError("The checks need pydantic 2. " + advice) from None
+        sys.path.insert(0, max(wheels)[-1])
+        return
     if list(importlib.metadata.distributions(name="mlgrader")):
         return
 {otherwise}

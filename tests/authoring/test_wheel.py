@@ -122,6 +122,8 @@ def test_on_colab_the_first_cell_asks_for_it(sample, wheel, python, tmp_path):
     (drive := tmp_path / "content/drive/MyDrive").mkdir(parents=True)
     shutil.move(tmp_path / wheel.name, drive)
     mounted = cells[0].source.replace('"/content', f'"{tmp_path}/content')
+    with zipfile.ZipFile(tmp_path / "mlgrader-0.0.12-py3-none-any (3).whl", "w") as older:
+        older.writestr("grader/__init__.py", "")  # nearer, and downloaded later
     shown = in_notebook(python, tmp_path, [mounted], [])
     assert "The checks are ready" in shown
     assert "Upload" not in shown
