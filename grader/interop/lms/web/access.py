@@ -62,8 +62,9 @@ def keep(course: Course, token: str) -> Path:
 def task_of(service: Service, course: Course, name: str, tasks: list[Task] | None = None) -> Task:
     """Only a whole title will do, since a looser fit could grade another assignment."""
     tasks, chosen = tasks or service.tasks(), settings_of(course).assignments.get(name)
-    for wanted in [chosen] if chosen else [name, read_assignment(course.solution(name)).title]:
-        found = [t for t in tasks if squash(str(wanted)) in (str(t.number), squash(t.title))]
+    wanted = [str(chosen)] if chosen else [name, read_assignment(course.solution(name)).title]
+    for title in map(squash, wanted):
+        found = [t for t in tasks if str(t.number) == str(chosen) or squash(t.title) == title]
         if len(found) == 1:
             return found[0]
     listed = "".join(f"\n  {task.number}: {task.title}" for task in tasks) or " none."

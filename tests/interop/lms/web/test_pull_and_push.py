@@ -184,6 +184,8 @@ def test_the_assignment_is_found_by_its_whole_title_or_number(lms, teacher):
     assert "“Week 1: Q&A”" in teacher("pull", "hw")
     teacher.set('"week 1 Q&A"', number := "1" if lms.kind == "moodle" else "9001")
     assert "“Week 1: Q&A”" in teacher("pull", "hw")
+    shutil.copytree(teacher.root / "solutions/hw", teacher.root / "solutions" / number)
+    assert "has:\n  77: HW 2" in teacher("pull", number, status=2)  # a name is not the LMS's number
     teacher.set(f"hw = {number}", f'hw = "{number}"')
     teacher.set(lms.kind, lms.kind.title())
     assert "“Week 1: Q&A”" in teacher("pull", "hw")
