@@ -4,6 +4,8 @@ import re
 
 # Terminals obey most of these, and a workbook cannot hold them.
 CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ufffe\uffff]")
+# Colours and the like, with any other control character but the `\r` of a line's end.
+TERMINAL_CODES = re.compile(rf"\x1b\[[0-9;?]*[A-Za-z]|(?!\r){CONTROLS.pattern}")
 
 
 def encodable(text: str) -> str:
@@ -35,4 +37,5 @@ def number(points: float) -> str:
 
 
 def count(amount: float, noun: str) -> str:
-    return f"{number(amount)} {noun}{'s' * (number(amount) != '1')}"
+    shown = f"{amount:z,.2f}".rstrip("0").rstrip(".")
+    return f"{shown} {noun}{'s' * (shown != '1')}"

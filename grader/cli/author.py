@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from grader.cli.output import count, section, warn, working
+from grader.cli.output import section, warn, working
 from grader.errors import GraderError
+from grader.text import count
 
 if TYPE_CHECKING:
     from grader.course import Course

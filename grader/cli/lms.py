@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from grader.course import Course
     from grader.gradebook import Gradebook, Standing
     from grader.grading.runs import Runs
-    from grader.interop.lms.web.pushing import Plan, Update
+    from grader.interop.lms.web.pushing import PushPlan, Update
     from grader.interop.lms.web.service import Service, Task
 
 _TOKENS = {
@@ -197,7 +197,7 @@ def push(name: Name, yes: Yes = False, zero_missing: ZeroMissing = False) -> Non
         raise typer.Exit(1)
 
 
-def _print_plan(plan: "Plan", task: "Task", system: str) -> None:
+def _print_plan(plan: "PushPlan", task: "Task", system: str) -> None:
     where = f"“{task.title}” in {system}"
     scale = f", out of {task.maximum:g}" if task.maximum else ""
     section(f"To send to {where}{scale}:", list(map(_change, plan.changes)))

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from grader.cli.output import count, label, section
+from grader.cli.output import label, section
 from grader.errors import GraderError, choices
+from grader.text import count
 
 if TYPE_CHECKING:
     from grader.course import Course

@@ -7,7 +7,6 @@ from contextlib import contextmanager
 from typing import TypeVar
 
 from grader.roster import Student
-from grader.text import count as count
 from grader.text import one_line, without_controls
 
 Item = TypeVar("Item")

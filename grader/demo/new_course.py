@@ -9,7 +9,7 @@ from grader.assignment.notebook_file import FileCell, write_cells
 from grader.course import Course
 from grader.errors import GraderError
 from grader.gradebook import Gradebook
-from grader.values.wording import count
+from grader.text import count
 
 _SETTINGS = """\
 # Every key is optional.

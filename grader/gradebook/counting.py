@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from grader.course import Course
 from grader.gradebook import lms_deadlines, rules
-from grader.gradebook.entries import Entry, Work, entries
+from grader.gradebook.entries import DatedAttempt, Entry, entries
 from grader.gradebook.model import LateDays, QuestionStanding
 from grader.gradebook.questions import Paper, scored
 from grader.gradebook.rubrics import Rubrics
@@ -23,7 +23,7 @@ _OPEN_SECONDS = 120
 
 class Counted(NamedTuple):
     entry: Entry
-    work: Work | None
+    work: DatedAttempt | None
     days_late: int
     late_days: LateDays | None
     held: list[str]
@@ -72,7 +72,7 @@ class Counting(Rubrics):
 
     def _works(
         self, db: Connection, assignment: str, who: str | Collection[str] | None
-    ) -> list[tuple[Entry, Work | None]]:
+    ) -> list[tuple[Entry, DatedAttempt | None]]:
         """Each entry, with the attempt that counts."""
         paper, listed = self._paper(assignment), entries(db, self.course.settings, assignment, who)
         return [(entry, self._counting_work(db, paper, entry)) for entry in listed]
@@ -153,7 +153,7 @@ class Counting(Rubrics):
         placed = {(each.assignment, each.student.id) for each in listed if each.handed_in}
         return provisional, placed, sorted(spent)
 
-    def _counting_work(self, db: Connection, paper: Paper, entry: Entry) -> Work | None:
+    def _counting_work(self, db: Connection, paper: Paper, entry: Entry) -> DatedAttempt | None:
         """As in `_counted`, but it reads the rest of the term only if that could matter."""
         if len(entry.contenders) < 2:
             return entry.contenders[0] if entry.contenders else None
@@ -162,7 +162,7 @@ class Counting(Rubrics):
             left = self._balance(self._balances(db, entry.student.id), entry).left
         return self._kept_open(entry) or self._best(db, paper, entry, left)[0]
 
-    def _kept_open(self, entry: Entry) -> Work | None:
+    def _kept_open(self, entry: Entry) -> DatedAttempt | None:
         for until, attempts in list(self._open.values()):
             if until > time.monotonic() and not entry.waiting:
                 for work in entry.contenders:
@@ -180,7 +180,7 @@ class Counting(Rubrics):
 
     def _best(
         self, db: Connection, paper: Paper, entry: Entry, left: int
-    ) -> tuple[Work | None, bool]:
+    ) -> tuple[DatedAttempt | None, bool]:
         """The attempt that could score most, and whether its score is settled.
 
         An unmarked answer is taken at its full points. So it comes up for marking only if it
@@ -257,11 +257,11 @@ class Counting(Rubrics):
         allowance = self.course.settings.late.free_days
         return _Balance(allowance, allowance, allowance)
 
-    def _days_late(self, entry: Entry, work: Work | None) -> int:
+    def _days_late(self, entry: Entry, work: DatedAttempt | None) -> int:
         submitted_at = work.submitted_at if work else None
         return rules.days_late(submitted_at, entry.due, self.course.settings.late)
 
-    def _wanted(self, entry: Entry, work: Work | None) -> int:
+    def _wanted(self, entry: Entry, work: DatedAttempt | None) -> int:
         """The late days that it takes, if there are enough."""
         most = 0 if entry.excused else self.course.settings.free_days_on(entry.assignment)
         return most and min(most, self._days_late(entry, work))

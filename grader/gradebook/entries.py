@@ -15,7 +15,7 @@ from grader.roster import Student
 from grader.settings import Settings
 
 
-class Work(NamedTuple):
+class DatedAttempt(NamedTuple):
     """What the rules on lateness and the best attempt need to know of an attempt."""
 
     id: int
@@ -32,8 +32,8 @@ class Entry(NamedTuple):
     excused: Stamp | None
     due: datetime | None  # this student's, after any extension
     rule: AttemptChoice
-    latest: Work | None
-    contenders: list[Work]  # those that could count, the latest last
+    latest: DatedAttempt | None
+    contenders: list[DatedAttempt]  # those that could count, the latest last
     attempts: int
     waiting: bool  # the latest, or a contender, has yet to be graded
 
@@ -92,10 +92,10 @@ def _entry(settings: Settings, row: Row, attempts: list[Row]) -> Entry:
     )
 
 
-def _work(settings: Settings, row: Row, rule: AttemptChoice) -> Work:
+def _work(settings: Settings, row: Row, rule: AttemptChoice) -> DatedAttempt:
     # Handing the same files in again does not take back the first time that they came.
     time = time_of(row["submitted_at" if rule == "latest" else "first_at"])
     if time and settings.timezone:
         time = time.astimezone(settings.timezone)
     problem = json.loads(row["problem"]) if row["problem"] else ""
-    return Work(row["id"], time, problem, bool(row["called_late"] and not time))
+    return DatedAttempt(row["id"], time, problem, bool(row["called_late"] and not time))

@@ -12,7 +12,7 @@ from grader.gradebook.codec import dump, load
 from grader.gradebook.counting import Counting
 from grader.gradebook.entries import entries
 from grader.gradebook.model import ConflictError, Event, Extension, LmsDeadline, Mark, Saved, Stamp
-from grader.gradebook.questions import Slot, StoredMark, slots
+from grader.gradebook.questions import StoredAnswer, StoredMark, slots
 from grader.gradebook.register import log
 from grader.text import count
 
@@ -227,7 +227,7 @@ class Marking(Counting):
         question: str,
         students: Collection[str],
         to_mark: bool = False,
-    ) -> dict[str, Slot]:
+    ) -> dict[str, StoredAnswer]:
         """What is stored of this question, in each student's attempt that counts."""
         attempts = {}
         for entry, work in self._works(db, assignment, students):
@@ -253,11 +253,11 @@ class Marking(Counting):
                 raise GraderError(f"The rubric of `{question}` has no item {item}.")
 
 
-def _automatic(slot: Slot) -> float:
+def _automatic(slot: StoredAnswer) -> float:
     return slot.graded[1] if slot.graded else 0.0
 
 
-def _shared(db: Connection, slot: Slot) -> tuple[object, ...]:
+def _shared(db: Connection, slot: StoredAnswer) -> tuple[object, ...]:
     """Equal for teammates whom one mark reaches. Late days can make different attempts count."""
     [files] = db.execute("SELECT max(files) FROM attempts WHERE id = ?", [slot.attempt]).fetchone()
     stored, attempt = slot.mark
@@ -306,7 +306,7 @@ def _write(
     db: Connection,
     assignment: str,
     question: str,
-    writes: list[tuple[Slot, StoredMark]],
+    writes: list[tuple[StoredAnswer, StoredMark]],
     stamp: Stamp,
 ) -> Saved:
     (change,) = db.execute("SELECT coalesce(max(change), 0) + 1 FROM history").fetchone()

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from grader.gradebook import rules
 from grader.gradebook.codec import load
-from grader.gradebook.entries import Entry, Work
+from grader.gradebook.entries import DatedAttempt, Entry
 from grader.gradebook.model import Mark, QuestionStanding, Rubric
 from grader.gradebook.register import ListedQuestion
 from grader.results.record import Verdict
@@ -23,7 +23,7 @@ class StoredMark(NamedTuple):
     attempt: int | None = None  # the one that it was given to
 
 
-class Slot(NamedTuple):
+class StoredAnswer(NamedTuple):
     """What is stored of one question in one student's attempt."""
 
     student: str
@@ -41,7 +41,7 @@ _MARK = "CASE WHEN own.attempt THEN own.mark ELSE m.mark END, coalesce(own.attem
 
 def slots(
     db: Connection, assignment: str, question: str, attempts: Mapping[str, int | None]
-) -> dict[str, Slot]:
+) -> dict[str, StoredAnswer]:
     """By student, in these attempts. One query, since it may be the whole class."""
     rows = db.execute(
         f"""SELECT verdict, score, max_score, likeness, data, {_MARK}, split, asked.key
@@ -56,12 +56,14 @@ def slots(
     found = {}
     for *graded, likeness, typed, stored, marked, split, who in rows:
         score, mark = tuple(graded) if graded[0] else None, StoredMark(stored, marked)
-        found[who] = Slot(who, attempts[who], score, likeness or "", typed, mark, split or 0)
+        found[who] = StoredAnswer(
+            who, attempts[who], score, likeness or "", typed, mark, split or 0
+        )
     return found
 
 
 def scored(
-    db: Connection, paper: Paper, entry: Entry, work: Work | None
+    db: Connection, paper: Paper, entry: Entry, work: DatedAttempt | None
 ) -> tuple[tuple[QuestionStanding, ...], dict[str, StoredMark]]:
     """Each question of the paper as it stands in this attempt, and the marks as stored."""
     attempt = work.id if work else None
@@ -84,7 +86,7 @@ def standing_on(
     asked: ListedQuestion,
     rubric: Rubric,
     entry: Entry,
-    work: Work | None,
+    work: DatedAttempt | None,
     graded: _Graded | None,
     mark: StoredMark | None,
 ) -> QuestionStanding:

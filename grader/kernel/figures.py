@@ -15,7 +15,7 @@ from grader.assignment.markers import PLACEHOLDER
 from grader.assignment.model import Cell, Role
 from grader.libraries.matplotlib import Drawing, open_figures, plots_in, read_figure
 from grader.results.observation import Slip
-from grader.values.wording import count
+from grader.text import count
 
 CellRole = Literal["given", "answer", "added"]
 _PARTS = {"lines": "line", "points": "scatter plot", "bars": "bar chart", "images": "image"}

@@ -16,7 +16,7 @@ from grader.reports.highlight import code_html
 from grader.reports.prose import displayed_html, markdown_html
 from grader.results.record import PLOTLY, Output, Text
 from grader.results.short_forms import inline_html
-from grader.text import encodable
+from grader.text import TERMINAL_CODES, encodable
 
 # Colours, type and the classes that this module emits. It needs only `img-src data:`.
 STYLESHEET = (files("grader.reports") / "templates" / "base.css").read_text(encoding="utf-8")
@@ -28,7 +28,6 @@ REPEATED_ON_A_PAGE = 5_000_000  # characters of pictures that the page has shown
 SHOWN_LINES = 100  # of one output
 SHOWN_COLUMNS = 2000  # of one of its lines
 
-TERMINAL_CODES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
 _PLAIN = Markup('<pre class="output" tabindex="0">\n{}</pre>')
 _NOTE = Markup('<p class="left-out">{}</p>')
 _ERROR = Markup('<div class="raised"><p class="label">Stopped at {}</p>{}</div>')

@@ -9,12 +9,12 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from grader.reports.charts import NO_REQUESTS, chart_policy, chart_script, source_hash
-from grader.reports.markup import STYLESHEET, TERMINAL_CODES, PageOfCells, output_html
+from grader.reports.markup import STYLESHEET, PageOfCells, output_html
 from grader.reports.prose import comment_html
 from grader.results.record import Output, Verdict
 from grader.results.short_forms import inline_html
 from grader.results.tiers import metric_text
-from grader.text import count, encodable, number
+from grader.text import TERMINAL_CODES, count, encodable, number
 
 # A sign and a word, so that no verdict rests on colour.
 VERDICTS = {

@@ -23,13 +23,13 @@ NEIGHBOURS = 30  # groups listed on each side of the open one
 
 
 @dataclass(frozen=True)
-class Progress:
+class QuestionProgress:
     answers: int
     waiting: int  # each holds back a grade
     markers: Counter[str]
 
     @classmethod
-    def of(cls, standings: Iterable[QuestionStanding]) -> "Progress":
+    def of(cls, standings: Iterable[QuestionStanding]) -> "QuestionProgress":
         every = list(standings)
         stamps = (s.mark.stamp for s in every if s.mark and not s.held)
         markers = Counter(stamp.by for stamp in stamps if stamp)
@@ -51,7 +51,7 @@ def progress(visit: Visit, assignment: str) -> HTMLResponse:
         standing.questions for standing in standings if not (standing.missing or standing.waiting)
     ]
     rows = [
-        (asked, Progress.of(questions[number] for questions in present))
+        (asked, QuestionProgress.of(questions[number] for questions in present))
         for number, asked in enumerate(outline.questions)
     ]
     held = sum(bool(standing.held) for standing in standings)
@@ -114,7 +114,7 @@ def question(
         graded=next((graded for graded in result.questions if graded.name == question), None),
         rubric=rubric,
         uses=Counter(item.id for answer in answers for item in answer.standing.items),
-        progress=Progress.of(answer.standing for answer in answers),
+        progress=QuestionProgress.of(answer.standing for answer in answers),
         groups=groups,
         listed=listed,
         labels=labels,

@@ -11,6 +11,7 @@ from functools import cached_property
 
 import numpy as np
 
+from grader.text import count
 from grader.values import formulas, inert, models
 from grader.values.grid import Grid, Shape, array_grid, grid_of, shape_of
 from grader.values.inert import (
@@ -27,7 +28,7 @@ from grader.values.inert import (
 )
 from grader.values.python_objects import identities, rounded
 from grader.values.tolerance import Rule, Target, target
-from grader.values.wording import code, count, preview, wrong_type
+from grader.values.wording import code, preview, wrong_type
 
 
 @dataclass(eq=False)

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from grader.text import count
 from grader.values import inert, unordered
 from grader.values.aligning import Bag, CellPair, Misfit, NeedsMarker, align, subject
 from grader.values.grid import Grid, flatten
@@ -13,7 +14,7 @@ from grader.values.letter_case import folded
 from grader.values.pairing import Pairing
 from grader.values.tolerance import Rule, Target, target, within_bounds
 from grader.values.up_to import is_relabeled, is_unordered, orientations, undo
-from grader.values.wording import cell_text, code, count, preview
+from grader.values.wording import cell_text, code, preview
 
 DEFAULT_RULE = Rule()
 _SMALL_BLOCK = 1000  # cells

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
+from grader.text import count
 from grader.values import inert
 from grader.values.grid import shape_of
 from grader.values.inert import Array, Cells, Items, Mapping, Scalar, Value
@@ -27,10 +28,6 @@ def clip(text: str, limit: int) -> str:
 
 def code(text: str) -> str:
     return "`" + clip(text, 80).replace("`", "'") + "`"
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def cell_text(cell: object, digits: int = 6) -> str:

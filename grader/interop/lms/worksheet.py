@@ -16,11 +16,12 @@ from grader.interop.lms.columns import KEYS, NAMES, layout_of, roles_of
 from grader.interop.lms.people import Person, squash
 from grader.interop.lms.times import day_comes_first, read_time
 from grader.limits import MB
+from grader.text import TERMINAL_CODES
 
 _HEADER_WITHIN = 30  # rows
 _NOTHING = {"", "-", "–", "—", "n/a", "#n/a", "null"}
 _NO_TIME = {"no", "yes", "none", "never", "missing", "notsubmitted", "true", "false", "na", "nan"}
-_INVISIBLE = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1f\x7f\u200b\ufeff]")
+_INVISIBLE = re.compile(rf"{TERMINAL_CODES.pattern}|[\u200b\ufeff]")
 _ROUNDED = re.compile(r"\d([.,]\d+)?E\+\d+", re.IGNORECASE)
 _FOOTER = re.compile(r"(?i)(grand )?(totals?|count|average|sum)\b|# |\D+: ")
 

@@ -17,7 +17,7 @@ from grader.gradebook.codec import dump
 from grader.gradebook.mailings import Mailing
 from grader.grading.whole_class import refuse_outdated
 from grader.interop.lms.grades import Notices, sent_nothing, summary
-from grader.interop.mail.server import MailServer, Refused, Unanswered
+from grader.interop.mail.server import MailServer, Rejected, Unanswered
 from grader.reports import student_page
 from grader.roster import Student
 from grader.settings import MailSettings, is_email
@@ -123,7 +123,7 @@ def _post(
     try:
         # Noted before it leaves, so that not even a kill can lead to a second copy.
         server.send(message, letter.address, partial(note, Mailing(letter.report, False)))
-    except Refused as refusal:
+    except Rejected as refusal:
         note(letter.earlier)
         return "Refused by the server. The next run tries them again", str(refusal)
     except Unanswered:

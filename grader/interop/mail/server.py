@@ -16,7 +16,7 @@ _TLS_PORT = 465  # on any other, TLS begins with STARTTLS
 _CLOSING = 421
 
 
-class Refused(Exception):
+class Rejected(Exception):
     """The server said no to this message."""
 
 
@@ -39,7 +39,7 @@ class MailServer:
     def send(self, message: EmailMessage, address: str, leaving: Callable[[], None]) -> None:
         """Calls `leaving` at the last moment when the message has surely not been delivered.
 
-        Raises Refused, Unanswered, or GraderError if no message can go.
+        Raises Rejected, Unanswered, or GraderError if no message can go.
         """
         data = message.as_bytes()
         try:
@@ -54,7 +54,7 @@ class MailServer:
         try:
             code, reply = smtp.data(data)
         except smtplib.SMTPDataError as error:
-            raise Refused(self._words(error)) from None
+            raise Rejected(self._words(error)) from None
         except OSError:
             self.close()
             raise Unanswered from None
@@ -62,7 +62,7 @@ class MailServer:
             self.close()
             raise Unanswered
         if code != 250:
-            raise Refused(self._words(smtplib.SMTPDataError(code, reply)))
+            raise Rejected(self._words(smtplib.SMTPDataError(code, reply)))
 
     def _addressed(self, address: str) -> smtplib.SMTP:
         smtp = self._smtp or self._connect()
@@ -74,7 +74,7 @@ class MailServer:
         if code == _CLOSING:
             raise smtplib.SMTPResponseException(code, reply)
         if code not in (250, 251):
-            raise Refused(self._words(smtplib.SMTPResponseException(code, reply)))
+            raise Rejected(self._words(smtplib.SMTPResponseException(code, reply)))
         return smtp
 
     def _connect(self) -> smtplib.SMTP:

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import starmap
 
+from grader.text import count
 from grader.values.inert import Items, Mapping, Model, Scalar, Value, parts
 from grader.values.models.settings import (
     Finding,
@@ -20,7 +21,7 @@ from grader.values.models.settings import (
     setting_difference,
 )
 from grader.values.python_objects import identity
-from grader.values.wording import code, count, layer_text, preview
+from grader.values.wording import code, layer_text, preview
 
 _ACTIVATIONS: dict[object, str] = {"softmax_v2": "softmax", "log_softmax_v2": "log_softmax"}
 # A layer has these only where they are set.

@@ -4,9 +4,10 @@ import math
 from collections import Counter
 from typing import Any, NamedTuple
 
+from grader.text import count
 from grader.values.inert import Items, Mapping, Model, Scalar, Value, is_just
 from grader.values.python_objects import identity
-from grader.values.wording import clip, code, count, preview
+from grader.values.wording import clip, code, preview
 
 Step = tuple[str, Mapping]  # the kind and the settings of a layer, or of a pipeline's step
 

@@ -22,7 +22,7 @@ _LINE_MARKER = re.compile(r"(#[ \t]*)SOLUTION\b")
 
 
 @dataclass(frozen=True)
-class Line:
+class OldLine:
     """A line of a cell, which the reference has, or the old stub, or both."""
 
     solution: str | None
@@ -31,7 +31,7 @@ class Line:
     enclosed: bool = False  # it goes inside a solution block, even if the old stub showed it
 
     @classmethod
-    def given(cls, text: str) -> "Line":
+    def given(cls, text: str) -> "OldLine":
         return cls(text, text)
 
     @property
@@ -39,7 +39,7 @@ class Line:
         return self.solution is not None and self.solution == self.stub and not self.enclosed
 
 
-EMPTY_REGION = Line(None, None)  # makes a solution block, even one with nothing in it
+EMPTY_REGION = OldLine(None, None)  # makes a solution block, even one with nothing in it
 
 
 def add_given(draft: Draft, number: int, cell: FileCell) -> None:
@@ -52,14 +52,14 @@ def add_given(draft: Draft, number: int, cell: FileCell) -> None:
         draft.items.append(OldCell(number, replace(cell, source=source)))
 
 
-def add_answer(draft: Draft, number: int, cell: FileCell, lines: Sequence[Line]) -> OldCell:
+def add_answer(draft: Draft, number: int, cell: FileCell, lines: Sequence[OldLine]) -> OldCell:
     source = marked(lines, cell.kind)
     markers.stub_of(source, cell.kind)  # so that a refusal names this cell
     draft.items.append(answer := OldCell(number, replace(cell, source=source), is_answer=True))
     return answer
 
 
-def marked(lines: Sequence[Line], kind: str) -> str:
+def marked(lines: Sequence[OldLine], kind: str) -> str:
     """The text with our markers around its solutions."""
     lines = [
         replace(
@@ -90,7 +90,7 @@ def harmless(text: str) -> str:
     return _LINE_MARKER.sub(r"\1Solution", text)
 
 
-def _code_answer(lines: Sequence[Line]) -> str:
+def _code_answer(lines: Sequence[OldLine]) -> str:
     """Cuts as little as leaves valid Python: the lines, their statements, or the whole cell."""
     solution = "\n".join(line.solution for line in lines if line.solution is not None)
     code.valid(solution)
@@ -102,7 +102,7 @@ def _code_answer(lines: Sequence[Line]) -> str:
     return _marked([_in_region(line) for line in lines])
 
 
-def _widened(lines: Sequence[Line], solution: str) -> list[Line]:
+def _widened(lines: Sequence[OldLine], solution: str) -> list[OldLine]:
     """Our markers go around whole statements, and the old ones could cut through them."""
     places = [n for n, line in enumerate(lines) if line.solution is not None]
     tree = code.parse(solution) or ast.Module([], [])
@@ -116,11 +116,11 @@ def _widened(lines: Sequence[Line], solution: str) -> list[Line]:
     return widened
 
 
-def _in_region(line: Line) -> Line:
-    return Line(line.solution, line.stub, enclosed=True)
+def _in_region(line: OldLine) -> OldLine:
+    return OldLine(line.solution, line.stub, enclosed=True)
 
 
-def _marked(lines: Sequence[Line], is_code: bool = True) -> str:
+def _marked(lines: Sequence[OldLine], is_code: bool = True) -> str:
     written: list[str] = []
     for stays, run in groupby(lines, lambda line: line.is_given or line.inline):
         if stays:

@@ -21,7 +21,7 @@ from grader.interop.importing.model import (
     steps_in,
     tree,
 )
-from grader.interop.importing.reading.answers import Line, marked
+from grader.interop.importing.reading.answers import OldLine, marked
 from grader.interop.importing.steps import is_import
 from grader.text import decoded
 
@@ -29,7 +29,7 @@ _IMPLICIT = re.compile(r"__\w+__|forward|call")  # methods that are called witho
 
 
 def adopt_modules(
-    source: OldAssignment, files: dict[str, Path], lines_of: Callable[[str], list[Line]]
+    source: OldAssignment, files: dict[str, Path], lines_of: Callable[[str], list[OldLine]]
 ) -> list[str]:
     """Adds as modules the `files` with markers that students' code imports, even indirectly.
 
@@ -54,7 +54,7 @@ def adopt_modules(
     return list(texts)
 
 
-def lone_module(path: Path, lines_of: Callable[[str], list[Line]]) -> OldAssignment:
+def lone_module(path: Path, lines_of: Callable[[str], list[OldLine]]) -> OldAssignment:
     """With no tests, each answer becomes a question to which the author can add checks."""
     if not path.stem.isidentifier():
         raise GraderError(f"{path} cannot be imported by that name. Use letters, digits and `_`.")

@@ -12,7 +12,7 @@ from grader.assignment.notebook_file import FileCell
 from grader.errors import GraderError, errors_at
 from grader.interop.importing.model import Draft, OldCell, OldQuestion, Step, Templates, Test, tree
 from grader.interop.importing.reading import answers, autotest, otter_code
-from grader.interop.importing.reading.answers import EMPTY_REGION, Line
+from grader.interop.importing.reading.answers import EMPTY_REGION, OldLine
 from grader.interop.importing.reading.settings import read_points
 from grader.interop.importing.steps import is_remark
 
@@ -32,10 +32,10 @@ class Config:
         begin = self.settings.get(f"begin_{_REGIONS[region]}_delimeter", f"BEGIN {region}")
         return begin, self.settings.get(f"end_{_REGIONS[region]}_delimeter", f"END {region}")
 
-    def lines(self, source: str, region: str) -> list[Line]:
+    def lines(self, source: str, region: str) -> list[OldLine]:
         """Without the markers. The lines inside such a region are the reference's alone."""
         begin, end = self.markers(region)
-        lines: list[Line] = []
+        lines: list[OldLine] = []
         opened = 0  # the number of the line
         for number, text in enumerate(source.split("\n"), 1):
             if begin in text and opened:
@@ -46,7 +46,7 @@ class Config:
             elif end in text:
                 opened = 0
             else:
-                lines.append(Line(text, None) if opened else Line.given(text))
+                lines.append(OldLine(text, None) if opened else OldLine.given(text))
         if opened:
             raise GraderError(
                 f"`{begin}` on line {opened} is never closed. Add `{end}` where it ends."
@@ -60,9 +60,9 @@ class Config:
         inside = "\n".join(line.solution or "" for line in lines if not line.is_given)
         return outside, inside.strip("\n")
 
-    def module_lines(self, source: str) -> list[Line]:
+    def module_lines(self, source: str) -> list[OldLine]:
         """No tool reads a module's markers, so a course may mix in Otter's `# SOLUTION`."""
-        lines: list[Line] = []
+        lines: list[OldLine] = []
         for line in self.lines(self.split(source, "HIDDEN TESTS")[0], "SOLUTION"):
             lines += otter_code.lines_of(line.stub or "") if line.is_given else [line]
         return lines
@@ -144,7 +144,7 @@ def _add_cell(draft: Draft, number: int, cell: FileCell, config: Config) -> None
     if EMPTY_REGION in lines:
         answers.add_answer(draft, number, cell, lines)
     elif is_answer(cell):  # with no markers, nbgrader cuts the whole cell
-        answers.add_answer(draft, number, cell, [Line(line.solution, None) for line in lines])
+        answers.add_answer(draft, number, cell, [OldLine(line.solution, None) for line in lines])
     else:
         answers.add_given(draft, number, replace(cell, source=source))
 

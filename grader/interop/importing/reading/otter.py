@@ -11,7 +11,7 @@ from grader.assignment.notebook_file import FileCell
 from grader.errors import GraderError, errors_at
 from grader.interop.importing.model import Draft, OldCell, OldQuestion
 from grader.interop.importing.reading import answers, otter_code
-from grader.interop.importing.reading.answers import EMPTY_REGION, Line
+from grader.interop.importing.reading.answers import EMPTY_REGION, OldLine
 from grader.interop.importing.reading.otter_tests import price, read_case
 from grader.interop.importing.reading.settings import read_points, read_yaml
 
@@ -41,7 +41,7 @@ def is_master(cells: list[FileCell]) -> bool:
 
 def read(path: Path, cells: list[FileCell]) -> tuple[Draft, dict[str, Any]]:
     """Also gives the assignment's settings."""
-    reader = _Reader(Draft(path), "\n".join(cell.source for cell in cells))
+    reader = _MasterReader(Draft(path), "\n".join(cell.source for cell in cells))
     for number, cell in _unfenced(cells):
         with errors_at(reader.draft.path, number):
             reader.take(number, cell)
@@ -69,7 +69,7 @@ def _boundary(cell: FileCell) -> tuple[str, str] | None:
     return ((found[1] or "").lower(), (found[2] or "config").lower()) if found else None
 
 
-class _Reader:
+class _MasterReader:
     """Takes the cells in order, and keeps track of the question and block that each is in."""
 
     def __init__(self, draft: Draft, all_text: str) -> None:
@@ -176,7 +176,7 @@ class _Reader:
         lines = otter_code.lines_of(source)
         is_students = self._block in ("prompt", "solution")
         if self._block == "prompt" and ("..." in source or code.parse(source) is None):
-            lines = [Line(None, line) for line in source.split("\n")]
+            lines = [OldLine(None, line) for line in source.split("\n")]
         if not source.strip() and not is_students:
             return
         self._add_seed(number, seeds)
@@ -213,5 +213,5 @@ class _Reader:
             attachments = content.attachments | cell.attachments
             self._written.content = replace(content, source=source, attachments=attachments)
         else:
-            marked = [Line(line, None if is_secret else line) for line in lines]
+            marked = [OldLine(line, None if is_secret else line) for line in lines]
             self._written = answers.add_answer(self.draft, number, cell, [*marked, EMPTY_REGION])

@@ -5,7 +5,7 @@ import re
 
 from grader.assignment import code
 from grader.errors import GraderError
-from grader.interop.importing.reading.answers import EMPTY_REGION, Line
+from grader.interop.importing.reading.answers import EMPTY_REGION, OldLine
 from grader.planning.statements import Kind, statements_of
 
 SEEDING = """\
@@ -52,13 +52,13 @@ def without_otter(source: str) -> tuple[str, list[str]]:
     return "\n".join(line for line in lines if line is not None).strip("\n"), lost
 
 
-def lines_of(source: str) -> list[Line]:
-    lines: list[Line] = []
+def lines_of(source: str) -> list[OldLine]:
+    lines: list[OldLine] = []
     inside = ""
     for text in source.split("\n"):
         edge = re.search(r"# (BEGIN|END) PROMPT\s*$|# ?(END) SOLUTION\s*$", text)
         if begin := _BEGIN.match(text):
-            lines.append(EMPTY_REGION if begin[2] else Line(None, f"{begin[1]}..."))
+            lines.append(EMPTY_REGION if begin[2] else OldLine(None, f"{begin[1]}..."))
             inside = "SOLUTION"
         elif edge and edge[2] and not inside:
             raise GraderError("`# END SOLUTION` has no `# BEGIN SOLUTION` above it. Add that.")
@@ -66,20 +66,20 @@ def lines_of(source: str) -> list[Line]:
             # A prompt that is not quoted runs in the reference too.
             inside = "PROMPT" if edge[1] == "BEGIN" and text.lstrip()[0] in "'\"" else ""
         elif inside:
-            lines.append(Line(text, None) if inside == "SOLUTION" else Line(None, text))
+            lines.append(OldLine(text, None) if inside == "SOLUTION" else OldLine(None, text))
         elif inline := _INLINE.match(text):
-            lines.append(Line(inline[1], None) if inline[2] else _blanked(inline[1]))
+            lines.append(OldLine(inline[1], None) if inline[2] else _blanked(inline[1]))
         else:
-            lines.append(Line.given(text))
+            lines.append(OldLine.given(text))
     if inside:
         raise GraderError(f"`# BEGIN {inside}` is never closed. Add `# END {inside}`.")
     return lines
 
 
-def _blanked(text: str) -> Line:
+def _blanked(text: str) -> OldLine:
     target = _ASSIGNMENT.match(text)
     stub = f"{target[0]} ..." if target else f"{text.removesuffix(text.lstrip())}..."
-    return Line(text, stub, inline=bool(text.strip()))
+    return OldLine(text, stub, inline=bool(text.strip()))
 
 
 def has_blank(source: str) -> bool:

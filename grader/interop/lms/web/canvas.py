@@ -22,11 +22,11 @@ from grader.interop.lms.web.service import (
     REPORT,
     Account,
     BadToken,
-    File,
     Record,
     Refused,
+    RemoteFile,
+    RemoteWork,
     Task,
-    Work,
 )
 from grader.interop.lms.web.site import Site
 from grader.settings import LmsSettings
@@ -93,7 +93,7 @@ class Canvas:
             return account.work.time - timedelta(seconds=submission["seconds_late"])
         return _minute(submission["cached_due_date"])
 
-    def earlier(self, task: Task, account: Account) -> list[Work]:
+    def earlier(self, task: Task, account: Account) -> list[RemoteWork]:
         if (last := account.raw["submission"].attempt or 0) < 2:
             return []
         history = self._submission(task, account, "submission_history")["submission_history"]
@@ -105,7 +105,7 @@ class Canvas:
             if number in attempts
         ]
 
-    def download(self, file: File) -> bytes:
+    def download(self, file: RemoteFile) -> bytes:
         with self._errors():
             return bytes(self._requester.request("GET", _url=file.url).content)
 
@@ -118,7 +118,7 @@ class Canvas:
         ]
         files = (file for comment in comments for file in comment.get("attachments", ()))
         reports = [
-            File(REPORT, file["size"], file["url"])
+            RemoteFile(REPORT, file["size"], file["url"])
             for file in files
             if _REPORT_NAME.fullmatch(file["display_name"])
         ]
@@ -246,9 +246,9 @@ def _account(submission: Any, person: Mapping[str, Any], group: str) -> Account:
     return Account(person.get("name", ""), known, group, work, {"submission": submission})
 
 
-def _work(time: str, attachments: Iterable[Mapping[str, Any]]) -> Work:
-    files = (File(file["display_name"], file["size"], file["url"]) for file in attachments)
-    return Work(datetime.fromisoformat(time), tuple(files))
+def _work(time: str, attachments: Iterable[Mapping[str, Any]]) -> RemoteWork:
+    files = (RemoteFile(file["display_name"], file["size"], file["url"]) for file in attachments)
+    return RemoteWork(datetime.fromisoformat(time), tuple(files))
 
 
 def _note(account: Account, text: str, files: list[int]) -> dict[str, object]:

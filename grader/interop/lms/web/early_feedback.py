@@ -10,7 +10,7 @@ from grader.grading.runs import Runs
 from grader.grading.whole_class import receive
 from grader.interop.lms.grades import as_html, wording
 from grader.interop.lms.web.pulling import FETCHED, TOLD, Pulled, version
-from grader.interop.lms.web.service import Refused, Service, Task, Work
+from grader.interop.lms.web.service import Refused, RemoteWork, Service, Task
 from grader.results.record import Result
 from grader.results.short_forms import question_text
 from grader.roster import Student, Submission
@@ -51,7 +51,7 @@ def tell(
             yield student, ""
 
 
-def _heading(work: Work, zone: tzinfo) -> str:
+def _heading(work: RemoteWork, zone: tzinfo) -> str:
     time = f"{work.time.astimezone(zone):%Y-%m-%d %H:%M:%S %Z}"
     return f"Early feedback on the work of {time}. This is not a grade."
 

@@ -16,11 +16,11 @@ from grader.interop.lms.web.service import (
     REPORT,
     Account,
     BadToken,
-    File,
     Record,
     Refused,
+    RemoteFile,
+    RemoteWork,
     Task,
-    Work,
 )
 from grader.interop.lms.web.site import ONLY_READS, Site
 from grader.settings import LmsSettings
@@ -106,13 +106,13 @@ class Moodle:
             )["duedate"]
         )
 
-    def earlier(self, task: Task, account: Account) -> list[Work]:
+    def earlier(self, task: Task, account: Account) -> list[RemoteWork]:
         """Only reopened attempts: handing in again within one replaces its files."""
         status = self._status(task, account.raw["user"]) if account.raw["attempt"] else {}
         works = (_work(attempt.get("submission")) for attempt in status.get("previousattempts", ()))
         return sorted((w for w in works if w and w != account.work), key=lambda work: work.time)
 
-    def download(self, file: File) -> bytes:
+    def download(self, file: RemoteFile) -> bytes:
         data = self._site.post(file.url, {"token": self._token}, headers=ONLY_READS).content
         if len(data) != file.size and data.startswith(b'{"error"'):  # even with status 200
             _parsed(self._site, data, self._token)
@@ -298,17 +298,19 @@ def _time(seconds: int) -> datetime | None:
     return datetime.fromtimestamp(seconds, UTC) if seconds else None
 
 
-def _work(submission: Json | None) -> Work | None:
+def _work(submission: Json | None) -> RemoteWork | None:
     if not submission or submission["status"] not in ("submitted", "draft"):
         return None
     time = datetime.fromtimestamp(submission["timemodified"], UTC)
     files, is_draft = _files(submission["plugins"]), submission["status"] == "draft"
-    return Work(time, files, is_draft) if files or not is_draft else None
+    return RemoteWork(time, files, is_draft) if files or not is_draft else None
 
 
-def _files(plugins: list[Json]) -> tuple[File, ...]:
+def _files(plugins: list[Json]) -> tuple[RemoteFile, ...]:
     return tuple(
-        File(f"{file['filepath']}{file['filename']}".lstrip("/"), file["filesize"], file["fileurl"])
+        RemoteFile(
+            f"{file['filepath']}{file['filename']}".lstrip("/"), file["filesize"], file["fileurl"]
+        )
         for plugin in plugins
         if plugin["type"] == "file"
         for area in plugin.get("fileareas", ())

@@ -17,7 +17,15 @@ from grader.grading.whole_class import Intake
 from grader.interop.lms.grades import digest
 from grader.interop.lms.identity import Identities
 from grader.interop.lms.notes import DRAFTS, MATCHED_BY_NAME, naming
-from grader.interop.lms.web.service import Account, File, Refused, Service, Task, Work, each
+from grader.interop.lms.web.service import (
+    Account,
+    Refused,
+    RemoteFile,
+    RemoteWork,
+    Service,
+    Task,
+    each,
+)
 from grader.interop.lms.worksheet import Row, Sheet
 from grader.limits import MB, Limits
 from grader.roster import Submission
@@ -133,7 +141,7 @@ def store(book: Gradebook, name: str, pulled: Pulled) -> None:
             book.receive(name, submission, pulled.replaces)
 
 
-def version(work: Work, limits: Limits) -> str:
+def version(work: RemoteWork, limits: Limits) -> str:
     files = sorted((file.name, file.size, file.size > limits.file_mb * MB) for file in work.files)
     return digest(repr((work.time.timestamp(), files)))
 
@@ -160,15 +168,15 @@ def _as_known(book: Gradebook, name: str, ids: list[str], time: datetime) -> dat
 
 
 def _download(
-    service: Service, works: list[Work], folder: Path, limits: Limits
-) -> tuple[dict[File, Entry], set[File]]:
+    service: Service, works: list[RemoteWork], folder: Path, limits: Limits
+) -> tuple[dict[RemoteFile, Entry], set[RemoteFile]]:
     """Also gives the files that did not come, and may next time."""
     files = list(dict.fromkeys(file for work in works for file in work.files))
     largest, failed = limits.file_mb * MB, set()
     if sum(file.size for file in files if file.size <= largest) > limits.archive_mb * MB:
         raise over_limit("the new work", f"is over {limits.archive_mb} MB", "archive_mb")
 
-    def fetch(numbered: tuple[int, File]) -> Entry:
+    def fetch(numbered: tuple[int, RemoteFile]) -> Entry:
         number, file = numbered
         if file.size > largest:
             return partial(_refuse, str(too_large(file.name, limits)))

@@ -101,7 +101,7 @@ class Update:
 
 
 @dataclass(frozen=True)
-class Plan:
+class PushPlan:
     changes: list[Update]
     up_to_date: list[Update]
     notes: list[str]
@@ -114,7 +114,7 @@ def refuse_ungraded(book: Gradebook, name: str) -> None:
     refuse_outdated(book, name, "pull")
 
 
-def plan(service: Service, task: Task, book: Gradebook, name: str, zero_missing: bool) -> Plan:
+def plan(service: Service, task: Task, book: Gradebook, name: str, zero_missing: bool) -> PushPlan:
     """It first takes in any new work or deadline, so that no outdated grade can go."""
     if task.no_grades:
         raise GraderError(f"“{task.title}” takes no grades from here. {task.no_grades}")
@@ -167,7 +167,7 @@ def plan(service: Service, task: Task, book: Gradebook, name: str, zero_missing:
             notes.append(f"To send {kind} too, tick Feedback {kind} in the assignment's settings.")
     if any(standing.waiting for standing in standings):
         notes.append(f"To grade the new work, run `grader pull {name}`.")
-    return Plan([u for u in updates if u.lacking], [u for u in updates if not u.lacking], notes)
+    return PushPlan([u for u in updates if u.lacking], [u for u in updates if not u.lacking], notes)
 
 
 def send(

@@ -48,16 +48,16 @@ class Task:
 
 
 @dataclass(frozen=True)
-class File:
+class RemoteFile:
     name: str
     size: int
     url: str = field(repr=False)
 
 
 @dataclass(frozen=True)
-class Work:
+class RemoteWork:
     time: datetime
-    files: tuple[File, ...]
+    files: tuple[RemoteFile, ...]
     draft: bool = False
 
 
@@ -68,7 +68,7 @@ class Account:
     name: str
     keys: Mapping[str, str]  # as a worksheet's, and always an `account` that is theirs in this task
     group: str
-    work: Work | None
+    work: RemoteWork | None
     raw: Mapping[str, Any]
 
 
@@ -78,7 +78,7 @@ class Record:
 
     grade: str = ""  # as a `Grade`'s value
     comment: str | None = ""  # HTML. None while the LMS will show neither it nor the report
-    report: File | None = None  # the last that we sent
+    report: RemoteFile | None = None  # the last that we sent
     edition: str = ""  # when and by whom it was last saved, if it ever was
     deducts_late: bool = False  # it will take off a penalty of its own
     unseen: str = ""  # why the student cannot see it yet, and what to do
@@ -95,10 +95,10 @@ class Service(Protocol):
     def deadline(self, task: Task, account: Account) -> datetime | None:
         """With any override or extension."""
 
-    def earlier(self, task: Task, account: Account) -> list[Work]:
+    def earlier(self, task: Task, account: Account) -> list[RemoteWork]:
         """The attempts before the account's work that the LMS still has, the oldest first."""
 
-    def download(self, file: File) -> bytes: ...
+    def download(self, file: RemoteFile) -> bytes: ...
 
     def read(self, task: Task, account: Account) -> Record: ...
 
