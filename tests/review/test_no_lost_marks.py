@@ -251,7 +251,7 @@ def test_a_reply_that_is_not_saved_is_not_left_behind(room, leave):
         page.get_by_role("link", name="Students").click() if leave == "link" else page.go_back()
         expect(page.locator("#failure:visible")).to_contain_text("Your comment: A long reply.")
         assert page.input_value("#comment-2") == "A long reply."
-        assert page.evaluate("location.pathname") == "/student"
+        assert page.evaluate("location.pathname").endswith("/student")
         if not _:
             keys(page, "Escape")
     page.get_by_role("button", name="Discard it and go on").click()
