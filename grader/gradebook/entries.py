@@ -14,6 +14,11 @@ from grader.gradebook.register import student_of
 from grader.roster import Student
 from grader.settings import Settings
 
+# An attempt with no time, such as a mended copy of a late hand-in, is as late as the one before.
+_TIME_BEFORE = """(SELECT submitted_at FROM attempts earlier
+    WHERE assignment = attempts.assignment AND student = attempts.student AND id < attempts.id
+    AND NOT withdrawn AND NOT attempts.called_late ORDER BY latest DESC LIMIT 1)"""
+
 
 class DatedAttempt(NamedTuple):
     """What the rules on lateness and the best attempt need to know of an attempt."""
@@ -52,7 +57,9 @@ def entries(
     key = {"name": assignment, "who": json.dumps([who] if isinstance(who, str) else [*(who or ())])}
     attempts = defaultdict(list)
     for row in db.execute(
-        f"""SELECT id, student, submitted_at, first_at, withdrawn, called_late,
+        f"""SELECT id, student, withdrawn, called_late,
+            coalesce(submitted_at, {_TIME_BEFORE}) AS submitted_at,
+            coalesce(first_at, {_TIME_BEFORE}) AS first_at,
             nullif(problem, '""') AS problem, result IS NULL OR outdated AS ungraded
         FROM attempts {where} ORDER BY latest, id""",
         key,

@@ -10,7 +10,7 @@ from grader.errors import GraderError
 from grader.gradebook import Gradebook
 from grader.results.record import Output
 from grader.roster import Student, Submission
-from tests.gradebook.samples import hand_in, outline, result
+from tests.gradebook.samples import course_with, hand_in, outline, result
 
 MONDAY, TUESDAY, FRIDAY = (f"2027-03-{day}T10:00Z" for day in (22, 23, 26))
 
@@ -39,6 +39,20 @@ def test_a_regrade_reports_its_effect_and_blanks_erase_nothing(book):
     assert (standing.submitted_at.day, standing.score) == (22, 5)
     assert standing.lms == {"participant": "007", "group": "g"}
     assert len(book.attempts("hw", "s1")) == 1
+
+
+@pytest.mark.parametrize("rule", ["latest", "best"])
+def test_a_mended_copy_with_no_time_is_as_late_as_the_attempt_before(tmp_path, rule):
+    late = f'attempt = "{rule}"\n[late]\npercent_per_day = 10\n[assignments.hw]\ndue = {TUESDAY}'
+    with Gradebook.open(course_with(tmp_path, late.replace("00Z", "00:00Z"))) as book:
+        book.save_outline(outline())
+        hand_in(book, graded=result(0), data=b"damaged", at=FRIDAY)
+        for copy in (b"mended", b"mended again"):
+            hand_in(book, graded=result(6), data=copy)
+            assert book.standing("hw", "s1").days_late == 3
+        hand_in(book, graded=result(6), data=b"mended again", at="2027-03-27T10:00Z")
+        hand_in(book, graded=result(6), data=b"mended", at="2027-03-27T10:00Z")
+        assert book.standing("hw", "s1").days_late == 4
 
 
 def test_an_older_attempt_never_displaces_a_later_one(book):

@@ -39,7 +39,7 @@ def test_override_through_a_resubmission_and_a_removed_question(book):
     hand_in(book, graded=result(essay="New"), data=b"2")
     with pytest.raises(GraderError, match="--confirm"):
         run("override hw s1 essay --comment Hm")
-    assert "9 of 10" in run("override hw s1 essay --confirm")
+    assert "7 of 10, after 2 off" in run("override hw s1 essay --confirm")
     book.save_outline(outline(code=6))
     assert "mark removed" in run("override hw s1 essay --remove")
     assert book.standing("hw", "s1").held == ""

@@ -78,7 +78,10 @@ def notes_on_times(
     if system == "Moodle" and given is None:
         advice = f"For late penalties, grade again with {_MOODLE_SHEET}."
     if due and untimed:
-        notes.append(f"No time came with {len(untimed)} of these, so none is assumed. {advice}")
+        notes.append(
+            f"No time came with {len(untimed)} of these. "
+            f"If the student's previous attempt has a time, that is used. {advice}"
+        )
     flagged = (member for member in untimed if latest[member].lms.get("late") == "yes")
     drafts = (m for m in latest if given and m.row and _DRAFT.search(m.row.facts.get("status", "")))
     return [

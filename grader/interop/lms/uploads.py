@@ -201,7 +201,7 @@ def _disagreement(book: Gradebook, standing: Standing, listed: datetime | None) 
         return ungraded if sent_nothing(standing) else ""
     policy, graded = book.course.settings.late, standing.last_submitted_at
     if graded and listed.timestamp() - graded.timestamp() > 60:  # Moodle shows no seconds
-        return "the worksheet shows a later submission: grade a new download"
+        return "the worksheet shows a later submission: grade a new download with it"
     if not graded and policy.percent_per_day and rules.days_late(listed, standing.due, policy):
         return "the worksheet shows a late submission: run `grader grade` with it"
     return ""
