@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import sys
 
 import pexpect
@@ -42,6 +43,20 @@ def test_from_init_to_export(tmp_path):
     assert "grader review" in sample.run("status").stdout
     sample.run("override", "example", "bo", "mse", "--score", "1", "--why", "sent by email")
     assert "grader export example" in sample.run("status").stdout
+
+
+def test_one_students_folder_or_zip_is_not_taken_for_a_class(tmp_path):
+    sample = Sample.make(tmp_path).build()
+    work, folder = sample.submit("ann", RIGHT), tmp_path / "bo@example.org"
+    folder.mkdir()
+    shutil.copy(work, folder / "hw.ipynb")
+    (folder / "helpers.py").write_text("X = 1")
+    sample.run("grade", "hw", folder)
+    sample.run("grade", "hw", shutil.make_archive(tmp_path / "cy", "zip", folder))
+    assert list(sample.export()) == ["bo@example.org", "cy"]
+    shutil.copy(sample.stub_path, sample.submissions)  # a stray stub does not make a class one
+    sample.grade()
+    assert len({sample.export()[who]["score"] for who in ("ann", "bo@example.org", "cy")}) == 1
 
 
 def test_mistakes_on_the_command_line(tmp_path):

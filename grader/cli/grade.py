@@ -93,12 +93,16 @@ def grade_with(
     replace: bool = False,
 ) -> None:
     """Grades the files in `source`, or else what the gradebook holds."""
+    from grader.assignment.folder import read_assignment
     from grader.gradebook import Gradebook
     from grader.interop.lms import intake
 
     with Gradebook.open(course) as book:
         if source:
-            with intake(book, name, source, worksheet, replace) as received:
+            assignment = read_assignment(course.solution(name))
+            own_files = [each.name for each in assignment.notebooks]
+            own_files += [module.id for module in assignment.modules]
+            with intake(book, name, source, worksheet, replace, own_files) as received:
                 if not received.submissions and not received.unmatched:
                     raise _no_submissions(source)
                 grade_and_print(book, name, runs, received)

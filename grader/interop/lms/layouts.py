@@ -1,7 +1,7 @@
 """Recognises which system a folder or zip came from."""
 
 import re
-from collections.abc import Callable, Container, Iterator, Mapping
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
@@ -24,7 +24,12 @@ _TABLE = re.compile(r"(?i)[^/]*\.(csv|tsv|xlsx?)")
 
 
 def recognise(
-    listing: Listing, path: Path, assignment: str, zone: ZoneInfo | None, known_ids: Container[str]
+    listing: Listing,
+    path: Path,
+    assignment: str,
+    zone: ZoneInfo | None,
+    known_ids: Container[str],
+    own_files: Iterable[str],
 ) -> Download:
     """Files beside an LMS's own are read as in a plain folder."""
     path = path.resolve()
@@ -44,7 +49,19 @@ def recognise(
             if len(rest) <= len(download.hand_ins):  # or a few names only look like an LMS's
                 download.hand_ins += rest
                 return download
+    if holder == path and _is_one_students(listing, own_files):
+        student = path.stem if listing.archive else path.name
+        listing = Listing({f"{student}/{name}": entry for name, entry in listing.items()})
     return Download(FOLDER, assignment, holder.name, {}, zone, hand_ins=_plain(listing))
+
+
+def _is_one_students(listing: Listing, own_files: Iterable[str]) -> bool:
+    """`ann/` with `knn.ipynb` and `model.py` is not a class of the students `knn` and `model`."""
+    ours = {Path(part).stem for file in own_files for part in Path(file).parts}
+    students = by_folder(listing)
+    others = [files for label, files in students.items() if label not in ours]
+    has_work = any(name.endswith((".ipynb", ".zip")) for files in others for name in files)
+    return not has_work and 0 < len(students) >= 2 * len(others)
 
 
 def _levels(files: Mapping[str, Entry], folder: str) -> Iterator[tuple[str, Mapping[str, Entry]]]:

@@ -1,7 +1,7 @@
 """Takes in a download: who handed in what, who sent nothing, and what matches nobody."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
 from functools import partial
@@ -24,9 +24,17 @@ from grader.submissions import Contents, open_files
 
 @contextmanager
 def intake(
-    book: Gradebook, name: str, path: Path, worksheet: Path | None = None, replaces: bool = False
+    book: Gradebook,
+    name: str,
+    path: Path,
+    worksheet: Path | None = None,
+    replaces: bool = False,
+    own_files: Iterable[str] = (),
 ) -> Iterator[Intake]:
-    """The submissions can be read until the block ends. Nothing is stored before `save()`."""
+    """The submissions can be read until the block ends. Nothing is stored before `save()`.
+
+    `own_files` are the paths in the assignment, by which one student's own folder is known.
+    """
     settings, zone = book.course.settings, book.course.settings.timezone
     given = open_sheet(worksheet) if worksheet else None
     # A sheet from an earlier day still says who is who, but not when a new file came.
@@ -35,7 +43,8 @@ def intake(
     with open_files(path, settings.limits_of(name)) as listing:
         identities, unmatched = Identities(book, name), list[str]()
         people = (*identities.members, *(sheet.rows if sheet else ()))
-        download = recognise(listing, path, name, zone, {p.keys.get("canvas", "") for p in people})
+        canvas_ids = {person.keys.get("canvas", "") for person in people}
+        download = recognise(listing, path, name, zone, canvas_ids, own_files)
         if given and given.system == download.system:
             refuse_foreign_sheet(given, [h.person for h in download.hand_ins if h.lms])
         _share_out(download, identities, sheet, unmatched)
