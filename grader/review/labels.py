@@ -17,8 +17,9 @@ def hidden_name(path: str) -> str:
 
 
 def without_file_names(problem: str) -> str:
-    """Our messages put each file's name between backticks."""
-    return re.sub(r"(?s)`(.+?)`(?!\w)", lambda quoted: f"`{hidden_name(quoted[1])}`", problem)
+    """Our messages put each file's name between backticks. A missing file's is the author's."""
+    quoted = r"(?s)`(.+?)`(?!\w)( was not handed in)?"
+    return re.sub(quoted, lambda m: m[0] if m[2] else f"`{hidden_name(m[1])}`", problem)
 
 
 def label(

@@ -10,6 +10,7 @@ from fastapi.responses import HTMLResponse
 from grader.errors import GraderError
 from grader.gradebook import QuestionStanding
 from grader.gradebook.rubrics import KEYS
+from grader.gradebook.rules import has_unseen_loss
 from grader.grading.status import return_command
 from grader.review import facts
 from grader.review.groups import grouped, marked_twin, next_unmarked, position
@@ -55,6 +56,14 @@ def progress(visit: Visit, assignment: str) -> HTMLResponse:
         for number, asked in enumerate(outline.questions)
     ]
     held = sum(bool(standing.held) for standing in standings)
+    # Files that could not be graded hold a student back, until one of these questions has a score.
+    to_read = Counter(
+        question.name
+        for standing in standings
+        if standing.problem and standing.held and has_unseen_loss(standing.questions)
+        for question in standing.questions
+        if question.automatic_verdict.falls_short and not (question.held or standing.waiting)
+    )
     return page(
         visit,
         "progress",
@@ -63,6 +72,7 @@ def progress(visit: Visit, assignment: str) -> HTMLResponse:
         rows=rows,
         handed_in=len(present),
         held=held,
+        to_read=to_read,
         waiting=sum(standing.waiting for standing in standings),
         export=return_command(visit.book.course, assignment, standings),
     )

@@ -75,6 +75,9 @@ class TokenGate:
             return PlainTextResponse("Requests from other sites are refused.", 403)
         has_token = invited or self._is_token(request.cookies.get(self._cookie, ""))
         if not (has_token and request.url.path.startswith(f"{self._path}/")):
-            advice = "Open the whole address that `grader review` printed, with its token."
+            advice = (
+                "Open the whole address that `grader review` printed, with its token. "
+                "It changes at each start. Once it is open in a new tab, your old tabs work again."
+            )
             return PlainTextResponse(advice, 401)
         return None

@@ -288,6 +288,21 @@ def test_unreadable_work_is_listed_apart_from_blank_answers(room):
     expect(page.locator("#problem")).to_contain_text("*.pdf is a PDF")
 
 
+def test_the_overview_leads_to_a_missing_module_which_is_named(room):
+    blank = tuple(replace(q, verdict=Verdict.NOT_ATTEMPTED, answer=()) for q in result(0).questions)
+    cause = "`ann.pdf` is a PDF. `learn/model.py` was not handed in."
+    room.hand_in("ann", Result(room.name, blank, problem=cause))
+    page = room.open(question="code", who="ann")
+    shown = "*.pdf is a PDF. learn/model.py was not handed in."
+    expect(page.locator("#problem")).to_contain_text(shown)
+    page.get_by_role("link", name=room.name, exact=True).click()
+    expect(page.locator("#progress tr", has_text="1 to read")).to_have_count(len(blank))
+    page.go_back()
+    keys(page, "0")
+    page.get_by_role("link", name=room.name, exact=True).click()
+    expect(page.locator("#progress")).not_to_contain_text("to read")
+
+
 def test_an_override_keeps_the_comments_of_the_items_that_it_replaces(room):
     room.item(1, "Names the cause")
     keys(room.open(), "1", "cSay more.\n")
