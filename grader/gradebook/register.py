@@ -170,7 +170,9 @@ class Register:
         if len(matches) == 1:
             return matches[0]
         if matches:
-            ids = ", ".join(f"{s.id} ({s.email})" if s.email else s.id for s in matches)
+            ids = ", ".join(
+                s.id if s.email in ("", s.id) else f"{s.id} ({s.email})" for s in matches
+            )
             raise GraderError(f"`{text}` fits {len(matches)} students. Give one id: {ids}.")
         match = nearest(text, [word for s in students for word in (s.id, s.name, s.email) if word])
         advice = "Students are known once `grader grade` has seen their work or a class list."

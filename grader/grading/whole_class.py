@@ -92,6 +92,6 @@ def refuse_outdated(book: Gradebook, name: str, command: str = "grade") -> None:
     """Call it before scores go to students or to an LMS."""
     if is_outdated(book, name):
         raise GraderError(
-            f"No score can go out, as not everyone is graded by `{name}` as it is now. "
+            f"No score can go out, as `{name}` has changed since some of the work was graded. "
             f"Run `grader {command} {name}`."
         )

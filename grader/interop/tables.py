@@ -65,7 +65,7 @@ def table_of(book: Gradebook, name: str | None) -> tuple[Table, list[str]]:
     else:
         raise GraderError("Nothing is graded yet. Run `grader grade NAME SUBMISSIONS`.")
     notes = [
-        f"Not everyone is graded by `{each}` as it is now. Run `grader grade {each}`."
+        f"`{each}` has changed since some of the work was graded. Run `grader grade {each}`."
         for each in ([name] if name else book.assignments())
         if _may_be_outdated(book, each)
     ]

@@ -69,7 +69,7 @@ def task_of(service: Service, course: Course, name: str, tasks: list[Task] | Non
             return found[0]
     listed = "".join(f"\n  {task.number}: {task.title}" for task in tasks) or " none."
     raise GraderError(
-        f"No one assignment in {service.system} is `{chosen or name}`. In course.toml, under "
+        f"Which assignment in {service.system} is `{chosen or name}`? In course.toml, under "
         f'[lms.assignments], write {name} = "ITS TITLE" or its number. The course has:{listed}'
     )
 

@@ -568,16 +568,16 @@ def test_scores_from_before_an_edit_of_the_assignment_are_not_sent(lms, teacher,
     lms.hand_in(ann := lms.pupils[0], work[4])
     teacher("pull", "hw")
     teacher.write(TINY.replace("points=6", "points=4"))
-    assert "as it is now. Run `grader pull hw`" in teacher("push", "hw", "--yes", status=2)
+    assert "was graded. Run `grader pull hw`" in teacher("push", "hw", "--yes", status=2)
     teacher.set("[lms]", '[mail]\nhost = "localhost"\nsender = "ml@example.org"\n[lms]')
     for command in (["mail", "hw"], ["export", "hw", "--to", "moodle"]):
-        assert "as it is now. Run `grader grade hw`" in teacher(*command, status=2)
-    assert "as it is now. Run `grader grade hw`" in teacher("export", "--to", "csv")
+        assert "was graded. Run `grader grade hw`" in teacher(*command, status=2)
+    assert "was graded. Run `grader grade hw`" in teacher("export", "--to", "csv")
     teacher.sync()
     assert (ann.grade, lms.saves) == (50, 1)
-    assert "as it is now" not in teacher("export", "solutions/hw", "--to", "csv")
+    assert "has changed since" not in teacher("export", "solutions/hw", "--to", "csv")
     teacher.write(TINY.replace("### END SOLUTION", ""))
-    assert "as it is now" in teacher("export", "hw", "--to", "csv")
+    assert "has changed since" in teacher("export", "hw", "--to", "csv")
 
 
 @moodle
