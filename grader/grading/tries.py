@@ -202,7 +202,9 @@ class Tries:
         if observations.fault:
             raise GraderFault(observations.fault)
         result = RunResult(plan, observations, self.examiner.folder, self._handed_in.work)
-        self._changes += result.changes()
+        # The stub's other names, such as a model that a check trains, are meant to change.
+        meant = match.template.provided.difference(self.examiner.planner.baseline.watched)
+        self._changes += ((piece, names - meant) for piece, names in result.changes())
         return result
 
 

@@ -26,15 +26,21 @@ class GivenData:
         self._last: dict[str, tuple[int, object]] = {}  # each object's id, and its latest sample
 
     @contextmanager
-    def watching(self, source: str, undone: Collection[str]) -> Iterator[list[str]]:
+    def watching(self, source: str, undone: Collection[str], is_check: bool) -> Iterator[list[str]]:
         """When the block ends, the list has the names whose data it changed.
 
         Those that are also `undone` then get a copy of their earlier data. The changed object stays
         as it is, since the step's result may be that very object.
+
+        For a check, the globals of the functions that it calls are watched too, such as the list in
+        `losses.append(loss)`: grading runs a check that the student may never have run.
         """
         live, last = self._live, self._last
-        ids = {name: id(live[name]) for name in self._names if source and name in live}
-        used = ids.keys() & {*reachable(live, re.findall(r"\w+", source) if ids else ()), *undone}
+        words = re.findall(r"\w+", source)
+        reached = {*reachable(live, words)}
+        names = {*self._names, *(reached.difference(words) if is_check else ())}
+        ids = {name: id(live[name]) for name in names if source and name in live}
+        used = ids.keys() & {*reached, *undone}
         for name in ids:
             if name in used or name not in last or last[name][0] != ids[name]:
                 last[name] = ids[name], _sample(live[name])

@@ -129,9 +129,7 @@ class Observation:
     plots: int = 0  # how many it drew
     paths: dict[str, str] = field(default_factory=dict)  # what it asked for, and what it got
     made: tuple[str, ...] = ()  # files of the assignment that it wrote without reading them
-    changed: tuple[
-        str, ...
-    ] = ()  # watched data that it changed in place; names that a check set anew
+    changed: tuple[str, ...] = ()  # watched data that it changed; globals that a check changed
     wanted_gpu: bool = False  # whether it, or an earlier step, asked for one
 
 

@@ -64,7 +64,8 @@ class Steps:
                 stack.enter_context(self._fetches.step(request.number))
             if isinstance(step, RunCheck) and step.hidden:
                 stack.enter_context(self._snapshots.at(step.snapshot, step.call.assertion))
-            watched = self._given_data.watching(_watched_source(step), step.undoes)
+            is_check = isinstance(step, RunCheck)
+            watched = self._given_data.watching(_watched_source(step), step.undoes, is_check)
             changed = stack.enter_context(watched)
             if isinstance(step, RunCheck) and not step.call.assertion:  # it undoes its own draws
                 with watching_names(self._live, step.undoes) as rebound:
