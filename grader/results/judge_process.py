@@ -7,7 +7,7 @@ import os
 import pickle
 import sys
 from collections.abc import Callable
-from contextlib import chdir
+from contextlib import chdir, suppress
 from functools import cache
 from typing import Any
 
@@ -18,6 +18,7 @@ from grader.results.tiers import as_metric
 from grader.values import to_python
 
 _LONGEST_MESSAGE = 2000
+_LEAST_MEMORY = 4 * 2**30
 # These say that the judge or the machine is at fault, whatever the value.
 _NOT_THE_VALUES_FAULT = (ImportError, NameError, OSError, MemoryError, SystemExit)
 
@@ -27,6 +28,7 @@ def main() -> None:
     nowhere = os.open(os.devnull, os.O_RDWR)
     for descriptor in (0, 1):  # a judge may print, or stop at a `breakpoint()`
         os.dup2(nowhere, descriptor)
+    _limit_memory()
     while requests.peek(1):
         request: JudgeCall = pickle.load(requests)
         # Its timer needs no interpreter lock, and still fires if the grader has been killed.
@@ -35,6 +37,16 @@ def main() -> None:
         faulthandler.cancel_dump_traceback_later()
         pickle.dump(ruling, replies)
         replies.flush()
+
+
+def _limit_memory() -> None:
+    """`got - expected` makes a table of n * n, if a student returns a column for a row."""
+    if sys.platform == "linux":
+        import resource
+
+        most = max(_LEAST_MEMORY, os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 2)
+        with suppress(ValueError):  # the limit is lower already
+            resource.setrlimit(resource.RLIMIT_DATA, (most, most))
 
 
 def _ruling(request: JudgeCall) -> Ruling:

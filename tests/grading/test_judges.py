@@ -3,6 +3,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import psutil
 import pytest
 
 from grader import values
@@ -27,13 +28,15 @@ def judged(body, got=2, folder=Path(), seconds=10, imported=False):
     return score_question(key, {"c": Outcome(values=encoded(got))}, context)
 
 
+TOO_MUCH = psutil.virtual_memory().total // 2 + 2**32
 UNDECIDED = {
     "was stopped after 0.3 s": {"body": "sum(range(10**10))", "seconds": 0.1},
     "crashed": {"body": "import os; os._exit(3)"},
     "raised SystemExit": {"body": "raise SystemExit"},
     "raised ModuleNotFoundError": {"body": "import not_installed"},
     "raised FileNotFoundError": {"body": "open('hidden/gone.csv')"},
-    "raised MemoryError": {"body": "raise MemoryError"},
+    # The array is never touched, so it takes no memory even if there is no limit.
+    "raised MemoryError": {"body": f"import numpy; numpy.empty({TOO_MUCH}, 'u1')"},
     "returned 2, which is not between 0 and 1": {"body": "return got / expected"},
     "raised AttributeError": {"body": "return got.mean() == 1", "got": 1},
 }

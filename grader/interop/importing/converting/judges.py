@@ -28,7 +28,7 @@ _IMPORTS = {
     "pytest": "import pytest",
 }
 _SAME_TEXT = "assert str({got}) == str({want})"
-# NumPy compares a column of n with a row of n in a table of n * n, and judges have no memory limit.
+# NumPy compares a column of n with a row of n in a table of n * n, which may not fit in memory.
 _NO_SPREADING = "assert np.broadcast({got}, {want}).size <= max(np.size({got}), np.size({want}))\n"
 _MOST_SPREAD = 5000  # numbers, whose table takes 200 MB
 _Single = int | float | complex | str | bytes | None
