@@ -35,13 +35,13 @@ class ScikitLearn(Library):
         skipped: list[str] = []
         if why := refusal(obj, skipped):
             return Structure(_NOUN, [], {"unreadable": why})
-        written, fitted = _Reader(uses_fit=False), _Reader(uses_fit=True)
+        written, fitted = _StepReader(uses_fit=False), _StepReader(uses_fit=True)
         steps = list(fitted.steps(obj, ""))
         settings = {"as_written": list(written.steps(obj, "")), "picks": sorted(fitted.picks)}
         return Structure(_NOUN, steps, settings | {"skipped": min(skipped, default=None)})
 
 
-class _Reader:
+class _StepReader:
     def __init__(self, uses_fit: bool) -> None:
         """With `uses_fit`, a fitted `ColumnTransformer` gives the columns that it has picked."""
         self._uses_fit = uses_fit
@@ -157,7 +157,7 @@ class _Reader:
 
     def _plain(self, value: Any) -> Any:
         def describe(estimator: Any) -> list[Options]:
-            steps = _Reader(self._uses_fit).steps(estimator, "")
+            steps = _StepReader(self._uses_fit).steps(estimator, "")
             return [{"kind": kind, **settings} for kind, settings in steps]
 
         return plain(value, describe)
@@ -201,7 +201,7 @@ def _holding(estimator: Any, grids: list[Options]) -> Any:
             for each in given if np.iterable(given) else [given]:
                 if inner or accepts(known.get(owner, estimator), setting, each):
                     tried.append(_holding(each, [inner]) if inner else each)
-        distinct = _Reader(uses_fit=False)._plain(Candidates(tried))["candidates"]
+        distinct = _StepReader(uses_fit=False)._plain(Candidates(tried))["candidates"]
         is_fixed = len(distinct) == 1 and all(np.iterable(grid.get(key)) for grid in grids)
         estimator.set_params(**{key: tried[0] if is_fixed else Candidates(tried)})
     return estimator

@@ -13,7 +13,7 @@ from grader.errors import GraderError
 from grader.planning.lexing import line_keys
 from grader.planning.named_answers import Work, written_for
 from grader.results.spec import Question
-from grader.submissions.candidates import File, Search
+from grader.submissions.candidates import FoundFile, Search
 from grader.text import decoded
 
 _DEFINED = re.compile(r"^(?:(?:async +)?def +(\w+)[(\s]*(\w*)|class +(\w+)|(\w+) *=)", re.MULTILINE)
@@ -39,11 +39,11 @@ class AnswerFiles:
                 self.notes.append(f"`{best.path}` was taken for `{path}`{rather}.")
         self._compare_given_modules()
 
-    def place_for(self, notebook: str) -> File | None:
+    def place_for(self, notebook: str) -> FoundFile | None:
         """Where the notebook would lie among these files."""
         for path, [best, *_] in self._ranked.items():
             folders = best.name.split("/")[: -max(1, _shared_end(best, path))]
-            return File(PurePosixPath(notebook), best.among, "/".join([*folders, notebook]))
+            return FoundFile(PurePosixPath(notebook), best.among, "/".join([*folders, notebook]))
         return None
 
     def helpers(self) -> dict[str, bytes]:
@@ -93,7 +93,7 @@ class AnswerFiles:
             (self.unread if adds else self.notes).append(note)
 
 
-def _modules(assignment: Assignment, scripts: Sequence[File]) -> dict[str, list[File]]:
+def _modules(assignment: Assignment, scripts: Sequence[FoundFile]) -> dict[str, list[FoundFile]]:
     """Browsers and LMSs rename files, so the content counts too."""
     ranked = defaultdict(list)
     given = {PurePosixPath(path).name for path in assignment.files}
@@ -118,7 +118,7 @@ def _modules(assignment: Assignment, scripts: Sequence[File]) -> dict[str, list[
     }
 
 
-def _files(assignment: Assignment, files: Sequence[File]) -> dict[str, list[File]]:
+def _files(assignment: Assignment, files: Sequence[FoundFile]) -> dict[str, list[FoundFile]]:
     """By name, by part of it, or as the only kind that could be meant: `Ng.pdf`, `report.pdf`."""
     wanted = [PurePosixPath(path.lower()) for path in assignment.handed_in]
     known = {
@@ -142,7 +142,7 @@ def _defined(source: str) -> dict[str, str]:
     return {one or two or three: first for one, first, two, three in _DEFINED.findall(source)}
 
 
-def _shared_end(file: File, path: str) -> int:
+def _shared_end(file: FoundFile, path: str) -> int:
     """2 for `hw/knn/model.py` and `knn/model.py`, and 1 for a loose `Model.py`."""
     pairs = zip(file.path.parts[::-1], path.split("/")[::-1], strict=False)
     return [*(one.lower() == other.lower() for one, other in pairs), False].index(False)

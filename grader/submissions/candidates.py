@@ -40,7 +40,7 @@ _UNREAD_WORK = (".rar", ".7z", ".qmd", ".rmd")  # not tar or gzip, which data se
 
 
 @dataclass(frozen=True, eq=False)
-class File:
+class FoundFile:
     path: PurePosixPath  # a zip counts as a folder
     among: Mapping[str, bytes]  # the files of its folder or zip
     name: str  # its own, among those
@@ -48,14 +48,14 @@ class File:
     def read(self) -> bytes:
         return self.among[self.name]
 
-    def has_other_answers_than(self, graded: "File") -> str:
+    def has_other_answers_than(self, graded: "FoundFile") -> str:
         """As staff are told it."""
         return f"`{graded.path}` was graded, but `{self.path}` has other answers."
 
 
 @dataclass(frozen=True, eq=False)
 class Candidate:
-    file: File
+    file: FoundFile
     cells: list[FileCell]
     is_script: bool = False
     handout: str = ""  # what its setup cell carried
@@ -84,7 +84,7 @@ class Search(ExitStack):
         self._bytes_left = limits.archive_mb * MB
         self._files_left = limits.archive_files
         self._code_left = _MOST_CODE * limits.code_mb * MB
-        self.files: list[File] = []
+        self.files: list[FoundFile] = []
         self.found: list[Candidate] = []
         self.problems: list[str] = []  # with files that were meant to be graded
         self.others: list[str] = []  # what the remaining files are
@@ -103,7 +103,7 @@ class Search(ExitStack):
                     cause = f"`{path}` is a checkpoint, which is graded only if it is moved out."
                     self.others.append(cause)
                 continue
-            self.files.append(file := File(path, files, name))
+            self.files.append(file := FoundFile(path, files, name))
             if path.name in self._given and suffix not in (".py", ".ipynb"):
                 continue
             is_guess = suffix in _MAYBE_NOTEBOOK or bool(_RENAMED.search(path.name))
@@ -124,7 +124,7 @@ class Search(ExitStack):
             except GraderError as error:
                 (self.others if is_guess else self.problems).append(str(error))
 
-    def _read(self, file: File, depth: int) -> None:
+    def _read(self, file: FoundFile, depth: int) -> None:
         data, path = file.read(), file.path
         self._bytes_left -= len(data)
         if len(data) > self._limits.file_mb * MB:

@@ -15,7 +15,7 @@ from grader.planning.pasted import DATA_ADDRESS
 from grader.planning.planner import OwnFiles
 from grader.planning.template import Template
 from grader.submissions.answer_files import AnswerFiles
-from grader.submissions.candidates import Candidate, File, Search
+from grader.submissions.candidates import Candidate, FoundFile, Search
 from grader.submissions.fitting import fits, misfits
 from grader.submissions.own_files import own_files
 
@@ -108,7 +108,7 @@ class Finder:
         return Found(notebooks, answers.files, tuple(repairs), problem, tuple(unread), elsewhere)
 
     def _own_files(
-        self, notebook: File, work: Work, answers: AnswerFiles
+        self, notebook: FoundFile, work: Work, answers: AnswerFiles
     ) -> tuple[OwnFiles, list[str]]:
         assignment = self._assignment
         modules = [module.id for module in assignment.modules]
