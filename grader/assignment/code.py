@@ -205,9 +205,13 @@ def root_name(node: ast.AST) -> str:
     return node.id if isinstance(node, ast.Name) else ""
 
 
+def is_in_place(call: ast.Call) -> bool:
+    flags = (keyword.value for keyword in call.keywords if keyword.arg == "inplace")
+    return any(not isinstance(flag, ast.Constant) or flag.value for flag in flags)
+
+
 def _alters(call: ast.Call) -> bool:
-    in_place = any(keyword.arg == "inplace" for keyword in call.keywords)
-    return in_place or bool(_CHANGING_STATEMENTS.fullmatch(called(call)))
+    return is_in_place(call) or bool(_CHANGING_STATEMENTS.fullmatch(called(call)))
 
 
 def declared_global(node: ast.AST | None) -> set[str]:

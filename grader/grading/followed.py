@@ -15,7 +15,7 @@ from grader.results.scoring import naming, passed, worth
 from grader.results.spec import Question
 
 _REASONS = {
-    Verdict.ERROR: "Your code raises an error even on top of correct earlier answers.",
+    Verdict.ERROR: "This ends in an error even on top of correct earlier answers.",
     Verdict.NOT_ATTEMPTED: "Your code reaches a part that is still blank.",
     Verdict.NEEDS_MARKING: "The check could not be decided.",
     Verdict.GRADER_FAULT: "The check could not be decided.",

@@ -119,23 +119,20 @@ def describe(
         for stop in stops
         if _file(stop) != _CHECK_FILE
     ]
-    try:
-        message = error.msg if isinstance(error, SyntaxError) else str(error)
-    except Exception:
-        message = ""
-    if type(error) is AssertionError and not message and not frames:
+    raised = as_raised(error)
+    if type(error) is AssertionError and not raised.message and not frames:
         # The test's own line, and not that of a library which it called.
         lines = traceback.extract_tb(error.__traceback__)
         message = "".join([f"`{at.line}`" for at in lines if at.filename == _CHECK_FILE][-1:])
+        raised = replace(raised, message=presentable(message[:_MESSAGE_LENGTH]))
     scopes = [stop.frame.f_globals for stop in stack]
     # What a module lacks, no cell can define.
     in_module = any(scope.get("__spec__") and scope is not names for scope in scopes[-1:])
     missing = str(error.name or "") if type(error) is NameError and not in_module else ""
     defined = (name for name in names if isinstance(name, str) and not name.startswith("_"))
     lookalike = nearest(missing, defined) if missing else None
-    raised = Raised(
-        type=type(error).__name__,
-        message=presentable(str(message)[:_MESSAGE_LENGTH]),
+    raised = replace(
+        raised,
         frames=tuple(frames[-_FRAMES:]),
         missing=missing,
         lookalike=lookalike if lookalike and lookalike != missing else "",
@@ -144,6 +141,16 @@ def describe(
     if not slip and not frames and isinstance(error, IndexError | ValueError):
         slip = gallery.lack(is_misread=isinstance(error, IndexError))
     return Outcome(raised=raised, slip=slip and replace(slip, text=presentable(slip.text)))
+
+
+def as_raised(error: BaseException) -> Raised:
+    """Its message, and its public name: `SyntaxError` for Python 3.13's `_IncompleteInputError`."""
+    name = next(kind.__name__ for kind in type(error).__mro__ if not kind.__name__.startswith("_"))
+    try:
+        message = str(error.msg if isinstance(error, SyntaxError) else error)
+    except Exception:
+        message = ""
+    return Raised(name, presentable(message[:_MESSAGE_LENGTH]))
 
 
 def _file(stop: Stop) -> str:

@@ -9,13 +9,14 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from types import FrameType
+from types import FrameType, NoneType
 from typing import Any, TypeGuard
 
 from grader.assignment import code
 from grader.assignment.definitions import definitions
 from grader.assignment.model import Notebook, Role
 from grader.errors import nearest
+from grader.kernel.calling import as_raised
 from grader.kernel.causes.checked import Checked, owner_of, shared_names
 from grader.kernel.causes.history import History, Line, Ran, behind, lines_of
 from grader.kernel.plain_data import fingerprint, is_plain
@@ -77,7 +78,7 @@ class Progress:
         """Returns the statements that did not finish."""
         self.reach(_line_in_cell(error) if error else math.inf, names)
         rest, self._pending = self._pending, []
-        told = traceback.format_exception_only(error)[-1].strip()[:300] if error else ""
+        told = str(as_raised(error)).strip()[:300] if error else ""
         return self._history.add(rest, error=told.removesuffix("."))
 
     def awaited(self, unfinished: list[Ran], failure: Outcome) -> list[Question]:
@@ -129,7 +130,11 @@ class Progress:
             if ran.error and self._waiting.get(ran):
                 return f"The cell with `{ran.line.text}` was waiting for an answer: run it again."
             if ran.error and name in ran.line.binds:
-                older = " A check sees the older version." * (name in names and not missing)
+                # A loop or an `if` may have set a variable before it failed.
+                is_unrun = isinstance(ran.line.node, (*code.DEFINITIONS, NoneType))
+                older = " A check sees the older version." * (
+                    is_unrun and name in names and not missing
+                )
                 return f"The cell that sets `{name}` failed when it last ran ({ran.error}).{older}"
         return next(filter(None, map(self._renamed, names)), "") or self._not_yet_run(missing)
 
@@ -221,7 +226,9 @@ def _same_parameters(node: ast.stmt | None, other: ast.stmt | None) -> TypeGuard
 def _line_in_cell(error: BaseException) -> int:
     stack = traceback.walk_tb(error.__traceback__)
     in_the_cell = (line for frame, line in stack if frame.f_code.co_name == "<module>")
-    return next(in_the_cell, 0) or 0
+    # IPython compiles one statement at a time, so those above a stray `return` have run.
+    uncompiled = error.lineno if isinstance(error, SyntaxError) else 0
+    return next(in_the_cell, uncompiled) or 0
 
 
 def _digest(value: object) -> bytes | None:

@@ -180,6 +180,8 @@ def _compared(
     if not check.rule.is_bound:  # the reference's value would then be beside the point
         picture = "" if check.rule.up_to else values.picture(got[case], expected.values[case])
         detail = replace(detail, expected=values.preview(expected.values[case]), picture=picture)
+        if detail.got == detail.expected:  # they differ in a part that is left out
+            detail = replace(detail, got="", expected="")
     diagnosis = values.diagnose(got, expected.values, check.rule, expected.margins, sizes)
     return _Finding(Verdict.WRONG, detail, diagnosis=diagnosis)
 

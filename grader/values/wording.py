@@ -190,7 +190,8 @@ def layer_text(layer: tuple[str, Mapping]) -> str:
         for key, setting in settings.pairs[:100]
         if isinstance(key, Scalar) and isinstance(key.value, str) and key.value in _MAIN_SETTINGS
     ]
-    return f"{kind[:100]}({', '.join(shown)})"
+    # Not `SVC()`, which would say that all of its settings are the defaults.
+    return kind[:100] + f"({', '.join(shown)})" * bool(shown)
 
 
 def is_placeholder(value: Value) -> bool:

@@ -17,6 +17,9 @@ HELPER = "def centre(rows):\n    rows -= rows.mean()\n"
     ("body", "change"),
     [
         ("x.drop(0, inplace=True)", "x.drop(0, inplace=True)"),
+        ("rest = x.drop(0, inplace=True)", "rest = x.drop(0, inplace=True)"),
+        ("return x.drop(0, inplace=True)", "return x.drop(0, inplace=True)"),
+        ("x.drop(0, inplace=False)", None),
         ("np.random.shuffle(x)", "np.random.shuffle(x)"),
         ("data.sort()", "data.sort()"),
         ("new = x; new[0] = 1", "new[0] = 1"),

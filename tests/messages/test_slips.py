@@ -1,5 +1,6 @@
 """Beginners' slips, and what a live check, `grader check` and the report say of each."""
 
+import ast
 import html
 import json
 import re
@@ -13,11 +14,16 @@ from unittest.mock import Mock, patch
 import numpy as np
 import pytest
 
+from grader import values
+from grader.assignment.model import Notebook
 from grader.assignment.notebook_file import FileCell
+from grader.assignment.question_cell import read_question
 from grader.grading.self_check import self_check
 from grader.kernel.hooks import Hooks
-from grader.kernel.progress import _digest
-from grader.results.check_scoring import Context, explain_failure
+from grader.kernel.progress import Progress, _digest
+from grader.limits import Limits
+from grader.results.check_scoring import Context, explain_failure, score_check
+from grader.results.key import Expected
 from grader.results.observation import Outcome, Raised, Slip
 from grader.results.short_forms import question_text
 from grader.runner.local import LocalExecutor
@@ -174,6 +180,8 @@ NOTEBOOKS = {
     "reused_given": own("settings", "loss = loss(2)"),
     "hidden_builtin": {SLOPE: f"{SLOPE}\n    sum = 0\n    return sum(xs)"},
     "stale": own("slope", f"{SLOPE}\n    return (1"),
+    "stray_return": own("slope", f"{SLOPE}\n    print(m)\nreturn m"),
+    "broken_loop": own("settings", "for RATE in (0.001, 0.1):\n    RATE.no"),
     "unrun": {"import numpy": "import grader\nimport numpy as np", STEP: "pass"},
     "all_at_once": {'check("plot")': "grader.check()"},
     "answered_late": {SLOPE: None},
@@ -260,6 +268,9 @@ SAID = [
     ("reused_given", "settings", LIVE, "`loss` is no longer the given one", "TypeError"),
     ("hidden_builtin", "slope", EVERYWHERE, "hides Python's own `sum`", "callable"),
     ("stale", "slope", LIVE, "The cell that sets `slope` failed when it last ran (Syn", "✗"),
+    ("stale", "slope", LIVE, "A check sees the older version.", "Incomplete"),
+    ("stray_return", "slope", LIVE, "has no `return`", "older version"),
+    ("broken_loop", "settings", LIVE, "The cell that sets `RATE` failed", "older version"),
     ("unrun", "slope", LIVE, "Run the given cell with `xs = np.array(", "Did you mean"),
     ("all_at_once", "plot", LIVE, "✓ Plot", "✗"),
     ("redrawn", "plot", LIVE, "✓ Plot", "✗"),
@@ -379,6 +390,37 @@ def test_a_missing_answer_is_not_taken_for_numpy_s_function():
     outcome = Outcome(raised=raised, slip=Slip("`gradient` is not defined, but `np.gradient` is."))
     context = Context(lambda frame: None, stub_names={"gradient"})
     assert "np.gradient" not in explain_failure(outcome, context).reason
+
+
+def test_an_error_has_its_public_name():
+    class _IncompleteInputError(SyntaxError): ...
+
+    error = _IncompleteInputError("incomplete input")
+    error.add_note("See the manual.")
+    progress = Progress(Notebook("", (), ()))
+    progress.start_cell("def slope(m", None)
+    progress.end_cell(error, {})
+    assert "(SyntaxError: incomplete input)" in progress.why_outdated(["slope"], [])
+
+
+def scored(options, expected, outcome):
+    source = f"q = grader.question('q')\n@q.check({options})\ndef c(): return f()"
+    [check] = read_question(ast.parse(source)).checks
+    return score_check(check, Expected(encoded(expected)), outcome, Context(lambda frame: None))
+
+
+def encoded(value):
+    return (values.encode(values.observe(value, Limits())),)
+
+
+def test_a_hidden_check_s_own_error_is_not_put_down_to_the_student_s_code():
+    result = scored("hidden=True", 1, Outcome(raised=Raised("TypeError", "7310")))
+    assert result.detail.reason == "Checking your answer raised `TypeError`."
+
+
+def test_values_that_would_look_the_same_are_not_shown():
+    detail = scored("", [0] * 20, Outcome(encoded([0] * 19 + [1]))).detail
+    assert "At `[19]`" in detail.reason and not (detail.got or detail.expected)
 
 
 @pytest.mark.parametrize("data", [np.zeros(2_000_000), [(n, [1.0]) for n in range(10_000)]])

@@ -162,7 +162,7 @@ def test_differences_are_named():
         (model(layers.Dense(4)), "layer 1 (`Dense`) has `units=4`, but `1`"),
         (model(layers.Dense(1, "relu")), "activation='relu'"),
         (model(layers.Dense(1), layers.Dense(1)), "2 layers, but should have 1"),
-        (model(layers.Flatten()), "layer 1 is `Flatten()`"),
+        (model(layers.Flatten()), "layer 1 is `Flatten`"),
         (model(shape=(2,)), "input_shape=(2,)"),
         (model(loss="mae"), "mean_absolute_error"),
         (model(loss=keras.losses.MeanSquaredError("sum")), "reduction=sum"),

@@ -256,7 +256,7 @@ def test_a_reference_that_cannot_be_followed_is_refused():
 
     assert "cannot be followed" in unusable(sent([net(lambda m, x: m.missing(x))]))
     assert "cannot be followed" in unusable(sent(net(endless)))
-    assert "PyTorch model [Conv2d(1, 2, 3), ReLU()" in preview(sent(CNN))
+    assert "PyTorch model [Conv2d(1, 2, 3), ReLU," in preview(sent(CNN))
 
 
 def test_optimizers():

@@ -2,6 +2,7 @@
 
 import ast
 import re
+import sys
 from collections.abc import Container, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -21,7 +22,7 @@ class Line:
     node: ast.stmt | None
     text: str  # its first line, to quote
     key: str  # equal however it was spaced
-    end: int  # the number of its last line
+    end: int  # the number of its last line; no line is past an unreadable cell
     binds: frozenset[str]
     changes: frozenset[str] = frozenset()  # what it may alter in place
     needs: frozenset[str] = frozenset()  # as it runs
@@ -47,7 +48,7 @@ def lines_of(source: str) -> tuple[Line, ...]:
             return tuple(
                 _line(node, "".join(texts[node.lineno - 1 : node.lineno])) for node in tree.body
             )
-    return (Line(None, "", source.strip(), 1, frozenset(_DEFINED.findall(source))),)
+    return (Line(None, "", source.strip(), sys.maxsize, frozenset(_DEFINED.findall(source))),)
 
 
 def _line(node: ast.stmt, text: str) -> Line:

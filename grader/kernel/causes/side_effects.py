@@ -66,6 +66,10 @@ def _effects_of(
             case ast.Assign([ast.Name(id=alias)], ast.Name(id=name)) if name in outer:
                 outer[alias] = outer[name]
                 continue
+            case ast.Assign(value=ast.Call() as call) | ast.Return(ast.Call() as call) if (
+                code.is_in_place(call)
+            ):
+                changed = changed | {code.root_name(call.func)}
             case ast.AugAssign():
                 changed, rebound = changed | rebound, set()
             case ast.Delete(targets=[ast.Name(), *_]):
