@@ -206,12 +206,14 @@ def _off_by_one(evidence: Evidence) -> Diagnosis | None:
                     f"Your result is off by a single step. {advice}",
                 )
     early, late = slice(None, -1), slice(1, None)
-    for mine, theirs in ((early, late), (late, early)):
+    # Of two rows, one that matches its neighbour is more often a copy of it.
+    has_three_rows = any(got.data.shape[:1] >= (3,) for got, _ in evidence.cases)
+    for mine, theirs in ((early, late), (late, early)) if has_three_rows else ():
         shifted = Evidence([(got[mine], wanted[theirs]) for got, wanted in evidence.cases])
         if shifted.got.size >= 3 and shifted.surprise >= 14 and shifted.is_right():
             return plain(
-                "The values are right, but each is in its neighbour's place. Check your indices, "
-                "and whether you record a value before or after updating it."
+                "Except at one end, the values are right, but each is in its neighbour's place. "
+                "Check your indices, and whether you record a value before or after updating it."
             )
     return None
 

@@ -462,3 +462,9 @@ def test_never_exploring_gets_its_hint_however_ties_are_broken(grade):
     failed = lost(grade("q_learning", {"train-answer": greedy}))
     assert list(failed) == ["train"]
     assert "hardly explores" in failed["train"].hint
+
+
+def test_a_line_that_is_drawn_without_its_xs_fails_on_other_data_too(grade):
+    answer = "def plot_guess(m, c, xs, ys):\n    plt.scatter(xs, ys)\n    plt.plot(m * xs + c)"
+    result = grade("loss", {"draw-answer": answer}, "plot_guess")["plot_guess"]
+    assert [check.verdict for check in result.checks] == [Verdict.PARTIAL] * 2

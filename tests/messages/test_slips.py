@@ -190,6 +190,7 @@ NOTEBOOKS = {
     "shadowed": {
         DESCEND: f"{DESCEND}\n    for step in range(50):\n        m, _ = step(m, xs, rate)"
     },
+    "global": {STEP: f"{STEP}\n    global slope\n    slope = slope(m, xs)\n    return m, rate"},
     "unset": {SLOPE: f"{SLOPE}\n    return total"},
     "copied": {STEP: f"{SLOPE}\n    return 0"} | own("plot", 'grader.check("slope")'),
     "copied_beside": {STEP: f"{SLOPE}\n    return 0\n{RIGHT[STEP]}"}
@@ -284,6 +285,7 @@ SAID = [
     ("shadowed", "descend", EVERYWHERE, "hides the function `step`", "first"),
     ("shadowed", "settings", UNAIDED, "Fix `descend` first", "Fix `step`"),
     ("comprehension", "slope", EVERYWHERE, "line 2, in slope", "listcomp"),
+    ("global", "descend", LIVE, "`global slope` lets `step` replace the function", "Fix `slope`"),
     ("unset", "slope", LIVE, "`total` is not defined", "given cell"),
     ("assigned", "slope", EVERYWHERE, "If you once ran `plt.title = …`", "callable"),
     ("blank", "plot", EVERYWHERE, "ot attempted", "figure"),

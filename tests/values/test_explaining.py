@@ -57,6 +57,7 @@ def test_no_guess_without_evidence():
     assert diagnosis(V, V) is None
     assert diagnosis([2], [1]) is None
     assert diagnosis([1 / 3], [31 / 3]) is None  # no mean of six numbers divides by 31
+    assert diagnosis([[V, V]], [[V**2, V]]) is None  # as `[row] * 2` gives: a copy, not a shift
     assert diagnosis(["walk"], ["run"]) is None
     assert diagnosis([-V[0], 2 * V[1]], V[:2]) is None
     assert diagnosis([2 * V], [V], at_most=9) is None

@@ -12,7 +12,9 @@ _MOST_TOLD = 3
 
 
 def obstacle(checked: Checked) -> str:
-    found = dict.fromkeys([*_reused_names(checked), *_changed_givens(checked)])
+    found = dict.fromkeys(
+        [*_reused_names(checked), *_replaced_by_global(checked), *_changed_givens(checked)]
+    )
     return " ".join(list(found)[:_MOST_TOLD])
 
 
@@ -35,6 +37,24 @@ def _reused_names(checked: Checked) -> Iterator[str]:
                 f"`{name}` is no longer your answer: {_quoted(ran)} gave that name another value. "
                 f"Rename that variable, and run the cell with your `{name}` again."
             )
+
+
+def _replaced_by_global(checked: Checked) -> Iterator[str]:
+    """As by `global loss` and `loss = loss(…)` in a function, which no cell's own line shows."""
+    culprits = {outcome.slip.culprit for outcome in checked.outcomes.values() if outcome.slip}
+    for name, ran in checked.behind:
+        if name in culprits and isinstance(ran.line.node, ast.FunctionDef):
+            nodes = (each.line.node for each in reversed(checked.history.ran))
+            functions = (node for node in nodes if isinstance(node, ast.FunctionDef))
+            if setter := next((f for f in functions if name in _globals_set(f)), None):
+                yield (
+                    f"`global {name}` lets `{setter.name}` replace the function `{name}`. "
+                    f"Use another name there, and run the cell that defines `{name}` again."
+                )
+
+
+def _globals_set(function: ast.FunctionDef) -> set[str]:
+    return code.declared_global(function) & code.binds(ast.Module(function.body, []))
 
 
 def _loops_over(line: Line, name: str) -> bool:
