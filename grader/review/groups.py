@@ -77,7 +77,8 @@ def next_unmarked(groups: list[Group], after: int, taken: Collection[str]) -> Gr
     """What holds back grades comes first, and a group that another TA has open comes last."""
     onward = groups[after + 1 :] + groups[: max(after, 0)]
     waiting = [group for group in onward if group.standing.held]
-    waiting = waiting or [group for group in onward if group.unread]
+    unread = [group for group in onward if group.unread]
+    waiting = waiting or [group for group in unread if group.answer.problem] or unread
     free = (group for group in waiting if group.members.keys().isdisjoint(taken))
     return next(free, waiting[0] if waiting else None)
 

@@ -293,6 +293,7 @@ def test_the_overview_leads_to_a_missing_module_which_is_named(room):
     cause = "`ann.pdf` is a PDF. `learn/model.py` was not handed in."
     room.hand_in("ann", Result(room.name, blank, problem=cause))
     page = room.open(question="code", who="ann")
+    page.goto(page.url.partition("&at=")[0])  # it comes before the larger group of wrong answers
     shown = "*.pdf is a PDF. learn/model.py was not handed in."
     expect(page.locator("#problem")).to_contain_text(shown)
     page.get_by_role("link", name=room.name, exact=True).click()
