@@ -10,7 +10,7 @@ import pytest
 
 from grader.errors import GraderError
 from grader.gradebook import Mark
-from grader.results.record import Text, Verdict
+from grader.results.record import CheckResult, Detail, Text, Verdict
 from grader.review.groups import alias
 from grader.roster import Student, Submission
 from tests.gradebook.samples import LATE_POLICY, TA, hand_in, outline, result
@@ -414,3 +414,13 @@ def test_a_marker_downloads_what_was_handed_in(client):
     reply = client.get(f"/files?assignment=hw&at={alias('hw', 's1')}")
     with zipfile.ZipFile(io.BytesIO(reply.content)) as archive:
         assert {name: archive.read(name) for name in archive.namelist()} == {"a.ipynb": b"1"}
+
+
+def test_checks_that_ran_on_the_stub_are_not_shown_as_the_students(client, book):
+    failed = CheckResult("c", "C", Verdict.NOT_ATTEMPTED, 0, 6, detail=Detail("Delete that line"))
+    for who, verdict in (("s1", Verdict.NOT_ATTEMPTED), ("s2", Verdict.ERROR)):
+        graded = result(0, verdict=verdict)
+        questions = (replace(graded.questions[0], checks=(failed,)), *graded.questions[1:])
+        hand_in(book, who, replace(graded, questions=questions))
+        page = client.get(f"/question?assignment=hw&question=code&at={alias('hw', who)}").text
+        assert ("Delete that line" in page) == (verdict is Verdict.ERROR)

@@ -66,6 +66,7 @@ def notes_on_times(
     due: datetime | None,
     given: Sheet | None,
     system: str,
+    replaces: bool,
 ) -> list[str]:
     notes = []
     if any(time and not time.tzinfo for time in stated.values()):
@@ -78,10 +79,10 @@ def notes_on_times(
     if system == "Moodle" and given is None:
         advice = f"For late penalties, grade again with {_MOODLE_SHEET}."
     if due and untimed:
-        notes.append(
-            f"No time came with {len(untimed)} of these. "
-            f"If the student's previous attempt has a time, that is used. {advice}"
-        )
+        fate = "If the student's previous attempt has a time, that is used."
+        if replaces:
+            fate = "New files among them are not late, since --replace sets other attempts aside."
+        notes.append(f"No time came with {len(untimed)} of these. {fate} {advice}")
     flagged = (member for member in untimed if latest[member].lms.get("late") == "yes")
     drafts = (m for m in latest if given and m.row and _DRAFT.search(m.row.facts.get("status", "")))
     return [

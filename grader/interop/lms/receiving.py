@@ -57,7 +57,7 @@ def intake(
         stated = {m: h.time or (times.get(m.row) if m.row else None) for m, h in latest.items()}
         _share_times(latest, stated)
         due = settings.of(name).due
-        notes += notes_on_times(latest, stated, due, given, download.system)
+        notes += notes_on_times(latest, stated, due, given, download.system, replaces)
 
         def save() -> None:
             identities.save(members)

@@ -22,10 +22,11 @@ class Term:
         path.write_bytes(data if isinstance(data, bytes) else data.encode())
         return path
 
-    def take(self, files, sheet=None, name="hw"):
+    def take(self, files, sheet=None, name="hw", replaces=False):
         path = zipped(self.file("", ".zip"), files) if isinstance(files, dict) else files
         self.book.save_outline(outline(name, code=10))
-        with intake(self.book, name, path, sheet and self.file(sheet)) as taken, self.book.atomic():
+        sheet = sheet and self.file(sheet)
+        with intake(self.book, name, path, sheet, replaces) as taken, self.book.atomic():
             taken.save()
             for submission in taken.submissions:
                 work = dict(submission.read())

@@ -166,6 +166,9 @@ def test_lateness_is_never_guessed(term):
     assert term.scores() == {p.lms_id: float(stated(p)) for p in PRESENT}
     assert "No time came with 28" in said(taken)
     assert "Canvas calls these late" in said(taken)
+    assert "--replace sets other attempts aside" in said(
+        term.take(d.canvas_zip(stated), replaces=True)
+    )
 
 
 def test_drafts_are_pointed_out(term):
