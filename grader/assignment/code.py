@@ -169,6 +169,11 @@ def reads(node: ast.AST | None, *, when_called: bool = True) -> set[str]:
     return names
 
 
+@Remembered  # every student's run asks this of the same checks
+def names_read(source: str) -> frozenset[str]:
+    return frozenset(reads(parse(source)))
+
+
 def changes(node: ast.AST | None, *, surely: bool = False) -> set[str]:
     """The notebook-level objects that this code may alter in place, or that it `surely` does."""
     names: set[str] = set()

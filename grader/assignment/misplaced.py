@@ -9,8 +9,8 @@ from grader.results.spec import Check, Question
 
 def read_by(checks: Iterable[Check]) -> set[str]:
     """The notebook's names that these checks use."""
-    trees = (code.parse(check.source) for check in checks)
-    return set[str]().union(*(code.reads(tree) - code.binds(tree) for tree in trees))
+    sources = (check.source for check in checks)
+    return set[str]().union(*(code.names_read(s) - code.binds(code.parse(s)) for s in sources))
 
 
 def section(notebook: Notebook, question: Question) -> Sequence[Cell]:

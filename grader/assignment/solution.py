@@ -162,9 +162,7 @@ def _verify_complete(notebook: Notebook) -> None:
 
 def _with_names(cells: list[Cell], questions: list[Question]) -> list[Cell]:
     """Marks which of an answer's names matter to others; the rest are the reference's own."""
-    used = set[str]().union(
-        *(code.reads(code.parse(c.source)) for q in questions for c in q.checks)
-    )
+    used = set[str]().union(*(code.names_read(c.source) for q in questions for c in q.checks))
     imported = set[str]().union(*(code.imported_names(cell.tree) for cell in cells))
     named = []
     for cell in reversed(cells):

@@ -64,7 +64,7 @@ class RunResult:
         for check in key.question.checks if self.unfinished else ():
             raised = outcomes[check.name].raised
             missing = raised.missing if raised else ""
-            names = [missing] if missing else sorted(code.reads(code.parse(check.source)))
+            names = [missing] if missing else sorted(code.names_read(check.source))
             lost = (self._why_unset(name, question, bool(missing)) for name in names)
             fallback = self.failure(question, answers_only=True) if missing else None
             outcomes[check.name] = next(filter(None, lost), fallback) or outcomes[check.name]

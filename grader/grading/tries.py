@@ -14,7 +14,7 @@ from grader.planning.named_answers import Work, repaired, with_references
 from grader.planning.piece import Piece
 from grader.planning.planner import OwnFiles, Planner
 from grader.planning.second_try import WAYS, Rebuilder, Rebuilt, Way, used_by
-from grader.planning.side_effects import side_effects
+from grader.planning.side_effects import SideEffects, side_effects
 from grader.planning.statements import Statement
 from grader.results.key import Key
 from grader.results.record import QuestionResult, Verdict
@@ -171,9 +171,10 @@ class Tries:
         self, rebuilder: Rebuilder, names: Sequence[str], way: Way, replaced: Sequence[str] = ()
     ) -> Iterator[Rebuilt]:
         wrong = [name for name, best in self.best.items() if not passed(best.result)]
-        changes = self._changes if way.undoes else []
         for name in names:
-            effects = side_effects(self.match.template, name, wrong, changes)
+            effects = SideEffects()
+            if way.undoes and self._changes:
+                effects = side_effects(self.match.template, name, wrong, self._changes)
             if effects.names or not way.undoes:
                 yield rebuilder.rebuild(name, way, effects, replaced)
 

@@ -221,7 +221,7 @@ class Planner:
 
     def _snapshot(self, name: str) -> Snapshot:
         checks = (check for check in self.template.questions[name].checks if check.hidden)
-        frozen = set[str]().union(*(code.reads(code.parse(check.source)) for check in checks))
+        frozen = set[str]().union(*(code.names_read(check.source) for check in checks))
         plots = 1_000 if self._is_reference else self.baseline.plots.get(name, 1)
         return Snapshot(name, tuple(sorted(frozen)), plots)
 

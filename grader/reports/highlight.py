@@ -5,6 +5,8 @@ from html import escape
 from pygments.lexers.python import PythonLexer
 from pygments.token import Token
 
+from grader.remembering import Remembered
+
 _LEXER = PythonLexer(stripnl=False, ensurenl=False)
 _LONGEST_COLOURED = 20_000  # characters; the lexer is slow, and a longer cell is data
 _KINDS = {
@@ -24,6 +26,7 @@ def code_html(source: str) -> str:
     return f'<pre class="code"><code>{lines}</code></pre>'
 
 
+@Remembered  # many students give the same answer
 def _coloured(source: str) -> str:
     parts = []
     for token, text in _LEXER.get_tokens(source):

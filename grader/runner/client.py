@@ -101,8 +101,9 @@ def _bounded(seen: Observation) -> Observation:
         for d in (seen.states, seen.paths)
     )
     outputs, skipped = seen.outputs[:_MOST_ITEMS], seen.skipped[:_MOST_ITEMS]
+    seen = replace(seen, changed=seen.changed[:_MOST_ITEMS], made=())
     return replace(
-        seen, outcome=outcome, outputs=outputs, skipped=skipped, states=states, paths=paths, made=()
+        seen, outcome=outcome, outputs=outputs, skipped=skipped, states=states, paths=paths
     )
 
 

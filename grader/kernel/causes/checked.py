@@ -4,8 +4,8 @@ from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from grader.assignment import code
 from grader.assignment.definitions import is_inside
+from grader.assignment.misplaced import read_by
 from grader.assignment.model import Notebook
 from grader.kernel.causes.history import History, Line, Ran, behind, lines_of
 from grader.results.observation import Outcome
@@ -60,5 +60,4 @@ def shared_names(notebook: Notebook) -> set[str]:
 
 def read_by_checks(question: Question) -> set[str]:
     """Only the public ones, so that no message tells of a hidden one."""
-    trees = [code.parse(check.source) for check in question.public().checks]
-    return set[str]().union(*(code.reads(tree) - code.binds(tree) for tree in trees))
+    return read_by(question.public().checks)
