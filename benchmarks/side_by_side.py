@@ -13,7 +13,7 @@ REPEATS = 3
 
 
 def ordinary(root: Path) -> Iterator[str]:
-    samples = {peers.nbgrader: 9, peers.otter: 6, peers.nbclient: 18}
+    samples = {peers.nbgrader: 100, peers.otter: 6, peers.nbclient: 18}
     yield from _compare(root, "Ordinary notebooks", homework.ORDINARY, {100: [*samples]}, samples)
 
 
