@@ -15,6 +15,9 @@ DRAFTS = "Graded, though still a draft"
 MATCHED_BY_NAME = "Matched by name, as no id was shared"
 _MOST_NAMED = 30
 _MOODLE_SHEET = "--worksheet and the file from Moodle's “Download grading worksheet”"
+SET_ZONE = (
+    'Put a line such as timezone = "Europe/London" at the top of course.toml, and grade again.'
+)
 
 
 def naming(what: str, people: Iterable[object], advice: str = "") -> list[str]:
@@ -60,6 +63,10 @@ def notes_on_identity(
     )
 
 
+def lacks_a_zone(stated: Mapping[Member, datetime | None]) -> bool:
+    return any(time and not time.tzinfo for time in stated.values())
+
+
 def notes_on_times(
     latest: Mapping[Member, HandIn],
     stated: Mapping[Member, datetime | None],
@@ -69,11 +76,8 @@ def notes_on_times(
     replaces: bool,
 ) -> list[str]:
     notes = []
-    if any(time and not time.tzinfo for time in stated.values()):
-        notes.append(
-            "The submission times name no time zone, so they were not used. Put a line such as "
-            'timezone = "Europe/London" at the top of course.toml, and grade again.'
-        )
+    if lacks_a_zone(stated):
+        notes.append(f"The submission times name no time zone, so they were not used. {SET_ZONE}")
     untimed = [member for member, time in stated.items() if time is None]
     advice = "Give a --worksheet with the times, such as in a column `Submitted at`."
     if system == "Moodle" and given is None:

@@ -14,7 +14,7 @@ from grader.interop.lms import deadlines, moodle
 from grader.interop.lms.download import Download, HandIn
 from grader.interop.lms.identity import Identities, Member, groups_of, refuse_foreign_sheet
 from grader.interop.lms.layouts import FOLDER, recognise
-from grader.interop.lms.notes import notes_on_identity, notes_on_times
+from grader.interop.lms.notes import SET_ZONE, lacks_a_zone, notes_on_identity, notes_on_times
 from grader.interop.lms.people import Directory, squash
 from grader.interop.lms.times import instant
 from grader.interop.lms.worksheet import Row, Sheet, keep_sheet, kept_sheet, open_sheet
@@ -57,6 +57,9 @@ def intake(
         stated = {m: h.time or (times.get(m.row) if m.row else None) for m, h in latest.items()}
         _share_times(latest, stated)
         due = settings.of(name).due
+        if due and settings.late.percent_per_day and lacks_a_zone(stated):
+            cause = "The submission times name no time zone, and the late penalty needs one."
+            raise GraderError(f"{cause} {SET_ZONE}")
         notes += notes_on_times(latest, stated, due, given, download.system, replaces)
 
         def save() -> None:

@@ -161,6 +161,17 @@ def test_times_without_a_zone_are_not_used_but_still_order_attempts(tmp_path):
     assert not course.gradebook.exists()
 
 
+def test_times_without_a_zone_are_refused_where_lateness_costs_points(tmp_path):
+    policy = "[late]\npercent_per_day = 10\n[assignments.hw]\ndue = 2027-03-25T17:00:00Z"
+    download = d.zipped(tmp_path / "z.zip", d.brightspace_zip(stated, CLASS[:1]))
+    with (
+        Gradebook.open(course_with(tmp_path, policy)) as book,
+        pytest.raises(GraderError, match=r"the late penalty needs one\. Put a line"),
+        intake(book, "hw", download),
+    ):
+        pass
+
+
 def test_lateness_is_never_guessed(term):
     taken = term.take(d.canvas_zip(stated), d.canvas_sheet())
     assert term.scores() == {p.lms_id: float(stated(p)) for p in PRESENT}
