@@ -11,6 +11,7 @@ from grader.errors import VerificationError
 from grader.grading.reference import Reference
 from grader.grading.run_result import RunResult
 from grader.grading.tries import Examiner, HandedIn, Tries, Try
+from grader.kernel.arguments import reused
 from grader.kernel.randomness import Seeds
 from grader.planning.planner import Plan
 from grader.results.key import Expected, Key, Mistake
@@ -82,7 +83,13 @@ class AnswerKey:
         ]
 
     def _key(self, question: Question) -> Key:
-        return Key(question, {c.name: self._expected(question.name, c) for c in question.checks})
+        outcomes, expected = self.reference.result.outcomes(question.name), {}
+        for check in question.checks:
+            altered = {name for _, name in outcomes[check.name].altered}
+            used = () if check.assertion else reused(check.source)
+            intact = tuple((function, name) for function, name in used if name not in altered)
+            expected[check.name] = replace(self._expected(question.name, check), intact=intact)
+        return Key(question, expected)
 
     def _expected(self, question: str, check: Check) -> Expected:
         first = Expected(self.reference.result.outcomes(question)[check.name].values)

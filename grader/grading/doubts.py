@@ -12,7 +12,7 @@ from grader.planning.dependencies import Dependencies
 from grader.planning.named_answers import shared_with
 from grader.planning.statements import Kind
 from grader.results.record import QuestionResult, Verdict
-from grader.results.scoring import listed
+from grader.results.scoring import listed, naming, passed
 from grader.results.spec import Question
 
 _UNSEEN = (
@@ -33,6 +33,7 @@ def doubt(tries: Tries, result: QuestionResult, replaced: Sequence[Question]) ->
     return (
         (lacking(tries, name) if name in match.attempted else "")
         or _uses_a_wrong_step(tries, name, replaced)
+        or _spoilt_by_a_right_answer(tries, name)
         or (_plot_drawn_again(tries, name) if match.template.reads_figures(name) else "")
     )
 
@@ -68,6 +69,23 @@ def _steps_read(tries: Tries, question: str, base: str) -> set[str]:
             read |= made & dependencies.reads[statement]
             made -= statement.binds
     return set(filter(str.isidentifier, read)) - template.names_of(base)
+
+
+def _spoilt_by_a_right_answer(tries: Tries, question: str) -> str:
+    """A right `predict` fails `fit(X).predict(X)`, if `fit` earned its marks but changes `X`."""
+    template, best = tries.match.template, tries.best[question]
+    expected, outcomes = tries.examiner.keys[question].expected, best.run.outcomes(question)
+    failed = (check.name for check in best.result.checks if check.verdict.falls_short)
+    called = {function for name in failed for function, _ in expected[name].spoilt(outcomes[name])}
+    if not called or called <= template.called_as(question):
+        return ""
+    for name, other in tries.best.items():
+        if passed(other.result) and called & template.called_as(name):
+            return (
+                f"Your answer to {naming([template.questions[name]])} changes the data that it is "
+                "given, and a check here uses that data again. Staff will decide this question."
+            )
+    return ""
 
 
 def _plot_drawn_again(tries: Tries, question: str) -> str:

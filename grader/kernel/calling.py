@@ -18,6 +18,7 @@ import numpy as np
 from grader import values
 from grader.assignment import code as syntax
 from grader.errors import nearest
+from grader.kernel.arguments import WATCHER, Watcher, watched
 from grader.kernel.figures import gallery
 from grader.kernel.outputs import presentable
 from grader.kernel.plain_data import copy_data
@@ -86,7 +87,7 @@ def call_check(
     if call.leaves_draws:
         undone = {name: undone[name] for name in ("<random>", "<numpy>", *given)}
     encoded: list[str] = []
-    slip, sizes = None, set[int]()
+    slip, sizes, watcher = None, set[int](), Watcher()
     room = limits.value_mb * MB * 4 // 3  # base64 makes three bytes four
     with draws_undone(undone), allowing_run(names):
         for case in range(call.cases):
@@ -95,6 +96,7 @@ def call_check(
             for name, stream in given.items():
                 stream.seed(seed_for(seeds.checks, name, *identity))
             scope = names | {name: _private(names[name]) for name in used}
+            scope[WATCHER] = watcher
             exec(code, scope)
             with sizes_used(_CHECK_FILE, names) if case == 0 else nullcontext(sizes) as sizes:
                 result = awaited(_call(scope[call.name], seed_for("rng", *identity)))
@@ -105,7 +107,8 @@ def call_check(
             if (room := room - len(encoded[-1])) < 0:
                 return Outcome(over_limit=f"Its results take more than {limits.value_mb} MB.")
             slip = slip or (blank_behind(code, live) if values.is_placeholder(seen) else None)
-    return Outcome(tuple(encoded), slip=slip or gallery.lack(), sizes=tuple(sorted(sizes)))
+    slip, altered = slip or gallery.lack(), tuple(watcher.altered)
+    return Outcome(tuple(encoded), slip=slip, sizes=tuple(sorted(sizes)), altered=altered)
 
 
 def describe(
@@ -140,7 +143,9 @@ def describe(
     slip = slip_behind(error, stops[-_FRAMES:], stops[-1:] == stack[-1:])
     if not slip and not frames and isinstance(error, IndexError | ValueError):
         slip = gallery.lack(is_misread=isinstance(error, IndexError))
-    return Outcome(raised=raised, slip=slip and replace(slip, text=presentable(slip.text)))
+    slip = slip and replace(slip, text=presentable(slip.text))
+    altered = next((scope[WATCHER].altered for scope in scopes if WATCHER in scope), ())
+    return Outcome(raised=raised, slip=slip, altered=tuple(altered))
 
 
 def as_raised(error: BaseException) -> Raised:
@@ -164,9 +169,9 @@ def _compile(call: Call) -> CodeType:
     """
     above = _first_lines.setdefault(call.source, sum(text.count("\n") + 1 for text in _first_lines))
     remember_source(_CHECK_FILE, "\n".join(_first_lines))
-    code: CodeType = compile(
-        "\n" * above + call.source, _CHECK_FILE, "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
-    )
+    tree = ast.parse("\n" * above + call.source, _CHECK_FILE)
+    tree = tree if call.assertion else watched(tree)
+    code: CodeType = compile(tree, _CHECK_FILE, "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT)
     return code
 
 

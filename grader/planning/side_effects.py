@@ -8,7 +8,6 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 
 from grader.assignment import code
-from grader.assignment.definitions import definitions, is_inside
 from grader.planning.piece import Piece
 from grader.planning.statements import Statement
 from grader.planning.template import Slot, Template
@@ -45,21 +44,11 @@ def side_effects(
         return SideEffects()  # what the other answers did is just what it checks
     opens = template.checks[question].opens
     start = min((slot.position for slot in template.answers_to(question)), default=opens + 1)
-    own = _functions(template, question)  # of a module, which any cell may call
+    own = template.called_as(question)  # of a module, which any cell may call
     above = (slot for slot in template.slots[:start] if own.isdisjoint(_calls(template, slot)))
     slots = frozenset(slot for slot in above if not slot.is_code_answer or slot.question in wrong)
     found = (names for piece, names in changes if any(s.slot in slots for s in piece.statements))
     return SideEffects(slots, frozenset[str]().union(*found))
-
-
-def _functions(template: Template, question: str) -> set[str]:
-    """Those that its `answer=` covers, as a call names them: `vote` for `Neighbours.vote`."""
-    return {
-        name.rpartition(".")[2]
-        for named in template.questions[question].answer
-        for name in definitions(template.notebook.home(named).stub)
-        if is_inside(name, named.name)
-    }
 
 
 def _calls(template: Template, slot: Slot) -> set[str]:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from grader.assignment import code
+from grader.assignment.definitions import definitions, is_inside
 from grader.assignment.model import Cell, Notebook, Role
 from grader.assignment.named import imported_answers
 from grader.kernel.figures import Roles
@@ -117,6 +118,20 @@ class Template:
 
     def names_of(self, question: str) -> frozenset[str]:
         return frozenset(name for slot in self.answers_to(question) for name in slot.names)
+
+    def called_as(self, question: str) -> set[str]:
+        """What its answer defines, as a call names it: `vote` for `Neighbours.vote`."""
+        answer, home = self.questions[question].answer, self.notebook.home
+        owned = [(home(named).stub, named.name) for named in answer]
+        owned += [
+            (slot.cell.stub, name) for slot in self.answers_to(question) for name in slot.names
+        ]
+        return {
+            name.removesuffix(".__init__").rpartition(".")[2]
+            for source, outer in owned
+            for name in (outer, *definitions(source))
+            if is_inside(name, outer)
+        } - {""}
 
     def question_at(self, position: int) -> str | None:
         """The first that is checked at or after this place in the stub."""

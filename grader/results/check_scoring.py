@@ -58,6 +58,8 @@ def score_check(
     finding = _examine(check, expected, outcome, context)
     if outcome.slip and finding.detail and not (outcome.failed or finding.verdict.pending):
         finding = replace(finding, detail=Detail(outcome.slip.text), diagnosis=None)
+    for function, name in expected.spoilt(outcome)[:1] if finding.verdict.falls_short else ():
+        finding = replace(finding, diagnosis=_changed_in_place(function, name))
     result = CheckResult(
         name=check.name,
         title=check.title,
@@ -77,6 +79,14 @@ def score_check(
     reason = reason or f"{_culprit(outcome.raised)} raised {_safe_type(outcome)}."
     hint = finding.diagnosis.general if finding.diagnosis else ""
     return replace(result, detail=Detail(reason), staff_detail=finding.detail, hint=hint)
+
+
+def _changed_in_place(function: str, name: str) -> values.Diagnosis:
+    advice = "which the check also uses elsewhere. Work on a copy."
+    return values.Diagnosis(
+        f"The call to `{function}` changed `{name}`, {advice}",
+        f"Your code changed data that it was given, {advice}",
+    )
 
 
 def returned_values(outcome: Outcome, cases: int, limits: Limits) -> list[Value]:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from grader.limits import Limits
-from grader.results.observation import Outcome
+from grader.results.observation import Argument, Outcome
 from grader.results.spec import Question
 from grader.values import Value, decode
 
@@ -17,6 +17,7 @@ class Expected:
     encoded: tuple[str, ...]  # one value for each case
     encoded_margins: tuple[str, ...] = ()  # how far a noisy check may stray, likewise
     needs_seeds: bool = False  # depends on draws that only the grader seeds, so not for live use
+    intact: tuple[Argument, ...] = ()  # those that the check uses again, and that were not changed
 
     @cached_property
     def values(self) -> list[Value]:
@@ -28,6 +29,10 @@ class Expected:
 
     def margin(self, case: int) -> Value | None:
         return self.margins[case] if self.margins else None
+
+    def spoilt(self, outcome: Outcome) -> list[Argument]:
+        """What the student's code changed, and the reference's did not."""
+        return [argument for argument in self.intact if argument in outcome.altered]
 
 
 @dataclass(frozen=True)

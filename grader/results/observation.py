@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+Argument = tuple[str, str]  # `("fit", "X")` for a check's `model.fit(X)`
+
 
 @dataclass(frozen=True)
 class Frame:
@@ -46,6 +48,7 @@ class Outcome:
     over_limit: str = ""  # a sentence that names the limit
     slip: Slip | None = None  # why it raised, or why its values are of no use
     sizes: tuple[int, ...] = ()  # the lengths of the data that a check used
+    altered: tuple[Argument, ...] = ()  # those that a check uses again, and that a call changed
 
     @property
     def failed(self) -> bool:

@@ -95,7 +95,8 @@ def _bounded(seen: Observation) -> Observation:
     if slip := seen.outcome.slip:
         slip = replace(slip, text=slip.text[:_LONGEST_TEXT], culprit=slip.culprit[:_LONGEST_TEXT])
     limit, sizes = seen.outcome.over_limit[:_LONGEST_TEXT], seen.outcome.sizes[:_MOST_ITEMS]
-    outcome = Outcome(seen.outcome.values, raised, limit, slip, sizes)
+    altered = tuple(a for a in seen.outcome.altered[:_MOST_ITEMS] if len(str(a)) < _LONGEST_TEXT)
+    outcome = Outcome(seen.outcome.values, raised, limit, slip, sizes, altered)
     states, paths = (
         {key[:_LONGEST_TEXT]: text[:_LONGEST_TEXT] for key, text in islice(d.items(), _MOST_ITEMS)}
         for d in (seen.states, seen.paths)

@@ -1,0 +1,129 @@
+"""A function changes its argument, and the same check uses that data again."""
+
+import ast
+
+import pytest
+
+from grader.kernel.arguments import WATCHER, Watcher, reused, watched
+from tests.support import Sample
+
+pytestmark = pytest.mark.xdist_group("changed arguments")
+
+SOLUTION = """
+import grader
+import numpy as np
+import pandas as pd
+X = np.array([1.0, 2.0, 6.0])
+# ---
+class Scaler:
+    def fit(self, X):
+        self.mean = X.mean()  # SOLUTION
+        return self
+    def transform(self, X):
+        return X - self.mean  # SOLUTION
+# ---
+q = grader.question("fit", answer="Scaler.fit")
+@q.check
+def mean(): return Scaler().fit(X).mean
+# ---
+q = grader.question("transform", answer="Scaler.transform", builds_on=["fit"])
+@q.check
+def given(): return Scaler().fit(X).transform(X)
+@q.check(hidden=True)
+def own_data(rng):
+    secret = rng.normal(5, 1, 4)
+    return Scaler().fit(secret).transform(secret)
+# ---
+def labels(table):
+    return table["y"]  # SOLUTION
+# ---
+q = grader.question("labels")
+@q.check
+def twice():
+    table = pd.DataFrame({"x": [1, 2], "y": [3, 4]})
+    return labels(table) + labels(table)
+# ---
+def nudge(w):
+    w += 1  # SOLUTION
+# ---
+q = grader.question("nudge")
+@q.check
+def in_place():
+    w = np.zeros(2)
+    nudge(w)
+    return w
+"""
+
+
+def scaler(fit="self.mean = X.mean()", transform="return X - self.mean"):
+    first = f"    def fit(self, X):\n        {fit}\n        return self"
+    second = f"    def transform(self, X):\n        {transform}"
+    return {"class Scaler": f"class Scaler:\n{first}\n{second}"}
+
+
+@pytest.fixture(scope="module")
+def sample(tmp_path_factory):
+    sample = Sample.make(tmp_path_factory.mktemp("arguments"), SOLUTION).build()
+    sample.submit("centres", scaler(fit="self.mean = X.mean(); X -= self.mean"))
+    sample.submit("adds", scaler(transform="X += self.mean; return X"))
+    sample.submit("pops", {"def labels": "def labels(table):\n    return table.pop('y')"})
+    sample.submit("overshoots", {"def nudge": "def nudge(w):\n    w += 2"})
+    sample.grade()
+    return sample
+
+
+def question(sample, student, name):
+    return next(q for q in sample.results()[student].questions if q.name == name)
+
+
+def test_a_right_answer_that_another_right_one_spoilt_goes_to_a_ta(sample):
+    assert question(sample, "centres", "fit").verdict == "correct"
+    spoilt = question(sample, "centres", "transform")
+    assert spoilt.verdict == "needs_marking"
+    assert spoilt.note.startswith("Your answer to `Scaler.fit` changes the data that it is given")
+    public, hidden = spoilt.checks
+    assert public.hint.startswith("The call to `fit` changed `X`, which the check also uses")
+    assert hidden.hint.startswith("Your code changed data that it was given")
+    assert "secret" not in sample.report("centres")
+
+
+def test_an_answer_that_spoils_itself_is_settled(sample):
+    assert question(sample, "adds", "transform").verdict == "wrong"
+
+
+def test_the_change_is_named_where_it_ends_in_an_error(sample):
+    result = question(sample, "pops", "labels")
+    assert result.verdict == "error"
+    assert result.checks[0].hint.startswith("The call to `labels` changed `table`")
+
+
+def test_a_change_that_the_solution_makes_too_is_not_blamed(sample):
+    result = question(sample, "overshoots", "nudge")
+    assert result.verdict == "wrong"
+    assert "changed" not in result.checks[0].hint
+
+
+def test_the_student_s_own_check_says_so(sample):
+    notebook = next(sample.submissions.rglob("centres*"))
+    assert "The call to `fit` changed `X`" in sample.run("check", notebook, status=1).stdout
+
+
+@pytest.mark.parametrize(
+    ("source", "altered"),
+    [
+        ("grow(xs); found = len(xs)", [("grow", "xs")]),
+        ("found = size(grow(xs), xs)", [("grow", "xs")]),
+        ("found = [grow(items=xs) for _ in 'ab'][0] and 2", [("grow", "xs")]),
+        ("found = len(grow(xs))", []),
+        ("found = size(ys := [*xs, 1], ys)", []),
+    ],
+)
+def test_only_the_call_that_made_the_change_is_named(source, altered):
+    def grow(items):
+        items.append(0)
+        return items
+
+    scope = {"xs": [5], "grow": grow, "size": lambda a, b: len(a), WATCHER: Watcher()}
+    exec(compile(watched(ast.parse(source)), "check", "exec"), scope)
+    assert (scope["found"], scope[WATCHER].altered) == (2, altered)
+    assert {*altered} <= {*reused(source)}
