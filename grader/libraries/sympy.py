@@ -22,6 +22,8 @@ class SymPy(Library):
             return obj.as_expr()
         if is_a(obj, "sympy", "FiniteSet"):
             return set(obj)
+        if is_a(obj, "sympy", "NDimArray"):  # as `derive_by_array` gives
+            return obj.tolist()
         if is_a(obj, "sympy", "Tuple"):
             return tuple(obj)
         if is_a(obj, "sympy", "Expr") and obj.is_commutative and obj.free_symbols:

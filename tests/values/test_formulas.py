@@ -30,6 +30,8 @@ SAME = [
     (Max(x, 0), Piecewise((x, x > 0), (0, True))), (exp(sp.I * x), cos(x) + sp.I * sin(x)),
     (n * (n + 1) / 2, Sum(i, (i, 1, n))), (2 * f(x) * f(x).diff(x), sp.Derivative(f(x) ** 2, x)),
     (Sum(data[i] - x, (i, 1, n)), Sum(data[j], (j, 1, n)) - n * x),
+    ([2 * x * y, x**2], sp.derive_by_array(x**2 * y, [x, y])),
+    (sp.hessian(x**2 * y, [x, y]), sp.Array([2 * x * y, x**2]).diff(sp.Array([x, y]))),
     (sp.Matrix([2 * x, x * (y + 1)]), sp.Matrix([x + x, x * y + x])),
     ({x: y / 2}, sp.solve(2 * x - y, x, dict=True)[0]), ({y, -y}, sp.solveset(x**2 - y**2, x)),
 ]
