@@ -34,6 +34,7 @@ _SIGNATURES: dict[str, Options] = {
     "cat stack": {"dim": 0},
     "mean sum max amax amin argmax argmin logsumexp": {"dim": None, "keepdim": False},
     "transpose": {"dim0": None, "dim1": None},
+    "index_select": {"dim": None, "index": None},
     "chunk": {"chunks": None, "dim": 0},
     "clamp": {"min": None, "max": None},
     "dropout": {"p": 0.5, "training": True},
@@ -94,6 +95,12 @@ def of_function(name: str, args: tuple[Any, ...], options: Options) -> Any:
         options["dim"] = _from_start(options["dim"], rank)
     elif name in ("add", "mul") and rest and isinstance(rest[0], Layer):
         return of_function(name, (rest[0], x), options)
+    elif name == "addmm" and len(rest) == 2 and not options:
+        return of_function("add", (of_function("matmul", tuple(rest), {}), x), {})
+    elif name == "index" and isinstance(rest[0], Layer) and _is_table(x):
+        return _looked_up(x, rest[0], {})
+    elif name == "index_select" and options["dim"] == 0 and _is_table(x):
+        return _looked_up(x, options["index"], {})
     layer = make_layer(_kind(name), (x, *rest), options)
     if name == "chunk":
         return tuple(make_layer("Index", (layer, n), {}) for n in range(options["chunks"]))
@@ -104,7 +111,6 @@ def _same_as(name: str, axes: int, x: Layer, rest: list[Any], options: Options) 
     """The usual way to write an operation, where it has been written in another."""
     torch = sys.modules["torch"]
     other = rest[0] if len(rest) == 1 else None
-    is_layer = isinstance(other, Layer)
     match name, options:
         case "linear" | "conv" | "conv_transpose", {"weight": torch.Tensor()}:
             return _with_weights(name, axes, x, dict(options))
@@ -115,12 +121,10 @@ def _same_as(name: str, axes: int, x: Layer, rest: list[Any], options: Options) 
                 return _holding(module, x, weight, bias)
         case "matmul", _ if isinstance(other, torch.Tensor) and other.ndim == 2:
             return _with_weights("linear", 0, x, {"weight": other.T, "bias": None})
-        case "add", _ if x.kind == "Linear" and not (x.settings["bias"] or options or is_layer):
-            if (
-                isinstance(other, torch.nn.Parameter)
-                and other.numel() == x.settings["out_features"]
-            ):
-                return replace(x, settings=x.settings | {"bias": True}, weights=(*x.weights, other))
+        case "embedding", {"weight": table, **settings} if _is_table(table):
+            return _looked_up(table, x, settings)
+        case "add", _ if not options and (bias := _as_bias(other, x)) is not None:
+            return replace(x, settings=x.settings | {"bias": True}, weights=(*x.weights, bias))
         case "mul", _ if isinstance(other, Layer):
             for plain, gate in ((x, other), (other, x)):
                 if gate.kind == "Sigmoid" and gate.inputs == (plain,):
@@ -201,6 +205,26 @@ def _with_weights(name: str, axes: int, x: Layer, options: Options) -> Layer:
     return _holding(kind(*sizes, **options, bias=bias is not None, device="meta"), x, weight, bias)
 
 
+def _as_bias(term: Any, x: Layer) -> Any:
+    """The parameter, if the term is all of one and lies along the last axis, as `b[None]` does."""
+    torch = sys.modules["torch"]
+    if x.kind != "Linear" or x.settings["bias"] or not isinstance(term, torch.Tensor):
+        return None
+    whole = term if term._base is None else term._base
+    is_row = whole.numel() == term.numel() == term.shape[-1:].numel() == x.settings["out_features"]
+    return whole if is_row and isinstance(whole, torch.nn.Parameter) else None
+
+
+def _is_table(value: Any) -> bool:
+    """Not a constant, whose numbers are compared."""
+    return isinstance(value, sys.modules["torch"].nn.Parameter) and value.ndim == 2
+
+
+def _looked_up(table: Any, ids: Layer, options: Options) -> Layer:
+    module = sys.modules["torch"].nn.Embedding(*table.shape, **options, device="meta")
+    return _holding(module, ids, table)
+
+
 def _holding(module: Any, x: Layer, *given: Any) -> Layer:
     """As if the module had been called, with these weights for its own."""
     layer: Layer = of_module(module, (x,), {})
@@ -225,6 +249,10 @@ def _reshaped(name: str, x: Layer, options: Options) -> Layer | None:
         before = _last_with_weights(x).settings
         # After a recurrent layer, `view(-1, size)` gives a row for each step.
         regroups = "hidden_size" in before or before.get("out_features", shape[1]) != shape[1]
+        if x.kind == "Embedding" and [ids.kind for ids in x.inputs] == ["FlattenAll"]:
+            if shape[0] == -1 and shape[1] == x.settings["embedding_dim"]:
+                return None
+            x = replace(x, inputs=x.inputs[0].inputs)  # each example's ids are together again
         if not (fixed and regroups and shape[0] == -1):
             return _flatten(x, shape[1] if fixed else None)
     if len(shape) > 2 and shape[0] == BATCH and -1 not in shape:

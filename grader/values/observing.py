@@ -95,7 +95,7 @@ class _Observer:
             return self.array(data, depth)
         if (number := _as_number(obj)) is not None:
             return self.see(number, depth)
-        name = type(obj).__name__[:100]
+        name = "type" if isinstance(obj, type) else type(obj).__name__[:100]  # not `ABCMeta`
         self.budget.spend_on_text([name])
         return Opaque(name)
 

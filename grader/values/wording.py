@@ -66,6 +66,8 @@ def describe(value: Value) -> str:
             return f"a DataFrame of {count(rows, 'row')} and {count(len(columns), 'column')}"
         case inert.Sparse(shape):
             return f"a sparse matrix of shape {shape}"
+        case inert.Opaque("type"):
+            return "a class that has not been called"
         case inert.Opaque(type_name):
             return f"an object of type {code(type_name)}"
         case inert.Formula(text):

@@ -193,7 +193,7 @@ SAME = [
 DIFFERENT = [
     (Boosted(50), Boosted(100), "`rounds=100`"), (search(cv=RepeatedKFold(n_splits=2)), search(cv=RepeatedKFold()), "n_splits=5"),
     (MODEL, make_pipeline(columns(), SVC()), "whose `SVC` has `C=1`, but `2` was expected"),
-    (MODEL, make_pipeline(columns(steps=NUMBERS[1]), SVC(C=2)), "0 `SimpleImputer` steps (it should have 1)"),
+    (MODEL, make_pipeline(columns(steps=NUMBERS[1]), SVC(C=2)), "0 `SimpleImputer` steps (the expected one has 1)"),
     (MODEL, SVC(C=2), "scikit-learn estimator with 0"),
     (columns(), columns(("age",)), "the place `columns ['age']`, but `columns ['age', 'fare']`"),
     (columns().fit(TABLE), columns([0]).fit(TABLE), "the place"),

@@ -72,6 +72,11 @@ def weights(*shape):
     return nn.Parameter(torch.zeros(shape))
 
 
+def table(features):
+    return net(lambda m, x: m.fc(features(m, x)), w=weights(5, 3), fc=nn.Linear(12, 2))
+
+
+TAGGER = nn.Sequential(nn.Embedding(5, 3), nn.Flatten(), nn.Linear(12, 2))
 MLP = nn.Sequential(
     *(nn.Flatten(), nn.Linear(12, 5), nn.ReLU(), nn.Dropout(0.2), nn.Linear(5, 3)), nn.LogSoftmax(1)
 )
@@ -86,6 +91,11 @@ SHARED = nn.Linear(2, 2)
 
 # fmt: off
 SAME = [
+    (TAGGER, table(lambda m, x: m.w[x].view(x.size(0), -1))), (TAGGER, table(lambda m, x: F.embedding(x, m.w).flatten(1))),
+    (TAGGER, table(lambda m, x: m.w[x.flatten()].view(-1, 12))),
+    (TAGGER, table(lambda m, x: torch.index_select(m.w, 0, x.view(-1)).reshape(x.shape[0], -1))),
+    (SHARED, net(lambda m, x: x @ m.w + m.b[None], w=weights(2, 2), b=weights(2))),
+    (SHARED, net(lambda m, x: torch.addmm(m.b, x, m.w), w=weights(2, 2), b=weights(1, 2))),
     (POOLED, nn.Sequential(nn.Conv2d(1, 2, 3, bias=False), *POOLED[1:])),
     (net(unlearning, a=nn.Linear(2, 2)), nn.Linear(2, 2).requires_grad_(False)),
     (MLP, mlp(guarded)), (MLP, mlp(in_place)),
@@ -130,8 +140,8 @@ SAME = [
     (net(lambda m, x: x.relu() + x.tanh() + F.mish(x)), net(lambda m, x: F.mish(x) + x.tanh() + F.elu(x, 0.0))),
 ]
 DIFFERENT = [
-    (MLP, mlp(lambda m, x: head(m, m.a(x.flatten(1)))), "with 0 `ReLU` layers (it should have 1)"),
-    (MLP, mlp(lambda m, x: head(m, m.a(x.flatten(1)).tanh())), "and 1 `Tanh` layer (it should have 0)"),
+    (MLP, mlp(lambda m, x: head(m, m.a(x.flatten(1)))), "with 0 `ReLU` layers (the expected one has 1)"),
+    (MLP, mlp(lambda m, x: head(m, m.a(x.flatten(1)).tanh())), "and 1 `Tanh` layer (the expected one has 0)"),
     (MLP, mlp(lambda m, x: head(m, m.a(x.flatten(1).relu()))), "`ReLU` is where `Linear` should be"),
     (MLP, mlp(lambda m, x: head(m, m.a(x).relu())), "should flatten its input"),
     (MLP, mlp(lambda m, x: head(m, m.a(x.flatten()).relu())), "1 `FlattenAll` layer"),
@@ -147,6 +157,7 @@ DIFFERENT = [
     (MLP, mlp(lambda m, x: None), "returns nothing"),
     (MLP, mlp(lambda m, x: m.a(x) if x.sum() > 0 else x), "depends on the numbers"),
     (nn.NLLLoss(torch.ones(2)), nn.NLLLoss(torch.tensor(np.ones(2))), "weights are float64"),
+    (nn.MSELoss(), nn.MSELoss, "is a class that has not been called, but a PyTorch loss"),
     (MLP, nn.MSELoss(), "is a PyTorch loss, but a PyTorch model was expected"),
     (CNN, nn.Sequential(nn.Conv2d(1, 2, 3), CNN[1:]), "`Conv2d` has `padding=0`"),
     (CNN, nn.Sequential(CNN[:2], nn.MaxPool2d(2, 1), CNN[3:]), "`stride=1`"),
@@ -184,12 +195,15 @@ FOR_A_MARKER = [
     (CNN, nn.Sequential(nn.ZeroPad2d(1), nn.Conv2d(1, 2, 3), CNN[1:])),
     (RNN, rnn(lambda m, x: m.fc(m.rnn(x)[0])[:, -1, 0])),
     (nn.Sequential(SHARED, nn.Softmax(-1)), nn.Sequential(SHARED, nn.Softmax(2))),
-    (nn.Embedding(5, 3), net(lambda m, x: F.embedding(x, m.w), w=weights(5, 3))),
+    (SHARED, net(lambda m, x: x @ m.w + m.b, w=weights(2, 2), b=weights(2, 1))),
+    (TAGGER, table(lambda m, x: m.w[x.flatten()].flatten(1))), (TAGGER, table(lambda m, x: m.w[x.flatten()].view(-1, 3))),
+    (TAGGER, table(lambda m, x: m.w.index_select(1, x.flatten()).view(len(x), -1))),
     (net(lambda m, x: m.a(x)[0], a=nn.GRU(2, 2, 2)), net(lambda m, x: m.b(m.a(x)[0])[0], a=nn.GRU(2, 2), b=nn.GRU(2, 2))),
     (nn.MSELoss(), net(lambda m, x, y: ((x - y) ** 2).mean())),
     (nn.CrossEntropyLoss(), net(lambda m, x, y: F.nll_loss(x.log_softmax(1), y))),
 ]
 PLAINLY_WRONG = [
+    (TAGGER, table(lambda m, x: m.w[x].flatten(1).relu())), (nn.Embedding(5, 3), net(lambda m, x: F.embedding(x, m.w, 0), w=weights(5, 3))),
     (nn.Linear(2, 2), net(unlearning, a=nn.Linear(2, 2))),
     (nn.Sequential(SHARED, nn.ReLU()), nn.Sequential(SHARED, nn.ReLU6())),
     (GATED, net(lambda m, x: 1 / (1 + torch.exp(-m.a(x))), a=nn.Linear(2, 3))), (GATED, SHARED),

@@ -82,4 +82,4 @@ def test_a_class_is_graded(tmp_path):
     }
     assert "ran on the CPU" in sample.report("gpu")
     assert "ran on the CPU" not in sample.report("wrong")
-    assert "<code>Tanh</code> layers (it should have 1)" in sample.report("wrong")
+    assert "<code>Tanh</code> layers (the expected one has 1)" in sample.report("wrong")

@@ -75,7 +75,7 @@ def tally(got: Model, expected: Model, kinds: list[str]) -> str:
     given, wanted = (Counter(kind for kind, _ in model.layers) for model in (got, expected))
     part = _PARTS.get(got.noun, "layer")
     tallies = (
-        f"{count(given[kind], f'{code(kind)} {part}')} (it should have {wanted[kind]})"
+        f"{count(given[kind], f'{code(kind)} {part}')} (the expected one has {wanted[kind]})"
         for kind in kinds
     )
     return f"with {' and '.join(tallies)}."
