@@ -1,5 +1,6 @@
 """What the gradebook takes and gives."""
 
+import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
@@ -257,6 +258,23 @@ class Standing:
     @property
     def faulty(self) -> bool:
         return any(question.verdict is Verdict.GRADER_FAULT for question in self.questions)
+
+    @property
+    def digest(self) -> bytes:
+        """Of what a report decides. Not of its page, which any regrade or upgrade may reword."""
+        marks = [(q.name, float(q.score), float(q.max_score), q.comments) for q in self.questions]
+        free = self.late_days
+        late = [self.days_late, float(self.penalty), free and (free.spent, free.left)]
+        decided = [self.attempt, marks, late, bool(self.excused)]
+        return hashlib.sha256(dump(decided).encode()).digest()
+
+    @property
+    def is_pushed(self) -> bool:
+        """Whether a push has dealt with it as it now stands."""
+        return not self.held and self.lms.get("pushed") == self.digest.hex()
+
+    def pushed_fact(self, is_pushed: bool = True) -> dict[str, str]:
+        return {"pushed": self.digest.hex() if is_pushed else "no"}
 
 
 @dataclass(frozen=True)

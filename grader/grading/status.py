@@ -1,6 +1,6 @@
 """Where each assignment stands, and what to do next."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from grader.assignment.folder import read_assignment
@@ -29,9 +29,11 @@ def statuses(book: Gradebook) -> list[Status]:
     return [_status(book, name) for name in names]
 
 
-def return_command(course: Course, name: str, standings: Iterable[Standing]) -> str:
-    """The command that sends the grades back the way that the work came."""
-    return f"grader push {name}" if course.settings.lms else export_command(name, standings)
+def return_command(course: Course, name: str, standings: Sequence[Standing]) -> str:
+    """The command that sends the grades back the way that the work came, unless they have gone."""
+    if not course.settings.lms:
+        return export_command(name, standings)
+    return "" if all(standing.is_pushed for standing in standings) else f"grader push {name}"
 
 
 def export_command(name: str, standings: Iterable[Standing]) -> str:
@@ -46,7 +48,8 @@ def export_command(name: str, standings: Iterable[Standing]) -> str:
 def _status(book: Gradebook, name: str) -> Status:
     course = book.course
     recorded = name in book.assignments()
-    standings = [s for s in book.standings(name) if not s.excused] if recorded else []
+    everyone = book.standings(name) if recorded else []
+    standings = [standing for standing in everyone if not standing.excused]
     sent = [standing for standing in standings if not standing.missing]
     graded = [standing for standing in sent if not standing.waiting]
     faults = sum(standing.faulty for standing in graded)
@@ -75,7 +78,7 @@ def _status(book: Gradebook, name: str) -> Status:
     elif unmarked:
         command = "grader review"
     else:
-        command = return_command(course, name, sent)
+        command = return_command(course, name, everyone) or "nothing: the grades were pushed"
     late = sum(standing.days_late > 0 for standing in sent)
     return Status(
         name, built, len(graded), len(standings) - len(sent), unmarked, late, faults, command

@@ -1,6 +1,5 @@
 """Who is owed a report, what their message says, and sending it once."""
 
-import hashlib
 from collections import Counter
 from collections.abc import Collection, Iterator
 from contextlib import closing
@@ -12,8 +11,7 @@ from functools import partial
 
 from filelock import FileLock
 
-from grader.gradebook import Gradebook, Standing
-from grader.gradebook.codec import dump
+from grader.gradebook import Gradebook
 from grader.gradebook.mailings import Mailing
 from grader.grading.whole_class import refuse_outdated
 from grader.interop.lms.grades import Notices, sent_nothing, summary
@@ -50,7 +48,7 @@ def outbox(book: Gradebook, name: str, again: Collection[str], zero_missing: boo
     letters, had, left_out = [], 0, Notices()
     for standing in standings:
         student, address = standing.student, _address(standing.student)
-        report, earlier = _digest(standing), sent.get(address.lower())
+        report, earlier = standing.digest, sent.get(address.lower())
         if standing.held:
             left_out.add("Held back", student, f"as {standing.held}")
         elif standing.excused:
@@ -78,7 +76,7 @@ def message_of(
     who = letter.student.id
     with book.snapshot():
         standing = book.standing(name, who)
-        if standing.held or _digest(standing) != letter.report:
+        if standing.held or standing.digest != letter.report:
             return None
         title, page = book.outline(name).title, student_page(book, name, who)
     replaces = letter.earlier and letter.earlier.report != letter.report
@@ -135,15 +133,3 @@ def _post(
 def _address(student: Student) -> str:
     address = (student.email or student.id).strip()
     return address if is_email(address) else ""
-
-
-def _digest(standing: Standing) -> bytes:
-    """Of what a report decides. Not of its page, which any regrade or upgrade may reword."""
-    questions = [
-        (q.name, float(q.score), float(q.max_score), q.comments) for q in standing.questions
-    ]
-    free = standing.late_days
-    late = [standing.days_late, float(standing.penalty), free and (free.spent, free.left)]
-    return hashlib.sha256(
-        dump([standing.attempt, questions, late, bool(standing.excused)]).encode()
-    ).digest()

@@ -167,6 +167,14 @@ def plan(service: Service, task: Task, book: Gradebook, name: str, zero_missing:
             notes.append(f"To send {kind} too, tick Feedback {kind} in the assignment's settings.")
     if any(standing.waiting for standing in standings):
         notes.append(f"To grade the new work, run `grader pull {name}`.")
+    # A teacher's grade may stand, so it leaves a later push nothing to do.
+    settled = [u for u in updates if not u.lacking] + [u for u in read if u.obstacle == _TYPED]
+    owed = {u.standing.student for u in wanted} - {u.standing.student for u in settled}
+    with book.atomic():
+        for standing in standings:
+            is_pushed = not standing.held and standing.student not in owed
+            if is_pushed != standing.is_pushed:
+                book.enrol(name, standing.student, standing.pushed_fact(is_pushed))
     return PushPlan([u for u in updates if u.lacking], [u for u in updates if not u.lacking], notes)
 
 
@@ -177,7 +185,8 @@ def send(
     # Noted first, so that what arrives is known for ours even if we never hear of it.
     with book.atomic():
         for update in updates:
-            book.enrol(name, update.standing.student, update.sent.as_fact())
+            facts = update.sent.as_fact() | update.standing.pushed_fact(False)
+            book.enrol(name, update.standing.student, facts)
 
     def deliver(update: Update) -> tuple[Update, str]:
         grade, cause = update.grade, ""
@@ -197,7 +206,7 @@ def send(
         if lacking := after.lacking:
             cause = cause or "It may be locked or overridden." * ("grade" in lacking)
             return after, f"the {' and the '.join(lacking)} did not take. {cause}".strip()
-        book.enrol(name, update.standing.student, noted.as_fact())
+        book.enrol(name, update.standing.student, noted.as_fact() | update.standing.pushed_fact())
         return after, ""
 
     # Excuses go first, since Canvas copies a group's grade to all who are not excused.

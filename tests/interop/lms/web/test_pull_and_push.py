@@ -51,6 +51,24 @@ def test_from_handing_in_to_seeing_a_grade(lms, teacher, work):
     assert (bo.grade, di.grade, lms.report_of(di), lms.saves) == (80, 0, None, 5)
 
 
+def test_status_asks_for_a_push_only_while_one_has_work_to_do(lms, teacher, work):
+    ann, bo, cy, _ = lms.pupils
+    for pupil in (ann, bo, cy):
+        lms.hand_in(pupil, work[4])
+    lms.type_in(ann, grade=55)
+    teacher.sync()
+    assert "nothing: the grades were pushed" in teacher("status")
+    override(teacher, bo.email, 6)
+    teacher("push", "hw", answer="n\n")
+    assert "grader push hw" in teacher("status")
+    teacher("push", "hw", "--yes")
+    assert "grader push" not in teacher("status")
+    teacher("excuse", "hw", cy.email, "--why", "ill")
+    assert "grader push hw" in teacher("status")
+    teacher("push", "hw", "--yes")
+    assert "grader push" not in teacher("status")
+
+
 def test_what_changed_since_the_pull_is_never_sent_outdated(lms, teacher, work):
     ann, bo, cy, di = lms.pupils
     for pupil in (ann, bo, cy):
