@@ -12,12 +12,17 @@ from grader.gradebook import Gradebook, QuestionStanding, Standing, Total
 from grader.grading.whole_class import is_outdated
 from grader.interop.formulas import as_text
 from grader.interop.lms import course_totals
+from grader.interop.lms.grades import Notices, differing
 from grader.results.record import Outline, Verdict
 from grader.settings import Settings
 from grader.text import CONTROLS, without_controls
 
 _PERSON = ["id", "name", "email"]
 _OUTCOME = ["penalty", "score", "max_score", "submitted_at", "days_late", "status", "held"]
+_OTHER_GRADE = (
+    "When last seen, the LMS had another grade for `{}`, which this table does not count "
+    "(`grader override` changes ours)"
+)
 _WIDEST = 60  # characters in a workbook's column
 
 
@@ -64,14 +69,19 @@ def table_of(book: Gradebook, name: str | None) -> tuple[Table, list[str]]:
         table = _course_table(book.assignments(), course_totals(book), book.course.settings)
     else:
         raise GraderError("Nothing is graded yet. Run `grader grade NAME SUBMISSIONS`.")
+    names, notices = [name] if name else book.assignments(), Notices()
     notes = [
         f"`{each}` has changed since some of the work was graded. Run `grader grade {each}`."
-        for each in ([name] if name else book.assignments())
+        for each in names
         if _may_be_outdated(book, each)
     ]
     if held := sum(bool(student["held"]) for student in table.document["students"]):
         notes.append(f"{held} of the scores are not final. `held` says why.")
-    return table, notes
+    for each in names:
+        for standing in book.standings(each):
+            if grades := differing(standing):
+                notices.add(_OTHER_GRADE.format(each), standing.student, grades)
+    return table, notes + notices.notes()
 
 
 def _may_be_outdated(book: Gradebook, name: str) -> bool:

@@ -2,11 +2,12 @@
 
 import hashlib
 import html
+import json
 import re
 from collections import defaultdict
 from dataclasses import dataclass, replace
 
-from grader.gradebook import Standing
+from grader.gradebook import Gradebook, Standing
 from grader.gradebook.codec import dump, load
 from grader.interop.lms.people import Person
 from grader.results.short_forms import captioned, titled
@@ -15,6 +16,7 @@ from grader.text import count, one_line, without_controls
 
 EXCUSED = "EX"
 SIGNATURE = "Marks by question:"
+_NO_GRADE = "given no grade (--zero-missing gives 0)"
 _NUMBER = r"\d+(?:\.\d+)?"
 _OUR_FORM = re.compile(  # without spaces, as `wording` leaves it
     rf"Marksbyquestion:.*Total:(?P<score>{_NUMBER})of{_NUMBER}"
@@ -48,14 +50,18 @@ class Notices:
         return ["\n  ".join([f"{why}:", *people]) for why, people in self.by_reason.items()]
 
 
-def is_final(standing: Standing, system: str, zero_missing: bool, notices: Notices) -> bool:
-    """Whether the score may go to the LMS. If not, `notices` is told why."""
+def is_final(
+    standing: Standing, system: str, zero_missing: bool, there: str, notices: Notices
+) -> bool:
+    """Whether the score may go to the LMS, which has `there`. If not, `notices` is told why."""
     if standing.held:
         notices.add("Held back", standing.student, f"as {standing.held}")
     elif standing.excused and system != "Canvas":
-        notices.add(f"Excused, which you must enter in {system}", standing.student)
+        still = there and f"who still has {there} there"
+        notices.add(f"Excused, which you must enter in {system}", standing.student, still)
     elif sent_nothing(standing) and not zero_missing:
-        notices.add("Sent nothing, so given no grade (--zero-missing gives 0)", standing.student)
+        fate = "left with the grade that is there" if there else _NO_GRADE
+        notices.add(f"Sent nothing, so {fate}", standing.student, there)
     else:
         return True
     return False
@@ -64,6 +70,21 @@ def is_final(standing: Standing, system: str, zero_missing: bool, notices: Notic
 def sent_nothing(standing: Standing) -> bool:
     marked = any(q.mark and (q.mark.score is not None or q.items) for q in standing.questions)
     return standing.missing and not marked and not standing.excused
+
+
+def note_kept(
+    book: Gradebook, name: str, standing: Standing, there: str, maximum: float | None
+) -> None:
+    """`there` is the grade that was left alone in the LMS, or empty if none was."""
+    if there or "kept" in standing.lms:
+        book.enrol(name, standing.student, {"kept": dump([there, maximum])})
+
+
+def differing(standing: Standing) -> str:
+    """The LMS's grade beside ours, if one that was left alone there is not what we would give."""
+    there, maximum = json.loads(standing.lms.get("kept", '["", null]'))
+    here = _scaled(standing, maximum)
+    return "" if standing.excused or there in ("", here) else f"{there} there and {here} here"
 
 
 def grade_of(standing: Standing, system: str, maximum: float | None, notices: Notices) -> Grade:

@@ -17,7 +17,15 @@ from grader.interop.lms import moodle
 from grader.interop.lms.columns import KEYS, official
 from grader.interop.lms.deadlines import note_worksheet
 from grader.interop.lms.grade_column import GradeColumn, find_column
-from grader.interop.lms.grades import Notices, Sent, as_html, grade_of, is_final, sent_nothing
+from grader.interop.lms.grades import (
+    Notices,
+    Sent,
+    as_html,
+    grade_of,
+    is_final,
+    note_kept,
+    sent_nothing,
+)
 from grader.interop.lms.identity import Identities, refuse_foreign_sheet
 from grader.interop.lms.notes import naming
 from grader.interop.lms.people import Person
@@ -65,7 +73,10 @@ def grade_file(
             row = rows.get(standing.student.id)
             if row and not standing.held:
                 standing = replace(standing, held=_disagreement(book, standing, times.get(row)))
-            if not is_final(standing, system, zero_missing, notices):
+            there = target.grade_in(row) if row else ""
+            if not is_final(standing, system, zero_missing, there, notices):
+                if not standing.held:
+                    note_kept(book, name, standing, there, target.maximum)
                 continue
             if row is None and "anonymous" in standing.lms:
                 notices.add(
@@ -78,12 +89,15 @@ def grade_file(
                 )
             elif row.facts.get("changeable", "").lower() in ("no", "nein", "non"):
                 notices.add("Locked in Moodle", standing.student)
+                note_kept(book, name, standing, there, target.maximum)
             else:
                 grade = grade_of(standing, system, target.maximum, notices)
                 comment = as_html(grade.comment)
                 theirs = row.cells[target.comment] if target.comment else ""
                 sent = Sent.to(standing, theirs).including(grade.value, comment)
-                if not sent.owns_grade(there := target.grade_in(row)):
+                kept = "" if sent.owns_grade(there) else there
+                note_kept(book, name, standing, kept, target.maximum)
+                if kept:
                     notices.add(
                         _OTHER_GRADE, standing.student, f"{there} there and {grade.value} here"
                     )

@@ -10,6 +10,7 @@ from grader.errors import GraderError
 from grader.gradebook import Extension, Mark
 from grader.grading.status import export_command
 from grader.interop.lms import SYSTEMS, grade_file, write_feedback
+from grader.interop.tables import table_of
 from grader.results.record import QuestionResult, Result, Verdict
 from tests.gradebook.samples import TA, course_with, hand_in, outline
 from tests.interop.lms import downloads as d
@@ -49,6 +50,14 @@ def test_only_final_scores_reach_the_lms(term):
     assert f"(--zero-missing gives 0):\n  {ABSENT.name}" in notes
     assert [name.split("_")[1] for name in feedback(term, "Moodle")[0]] == [C.lms_id]
     assert [row["Grade"] for row in upload(term, zero_missing=True)[0]] == ["10.00", "0.00"]
+
+
+def test_a_grade_that_stays_in_the_worksheet_is_named_by_the_export_and_the_totals(term):
+    moodle(term, Grade=lambda p: "7.00" if p in (A, ABSENT) else "")
+    notes = upload(term)[1]
+    assert f"left with the grade that is there:\n  {ABSENT.name} ({ABSENT.email}), 7.00" in notes
+    [note] = (note for note in table_of(term.book, None)[1] if "another grade" in note)
+    assert note.count("7.00 there") == 2
 
 
 def test_an_earlier_attempt_that_is_the_best_is_uploaded(term):

@@ -17,6 +17,8 @@ from grader.interop.lms.grades import (
     digest,
     grade_of,
     is_final,
+    note_kept,
+    sent_nothing,
     wording,
 )
 from grader.interop.lms.web.access import task_of
@@ -123,13 +125,19 @@ def plan(service: Service, task: Task, book: Gradebook, name: str, zero_missing:
     if book.course.settings.free_days_on(name):
         _take_in_earlier_assignments(service, book, name)
     standings, notices, wanted = book.standings(name), Notices(), []
+    # They may get no grade from here, and yet have one.
+    absent = [s.student.id for s in standings if s.excused or sent_nothing(s)]
+    absent = [who for who in absent if who in pulled.accounts]
+    found = each(lambda who: service.read(task, pulled.accounts[who]).grade, absent)
+    kept = dict(zip(absent, found, strict=True))
     for standing in standings:
+        there = kept.get(standing.student.id, "")
         if (account := pulled.accounts.get(standing.student.id)) is None:
             if not standing.missing:
                 notices.add(
                     f"Given no grade, as {service.system} does not list them", standing.student
                 )
-        elif is_final(standing, service.system, zero_missing, notices):
+        elif is_final(standing, service.system, zero_missing, there, notices):
             grade = grade_of(standing, service.system, task.maximum, notices)
             grade = grade if task.takes_comment else replace(grade, comment="")
             has_report = task.takes_report and not (standing.missing or standing.excused)
@@ -145,7 +153,9 @@ def plan(service: Service, task: Task, book: Gradebook, name: str, zero_missing:
 
     updates, read = [], list(each(look, wanted))
     for update in read:
-        if obstacle := update.obstacle:
+        obstacle = update.obstacle
+        kept[update.standing.student.id] = update.found.grade if obstacle else ""
+        if obstacle:
             there = f"{update.found.grade} there and {update.grade.value} here"
             notices.add(obstacle, update.standing.student, there * (obstacle == _TYPED))
         else:
@@ -175,6 +185,8 @@ def plan(service: Service, task: Task, book: Gradebook, name: str, zero_missing:
             is_pushed = not standing.held and standing.student not in owed
             if is_pushed != standing.is_pushed:
                 book.enrol(name, standing.student, standing.pushed_fact(is_pushed))
+            if (who := standing.student.id) in kept:
+                note_kept(book, name, standing, kept[who], task.maximum)
     return PushPlan([u for u in updates if u.lacking], [u for u in updates if not u.lacking], notes)
 
 

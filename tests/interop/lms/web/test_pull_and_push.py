@@ -69,6 +69,28 @@ def test_status_asks_for_a_push_only_while_one_has_work_to_do(lms, teacher, work
     assert "grader push" not in teacher("status")
 
 
+def test_a_grade_that_stays_in_the_lms_is_named_by_the_push_and_the_totals(lms, teacher, work):
+    ann, bo, _, di = lms.pupils
+    for pupil in (ann, bo):
+        lms.hand_in(pupil, work[4])
+    lms.type_in(ann, grade=100)
+    lms.type_in(di, grade=70)
+    said, ids = teacher.sync(), {pupil.login: teacher.id_of(pupil) for pupil in lms.pupils}
+    assert f"left with the grade that is there:\n  {di.name} ({ids['di']}), 70.00\n" in said
+    assert said.count(di.name + " (") == 2  # the other is the pull's
+    totals = teacher("export", "--to", "csv")
+    assert f"{ids['ann']}), 100.00 there and 40.00 here" in totals
+    assert f"{ids['di']}), 70.00 there and 0.00 here" in totals
+
+    override(teacher, ann.email, 6)
+    di.grade = None
+    assert "100.00 there" not in teacher("export", "--to", "csv")
+    teacher("excuse", "hw", bo.email, "--why", "ill")
+    said = teacher("push", "hw", "--yes")
+    assert ("who still has 40.00 there" in said) == (lms.kind == "moodle")
+    assert "another grade" not in teacher("export", "--to", "csv")
+
+
 def test_what_changed_since_the_pull_is_never_sent_outdated(lms, teacher, work):
     ann, bo, cy, di = lms.pupils
     for pupil in (ann, bo, cy):
