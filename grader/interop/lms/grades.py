@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 
 from grader.gradebook import Gradebook, Standing
 from grader.gradebook.codec import dump, load
+from grader.interop.lms.mathematics import for_mathjax
 from grader.interop.lms.people import Person
 from grader.results.short_forms import captioned, titled
 from grader.roster import Student
@@ -90,7 +91,8 @@ def differing(standing: Standing) -> str:
 def grade_of(standing: Standing, system: str, maximum: float | None, notices: Notices) -> Grade:
     if standing.excused:
         return Grade(EXCUSED, "")
-    value, text = _scaled(standing, maximum), "\n".join([SIGNATURE, *summary(standing, maximum)])
+    value, lines = _scaled(standing, maximum), [SIGNATURE, *summary(standing, maximum)]
+    text = "\n".join(map(for_mathjax, lines) if system == "Moodle" else lines)
     if system in _OVER_MAXIMUM and float(value) > round(maximum or standing.max_score, 2):
         notices.add(_OVER_MAXIMUM[system], standing.student, value)
         if system == "Moodle":

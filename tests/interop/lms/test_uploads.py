@@ -60,6 +60,21 @@ def test_a_grade_that_stays_in_the_worksheet_is_named_by_the_export_and_the_tota
     assert note.count("7.00 there") == 2
 
 
+@pytest.mark.parametrize(
+    ("typed", "sent"),
+    [
+        (r"Try $k=2$, as $a_1 < \sigma$.", r"Try \(k=2\), as \(a_1 &lt; \sigma\)."),
+        ("It costs $5 and $6.", "It costs $5 and $6."),
+        ("Use `df$a + df$b`,\nor $$x^2$$", "Use `df$a + df$b`,<br>or $$x^2$$"),
+    ],
+)
+def test_mathematics_goes_in_the_form_that_moodle_draws(term, typed, sent):
+    moodle(term)
+    term.book.set_marks("hw", "code", {A.email: Mark(7, comment=typed)}, TA)
+    [row] = (row for row in upload(term)[0] if row["Email address"] == A.email)
+    assert f"• {sent}<br>" in row["Feedback comments"]
+
+
 def test_an_earlier_attempt_that_is_the_best_is_uploaded(term):
     term.take(d.moodle_zip(lambda p: "10", [A]), d.moodle_sheet([A]))
     first = term.book.standing("hw", A.email).submitted_at
