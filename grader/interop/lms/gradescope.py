@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
 from grader.errors import GraderError
 from grader.interop.lms.download import Download
+from grader.interop.lms.notes import naming
 from grader.interop.lms.people import Person
 
 _METADATA = "submission_metadata.yml"
@@ -23,6 +24,15 @@ class _Submitter(BaseModel):
 class _Submission(BaseModel):
     submitters: list[_Submitter] = Field([], alias=":submitters")
     created_at: str = Field("", alias=":created_at")
+    results: object = Field("", alias=":results")
+
+    @property
+    def needs_staff(self) -> bool:
+        """As our own autograder flags it. Another's results may be of any shape."""
+        match self.results:
+            case {"extra_data": {"needs_staff": "true"}}:
+                return True
+        return False
 
 
 def read(download: Download) -> None:
@@ -33,6 +43,14 @@ def read(download: Download) -> None:
         records = TypeAdapter(dict[str, _Submission]).validate_python(tree)
     except (yaml.YAMLError, ValidationError):
         raise GraderError(f"`{_METADATA}` is damaged. Export from Gradescope again.") from None
+    flagged = (
+        who for record in records.values() if record.needs_staff for who in record.submitters
+    )
+    download.notes += naming(
+        "Marked “Needs staff” on Gradescope, whose own grades may have them as 0",
+        (who.name or who.email or who.number for who in flagged),
+        "Settle them there before you publish, or use the scores from here.",
+    )
     folders = defaultdict(list)
     for path, top, rest in download.tops():
         folders[top].append((path, rest or top))

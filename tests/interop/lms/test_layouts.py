@@ -104,6 +104,17 @@ def test_gradescope_partners_share_and_lost_folders_are_named(term):
         term.take(files | {"submission_metadata.yml": "- ["})
 
 
+def test_work_that_the_autograder_left_for_staff_is_named(term):
+    flags = {"Ann": "{extra_data: {needs_staff: true}}", "Bo": "{extra_data: {needs_staff: false}}"}
+    flags |= {"Cy": "", "Di": "{extra_data: }"}
+    metadata = "".join(
+        f"{who}:\n :submitters:\n - :name: {who}\n   :sid: {who}\n :results: {results}\n"
+        for who, results in flags.items()
+    )
+    files = {f"{who}/a.ipynb": "4" for who in flags} | {"submission_metadata.yml": metadata}
+    assert "may have them as 0: Ann. Settle" in said(term.take(files))
+
+
 def test_blackboard_trusts_its_sidecar_but_not_a_foreign_zone(term):
     files = d.blackboard_attempt(A, "10", d.LATE, zone="EST")
     sidecar, notebook = files
