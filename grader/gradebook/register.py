@@ -160,13 +160,18 @@ class Register:
             db.execute("DELETE FROM students WHERE id = ?", [old])
 
     def find_student(self, text: str) -> Student:
-        """The student of the course with this id, or the only one with this name or email."""
+        """The student of the course with this id, or the only one with this name or email.
+
+        As in a submission's name, the part of an email before the @ will do.
+        """
         with self._database.transaction() as db:
             students = [Student(*row) for row in db.execute("SELECT id, name, email FROM students")]
         wanted = _fold(text)
-        matches = [s for s in students if s.id == text] or [
-            s for s in students if wanted and wanted in map(_fold, (s.id, s.name, s.email))
-        ]
+        matches = (
+            [s for s in students if s.id == text]
+            or [s for s in students if wanted and wanted in map(_fold, (s.id, s.name, s.email))]
+            or [s for s in students if wanted and wanted == _fold(s.email.partition("@")[0])]
+        )
         if len(matches) == 1:
             return matches[0]
         if matches:

@@ -85,6 +85,15 @@ def test_big_things_are_stored_once_and_replaced_figures_are_freed(book):
     assert book.result("hw", "s1").questions[0].outputs[0].data == "B" * 100_000
 
 
+def test_a_student_is_found_by_the_start_of_an_email_unless_that_is_in_doubt(book):
+    emails = {"s1": "fay@a.org", "s2": "li@a.org", "s3": "li@b.org", "s4": "s1@a.org"}
+    for who, email in emails.items():
+        book.enrol("hw", Student(who, "", email), {})
+    assert [book.find_student(text).id for text in ("Fay", "s1")] == ["s1", "s1"]
+    with pytest.raises(GraderError, match="fits 2 students"):
+        book.find_student("li")
+
+
 def test_unknown_names_are_explained(book):
     book.enrol("hw", Student("s2"), {})
     with pytest.raises(GraderError, match="Did you mean `hw`"):
