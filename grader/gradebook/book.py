@@ -116,7 +116,7 @@ class Gradebook(Attempts, ClassChecks, Cohorts, Mailings, Marking):
         if (work is None or work.problem) and rules.has_unseen_loss(questions):
             extended = entry.extension or LmsDeadline.among(entry.lms).personal
             if work:
-                held.append(f"not all that was handed in could be graded: {work.problem}")
+                held.append(f"the work could not all be graded: {work.problem}")
             elif extended and entry.due and entry.due > datetime.now(UTC):
                 held.append(f"the extension runs until {entry.due:%Y-%m-%d %H:%M}")
         if entry.waiting:

@@ -55,9 +55,7 @@ def test_a_missing_student_is_held_only_while_an_extension_runs(book):
 
 def test_an_unreadable_submission_is_held_until_someone_scores_it(book):
     hand_in(book, graded=Result("hw", (), problem="It is a PDF."))
-    assert (
-        book.standing("hw", "s1").held == "not all that was handed in could be graded: It is a PDF."
-    )
+    assert book.standing("hw", "s1").held == "the work could not all be graded: It is a PDF."
     book.set_marks("hw", "code", {"s1": Mark(0)}, TA)
     standing = book.standing("hw", "s1")
     assert (standing.held, standing.problem) == ("", "It is a PDF.")
