@@ -42,6 +42,11 @@ class Group:
         settled = self.standing.verdict in (Verdict.CORRECT, Verdict.NOT_ATTEMPTED)
         return (not settled or bool(self.answer.problem)) and not self.marked
 
+    @property
+    def to_read(self) -> bool:
+        """Whether its files could not all be graded, and nothing else shows that it waits."""
+        return bool(self.answer.problem) and not (self.marked or self.standing.held)
+
     def is_like(self, answer: Answer) -> bool:
         """Whether that answer would be in this group, but for its mark or a split."""
         own = self.answer

@@ -10,10 +10,10 @@ import pytest
 
 from grader.errors import GraderError
 from grader.gradebook import Mark
-from grader.results.record import CheckResult, Detail, Text, Verdict
+from grader.results.record import CheckResult, Detail, File, Text, Verdict
 from grader.review.groups import alias
 from grader.roster import Student, Submission
-from tests.gradebook.samples import LATE_POLICY, TA, hand_in, outline, result
+from tests.gradebook.samples import LATE_POLICY, TA, course_with, hand_in, outline, result
 from tests.review.test_similarity import ODD
 
 
@@ -126,6 +126,34 @@ def test_a_team_is_split_out_and_marked_together(client, book):
     assert do(client, "split", **opened(client) | one)["message"] == "Split out 2 students"
     assert do(client, "split", **opened(client) | one)["message"] == "Already saved"
     assert set(opened(client)["members"]) == {alias("hw", "s1"), alias("hw", "s2")}
+
+
+def test_a_students_page_shows_a_module_once(client, book):
+    module, helper = Text("code", "in_the_module = 1"), Text("code", "in_the_helper = 1")
+    files = (File("model.py", 17, "a", (module,)), File("helper.py", 17, "b", (helper,)))
+    hand_in(book, "s5", replace(result(), cells=(module,), files=files))
+    page = client.get(f"/student?assignment=hw&at={alias('hw', 's5')}").text
+    assert (page.count("in_the_module"), page.count("in_the_helper")) == (1, 1)
+    assert "model.py" in page
+
+
+def test_a_question_with_no_reference_has_no_heading_for_one(client, book):
+    address = "/question?assignment=hw&question=essay"
+    for reference in ((Text("markdown", "Since."),), ()):
+        questions = tuple(replace(q, reference=reference) for q in outline().questions)
+        book.save_outline(replace(outline(), questions=questions))
+        assert ("<h2>Reference" in client.get(address).text) == bool(reference)
+
+
+def test_no_push_is_asked_for_once_the_grades_have_gone(client, book):
+    lms = '[lms]\nkind = "moodle"\nurl = "https://lms.example.org"\ncourse = 1'
+    course_with(book.course.root, f"{LATE_POLICY}\n{lms}")
+    for who in ("s1", "s4"):
+        do(client, "score", **opened(client, who), score=1)
+    assert "grader push hw" in client.get("/").text
+    for standing in book.standings("hw"):
+        book.enrol("hw", standing.student, standing.pushed_fact())
+    assert "The grades were pushed" in client.get("/").text
 
 
 def test_the_next_step_is_given_once_all_is_marked(client, book):

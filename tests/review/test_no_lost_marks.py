@@ -296,6 +296,7 @@ def test_the_overview_leads_to_a_missing_module_which_is_named(room):
     page.goto(page.url.partition("&at=")[0])  # it comes before the larger group of wrong answers
     shown = "*.pdf is a PDF. learn/model.py was not handed in."
     expect(page.locator("#problem")).to_contain_text(shown)
+    expect(page.locator("#tally")).to_contain_text("and 1 to read")
     page.get_by_role("link", name=room.name, exact=True).click()
     expect(page.locator("#progress tr", has_text="1 to read")).to_have_count(len(blank))
     page.go_back()
