@@ -3,7 +3,7 @@
 import io
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from functools import wraps
 from typing import Any
@@ -126,7 +126,9 @@ def png(figure: Any) -> bytes | None:
     from matplotlib.text import Text
 
     quick = {"format": "png", "pil_kwargs": {"compress_level": 3}}
-    with _once(Axis, "_update_ticks", _axis_state), _once(Text, "_get_layout", _text_state):
+    with _once(Text, "_get_layout", _text_state), ExitStack() as stack:
+        for name in ("_update_ticks", "_get_ticklabel_bboxes", "get_tightbbox"):
+            stack.enter_context(_once(Axis, name, _axis_state))
         figure.canvas.print_figure(data := io.BytesIO(), **quick)
         contents = figure.get_tightbbox()
     if not all(figure.bbox_inches.contains(*corner) for corner in contents.corners()):
@@ -136,7 +138,7 @@ def png(figure: Any) -> bytes | None:
 
 @contextmanager
 def _once(cls: type, name: str, state_of: Callable[[Any], object]) -> Iterator[None]:
-    """Within one drawing, Matplotlib repeats these private methods about ten times an object.
+    """Within one drawing, Matplotlib repeats these methods about ten times an object.
 
     A call is answered from the object's last one if its state is the same, and is not None.
     """
@@ -162,7 +164,7 @@ def _once(cls: type, name: str, state_of: Callable[[Any], object]) -> Iterator[N
 def _axis_state(axis: Any) -> object:
     if axis.axes.name != "rectilinear":  # polar and 3-D axes move their ticks as they draw
         return None
-    return *axis.get_view_interval(), *axis.axes.bbox.bounds
+    return axis.axes.viewLim.get_points().tobytes(), axis.axes.bbox.get_points().tobytes()
 
 
 def _text_state(text: Any) -> object:

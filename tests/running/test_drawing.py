@@ -49,6 +49,19 @@ def table_and_annotation(figure):
     axes.clabel(axes.contour(XS / 9, XS / 9, np.outer(XS, XS)))
 
 
+def aligned_with_moved_spines(figure):
+    figure.set_layout_engine("constrained")
+    above, below = figure.subplots(2)
+    above.plot(XS - 5, 1000 * (XS - 3))
+    below.plot(XS - 5, XS - 3)
+    below.set_aspect("equal", adjustable="datalim")
+    below.spines["bottom"].set_position("zero")
+    above.xaxis.tick_top()
+    for axes in (above, below):
+        axes.set(title="Title", ylabel="y")
+    figure.align_labels()
+
+
 def legend_outside(figure):
     labelled(figure)
     figure.axes[0].legend(loc="upper left", bbox_to_anchor=(1.3, 1))
@@ -62,6 +75,7 @@ def legend_outside(figure):
         image_with_dates,
         not_rectilinear,
         table_and_annotation,
+        aligned_with_moved_spines,
         legend_outside,
     ],
 )
