@@ -10,7 +10,7 @@ from grader.values import inert, unordered
 from grader.values.aligning import Bag, CellPair, Misfit, NeedsMarker, align, subject
 from grader.values.grid import Grid, flatten
 from grader.values.inert import Array, Cells, Value
-from grader.values.letter_case import folded
+from grader.values.letter_case import folded, has_text
 from grader.values.pairing import Pairing
 from grader.values.tolerance import Rule, Target, target, within_bounds
 from grader.values.up_to import is_relabeled, is_unordered, orientations, undo
@@ -25,7 +25,13 @@ def compare(
     got: Value, expected: Value, rule: Rule = DEFAULT_RULE, margin: Value | None = None
 ) -> str | None:
     """Why the values do not match, or None if they do. `margin` comes from `calibrate`."""
-    got, expected = folded(got, rule), folded(expected, rule)
+    reason = _difference(folded(got, rule), folded(expected, rule), rule, margin)
+    if reason and rule.allows("case") and has_text(got):  # or it would misquote them
+        return f"{reason} Text is compared in small letters, without spare spaces."
+    return reason
+
+
+def _difference(got: Value, expected: Value, rule: Rule, margin: Value | None) -> str | None:
     with np.errstate(all="ignore"):
         try:
             pieces = list(align(got, expected, rule.allows("order")))

@@ -42,3 +42,8 @@ def test_case_is_not_taken_for_noise():
     rule = Rule(up_to="case")
     centre, margin = calibrate([sent(["Loss", 1.0]), sent(["loss", 1.1])], rule)
     assert compare(sent(["LOSS", 1.2]), centre, rule, margin) is None
+
+
+def test_text_that_is_quoted_in_another_case_says_so():
+    assert "in small letters" in reason("Loss: 1", "Loss: 2", up_to="case")
+    assert "in small letters" not in reason(1, 2, up_to="case") + reason("A", "B")
