@@ -47,7 +47,7 @@ def read_assignment(folder: Path) -> Assignment:
         for path in sorted({*question.files} - {*paths}):
             raise GraderError(
                 f"`{question.name}` asks for `{path}`, and its checks need your own copy, at "
-                f"{place(folder, path)}. Run the notebook to make it."
+                f"{place(folder, path)}. Run the notebook in Jupyter to make it."
             )
     kept_back = {*modules, *(path for question in questions for path in question.files)}
     files = tuple(p for p in paths if p not in kept_back and not p.startswith("hidden/"))
