@@ -83,6 +83,12 @@ class Update:
         return ""
 
     @property
+    def is_settled(self) -> bool:
+        """Whether a later push has nothing to send or to read back. A teacher's grade may stand."""
+        arrived = not (self.obstacle or self.lacking or self.found.comment is None)
+        return arrived or self.obstacle == _TYPED
+
+    @property
     def keeps_comment(self) -> bool:
         return not self.sent.owns_comment(self.found.comment or "")
 
@@ -177,9 +183,7 @@ def plan(service: Service, task: Task, book: Gradebook, name: str, zero_missing:
             notes.append(f"To send {kind} too, tick Feedback {kind} in the assignment's settings.")
     if any(standing.waiting for standing in standings):
         notes.append(f"To grade the new work, run `grader pull {name}`.")
-    # A teacher's grade may stand, so it leaves a later push nothing to do.
-    settled = [u for u in updates if not u.lacking] + [u for u in read if u.obstacle == _TYPED]
-    owed = {u.standing.student for u in wanted} - {u.standing.student for u in settled}
+    owed = {update.standing.student for update in read if not update.is_settled}
     with book.atomic():
         for standing in standings:
             is_pushed = not standing.held and standing.student not in owed
@@ -218,7 +222,8 @@ def send(
         if lacking := after.lacking:
             cause = cause or "It may be locked or overridden." * ("grade" in lacking)
             return after, f"the {' and the '.join(lacking)} did not take. {cause}".strip()
-        book.enrol(name, update.standing.student, noted.as_fact() | update.standing.pushed_fact())
+        pushed = update.standing.pushed_fact(after.is_settled)
+        book.enrol(name, update.standing.student, noted.as_fact() | pushed)
         return after, ""
 
     # Excuses go first, since Canvas copies a group's grade to all who are not excused.

@@ -69,6 +69,16 @@ def test_status_asks_for_a_push_only_while_one_has_work_to_do(lms, teacher, work
     assert "grader push" not in teacher("status")
 
 
+@either
+def test_the_summary_of_scores_leaves_out_the_excused(lms, teacher, work):
+    ann, bo, *_ = lms.pupils
+    lms.hand_in(ann, work[4])
+    teacher("pull", "hw")
+    teacher("excuse", "hw", ann.email, "--why", "ill")
+    lms.hand_in(bo, work[10])
+    assert "mean 10.0, lowest 10," in teacher("pull", "hw")
+
+
 def test_a_grade_that_stays_in_the_lms_is_named_by_the_push_and_the_totals(lms, teacher, work):
     ann, bo, _, di = lms.pupils
     for pupil in (ann, bo):
@@ -405,6 +415,17 @@ def test_a_marking_workflow_hides_comments_from_us_too(lms, teacher, work):
         "released",
         3,
     )
+
+
+@moodle
+def test_status_asks_for_the_push_that_follows_a_release(lms, teacher, work):
+    lms.settings["markingworkflow"] = 1
+    lms.hand_in(ann := lms.pupils[0], work[4])
+    assert "Push again once they are released" in teacher.sync()
+    assert "grader push hw" in teacher("status")
+    lms.states[ann] = "released"
+    teacher("push", "hw")
+    assert "grader push" not in teacher("status")
 
 
 @moodle
