@@ -138,7 +138,7 @@ def test_who_is_left_out_is_named(start):
     book.enrol("a", Student("hal", email="hal@example.org"), {})
     book.excuse("a", "bob", True, TA)
     said = run("--yes", "--again", "di")
-    for words in ("Held back:\n  di, as not all", "theirs:\n  ed", "share an address:\n  cy"):
+    for words in ("Held back:\n  di, as the work", "theirs:\n  ed", "share an address:\n  cy"):
         assert words in said
     assert "mailed:\n  bob" in said and "--zero-missing:\n  hal" in said
     assert box.readers == ["ann", "gus"]
