@@ -4,26 +4,23 @@ import csv
 import io
 import json
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass
-from typing import Any
+from dataclasses import asdict, dataclass, replace
+from typing import Any, TypeVar
 
 from grader.errors import GraderError
 from grader.gradebook import Gradebook, QuestionStanding, Standing, Total
 from grader.grading.whole_class import is_outdated
 from grader.interop.formulas import as_text
 from grader.interop.lms import course_totals
-from grader.interop.lms.grades import Notices, differing
+from grader.interop.lms.grades import differing
 from grader.results.record import Outline, Verdict
 from grader.settings import Settings
 from grader.text import CONTROLS, without_controls
 
 _PERSON = ["id", "name", "email"]
 _OUTCOME = ["penalty", "score", "max_score", "submitted_at", "days_late", "status", "held"]
-_OTHER_GRADE = (
-    "When last seen, the LMS had another grade for `{}`, which this table does not count "
-    "(`grader override` changes ours)"
-)
 _WIDEST = 60  # characters in a workbook's column
+_Row = TypeVar("_Row", Standing, Total)
 
 
 @dataclass(frozen=True)
@@ -62,14 +59,17 @@ class Table:
 
 def table_of(book: Gradebook, name: str | None) -> tuple[Table, list[str]]:
     """One assignment's table, or the course's, and notes on what in it is not final."""
+    names = [name] if name else book.assignments()
     if name:
-        outline = book.outline(name)
-        table = _assignment_table(outline, book.standings(name), book.metrics(outline))
-    elif book.assignments():
-        table = _course_table(book.assignments(), course_totals(book), book.course.settings)
+        outline, disputes = book.outline(name), _disputes(book, names)
+        standings = [_with_disputes(standing, disputes) for standing in book.standings(name)]
+        table = _assignment_table(outline, standings, book.metrics(outline))
+    elif names:
+        disputes = _disputes(book, names)
+        totals = [_with_disputes(total, disputes) for total in course_totals(book)]
+        table = _course_table(names, totals, book.course.settings)
     else:
         raise GraderError("Nothing is graded yet. Run `grader grade NAME SUBMISSIONS`.")
-    names, notices = [name] if name else book.assignments(), Notices()
     notes = [
         f"`{each}` has changed since some of the work was graded. Run `grader grade {each}`."
         for each in names
@@ -77,11 +77,23 @@ def table_of(book: Gradebook, name: str | None) -> tuple[Table, list[str]]:
     ]
     if held := sum(bool(student["held"]) for student in table.document["students"]):
         notes.append(f"{held} of the scores are not final. `held` says why.")
-    for each in names:
-        for standing in book.standings(each):
+    return table, notes
+
+
+def _disputes(book: Gradebook, names: Sequence[str]) -> dict[str, list[str]]:
+    """By student, the LMS's grades that are not ours. Only staff know which of the two is meant."""
+    found: dict[str, list[str]] = {}
+    for name in names:
+        for standing in book.standings(name):
             if grades := differing(standing):
-                notices.add(_OTHER_GRADE.format(each), standing.student, grades)
-    return table, notes + notices.notes()
+                why = f"{name}: the LMS had another grade when last seen ({grades})"
+                found.setdefault(standing.student.id, []).append(why)
+    return found
+
+
+def _with_disputes(row: _Row, disputes: Mapping[str, list[str]]) -> _Row:
+    reasons = [row.held, *disputes.get(row.student.id, ())]
+    return replace(row, held="; ".join(filter(None, reasons)))
 
 
 def _may_be_outdated(book: Gradebook, name: str) -> bool:

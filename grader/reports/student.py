@@ -33,7 +33,7 @@ class _Question:
             if said := final.mark.comment or deductions:
                 return said
         if final.automatic_verdict is Verdict.NOT_ATTEMPTED:
-            return "No answer was found."
+            return (self.graded and self.graded.note) or "No answer was found."
         return main_mistake(self.graded) if self.graded else ""
 
 

@@ -113,6 +113,7 @@ def test_handed_in_files_are_answers(contest):
     assert hidden.detail.reason == "Checking your answer raised `ValueError`."
     assert "`work/Ng.pdf` was taken for `report.pdf`." in results["renamed"].repairs
     assert results["wrong"].questions[1].note == "Not handed in: `report.pdf`."
+    assert "No answer was found" not in contest.report("nothing")
     assert [name for name, result in results.items() if result.problem] == ["two tries"]
     assert "`work/b.csv` has other answers" in results["two tries"].problem
     assert "one may be in another file" in results["two tries"].questions[1].note

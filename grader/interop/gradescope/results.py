@@ -94,7 +94,7 @@ def _marks(score: float, points: float, result: QuestionResult, bonus: bool) -> 
 
 def _feedback(result: QuestionResult) -> str:
     if result.verdict is Verdict.NOT_ATTEMPTED:
-        return "No answer was found."
+        return result.note or "No answer was found."
     lines = [result.note, result.hint and f"Hint: {result.hint}", *map(check_text, result.checks)]
     if result.manual:
         lines.append(f"A person will mark this one, out of {result.max_score:g}.")

@@ -56,8 +56,9 @@ def test_a_grade_that_stays_in_the_worksheet_is_named_by_the_export_and_the_tota
     moodle(term, Grade=lambda p: "7.00" if p in (A, ABSENT) else "")
     notes = upload(term)[1]
     assert f"left with the grade that is there:\n  {ABSENT.name} ({ABSENT.email}), 7.00" in notes
-    [note] = (note for note in table_of(term.book, None)[1] if "another grade" in note)
-    assert note.count("7.00 there") == 2
+    for name in (None, *term.book.assignments()):
+        students = table_of(term.book, name)[0].document["students"]
+        assert {s["name"] for s in students if "7.00 there" in s["held"]} == {A.name, ABSENT.name}
 
 
 @pytest.mark.parametrize(

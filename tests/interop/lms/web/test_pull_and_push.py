@@ -1,5 +1,6 @@
 """Each test runs against both systems, unless it names one."""
 
+import csv
 import shutil
 from datetime import timedelta
 from itertools import product
@@ -89,8 +90,10 @@ def test_a_grade_that_stays_in_the_lms_is_named_by_the_push_and_the_totals(lms, 
     assert f"left with the grade that is there:\n  {di.name} ({ids['di']}), 70.00\n" in said
     assert said.count(di.name + " (") == 2  # the other is the pull's
     totals = teacher("export", "--to", "csv")
-    assert f"{ids['ann']}), 100.00 there and 40.00 here" in totals
-    assert f"{ids['di']}), 70.00 there and 0.00 here" in totals
+    assert "2 of the scores are not final" in totals
+    held = {row["id"]: row["held"] for row in csv.DictReader(totals.splitlines())}
+    assert held[ids["ann"]].endswith("(100.00 there and 40.00 here)")
+    assert held[ids["di"]].endswith("(70.00 there and 0.00 here)")
 
     override(teacher, ann.email, 6)
     di.grade = None
