@@ -1,5 +1,6 @@
 """Reads a run's observations as question results, in the terms of the writer's own cells."""
 
+import posixpath
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -107,7 +108,9 @@ class RunResult:
 
     @cached_property
     def steps(self) -> dict[Statement, int]:
-        return {s: step for step, piece in self.plan.pieces.items() for s in piece.statements}
+        """A statement that ran twice has the step that failed, if one did."""
+        pieces = sorted(self.plan.pieces.items(), key=lambda p: self.seen[p[0]].outcome.failed)
+        return {s: step for step, piece in pieces for s in piece.statements}
 
     def cell_of(self, statement: Statement) -> tuple[Statement, ...]:
         return self.plan.pieces[self.steps[statement]].statements
@@ -203,7 +206,7 @@ class RunResult:
 
     def locate(self, frame: Frame) -> TraceLine | None:
         inside = "" if frame.function == "<module>" else f", in {frame.function[:80]}"
-        frame = replace(frame, file=frame.file.replace("\\", "/"))
+        frame = replace(frame, file=posixpath.normpath(frame.file.replace("\\", "/")))
         module = frame.module_among(self.plan.program.settings.modules)
         if module and frame.file in self.plan.program.own_files:
             number, text = self._module_line(module, frame)

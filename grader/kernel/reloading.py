@@ -1,5 +1,6 @@
 """Lets a live check see a student's modules as they last saved them."""
 
+import gc
 import linecache
 import sys
 from collections.abc import Iterable
@@ -37,6 +38,7 @@ class Reloader:
         self.errors = {}
         if (saved := self._read()) == self._saved:
             return
+        gc.collect()  # now, since a `__del__` would find its module empty during a reload
         invalidate_caches()
         linecache.checkcache()
         # A module stands after those that it imports, so each finds the others up to date.
@@ -66,9 +68,16 @@ class Reloader:
         before = dict(vars(module))
         Path(before["__cached__"]).unlink(missing_ok=True)  # it knows an edit only by the second
         _autoreload().superreload(module, reload, self._older)
-        for name in before.keys() & vars(module).keys() & names.keys():
-            if names[name] is before[name] and not name.startswith("__"):
-                names[name] = vars(module)[name]
+        # Whatever imported a class must get the new one, or `isinstance` would tell them apart.
+        for scope in (names, *map(vars, self._importers())):
+            for name in before.keys() & vars(module).keys() & scope.keys():
+                if scope[name] is before[name] and not name.startswith("__"):
+                    scope[name] = vars(module)[name]
+
+    def _importers(self) -> list[ModuleType]:
+        """The assignment's modules, and all else in their packages, such as an `__init__.py`."""
+        tops = {module.__name__.partition(".")[0] for _, module in self._loaded()}
+        return [m for name, m in [*sys.modules.items()] if m and name.partition(".")[0] in tops]
 
     def _loaded(self) -> list[tuple[Path, ModuleType]]:
         stems = {path.stem for folder in self._folders for path in folder.glob("*.py")}

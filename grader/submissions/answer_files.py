@@ -132,9 +132,25 @@ def _files(assignment: Assignment, files: Sequence[FoundFile]) -> dict[str, list
         kin = [file for file in spare if file.path.suffix.lower() == target.suffix != ""]
         alike = [file for file in kin if target.stem in file.path.name.lower()]
         is_alone = [each.suffix for each in wanted].count(target.suffix) == 1
-        if found := [*named, *alike] or (kin if is_alone else []):
+        found = [*named, *alike] or _written_over(assignment, files, target)
+        if found := found or (kin if is_alone else []):
             copies[path] = found
     return copies
+
+
+def _written_over(
+    assignment: Assignment, files: Sequence[FoundFile], target: PurePosixPath
+) -> list[FoundFile]:
+    """A given `sample_submission.csv` in which the student saved their `submission.csv`."""
+    found = []
+    for given in map(PurePosixPath, assignment.files):
+        if target.stem in given.name.lower() and given.suffix.lower() == target.suffix:
+            sample = (assignment.folder / given).read_bytes().split()
+            with suppress(GraderError):
+                found += [
+                    f for f in files if f.path.name == given.name and f.read().split() != sample
+                ]
+    return found
 
 
 def _defined(source: str) -> dict[str, str]:
