@@ -16,7 +16,7 @@ _MOST_ROWS, _MOST_ITEMS = 2_000, 200  # of a table; of a list, set or dict
 _PRIME = 2_147_483_647  # steps of this size visit every column of an array
 
 
-def sample(value: Any, room: int = _MOST_VALUES) -> object:
+def sample(value: Any, room: int = _MOST_VALUES, own_objects: bool = True) -> object:
     """Its size, and a spread of what it holds. None for what is not data."""
     with suppress(Exception):
         if isinstance(value, str | int | float | np.generic):
@@ -27,13 +27,16 @@ def sample(value: Any, room: int = _MOST_VALUES) -> object:
             return array.shape, part.tobytes()
         if is_a(value, "pandas", "DataFrame", "Series"):
             rows = value.iloc[:: max(value.size // max(1, room), len(value) // _MOST_ROWS) + 1]
+            if getattr(rows.index, "freq", None):  # which fills a cache of its own when it is read
+                rows = rows.set_axis(rows.index.to_numpy())
             # Only ever compared. A copy has one layout, however pandas has rearranged the table.
             return len(value), pickle.dumps(rows.copy())
         if isinstance(value, list | tuple | set | dict) and room:
             step = len(value) // min(room, _MOST_ITEMS) + 1
             items = [*islice(value.items() if isinstance(value, dict) else value, 0, None, step)]
-            return len(value), [sample(item, room // (len(items) + 1)) for item in items]
-        if not is_installed(type(value)):  # of a class that the assignment or the student wrote
+            room //= len(items) + 1
+            return len(value), [sample(item, room, own_objects) for item in items]
+        if own_objects and not is_installed(type(value)):  # of the assignment's or student's class
             return sample(vars(value), room)
     return None
 

@@ -7,6 +7,8 @@ from contextlib import contextmanager, suppress
 from types import FrameType
 from typing import Any
 
+from grader.kernel.arguments import is_watcher
+
 _MOST_EVENTS = 500  # watching slows the code, so it soon gives up
 
 
@@ -14,9 +16,13 @@ _MOST_EVENTS = 500  # watching slows the code, so it soon gives up
 def sizes_used(check_file: str, names: Mapping[str, Any]) -> Iterator[set[int]]:
     """Of what the check first hands to the student's code. Failing that, of the notebook's data."""
     sizes, events = set[int](), 0
+    aside: FrameType | None = None  # ours, and so is all that it calls
 
     def on_event(frame: FrameType, event: str, arg: object) -> None:
-        nonlocal events
+        nonlocal events, aside
+        if aside or is_watcher(frame):
+            aside = None if aside is frame and event == "return" else aside or frame
+            return
         file, caller = frame.f_code.co_filename, frame.f_back
         is_from_the_check = event == "call" and caller and caller.f_code.co_filename == check_file
         if is_from_the_check and file != check_file and "-packages" not in file:

@@ -78,7 +78,9 @@ class _Tracer:
     def _is_own(self, frame: FrameType) -> bool:
         file = frame.f_code.co_filename
         beside_notebook = file.startswith(self._folder) and "-packages" not in file
-        return beside_notebook or frame.f_globals.get("__name__") == "__main__"
+        package = str(frame.f_globals.get("__name__")).partition(".")[0]
+        # Our own wheel may lie beside the notebook too.
+        return (beside_notebook and package != "grader") or package == "__main__"
 
     def _named_modules(self) -> Iterator[str]:
         """Compiled functions start no frame, so look at what the executed lines name."""

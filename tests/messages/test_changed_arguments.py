@@ -1,10 +1,16 @@
 """A function changes its argument, and the same check uses that data again."""
 
 import ast
+from pathlib import Path
 
+import pandas as pd
 import pytest
 
+import grader
 from grader.kernel.arguments import WATCHER, Watcher, reused, watched
+from grader.kernel.calling import Call, call_check
+from grader.limits import Limits
+from grader.values import decode, to_python
 from tests.support import Sample
 
 pytestmark = pytest.mark.xdist_group("changed arguments")
@@ -127,3 +133,54 @@ def test_only_the_call_that_made_the_change_is_named(source, altered):
     exec(compile(watched(ast.parse(source)), "check", "exec"), scope)
     assert (scope["found"], scope[WATCHER].altered) == (2, altered)
     assert {*altered} <= {*reused(source)}
+
+
+HELPER = "def fitted(data): return fit(data)\n"
+
+
+@pytest.mark.parametrize(
+    ("source", "expected"),
+    [
+        ("def c():\n X = make()\n y = X @ w\n return fit(X, y)", []),
+        ("def c():\n X = fit(X0)\n X = fit(X)\n return X", []),
+        ("def c(): return model(len(X)).fit(X)", [("len", "X")]),
+        ("def c(): return [fit(part) for part in parts]", []),
+        ("def c():\n for n in (1, 2):\n  X = make()\n  fit(X)", []),
+        (f"{HELPER}def c():\n data = make()\n return fitted(data)", []),
+        ("def c():\n for n in (1, 2):\n  fit(X)", [("fit", "X")]),
+        ("def c(): return X - fit(X)", [("fit", "X")]),
+        ("def c(): return fit(X, X[:3])", [("fit", "X")]),
+        (f"{HELPER}def c(): return fitted(X).predict(X)", [("fit", "data"), ("fitted", "X")]),
+        ("def fitted(): return fit(X)\ndef c(): return fitted().predict(X)", [("fit", "X")]),
+    ],
+)
+def test_data_is_reused_only_if_it_is_read_after_the_call(source, expected):
+    assert reused(source) == expected
+
+
+def checked(body, answer, **names):
+    names |= {"__name__": "__main__", "grader": grader}
+    exec(answer, names)
+    return call_check(Call("q", "check", f"def check(): return {body}", 1), names, Limits())
+
+
+def test_reading_a_dated_table_does_not_change_it():
+    days = pd.DataFrame({"rain": [1, 2]}, index=pd.date_range("2020", periods=2))
+    outcome = checked("first(days), len(days)", "def first(t): return t.loc['2020']", days=days)
+    assert outcome.altered == ()
+
+
+def test_the_student_s_own_objects_may_keep_what_they_like():
+    answer = "class Layer: pass\nlayers = [Layer()]\ndef run(layers): layers[0].last = 1"
+    assert checked("run(layers), len(layers)", answer).altered == ()
+
+
+def test_watching_does_not_hide_the_size_of_the_data():
+    answer = "def total(xs): return sum(xs)\nother = [1, 2, 3]"
+    assert checked("total(xs) + len(xs)", answer, xs=[*range(150)]).sizes == (150,)
+
+
+def test_watching_is_not_taken_for_the_student_s_work(monkeypatch):
+    monkeypatch.chdir(Path(grader.__file__).parents[1])
+    outcome = checked("grader.watch(lambda: len(xs) + len(xs)).lines", "xs = [1]")
+    assert to_python(decode(outcome.values[0], Limits())) == 1
