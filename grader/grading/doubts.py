@@ -28,7 +28,7 @@ def doubt(tries: Tries, result: QuestionResult, replaced: Sequence[Question]) ->
     name, match = result.name, tries.match
     if name in match.unseen and result.verdict is Verdict.NOT_ATTEMPTED:
         return _UNSEEN
-    if not result.verdict.falls_short or result.hint:  # a known mistake explains it
+    if not result.verdict.falls_short:
         return ""
     return (
         (lacking(tries, name) if name in match.attempted else "")
@@ -41,7 +41,7 @@ def doubt(tries: Tries, result: QuestionResult, replaced: Sequence[Question]) ->
 def _uses_a_wrong_step(tries: Tries, question: str, replaced: Sequence[Question]) -> str:
     match, steps = tries.match, set[str]()
     for base in replaced:
-        steps |= _steps_read(tries, question, base.name)
+        steps |= _steps_read(tries, question, base.name) or _misnamed(tries, question, base.name)
         answer = match.named.get(question, ())
         steps |= shared_with(match.template.notebook, match.work, base, answer)
     if not steps:
@@ -69,6 +69,17 @@ def _steps_read(tries: Tries, question: str, base: str) -> set[str]:
             read |= made & dependencies.reads[statement]
             made -= statement.binds
     return set(filter(str.isidentifier, read)) - template.names_of(base)
+
+
+def _misnamed(tries: Tries, question: str, base: str) -> set[str]:
+    """Nor does it reach a loop that trains `net`, where the earlier answer was to be `model`."""
+    template, ran = tries.match.template, tries.first.statements(question)
+    typed = [s for s in ran if s.cell is not None and not s.blank and s.kind is not Kind.IMPORT]
+    if not template.names_of(base).difference(*(s.binds for s in typed)):
+        return set()
+    made = set[str]().union(*(s.defines for s in typed if s.answer and s.question == base))
+    later = (s for s in ran if s.answer and s.question == question)
+    return (made & Dependencies(ran).names_read(later)) - template.names_of(base)
 
 
 def _spoilt_by_a_right_answer(tries: Tries, question: str) -> str:

@@ -81,11 +81,11 @@ class RunResult:
         result = score_question(key, self.causes(key), self.context, attempted)
         failure = self.failure(name) if result.verdict is Verdict.WRONG else None
         if failure and self._needs_unfinished_code(key.question):
-            # The values are wrong because the code that makes them never finished.
+            # The values are wrong because their code never finished, whatever mistake they suggest.
             verdict = Verdict.ERROR if failure.raised else Verdict.OVER_LIMIT
             detail = explain_failure(failure, self.context)
             where = "".join(f" ({line.place}: `{line.code}`)" for line in detail.trace[-1:])
-            result = replace(result, verdict=verdict, note=detail.reason + where)
+            result = replace(result, verdict=verdict, note=detail.reason + where, hint="")
         return result
 
     def statements(self, question: str) -> list[Statement]:

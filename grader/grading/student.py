@@ -55,15 +55,11 @@ def _results(notebook: Notebook, tries: Tries, shown: CellOutputs) -> Iterator[Q
         result = _with_work(question, tries, shown)
         retried, replaced = followed.get(name), _bases(notebook, question, wrong)
         is_better = retried and worth(retried.result) > worth(result)
-        if retried and _lacks_a_name_of(replaced, question, tries):
-            # Their code never touched the reference's answer, so it made no known mistake on it.
-            retried = replace(retried, result=replace(retried.result, hint=""))
         if retried and (is_better or replaced):
             bases = replaced or _bases(notebook, question, own)
             key = tries.examiner.keys[name]
             result = with_follow_through(result, key, best, retried, bases, bool(replaced))
-        hint = (retried.result.hint if retried and replaced else "") or result.hint
-        doubted = doubt(tries, replace(result, hint=hint), replaced if retried else ())
+        doubted = doubt(tries, result, replaced if retried else ())
         causes = replaced
         if not passed(result):
             wrong.add(name)
@@ -78,14 +74,9 @@ def _results(notebook: Notebook, tries: Tries, shown: CellOutputs) -> Iterator[Q
         if not passed(own[name]):
             to_fix[name] = causes
         result = _with_missing_files(result, question, tries.match.work.files)
-        yield replace(result, verdict=Verdict.NEEDS_MARKING, note=doubted) if doubted else result
-
-
-def _lacks_a_name_of(bases: Sequence[Question], question: Question, tries: Tries) -> bool:
-    """As when the student has `model` where `model_0` was asked for."""
-    outcomes = tries.best[question.name].run.outcomes(question.name).values()
-    missing = {outcome.raised.missing for outcome in outcomes if outcome.raised}
-    return any(missing & tries.match.template.names_of(base.name) for base in bases)
+        if doubted:  # a loop that never ran has the values of one that forgot its step
+            result = replace(result, verdict=Verdict.NEEDS_MARKING, note=doubted, hint="")
+        yield result
 
 
 def _with_work(question: Question, tries: Tries, shown: CellOutputs) -> QuestionResult:

@@ -208,7 +208,7 @@ class _Checker:
             return result if is_untouched else noted(result, outdated)
         self._to_fix[name] = [question]
         if is_untouched and self._looks_blank(question, outcomes):
-            return replace(result, verdict=Verdict.NOT_ATTEMPTED)
+            return replace(result, verdict=Verdict.NOT_ATTEMPTED, hint="")
         if result.verdict is Verdict.NOT_ATTEMPTED:
             return result
         outdated = outdated or next(filter(None, map(progress.copied, question.names)), "")

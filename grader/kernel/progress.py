@@ -120,7 +120,8 @@ class Progress:
         own = [ran for ran in self._history.ran if ran.line.key not in self._stub]
         if question.names:
             return all((r.line.binds | r.line.changes).isdisjoint(question.names) for r in own)
-        return all(ran.line.binds for ran in own)  # any other line may have drawn its plot
+        # Any other line may have drawn its plot, or trained its model.
+        return all(r.line.binds and not isinstance(r.line.node, ast.For | ast.While) for r in own)
 
     def why_outdated(self, names: Collection[str], missing: Collection[str]) -> str:
         """A note, if a cell behind these names failed, was never run, or no longer sets one."""

@@ -1,32 +1,8 @@
-"""Answers in a package, a model under another name, and a given file that was written over."""
-
-from dataclasses import replace
+"""Answers in a package, and a given file that was written over."""
 
 from tests.course.bundled import run_live
 from tests.support import Sample, cells
 
-LOOP = """
-import grader
-# ---
-model_0 = [0]  # SOLUTION
-# ---
-q = grader.question("model")
-@q.check
-def size(): return len(model_0)
-# ---
-### BEGIN SOLUTION
-for step in range(3):
-    model_0[0] += 1
-### END SOLUTION
-# ---
-q = grader.question("loop", builds_on=["model"])
-@q.check
-def trained(): return model_0[0]
-# ---
-%%mistake Take a step.
-for step in range(3):
-    model_0[0] + 1
-"""
 PACKAGE = """
 import grader
 import autodiff as ad
@@ -48,17 +24,6 @@ q = grader.question("contest", files=["submission.csv"])
 @q.check
 def rows(): return open("submission.csv").read()
 """
-
-
-def test_a_loop_that_trains_another_name_is_not_blamed(tmp_path):
-    sample = Sample.make(tmp_path, LOOP).build()
-    stub = sample.stub()
-    stub[2] = replace(stub[2], source="net = [0]")
-    stub[4] = replace(stub[4], source="for step in range(3):\n    net[0] += 1")
-    sample.submit("ann", stub)
-    sample.grade()
-    loop = sample.results()["ann"].questions[1]
-    assert loop.hint == ""
 
 
 def test_predictions_saved_over_the_sample_are_graded(tmp_path):

@@ -27,6 +27,8 @@ def explained(
     if in_the_way or earlier:  # a hint would describe their effect, and not this answer
         checks = tuple(replace(check, hint="") for check in result.checks)
         result = replace(result, checks=checks, hint="" if earlier else result.hint)
+    if result.verdict is Verdict.WRONG and checked.is_unfinished:
+        result = replace(result, hint="")
     details = filter(None, (check.detail for check in result.checks))
     gave_none = any("None" in each.got and "None" not in each.expected for each in details)
     own = "" if result.hint else own_fault(checked, gave_none)

@@ -39,6 +39,12 @@ class Checked:
         """Each name that the result depends on, and what set it."""
         return behind(self.history.read_by(self.names))
 
+    @property
+    def is_unfinished(self) -> bool:
+        """Whether code behind it raised. An answer with no name, such as a loop, ran last."""
+        last = [] if self.question.names or self.question.answer else self.history.ran[-1:]
+        return any(ran.error for ran in (*last, *(ran for _, ran in self.behind)))
+
 
 def owner_of(name: str, questions: Sequence[Question]) -> Question | None:
     """The last of them whose answer includes this function, method or variable."""
