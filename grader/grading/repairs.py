@@ -128,7 +128,7 @@ class Repairs:
     def _left_out(self, rebuilt: Rebuilt, kept: set[Statement]) -> Iterator[str]:
         match, end = self._match, self._match.template.checks[self._question].position
         rewritten = {s.slot for s in rebuilt.used if s in match.later and s not in self._order}
-        gone = [s for s in self._used if s not in kept and s.kind is not Kind.IMPORT]
+        gone = [s for s in self._used if s not in kept and not _is_spare_import(s, rebuilt)]
         if below := [s for s in gone if s.slot and s.slot.position > end]:
             yield f"the notebook stopped before {_cells(below)}, which changes what is checked"
         if extra := [s for s in gone if not (s.is_given or s in below or s.slot in rewritten)]:
@@ -213,6 +213,22 @@ class Repairs:
             seen = names | rebuilt.names & {FILES}
             if later := [s for s in below if _changes(dependencies, s, seen)]:
                 yield f"the notebook stopped before {_cells(later)}, which changes what is checked"
+
+
+def _is_spare_import(statement: Statement, rebuilt: Rebuilt) -> bool:
+    """Not so `from sklearn.svm import SVC`, if the rebuilt notebook has another `SVC`."""
+    if statement.kind is not Kind.IMPORT:
+        return False
+    others = {name for s in rebuilt.used for name in s.binds}
+    alike = _imported([statement]) & _imported(rebuilt.used)
+    return statement.binds & others <= {name for name, _ in alike}
+
+
+def _imported(statements: Iterable[Statement]) -> set[tuple[str, str]]:
+    """Each name with the package that it comes from."""
+    trees = (code.parse(s.text) for s in statements if s.kind is Kind.IMPORT)
+    found = code.imports_by_alias(node for tree in trees for node in code.same_scope(tree))
+    return {(name, path.partition(".")[0]) for alias, path in found for name in code.binds(alias)}
 
 
 def _changes(dependencies: Dependencies, statement: Statement, names: set[str]) -> bool:

@@ -138,7 +138,11 @@ def _follow_through(
     """Tries failed answers again on top of the reference's earlier ones."""
     by_bases: dict[tuple[str, ...], list[str]] = defaultdict(list)
     doubtful = {
-        name for name, best in tries.best.items() if best.is_repaired or not passed(best.result)
+        question.name
+        for question in notebook.questions
+        if (best := tries.best[question.name]).is_repaired
+        or not passed(best.result)
+        or _is_beside_its_module(question, best)
     }
     # A self-check knows only the stub.
     has_reference = any(cell.solution for cell in notebook.cells) and not tries.examiner.public
@@ -148,8 +152,32 @@ def _follow_through(
             by_bases[tuple(base.name for base in bases)].append(question.name)
     followed: dict[str, Try] = {}
     for replaced, names in by_bases.items():
-        followed |= tries.on_reference(names, replaced)
+        followed |= _on_working_answers(notebook, tries, names, replaced)
     return followed
+
+
+def _is_beside_its_module(question: Question, best: Try) -> bool:
+    """A cell's `def sigmoid` may pass, while the rest of the module calls the module's own."""
+    names = {named.name.partition(".")[0] for named in question.answer if question.modules}
+    return any(s.binds & names for s in best.used if not s.is_given)
+
+
+def _on_working_answers(
+    notebook: Notebook, tries: Tries, names: Sequence[str], replaced: Sequence[str]
+) -> dict[str, Try]:
+    """The reference's `kmeans` may fail on an `assign` that passed. Then that is replaced too."""
+    found, keys = tries.on_reference(names, replaced), tries.examiner.keys
+    for name, first in found.items():
+        bases = (base for base in replaced if not passed(first.result))
+        spoilt = (base for base in bases if not passed(first.run.score(keys[base].public())))
+        below = {
+            q.name for base in spoilt for q in bases_of(keys[base].question, notebook.questions)
+        }
+        if below.difference(replaced):
+            wider = [q.name for q in notebook.questions if q.name in {*below, *replaced}]
+            again = tries.on_reference([name], wider)[name]
+            found[name] = max(first, again, key=lambda each: each.merit)
+    return found
 
 
 def _bases(notebook: Notebook, question: Question, among: Container[str]) -> list[Question]:

@@ -7,13 +7,14 @@ import traceback
 from asyncio import CancelledError
 from base64 import b64decode
 from collections.abc import Iterable, Iterator
-from contextlib import redirect_stdout, suppress
+from contextlib import nullcontext, redirect_stdout, suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from importlib import import_module
 from io import StringIO
 from pathlib import Path
 from typing import Any
+from warnings import catch_warnings
 
 from grader.assignment.handout import Handout
 from grader.assignment.model import Cell, Module, Notebook, Role
@@ -21,7 +22,7 @@ from grader.errors import GraderError, choices
 from grader.kernel.calling import Call, call_check, describe, run_assertion
 from grader.kernel.causes import explained, noted
 from grader.kernel.causes.blame import relied_on
-from grader.kernel.causes.obstacles import obstacle
+from grader.kernel.causes.obstacles import beside_its_module, obstacle
 from grader.kernel.figures import Roles, gallery, only_checks
 from grader.kernel.hooks import Hooks
 from grader.kernel.progress import Progress
@@ -205,7 +206,9 @@ class _Checker:
         missing = {each.raised.missing for each in outcomes.values() if each.raised} - {""}
         outdated = progress.why_outdated(question.names, missing)
         if passed(result):  # perhaps as an older version, if its cell has since failed
-            return result if is_untouched else noted(result, outdated)
+            aside = question.modules and progress.checked(question, outcomes, self._names)
+            notes = [outdated * (not is_untouched), *(beside_its_module(aside) if aside else ())]
+            return noted(result, *notes)
         self._to_fix[name] = [question]
         if is_untouched and self._looks_blank(question, outcomes):
             return replace(result, verdict=Verdict.NOT_ATTEMPTED, hint="")
@@ -239,8 +242,10 @@ class _Checker:
         return outcomes
 
     def _outcome(self, call: Call, drawn: list[Drawing]) -> Outcome:
+        # The warnings of an earlier question's checks would seem to be about this one.
+        quiet = nullcontext() if self._asked in ("", call.question) else catch_warnings(record=True)
         try:
-            with gallery.showing(drawn), redirect_stdout(StringIO()):
+            with gallery.showing(drawn), redirect_stdout(StringIO()), quiet:
                 if call.assertion:
                     return run_assertion(call, self._names)
                 return call_check(call, self._names, Limits())

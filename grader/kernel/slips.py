@@ -18,6 +18,7 @@ from typing import Any, TypeGuard
 
 from grader import libraries
 from grader.assignment import code, markers
+from grader.errors import nearest
 from grader.results.observation import Slip
 
 _IMPORTS = {library.name: f"import {library.name}" for library in libraries.ALL}
@@ -123,7 +124,9 @@ def _on_the_line(error: BaseException, stop: Stop) -> Slip | None:
             text += "If that line is a placeholder, your answer goes in its place."
         return Slip(text, stop.function, is_blank=True)
     if type(error) is NameError:
-        return _not_imported(str(error.name), stop)
+        return _not_imported(str(error.name), stop) or _within_reach(str(error.name), stop)
+    if type(error) is AttributeError:
+        return _outside_its_class(error)
     if isinstance(error, TypeError) and "object is not callable" in str(error):
         return _not_a_function(stop)
     if isinstance(error, TypeError | ValueError) and not re.search("NoneType|ellipsis", str(error)):
@@ -146,6 +149,31 @@ def _not_imported(name: str, stop: Stop) -> Slip | None:
                     module = stop.scope.get(alias)
                     if isinstance(module, ModuleType) and callable(vars(module).get(name)):
                         return Slip(f"`{name}` is not defined, but `{alias}.{name}` is.")
+    return None
+
+
+def _within_reach(name: str, stop: Stop) -> Slip | None:
+    """`predict` for `self.predict`, or `centers` for the function's own `centres`."""
+    own = stop.frame.f_locals if stop.function else {}
+    if "self" in own and inspect.getattr_static(own["self"], name, _NOTHING) is not _NOTHING:
+        return Slip(f"`{name}` is not defined, but `self.{name}` is.", stop.function)
+    # `d_m` and `d_c` are alike, yet neither is a slip for the other.
+    as_long = (each for each in own if len(name) > 4 and abs(len(each) - len(name)) <= 1)
+    if like := nearest(name, as_long):
+        return Slip(f"`{name}` is not defined. Did you mean `{like}`?")
+    return None
+
+
+def _outside_its_class(error: AttributeError) -> Slip | None:
+    """A method that was indented too little is a function, and too far, part of the one above."""
+    kind, name = type(error.obj), str(error.name)
+    methods = list(filter(_is_theirs, vars(kind).values()))
+    beside = filter(_is_theirs, (method.__globals__.get(name) for method in methods))
+    inside = (constant for method in methods for constant in method.__code__.co_consts)
+    for body in (*(function.__code__ for function in beside), *inside):
+        if isinstance(body, CodeType) and (body.co_name, *body.co_varnames[:1]) == (name, "self"):
+            text = f"`{name}` is not a method of `{kind.__name__}`. Put its `def` inside the class,"
+            return Slip(f"{text} indented as far as the other methods.", f"{kind.__name__}.{name}")
     return None
 
 

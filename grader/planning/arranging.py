@@ -32,7 +32,7 @@ def arranged(
         joins = not is_later or (latest and statement not in standing)
         if statement.answer and joins:
             ranks[statement] = (statement.answer.position, is_later)
-    dropped = {*left_out, *_useless(match), *(_superseded(match) if latest else ())}
+    dropped = {*left_out, *_useless(match), *(_superseded if latest else _name_reused)(match)}
     for rank, statement in _ranked(match, ranks):
         if not statement.is_given and statement not in dropped:
             ranked.append((rank, statement))
@@ -80,6 +80,17 @@ def _useless(match: Match) -> Iterator[Statement]:
             if slot and slot in begun and _is_blank_stub(part, slot):
                 yield statement
         begun.update(s.slot for s in part.statements if match.is_work(s))
+
+
+def _name_reused(match: Match) -> Iterator[Statement]:
+    """`kmeans = KMeans(4)` below the check of `def kmeans`, if it is not taken for a correction."""
+    answers = (s for s in match.statements if s.answer and s not in match.later)
+    functions = {name for s in answers if s.kind is Kind.DEFINITION for name in s.binds}
+    functions &= match.template.answers_by_name.keys()
+    for statement in match.later:
+        names = statement.binds - statement.needs
+        if statement.kind is not Kind.DEFINITION and names & functions:
+            yield statement
 
 
 def _is_blank_stub(part: Part, slot: Slot) -> bool:

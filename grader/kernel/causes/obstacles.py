@@ -3,6 +3,7 @@
 import ast
 from collections.abc import Iterator
 
+from grader import libraries
 from grader.assignment import code
 from grader.assignment.model import Role
 from grader.kernel.causes.checked import Checked, owner_of, shared_names
@@ -12,10 +13,29 @@ _MOST_TOLD = 3
 
 
 def obstacle(checked: Checked) -> str:
-    found = dict.fromkeys(
-        [*_reused_names(checked), *_replaced_by_global(checked), *_changed_givens(checked)]
-    )
+    kinds = beside_its_module, _reused_names, _replaced_by_global, _changed_givens
+    found = dict.fromkeys(note for kind in kinds for note in kind(checked))
     return " ".join(list(found)[:_MOST_TOLD])
+
+
+def beside_its_module(checked: Checked) -> Iterator[str]:
+    """As by a draft of `def sigmoid` in a cell, or by importing a library's class of that name."""
+    for named in checked.question.answer if checked.question.modules else ():
+        name = named.name.partition(".")[0]
+        ran = checked.history.setter(name) if name in checked.names else None
+        if ran and not ran.error and _is_another(ran.line):
+            yield (
+                f"The check sees the `{name}` of {_quoted(ran)}, and not the one in "
+                f"`{named.home}`, where your answer belongs. Rename or delete the notebook's, and "
+                f"import `{name}` again."
+            )
+
+
+def _is_another(line: Line) -> bool:
+    """Any other line, such as `from tools import sigmoid`, may well fetch the module's own."""
+    packages = {module.partition(".")[0] for module in code.imports(line.node) if line.is_import}
+    is_from_a_library = any(library.name in packages for library in libraries.ALL)
+    return is_from_a_library or isinstance(line.node, code.DEFINITIONS)
 
 
 def _reused_names(checked: Checked) -> Iterator[str]:

@@ -4,15 +4,30 @@ import ast
 from collections.abc import Iterator
 
 from grader.assignment import code
+from grader.assignment.definitions import definitions
 from grader.kernel.causes.checked import Checked
 from grader.results.scoring import listed
 
 
 def own_fault(checked: Checked, gave_none: bool) -> str:
     """The first that is found. `gave_none` says that a check's result held a stray `None`."""
-    own = ((n, ran.line.node) for n, ran in checked.behind if n in checked.question.names)
-    found = (fault for name, node in own if node for fault in _faults(name, node, gave_none))
+    found = (fault for name, node in _own(checked) for fault in _faults(name, node, gave_none))
     return next(found, "")
+
+
+def _own(checked: Checked) -> Iterator[tuple[str, ast.stmt]]:
+    """Of a class, only the methods that the question names."""
+    question = checked.question
+    lines = [(name, ran.line.node) for name, ran in checked.behind if ran.line.node]
+    if not question.answer:
+        yield from ((name, node) for name, node in lines if name in question.names)
+    for named in question.answer:
+        outer = named.name.partition(".")[0]
+        cells = [ast.unparse(node) for name, node in lines if name == outer]
+        sources = checked.modules if named.home in question.modules else cells[:1]
+        found = [each for source in sources if (each := definitions(source).get(named.name))]
+        # Two modules may each have a function of that name.
+        yield from [(named.name, found[0].node)] if len(found) == 1 else ()
 
 
 def _faults(name: str, definition: ast.stmt, gave_none: bool) -> Iterator[str]:
