@@ -175,7 +175,7 @@ def _print_class(graded: "GradedClass") -> None:
     from grader.results.record import Verdict
 
     standings = graded.after
-    if read := [s for s in standings if not (s.missing or s.excused or s.problem or s.faulty)]:
+    if read := [s for s in standings if s.was_graded and not s.faulty]:
         scores = [standing.score for standing in read]
         print(
             f"Scores out of {read[0].max_score:g}: mean {sum(scores) / len(scores):.1f}, "

@@ -260,6 +260,12 @@ class Standing:
         return any(question.verdict is Verdict.GRADER_FAULT for question in self.questions)
 
     @property
+    def was_graded(self) -> bool:
+        """Whether it counts in the class's statistics. A zero for unreadable files says nothing."""
+        is_blank = all(question.verdict is Verdict.NOT_ATTEMPTED for question in self.questions)
+        return not (self.missing or self.waiting or self.excused or (self.problem and is_blank))
+
+    @property
     def digest(self) -> bytes:
         """Of what a report decides. Not of its page, which any regrade or upgrade may reword."""
         marks = [(q.name, float(q.score), float(q.max_score), q.comments) for q in self.questions]

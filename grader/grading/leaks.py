@@ -18,6 +18,7 @@ from grader.limits import Limits
 from grader.litter import OUR_WHEEL
 from grader.results.key import Key
 from grader.results.spec import Check, Question
+from grader.text import decoded
 
 _LIKE_HIDDEN = re.compile(r"[\W_]*hidd?en([\W_]|[ (]\d|copy|old|bak|backup)*", re.IGNORECASE)
 _HIDDEN_PATH = re.compile(r"""["'/]hidden["'/]""", re.IGNORECASE)
@@ -69,6 +70,7 @@ class Secrets:
         found = [(c, text, True) for c in cells for text in near_markers.without_effect(c)]
         found += [(c, text, True) for c in notebook.cells for text in _shared_pictures(c)]
         found += [(c, text, own) for c, text in near_markers.misspelt(cells)]
+        found += [(c, text, False) for c in cells if (text := near_markers.filled_in(c.stub))]
         found += [(c, text, True) for c, text in _without_an_answer(notebook)]
         found += [(c, text, own) for c, text in _shared_inputs(notebook)]
         carried = {key.question.name: _text_of(key) for key in keys}
@@ -89,7 +91,11 @@ class Secrets:
         folder = self._assignment.folder
         remedy = "Move it into hidden/, or delete it."
         remedy += " If students are to fill it in, name it in `answer=`." * name.endswith(".py")
-        return self._in_file(folder, name, place(folder), remedy)
+        leak = self._in_file(folder, name, place(folder), remedy)
+        source = decoded((folder / name).read_bytes()) if name.endswith(".py") else ""
+        if not leak and (text := near_markers.filled_in(source)):
+            return Leak(f"{place(folder, name)}: {text}", refuses=False)
+        return leak
 
     def in_exercise(self, folder: Path, replaced: Iterable[str]) -> Iterator[Leak]:
         """What lies there and would stay, such as an editor's checkpoint of an earlier stub."""

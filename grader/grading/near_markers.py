@@ -17,6 +17,10 @@ _VARIANT = re.compile(r"^[#>` \t]*%% *(mistak|alternat)\w*", re.MULTILINE | re.I
 _LAST_WORD = re.compile(r"\s*[^#\s].*#[ \t]*([A-Z]+\b|[A-Za-z]+(?=[ \t#]*$))")
 _CAPITALS = re.compile(r"\W*[A-Z]+[ _]+(OF |HIDDEN |MARK )?[A-Z]+\b")
 INVITATION = re.compile(r"your (answer|code) here|type your answer", re.IGNORECASE)
+# As other courses mark an answer: `### BEGIN YOUR SOLUTION`, `# *****START OF YOUR CODE*****`.
+_OTHERS_OPEN = re.compile(r"\s*#\W*((BEGIN|START)[ _](OF )?(YOUR[ _])?(SOLUTION|CODE)|YOUR CODE)\b")
+_OTHERS_CLOSE = re.compile(r"\s*#\W*END[ _](OF )?(YOUR[ _])?(SOLUTION|CODE)\b")
+_UNFILLED = re.compile(r"\.\.\.|\bNotImplemented|= *None\b|^\s*(pass|raise|return None)\b")
 _OPENS = {"START": True, "STOP": False, "FINISH": False}
 _USE_MARKERS = (
     f"Put {markers.BOTH} on lines of their own, and hidden tests under `@q.check(hidden=True)`."
@@ -66,6 +70,20 @@ def misspelt(cells: tuple[Cell, ...]) -> Iterator[tuple[Cell, str]]:
                 if re.search(r"\w", text) and not INVITATION.search(text):
                     yield opened
                 opened = None
+
+
+def filled_in(source: str) -> str | None:
+    """Code that stands between another course's markers, with nothing left to fill in."""
+    opening, has_code = "", False
+    for line in source.split("\n"):
+        if _OTHERS_OPEN.match(line):
+            opening, has_code = line, False
+        elif _OTHERS_CLOSE.match(line) and opening and has_code:
+            return _no_marker(opening)
+        elif _OTHERS_CLOSE.match(line) or _UNFILLED.search(line.partition("#")[0]):
+            opening = ""
+        has_code |= bool(line.partition("#")[0].strip())
+    return None
 
 
 def _no_marker(line: str) -> str:

@@ -50,15 +50,18 @@ def patterns(
     }
     makers: dict[tuple[str, str, str], list[str]] = defaultdict(list)
     failed: Counter[tuple[str, str, str, str]] = Counter()
+    tried = Counter(name for titles in attempts.values() for name in titles)
     for student, question in failures:
         if (title := attempts.get(student, {}).get(question.name)) is None:
+            continue
+        if question.verdict.pending and not question.manual:  # it may be right
+            tried[question.name] -= 1
             continue
         if text := main_mistake(question):
             makers[question.name, title, text].append(student)
         for check in question.checks:
-            if check.verdict is not Verdict.CORRECT:
+            if check.verdict.falls_short:
                 failed[question.name, title, check.name, check.title] += 1
-    tried = Counter(name for titles in attempts.values() for name in titles)
     mistakes = [
         CommonMistake(title, text, students) for (_, title, text), students in makers.items()
     ]

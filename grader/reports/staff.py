@@ -39,7 +39,7 @@ class _MetricRow:
 def staff_page(
     book: Gradebook, outline: Outline, standings: Sequence[Standing], files: Mapping[str, str]
 ) -> str:
-    graded = [standing for standing in standings if _was_graded(standing)]
+    graded = [standing for standing in standings if standing.was_graded]
     scores = [standing.score for standing in graded]
     mistakes, hard_checks = patterns(book.failures(outline.name), graded)
     measured = book.metrics(outline)
@@ -89,14 +89,6 @@ def _score_cell(question: QuestionStanding) -> Markup:
     score = "–" if question.verdict.pending else number(question.score)
     cell = Markup('<td class="n {}" data-sign="{}" title="{}">{}</td>')
     return cell.format(question.verdict, *VERDICTS[question.verdict], score)
-
-
-def _was_graded(standing: Standing) -> bool:
-    """A zero for files that could not be read says nothing about the assignment."""
-    unreadable = standing.problem and all(
-        question.verdict is Verdict.NOT_ATTEMPTED for question in standing.questions
-    )
-    return not (standing.missing or standing.waiting or standing.excused or unreadable)
 
 
 def _bands(scores: list[float], max_score: float) -> list[int]:

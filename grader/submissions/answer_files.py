@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import PurePosixPath
 
+from grader.assignment.definitions import definitions
 from grader.assignment.model import Assignment, Notebook
 from grader.assignment.setup_cell import label_in
 from grader.errors import GraderError
@@ -88,8 +89,9 @@ class AnswerFiles:
             theirs = decoded(file.read())
             if not paths or any(theirs.split() == source.split() for source in sources):
                 continue
-            note = f"`{file.path}` differs from the given `{paths[0]}`, which is the one that ran."
-            adds = {*_defined(theirs)}.difference(*map(_defined, sources))
+            one = "one" if str(file.path) == paths[0] else f"`{paths[0]}`"
+            note = f"`{file.path}` differs from the given {one}, which is the one that ran."
+            adds = _offered(theirs).difference(*map(_offered, sources))
             (self.unread if adds else self.notes).append(note)
 
 
@@ -156,6 +158,11 @@ def _written_over(
 def _defined(source: str) -> dict[str, str]:
     """From its text, since it may not parse. A first parameter tells one `main` from another."""
     return {one or two or three: first for one, first, two, three in _DEFINED.findall(source)}
+
+
+def _offered(source: str) -> set[str]:
+    """What other code could use of it, with its imports and its classes' methods."""
+    return {*_defined(source), *definitions(source)}
 
 
 def _shared_end(file: FoundFile, path: str) -> int:

@@ -158,6 +158,23 @@ def test_a_cell_that_gives_something_away(tmp_path, cell, message):
     assert message in first
 
 
+@pytest.mark.parametrize(
+    ("opening", "closing"),
+    [
+        ("### BEGIN YOUR SOLUTION", "### END YOUR SOLUTION"),
+        ("# *****START OF YOUR CODE (DO NOT DELETE)*****", "# *****END OF YOUR CODE*****"),
+        ("### START CODE HERE ### (1 line)", "### END CODE HERE ###"),
+        ("### YOUR CODE HERE (~2 lines)", "### END YOUR CODE"),
+    ],
+)
+@pytest.mark.parametrize("body", ["y = 77", "y = None", "raise NotImplementedError()", "# y = ?"])
+def test_code_between_another_course_s_markers(tmp_path, opening, closing, body):
+    block = f"{opening}\n{body}\n{closing}\n"
+    found = leaks(make(tmp_path, f"{TINY}# ---\n{block}", {"ops.py": block}))
+    assert len(found) == 2 * (body == "y = 77")
+    assert all(text.startswith("Warning") and f"`{opening}` is not a" in text for text in found)
+
+
 NOTEBOOK = json.dumps({"cells": [{"source": c.source.splitlines(True)} for c in cells(TINY)]})
 COPIES = {
     **dict.fromkeys(["hw.qmd", "hw.Rmd", "hw.tex", "hw", "old/hw.txt"], TINY),

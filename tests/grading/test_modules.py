@@ -168,6 +168,10 @@ CLASS = {
     "clashing helper": ({"model.py": f"{BACKWARDS}def _gaps(xs, x): return -x\n"}, [0, 1, 1]),
     "edited given": (model("labels_of(ys)\n", "labels_of(ys)[::-1]\n"), [1, 1, 1]),
     "edited tools": ({"knn/model.py": RIGHT, "knn/tools.py": "def labels_of(ys): 0"}, [1, 1, 1]),
+    "import in tools": (
+        {"knn/model.py": BACKWARDS, "knn/tools.py": FILES["knn/tools.py"] + "from os import sep"},
+        [0, 1, 1],
+    ),
     "two versions": ({"model.py": BACKWARDS, "model_new.py": RIGHT}, [0, 1, 1]),
     "both wrong": (model("round(", "2 + round(", BACKWARDS), [0, 0, 1]),
 }
@@ -200,7 +204,7 @@ def results(sample):
 @pytest.mark.parametrize("name", CLASS)
 def test_a_fault_costs_only_what_needs_it(results, name):
     assert [question.score for question in results[name].questions] == CLASS[name][1]
-    assert bool(results[name].problem) == (name == "two versions")
+    assert bool(results[name].problem) == (name in ("two versions", "import in tools"))
 
 
 def test_students_get_placeholders_and_no_solution(sample):
@@ -245,7 +249,7 @@ def test_a_report_shows_the_method_and_its_own_lines(results):
         ("used import", "was passed over: ModuleNotFoundError: No module named 'gone'"),
         ("renamed twice", "`a.py` was taken for `knn/model.py`, rather than `b.py`."),
         ("edited given", "`Neighbours.__init__` in `knn/model.py` ran as it was given"),
-        ("edited tools", "differs from the given `knn/tools.py`, which is the one that ran"),
+        ("edited tools", "`knn/tools.py` differs from the given one, which is the one that ran"),
     ],
 )
 def test_each_repair_is_told(results, name, note):

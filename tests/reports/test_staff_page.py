@@ -44,6 +44,15 @@ def test_a_check_is_hard_only_among_those_who_tried(book):
     assert "nearly everyone" not in read(book)
 
 
+def test_an_answer_that_waits_for_a_ta_is_no_mistake(book):
+    doubted = replace(samples.CRASH, verdict=Verdict.NEEDS_MARKING)
+    for who in ("new", "newer"):
+        hand_in(book, who, samples.result(second=doubted))
+    page = read(book)
+    assert "4 made this one. The loop." in page
+    assert "“It converges”: 4 of the 5 who tried" in page
+
+
 def test_what_needs_attention(book):
     rewritten = replace(samples.WRITTEN, answer=(Text("markdown", "New."),))
     hand_in(book, "zoe", samples.result(third=rewritten), data=b"2")
