@@ -3,11 +3,15 @@
 Either grading lacks something that the student had, or it cannot tell which work is this answer's.
 """
 
+import ast
 from collections.abc import Sequence
 
+from grader.assignment.model import Role
 from grader.grading.lacking import lacking
 from grader.grading.repairs import cells_named
 from grader.grading.tries import Tries
+from grader.kernel.causes.history import shortened
+from grader.kernel.causes.side_effects import on_arguments
 from grader.planning.dependencies import Dependencies
 from grader.planning.named_answers import shared_with
 from grader.planning.statements import Kind
@@ -95,6 +99,32 @@ def _spoilt_by_a_right_answer(tries: Tries, question: str) -> str:
             return (
                 f"Your answer to {naming([template.questions[name]])} changes the data that it is "
                 "given, and a check here uses that data again. Staff will decide this question."
+            )
+    return ""
+
+
+def changing_line(tries: Tries, question: str) -> str:
+    """With which its answer may change an argument, where the reference's does not."""
+    notebook = tries.match.template.notebook
+    texts = tries.match.answer(question, tries.best[question].used)
+    theirs = {n: e for text in texts for n, e in on_arguments(text.source).items()}
+    right = [cell.solution for cell in notebook.code_cells(Role.ANSWER)]
+    right += (module.solution for module in notebook.modules)
+    meant = {name for source in right if theirs for name in on_arguments(source)}
+    names = sorted(theirs.keys() & tries.match.template.called_as(question) - meant)
+    return shortened(ast.unparse(theirs[names[0]].statement)) if names else ""
+
+
+def spoilt_from_within(tries: Tries, bases: Sequence[Question]) -> str:
+    """For an answer that does better on the reference's `bases`, though the student's passed."""
+    if any(tries.best[base.name].is_repaired for base in bases):
+        return ""
+    for base in bases:
+        if line := changing_line(tries, base.name):
+            return (
+                f"This does better on top of the solution's earlier answers. Your answer to "
+                f"{naming([base])} passes its checks, but `{line}` can change the data that it is "
+                "given. Staff will decide this question."
             )
     return ""
 

@@ -6,14 +6,15 @@ from dataclasses import dataclass, replace
 
 from grader.assignment.model import Notebook
 from grader.grading.cell_outputs import CellOutputs
-from grader.grading.doubts import doubt
+from grader.grading.doubts import changing_line, doubt, spoilt_from_within
 from grader.grading.followed import with_follow_through
 from grader.grading.repairs import cells_named
 from grader.grading.tries import Examiner, HandedIn, Tries, Try
-from grader.kernel.causes import explained
+from grader.kernel.causes import explained, noted
 from grader.kernel.causes.blame import relied_on
 from grader.kernel.causes.checked import Checked
 from grader.kernel.causes.history import Line
+from grader.planning.named_answers import Work, lost
 from grader.results.record import Output, QuestionResult, Verdict
 from grader.results.scoring import listed, passed, worth
 from grader.results.spec import Question, bases_of
@@ -60,6 +61,8 @@ def _results(notebook: Notebook, tries: Tries, shown: CellOutputs) -> Iterator[Q
             key = tries.examiner.keys[name]
             result = with_follow_through(result, key, best, retried, bases, bool(replaced))
         doubted = doubt(tries, result, replaced if retried else ())
+        if is_better and not replaced:
+            doubted = spoilt_from_within(tries, _bases(notebook, question, own)) or doubted
         causes = replaced
         if not passed(result):
             wrong.add(name)
@@ -73,7 +76,7 @@ def _results(notebook: Notebook, tries: Tries, shown: CellOutputs) -> Iterator[Q
             causes = causes or [question]
         if not passed(own[name]):
             to_fix[name] = causes
-        result = _with_missing_files(result, question, tries.match.work.files)
+        result = _with_what_is_missing(result, notebook, question, tries.match.work)
         if doubted:  # a loop that never ran has the values of one that forgot its step
             result = replace(result, verdict=Verdict.NEEDS_MARKING, note=doubted, hint="")
         yield result
@@ -92,14 +95,18 @@ def _with_work(question: Question, tries: Tries, shown: CellOutputs) -> Question
     return result
 
 
-def _with_missing_files(
-    result: QuestionResult, question: Question, handed_in: Container[str]
+def _with_what_is_missing(
+    result: QuestionResult, notebook: Notebook, question: Question, work: Work
 ) -> QuestionResult:
-    wanted = dict.fromkeys((*question.files, *question.modules))
-    missing = [f"`{path}`" for path in wanted if path not in handed_in]
-    if not missing or (passed(result) and not question.manual):
+    if passed(result) and not question.manual:
         return result
-    return replace(result, note=f"Not handed in: {listed(missing)}. {result.note}".strip())
+    wanted = dict.fromkeys((*question.files, *question.modules))
+    if files := [f"`{path}`" for path in wanted if path not in work.files]:
+        return noted(result, f"Not handed in: {listed(files)}.")
+    names = [f"`{named.name}`" for named in lost(notebook, work, question)]
+    if names and result.verdict in (Verdict.ERROR, Verdict.NOT_ATTEMPTED):  # or it is inherited
+        return noted(result, f"Your code has no {listed(names)}. Keep the given name and place.")
+    return result
 
 
 def _checked(tries: Tries, question: Question) -> Checked:
@@ -137,27 +144,25 @@ def _follow_through(
 ) -> dict[str, Try]:
     """Tries failed answers again on top of the reference's earlier ones."""
     by_bases: dict[tuple[str, ...], list[str]] = defaultdict(list)
-    doubtful = {
-        question.name
-        for question in notebook.questions
-        if (best := tries.best[question.name]).is_repaired
-        or not passed(best.result)
-        or _is_beside_its_module(question, best)
-    }
     # A self-check knows only the stub.
     has_reference = any(cell.solution for cell in notebook.cells) and not tries.examiner.public
     for question in notebook.questions if has_reference else ():
         failed = question.name in tries.match.attempted and not passed(results[question.name])
-        if failed and (bases := _bases(notebook, question, doubtful)):
-            by_bases[tuple(base.name for base in bases)].append(question.name)
+        bases = bases_of(question, notebook.questions) if failed else ()
+        if doubtful := tuple(base.name for base in bases if _may_mislead(tries, base)):
+            by_bases[doubtful].append(question.name)
     followed: dict[str, Try] = {}
     for replaced, names in by_bases.items():
         followed |= _on_working_answers(notebook, tries, names, replaced)
     return followed
 
 
-def _is_beside_its_module(question: Question, best: Try) -> bool:
-    """A cell's `def sigmoid` may pass, while the rest of the module calls the module's own."""
+def _may_mislead(tries: Tries, question: Question) -> bool:
+    """Whether later answers may have failed because of this one, even if it has its marks."""
+    best = tries.best[question.name]
+    if best.is_repaired or not passed(best.result) or changing_line(tries, question.name):
+        return True
+    # A cell's `def sigmoid` may pass, while the rest of the module calls the module's own.
     names = {named.name.partition(".")[0] for named in question.answer if question.modules}
     return any(s.binds & names for s in best.used if not s.is_given)
 

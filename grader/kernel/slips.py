@@ -125,6 +125,8 @@ def _on_the_line(error: BaseException, stop: Stop) -> Slip | None:
         return Slip(text, stop.function, is_blank=True)
     if type(error) is NameError:
         return _not_imported(str(error.name), stop) or _within_reach(str(error.name), stop)
+    if type(error) is UnboundLocalError:
+        return _hides_a_function(error, stop)
     if type(error) is AttributeError:
         return _outside_its_class(error)
     if isinstance(error, TypeError) and "object is not callable" in str(error):
@@ -158,9 +160,18 @@ def _within_reach(name: str, stop: Stop) -> Slip | None:
     if "self" in own and inspect.getattr_static(own["self"], name, _NOTHING) is not _NOTHING:
         return Slip(f"`{name}` is not defined, but `self.{name}` is.", stop.function)
     # `d_m` and `d_c` are alike, yet neither is a slip for the other.
-    as_long = (each for each in own if len(name) > 4 and abs(len(each) - len(name)) <= 1)
-    if like := nearest(name, as_long):
+    may_be_a_variable = len(name) > 4 and name not in code.calls(stop.statement)
+    if may_be_a_variable and (like := nearest(name, stop.scope)) in own:
         return Slip(f"`{name}` is not defined. Did you mean `{like}`?")
+    return None
+
+
+def _hides_a_function(error: UnboundLocalError, stop: Stop) -> Slip | None:
+    """`mse = mse(a, b)`, inside a function."""
+    for name in sorted(code.calls(stop.statement)):
+        if f"'{name}'" in str(error) and callable(stop.frame.f_globals.get(name)):
+            text = f"`{stop.function}` has a variable `{name}`, which hides the function `{name}`"
+            return Slip(f"{text} on every line of it. Give it another name.", stop.function)
     return None
 
 

@@ -83,14 +83,18 @@ def _useless(match: Match) -> Iterator[Statement]:
 
 
 def _name_reused(match: Match) -> Iterator[Statement]:
-    """`kmeans = KMeans(4)` below the check of `def kmeans`, if it is not taken for a correction."""
-    answers = (s for s in match.statements if s.answer and s not in match.later)
-    functions = {name for s in answers if s.kind is Kind.DEFINITION for name in s.binds}
-    functions &= match.template.answers_by_name.keys()
-    for statement in match.later:
-        names = statement.binds - statement.needs
-        if statement.kind is not Kind.DEFINITION and names & functions:
-            yield statement
+    """`mse = np.mean(errors)` below `def mse`. The other way takes it for a correction."""
+    owners, functions = match.template.answers_by_name, set[str]()
+    for statement in (s for s in match.statements if not s.is_given):
+        names = statement.binds & owners.keys()
+        if statement.kind is Kind.DEFINITION:
+            functions |= {name for name in names if statement.answer in owners[name]}
+        elif names and names <= functions - statement.needs:
+            # Above the check, `mse = my_mse` and an import are the answer's last version.
+            is_a_version = statement.kind is Kind.IMPORT or statement.head in ("Name", "Attribute")
+            is_free = all(len(owners[name]) == 1 for name in names)
+            if is_free and (statement in match.later or not is_a_version):
+                yield statement
 
 
 def _is_blank_stub(part: Part, slot: Slot) -> bool:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from grader.assignment.definitions import Definition, definitions, renamed, with_definition
 from grader.assignment.model import Notebook
 from grader.assignment.notebook_file import FileCell
+from grader.errors import nearest
 from grader.planning.lexing import code_tokens, key_of
 from grader.planning.mending import compilable, mended
 from grader.results.record import Text
@@ -44,18 +45,26 @@ def written_for(notebook: Notebook, work: Work, question: Question) -> list[Text
         stub = notebook.home(named).stub
         for source in map(work.source, _homes(notebook, work, named)):
             sound = compilable(source)
-            theirs, given = (definitions(each).get(named.name) for each in (sound, stub))
+            given = definitions(stub).get(named.name)
+            theirs = definitions(sound).get(named.name) or _misplaced(named.name, sound, stub)
             if theirs and given and _key(theirs.code) != _key(given.code):
                 texts.append(Text("code", _as_typed(theirs, source, sound)))
             elif (not named.name or not definitions(sound)) and _key(source) != _key(stub):
-                texts.append(
-                    Text("code", source)
-                )  # the whole file is the answer, or beyond mending
+                # The whole file is the answer, or it is beyond mending.
+                texts.append(Text("code", source))
     for path in filter(work.files.__contains__, question.files):
         # The digest keeps different files out of one marking group.
         size, digest = len(work.files[path]), hashlib.sha256(work.files[path]).hexdigest()
         texts.append(Text("markdown", f"`{path}`: {size:,} bytes, SHA-256 `{digest[:16]}`"))
     return list(dict.fromkeys(texts))
+
+
+def lost(notebook: Notebook, work: Work, question: Question) -> Iterator[Named]:
+    """Those that were renamed, moved or deleted, in a module or a class that is still there."""
+    for named in (named for named in question.answer if named.name):
+        found = [definitions(compilable(work.source(at))) for at in _homes(notebook, work, named)]
+        if any(found) and not any(named.name in each for each in found):
+            yield named
 
 
 def repaired(
@@ -124,6 +133,17 @@ def _homes(notebook: Notebook, work: Work, named: Named) -> Iterator[_Where]:
     for number, cell in enumerate(work.cells):
         if cell.kind == "code" and defines.search(cell.source):
             yield number
+
+
+def _misplaced(name: str, source: str, stub: str) -> Definition | None:
+    """What was meant for `Ridge.fit`: a `fit` outside the class, `Ridge.fitt` or `ridge.fit`."""
+    given = definitions(stub)
+    own = {
+        each.rpartition(".")[2]: definition
+        for each, definition in definitions(source).items()
+        if each not in given and hasattr(definition.node, "body")
+    }
+    return own.get(nearest(name.rpartition(".")[2], own) or "")
 
 
 def _key(source: str) -> str:

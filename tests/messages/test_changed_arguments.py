@@ -58,7 +58,22 @@ def in_place():
     w = np.zeros(2)
     nudge(w)
     return w
+# ---
+def gap(a, b):
+    return abs(a - b).sum()  # SOLUTION
+# ---
+q = grader.question("gap")
+@q.check
+def of_two(): return gap(np.array([1.0, 5]), 2)
+# ---
+def gaps(a):
+    return [gap(a, 1), gap(a, 2)]  # SOLUTION
+# ---
+q = grader.question("gaps", builds_on=["gap"])
+@q.check
+def from_each(): return gaps(X)
 """
+IN_PLACE = {"def gap(": "def gap(a, b):\n    a -= b\n    return abs(a).sum()"}
 
 
 def scaler(fit="self.mean = X.mean()", transform="return X - self.mean"):
@@ -74,6 +89,9 @@ def sample(tmp_path_factory):
     sample.submit("adds", scaler(transform="X += self.mean; return X"))
     sample.submit("pops", {"def labels": "def labels(table):\n    return table.pop('y')"})
     sample.submit("overshoots", {"def nudge": "def nudge(w):\n    w += 2"})
+    for name, first in ("within", 1), ("both", 3):
+        gaps = f"def gaps(a):\n    return [gap(a, b) for b in ({first}, 2)]"
+        sample.submit(name, IN_PLACE | {"def gaps": gaps})
     sample.grade()
     return sample
 
@@ -91,6 +109,14 @@ def test_a_right_answer_that_another_right_one_spoilt_goes_to_a_ta(sample):
     assert public.hint.startswith("The call to `fit` changed `X`, which the check also uses")
     assert hidden.hint.startswith("Your code changed data that it was given")
     assert "secret" not in sample.report("centres")
+
+
+def test_so_does_one_that_calls_the_other_twice(sample):
+    assert question(sample, "within", "gap").verdict == "correct"
+    spoilt = question(sample, "within", "gaps")
+    assert spoilt.verdict == "needs_marking"
+    assert "`gap` passes its checks, but `a -= b` can change the data" in spoilt.note
+    assert question(sample, "both", "gaps").verdict == "wrong"
 
 
 def test_an_answer_that_spoils_itself_is_settled(sample):

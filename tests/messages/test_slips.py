@@ -191,6 +191,8 @@ NOTEBOOKS = {
         DESCEND: f"{DESCEND}\n    for step in range(50):\n        m, _ = step(m, xs, rate)"
     },
     "global": {STEP: f"{STEP}\n    global slope\n    slope = slope(m, xs)\n    return m, rate"},
+    "local": {STEP: f"{STEP}\n    slope = slope(m, xs)\n    return m - rate * slope, rate"},
+    "near_local": {STEP: f"{STEP}\n    stepped = m\n    return stepped_m, rate"},
     "unset": {SLOPE: f"{SLOPE}\n    return total"},
     "copied": {STEP: f"{SLOPE}\n    return 0"} | own("plot", 'grader.check("slope")'),
     "copied_beside": {STEP: f"{SLOPE}\n    return 0\n{RIGHT[STEP]}"}
@@ -286,6 +288,8 @@ SAID = [
     ("shadowed", "settings", UNAIDED, "Fix `descend` first", "Fix `step`"),
     ("comprehension", "slope", EVERYWHERE, "line 2, in slope", "listcomp"),
     ("global", "descend", LIVE, "`global slope` lets `step` replace the function", "Fix `slope`"),
+    ("local", "step", EVERYWHERE, "which hides the function `slope`", "Unbound"),
+    ("near_local", "step", EVERYWHERE, "Did you mean `stepped`?", "mean `step`"),
     ("unset", "slope", LIVE, "`total` is not defined", "given cell"),
     ("assigned", "slope", EVERYWHERE, "If you once ran `plt.title = …`", "callable"),
     ("blank", "plot", EVERYWHERE, "ot attempted", "figure"),

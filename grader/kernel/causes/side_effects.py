@@ -40,6 +40,18 @@ def side_effects(
     return found
 
 
+def on_arguments(source: str) -> dict[str, SideEffect]:
+    """By name, the functions and methods in this code that may change what they are given."""
+    nodes = ast.walk(code.parse(source) or ast.Pass())
+    found = {}
+    for function in (node for node in nodes if isinstance(node, ast.FunctionDef)):
+        given = {each.arg: each.arg for each in function.args.args if each.arg != "self"}
+        effects = _effects_of(function, given, lambda name: None, 1)
+        if changed := [name for name in given if name in effects]:
+            found[function.name] = effects[changed[0]]
+    return found
+
+
 def _passed(call: ast.Call, function: ast.FunctionDef) -> dict[str, str]:
     """For each parameter that is given a bare name, that name."""
     parameters = (each.arg for each in (*function.args.posonlyargs, *function.args.args))
