@@ -10,7 +10,7 @@ from grader.grading.run_result import RunResult
 from grader.kernel.program import Observations, Program
 from grader.planning.as_typed import as_typed
 from grader.planning.match import Match
-from grader.planning.named_answers import Work, repaired, with_references
+from grader.planning.named_answers import Work, lost, repaired, with_references
 from grader.planning.piece import Piece
 from grader.planning.planner import OwnFiles, Planner
 from grader.planning.second_try import WAYS, Rebuilder, Rebuilt, Way, used_by
@@ -135,9 +135,10 @@ class Tries:
                 continue
             tried.append(work)
             for name, new in Tries(self.examiner, self._handed_in, names, work).best.items():
+                is_there = not any(lost(notebook, typed, self.examiner.keys[name].question))
                 if new.merit > self.best[name].merit:
                     self.best[name] = replace(new, repairs=(*repairs, *(new.repairs or ())))
-                elif new.merit == self.best[name].merit and not as_given:
+                elif new.merit == self.best[name].merit and is_there and not as_given:
                     self.best[name] = new  # it shows the answer's own error, not a failed import
 
     def _as_typed(self, name: str) -> Try:

@@ -3,10 +3,12 @@
 import ast
 import re
 from collections.abc import Iterator, Sequence
+from copy import copy
+from dataclasses import replace
 from itertools import pairwise
 
 from grader.assignment import code
-from grader.assignment.definitions import definitions, with_definition
+from grader.assignment.definitions import Definition, definitions, with_definition
 from grader.assignment.magics import without_magics
 from grader.assignment.model import Module
 from grader.planning.dependencies import Dependencies
@@ -102,6 +104,7 @@ def mended(module: Module, source: str, raised: bool, as_given: bool) -> tuple[s
         repairs.append(f"a syntax error in `{path}` did not stop the code around it")
     if code.compile_error(source := sound):
         return source, []
+    typed = definitions(source)
     for name, given in definitions(module.stub).items():
         theirs = definitions(source).get(name)
         is_edited = theirs and theirs.code != given.code and name in module.given
@@ -109,10 +112,20 @@ def mended(module: Module, source: str, raised: bool, as_given: bool) -> tuple[s
             source = with_definition(source, name, given)
             what = "ran as it was given" if theirs else "was put back"
             repairs.append(f"`{name}` in `{path}` {what}")
+        if name not in typed and name not in module.given:
+            source = with_definition(source, name, _absent(given, f"{path} has no {name}"))
     if raised and (loadable := _loadable(module, source)) != source:
         source = loadable
         repairs.append(f"top-level code in `{path}` did not stop it from loading")
     return source, repairs
+
+
+def _absent(blank: Definition, message: str) -> Definition:
+    """The stub's own placeholder would have the student look for a line that they do not have."""
+    node = copy(blank.node)
+    if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
+        node.body = code.body(f"raise LookupError({message!r})")
+    return replace(blank, node=node)
 
 
 def _loadable(module: Module, source: str) -> str:

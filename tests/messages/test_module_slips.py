@@ -44,6 +44,8 @@ CLASS = {
     "misspelt": (RIGHT.replace("scores(values).sum", "scores(valeus).sum"), "", [1, 0]),
     "early": (RIGHT.replace(TOTAL, "for v in values:\n            return v"), "", [1, 0]),
     "dedented": (RIGHT.replace("    def total", "def total"), "", [1, 0]),
+    "renamed": (RIGHT.replace("def total", "def totals"), "", [1, 0]),
+    "deleted": (RIGHT.partition("    def total")[0], "", [1, 0]),
     "library": (RIGHT, "from sklearn.linear_model import Ridge", [1, 1]),
     "in_a_cell": (RIGHT.replace("1 / (1 + np.exp(-z))", "z"), DRAFT, [1, 1]),
 }
@@ -83,6 +85,24 @@ def test_the_score(results, name):
 def test_the_slip_is_named(results, name):
     total = results[name].questions[1]
     assert SAID[name] in f"{total.note} {total.checks[0].detail.reason}"
+
+
+@pytest.mark.parametrize(
+    ("name", "verdict"), [("dedented", "error"), ("renamed", "error"), ("deleted", "not_attempted")]
+)
+def test_an_answer_that_lost_its_name_or_place_is_named(results, name, verdict):
+    total = results[name].questions[1]
+    assert total.verdict == verdict
+    assert "Your code has no `Ridge.total`" in total.note
+    assert any(TOTAL in text.source for text in total.answer) == (verdict == "error")
+
+
+def test_a_caller_of_a_deleted_answer_hears_of_no_placeholder(tmp_path):
+    alone = SOLUTION.replace(', builds_on="sigmoid"', "")
+    sample = Sample.make(tmp_path, alone, files={"model.py": MODULE}).build()
+    sample.submit("ada", sample.stub(), {"model.py": RIGHT.replace(DRAFT, "")})
+    sample.grade()
+    assert "model.py has no sigmoid" in sample.results()["ada"].questions[1].checks[0].detail.reason
 
 
 def test_a_live_check_says_that_it_sees_the_notebook_s_own(sample):
