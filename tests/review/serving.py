@@ -54,6 +54,8 @@ def serving_without_reports(book):
 def ta(browser, address, name):
     with browser.new_context() as context:
         page = context.new_page()
+        # Keeps interception on. A request can slip past a test's route while that is switched on.
+        page.route("**/never", lambda route: route.abort())
         troubles = []
         page.on("pageerror", lambda error: troubles.append(error))
         page.on("request", lambda r: r.url.startswith(address[:17]) or troubles.append(r.url))
