@@ -85,11 +85,11 @@ def scaler(fit="self.mean = X.mean()", transform="return X - self.mean"):
 @pytest.fixture(scope="module")
 def sample(tmp_path_factory):
     sample = Sample.make(tmp_path_factory.mktemp("arguments"), SOLUTION).build()
-    sample.submit("centres", scaler(fit="self.mean = X.mean(); X -= self.mean"))
+    sample.submit("centres", scaler(fit="self.mean = X.mean(); np.asarray(X)[:] -= self.mean"))
     sample.submit("adds", scaler(transform="X += self.mean; return X"))
     sample.submit("pops", {"def labels": "def labels(table):\n    return table.pop('y')"})
     sample.submit("overshoots", {"def nudge": "def nudge(w):\n    w += 2"})
-    for name, first in ("within", 1), ("both", 3):
+    for name, first in ("within", 1), ("both", 4):
         gaps = f"def gaps(a):\n    return [gap(a, b) for b in ({first}, 2)]"
         sample.submit(name, IN_PLACE | {"def gaps": gaps})
     sample.grade()
