@@ -21,10 +21,13 @@ from grader.runner.local import cores
 ENVIRONMENT = Path(__file__).parents[1] / ".venv-peers"
 _SHARED = "numpy pandas matplotlib scipy scikit-learn tensorflow keras ipykernel ipython nbclient"
 _NBCLIENT = """
-import sys, nbclient, nbformat
+import os, sys, nbclient, nbformat, traitlets.config
 for folder in sys.argv[1:]:
+    # Over TCP, kernels that start together may choose the same port.
+    sockets = {"transport": "ipc", "ip": os.path.abspath(f"{folder}/socket")}
+    config = traitlets.config.Config(KernelManager=sockets)
     notebook, place = nbformat.read(f"{folder}/hw.ipynb", 4), {"metadata": {"path": folder}}
-    nbclient.NotebookClient(notebook, allow_errors=True, resources=place).execute()
+    nbclient.NotebookClient(notebook, allow_errors=True, resources=place, config=config).execute()
 """
 
 
