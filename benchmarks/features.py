@@ -80,8 +80,8 @@ def handed_in(root: Path) -> Iterator[str]:
                 client.get("/question", params=asked | {"at": alias("hw", f"s{n}")})
                 for n in range(15)
             ]
-            first = (re.findall(r'<img [^>]*src="(/work[^"]+)', page.text)[0] for page in pages)
-            pictures = [client.get(html.unescape(source)) for source in first]
+            first = (re.findall(r'<img [^>]*src="(/[^"]+)', page.text)[0] for page in pages)
+            pictures = [client.get(client.base_url.join(html.unescape(src))) for src in first]
             yield f"  marking the {question}: {_ms(pages)}; its first picture: {_ms(pictures)}"
 
 
