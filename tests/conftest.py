@@ -1,5 +1,6 @@
 import os
 import shutil
+import signal
 
 import pytest
 from hypothesis import Phase, settings
@@ -9,6 +10,12 @@ settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, phases=[Phase.generate]
 )
 settings.load_profile("seeded")
+
+# Tests stop commands with these signals, which nohup and background jobs ignore.
+# A command inherits an ignored signal, but not a handler that does nothing.
+for stop in (signal.SIGHUP, signal.SIGINT):
+    if signal.getsignal(stop) == signal.SIG_IGN:
+        signal.signal(stop, lambda *_: None)
 
 
 @pytest.hookimpl(wrapper=True)

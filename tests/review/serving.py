@@ -6,7 +6,6 @@ import subprocess
 import sys
 import threading
 from contextlib import contextmanager
-from functools import partial
 
 import uvicorn
 from playwright.sync_api import expect
@@ -23,9 +22,7 @@ def serving(root, stop=signal.SIGINT):
     """Gives the printed address. On leaving, the server has ended well."""
     command = [sys.executable, "-m", "grader", "review", "--port", "0"]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
-    # The server leaves an ignored signal ignored, and these tests may run under nohup.
-    heed = partial(signal.signal, stop, signal.SIG_DFL)
-    with subprocess.Popen(command, cwd=root, preexec_fn=heed, **pipes) as server:
+    with subprocess.Popen(command, cwd=root, **pipes) as server:
         try:
             line = server.stdout.readline()
             address = re.search(r"http://\S+", line)
